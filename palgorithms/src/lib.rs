@@ -1,0 +1,3 @@
+//! Distributed algorithms for armi.
+
+#![forbid(unsafe_code)]

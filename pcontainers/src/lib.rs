@@ -1,0 +1,3 @@
+//! Distributed containers for armi.
+
+#![forbid(unsafe_code)]
