@@ -1,1 +1,61 @@
-//! A runtime for SPMD programs.
+//! A runtime for SPMD programs. You make the finest-grained calls on remote objects, and armi
+//! coarsens them into buffered messages. One binary runs on threads, under `mpirun`, on both at
+//! once, and in a [simulator](sim).
+//!
+//! ```
+//! fn main() -> armi::Result<()> {
+//!     armi::run(|world| {
+//!         let bucket = world.register(Vec::<u64>::new());
+//!         for key in 0..1000 {
+//!             bucket.async_rmi(key as usize % world.size(), Vec::push, key);
+//!         }
+//!         world.fence()?;
+//!         let total = world.all_reduce(bucket.local().len(), |a, b| a + b)?;
+//!         assert_eq!(total, 1000 * world.size());
+//!         Ok(())
+//!     })
+//! }
+//! ```
+//!
+//! A *location* is one thread of the program, with private data. A [`Group`] is a set of locations.
+//! An [`Object`] has one piece on every member of a group, and a [`Handle`] calls a *method* on any
+//! of them: a function, or a closure that captures nothing.
+//!
+//! # What is guaranteed
+//!
+//! - Calls from one member to another run exactly once, in order, each alone on the piece's thread,
+//!   and only while that thread sends, polls or waits.
+//! - After a [fence](Group::fence), all earlier calls have run, with all that they caused.
+//! - A sender that outruns its receivers is slowed, so memory stays bounded.
+//! - A panic, an error, a mismatched collective or a deadlock ends the whole run, and says where.
+//!
+//! # What is not
+//!
+//! - There are no interrupts: a location that computes for long without [polling](Group::poll)
+//!   keeps its callers waiting.
+//! - Ranks trust each other, as in MPI. A process that forges messages can take over the others.
+//! - A method's zero-sized captures are made anew at the receiver, so they prove nothing there.
+
+mod api;
+pub mod codec;
+mod engine;
+mod error;
+mod ranges;
+mod runtime;
+mod transport;
+
+pub use api::{
+    Group, Guard, GuardMut, Handle, Object, ObjectId, Reply, Responder, Span, Timer, Waker, caller,
+    fail,
+};
+pub use codec::{Plain, Wire};
+pub use engine::BufferSize;
+pub use engine::observe::Stats;
+pub use error::{Error, ErrorKind, Result};
+pub use runtime::{Runtime, run};
+
+/// A whole cluster in one process, with virtual time and faults, repeatable from a seed.
+pub mod sim {
+    pub use crate::runtime::simulate::{Report, explore, explore_with};
+    pub use crate::transport::sim::{Link, Moment, Simulation, Traffic};
+}

@@ -1,0 +1,225 @@
+//! A set of locations, and what one of them can do alone: wait, poll, and look around.
+
+use std::fmt;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{Reply, Responder};
+use crate::codec::Wire;
+use crate::engine::observe::{Activity, Stats};
+use crate::engine::{GroupState, Location, RUNTIME_OBJECT, Wait};
+use crate::error::Result;
+
+/// A set of locations with ranks `0..size`, as one of them sees it.
+///
+/// A *collective* method must be called by every member, in the same order. Whatever *waits* also
+/// sends buffered calls and runs those that arrive, is an error inside a method, and returns the
+/// first cause if the run has failed.
+#[derive(Clone)]
+pub struct Group(Rc<Membership>);
+
+struct Membership {
+    location: Rc<Location>,
+    state: Rc<GroupState>,
+    /// A group is freed no sooner than those split from it.
+    parent: Option<Group>,
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        if self.parent.is_some() {
+            self.location.mark_dropped(&self.state, RUNTIME_OBJECT);
+        }
+    }
+}
+
+impl Group {
+    pub(crate) fn world(location: &Rc<Location>) -> Self {
+        Self(Rc::new(Membership {
+            location: location.clone(),
+            state: location.world(),
+            parent: None,
+        }))
+    }
+
+    pub(super) fn child(&self, state: Rc<GroupState>) -> Self {
+        Self(Rc::new(Membership {
+            location: self.location().clone(),
+            state,
+            parent: Some(self.clone()),
+        }))
+    }
+
+    #[inline]
+    pub(super) fn location(&self) -> &Rc<Location> {
+        &self.0.location
+    }
+
+    #[inline]
+    pub(super) fn state(&self) -> &Rc<GroupState> {
+        &self.0.state
+    }
+
+    /// This location's rank. Does not wait.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.state().rank
+    }
+
+    /// The number of members. Does not wait.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.state().size
+    }
+
+    /// The rank in the world of the member `rank`, as errors name it. Does not wait.
+    ///
+    /// # Panics
+    /// If there is no such member.
+    #[track_caller]
+    pub fn world_rank(&self, rank: usize) -> usize {
+        assert!(rank < self.size(), "there is no rank {rank} in a group of {}", self.size());
+        self.state().world_rank(rank)
+    }
+
+    /// Pushes this location's buffered calls toward their destinations. Does not wait.
+    pub fn flush(&self) {
+        self.location().flush();
+    }
+
+    /// Flushes, runs what has arrived, and returns how many calls and callbacks ran. Does not wait,
+    /// but is an error inside a method. A long computation calls it now and then.
+    #[track_caller]
+    pub fn poll(&self) -> Result<usize> {
+        self.location().poll(Wait::here("poll"))
+    }
+
+    /// Waits until a call or callback has run here, or a [`Waker`](crate::Waker) has woken this
+    /// location, since the last `wait` or fence.
+    #[track_caller]
+    pub fn wait(&self) -> Result<()> {
+        self.location().wait_for_activity(Wait::here("wait")).map(drop)
+    }
+
+    /// Like [`wait`](Self::wait), at most for `time`. False if that ran out.
+    #[track_caller]
+    pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
+        self.location().wait_for_activity(Wait::here("wait_timeout").at_most(time, self.location()))
+    }
+
+    /// Waits until `done`, which may depend only on what methods, callbacks and wakers change.
+    #[track_caller]
+    pub fn wait_until(&self, mut done: impl FnMut() -> bool) -> Result<()> {
+        self.location().wait_for(Wait::here("wait_until"), || Ok(done())).map(drop)
+    }
+
+    /// Like [`wait_until`](Self::wait_until), at most for `time`. False if that ran out.
+    #[track_caller]
+    pub fn wait_until_timeout(
+        &self,
+        time: Duration,
+        mut done: impl FnMut() -> bool,
+    ) -> Result<bool> {
+        self.location().wait_for(
+            Wait::here("wait_until_timeout").at_most(time, self.location()),
+            || Ok(done()),
+        )
+    }
+
+    /// An answer to be given later, by whoever gets the [`Responder`]. Local; does not wait.
+    ///
+    /// ```
+    /// # use armi::Responder;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let waiting = world.register(Vec::<Responder<usize>>::new());
+    /// let (responder, reply) = world.promise();
+    /// waiting.async_rmi(0, Vec::push, responder);
+    /// world.fence()?;
+    /// for responder in waiting.into_inner()? {
+    ///     responder.respond(42);
+    /// }
+    /// assert_eq!(reply.value()?, 42);
+    /// # Ok(()) })?; armi::Result::Ok(())
+    /// ```
+    pub fn promise<R: Wire>(&self) -> (Responder<R>, Reply<R>) {
+        Responder::new(self.location(), self.state())
+    }
+
+    /// The time since the run began; virtual in the simulator. Does not wait.
+    pub fn now(&self) -> Duration {
+        self.location().now()
+    }
+
+    /// The number of this location's node. Nodes count from 0 over the whole run. Does not wait.
+    pub fn node(&self) -> usize {
+        self.location().machine.node
+    }
+
+    /// How many cores this location has to itself; at least 1. Does not wait.
+    pub fn cores(&self) -> usize {
+        self.location().machine.cores
+    }
+
+    /// This location's share of its node's memory in bytes, container limits included. Does not wait.
+    pub fn memory(&self) -> u64 {
+        self.location().machine.memory
+    }
+
+    /// Whether this run is in the simulator. Does not wait.
+    pub fn is_simulated(&self) -> bool {
+        self.location().machine.simulated
+    }
+
+    /// In the simulator, lets virtual time pass as though this location had computed for `work` at
+    /// speed 1. Elsewhere it does nothing. Runs no methods.
+    pub fn charge(&self, work: Duration) {
+        self.location().charge(work);
+    }
+
+    /// What this location has done so far, in all its groups. Does not wait.
+    pub fn stats(&self) -> Stats {
+        self.location().stats()
+    }
+
+    /// Begins a span on this location's track of the trace, if there is one. Does not wait.
+    pub fn span(&self, name: &str) -> Span {
+        let location = self.location();
+        Span(location.observed_now().map(|start| (location.clone(), name.to_owned(), start)))
+    }
+}
+
+/// Groups are equal if one is a clone of the other.
+impl PartialEq for Group {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Group {}
+
+impl fmt::Debug for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Group")
+            .field("rank", &self.rank())
+            .field("size", &self.size())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A span in the trace, from [`Group::span`] until it is dropped.
+#[must_use = "the span ends when it is dropped"]
+pub struct Span(Option<(Rc<Location>, String, Duration)>);
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        if let Some((location, name, start)) = self.0.take() {
+            location.trace_span(Activity::User, name.into(), start);
+        }
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Span").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,254 @@
+//! Calls on one member's piece.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location as Site;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::calls::{Target, answer_each_call, each_call, or_end_run, reading, writing};
+use super::{Reply, assert_captures_nothing};
+use crate::codec::Wire;
+use crate::engine::{Address, GroupState, Method, Slot, current};
+use crate::error::Result;
+
+/// Names an object, and makes calls on its pieces.
+///
+/// It is `Copy` and [`Wire`], so it can be stored in a piece or passed as an argument, but not
+/// `Send`. It does not keep the object alive.
+///
+/// A *method* is a function, or a closure that captures nothing, of the piece and one [`Wire`]
+/// value. Anything else fails to build (`cargo check` misses it): pass the value as an argument.
+///
+/// Every call here is one-sided. Calls from one member to another run in the order made. Outside
+/// a method, making a call may run methods that have arrived, and is slowed if too much is in
+/// flight. Calling a rank out of range, or an object of another group or run, ends the run.
+///
+/// ```
+/// # use armi::Runtime;
+/// Runtime::threads(3).run(|world| {
+///     let counter = world.register(0u64);
+///     counter.async_rmi(0, |count, n: u64| *count += n, 5);
+///     world.fence()?;
+///     assert_eq!(counter.sync_rmi(0, |count, ()| *count, ())?, 15);
+///     Ok(())
+/// })?;
+/// # armi::Result::Ok(())
+/// ```
+pub struct Handle<T> {
+    pub(super) target: Target,
+    /// `u32::MAX` on a location that is not a member.
+    rank: u32,
+    size: u32,
+    /// Invariant in `T`, and tied to its thread.
+    piece: PhantomData<*mut T>,
+}
+
+/// The identity of an object: the same on all its members, and never that of another in a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId {
+    object: u64,
+    group: u64,
+    run: u64,
+}
+
+impl<T: 'static> Handle<T> {
+    pub(super) fn new(run: u64, group: &GroupState, object: u64) -> Self {
+        let target = Target { address: group.address(object), run, group: group.id };
+        Self { target, rank: group.rank as u32, size: group.size as u32, piece: PhantomData }
+    }
+
+    /// This location's rank in the object's group. Does not wait.
+    ///
+    /// # Panics
+    /// If this location is not a member.
+    #[inline]
+    #[track_caller]
+    pub fn rank(&self) -> usize {
+        if self.rank != u32::MAX {
+            return self.rank as usize;
+        }
+        match self.target.resolve(Site::caller()) {
+            Ok((_, group)) => group.rank,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The size of the object's group. Does not wait.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    /// What tells this object from every other. Does not wait.
+    #[inline]
+    pub fn id(&self) -> ObjectId {
+        ObjectId {
+            run: self.target.run,
+            group: self.target.group,
+            object: self.target.address.object,
+        }
+    }
+
+    /// Runs `f(piece, args)` on member `to`, at some time before the next fence. Does not wait.
+    #[inline(always)]
+    #[track_caller]
+    pub fn async_rmi<A: Wire, F>(&self, to: usize, f: F, args: A)
+    where
+        F: Fn(&mut T, A) + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        or_end_run(self.target.send(to, Self::one_way(f), &args, Site::caller()));
+    }
+
+    /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. Does not wait.
+    #[inline(always)]
+    #[track_caller]
+    pub fn try_rmi<A: Wire, F>(&self, to: usize, f: F, args: A)
+    where
+        F: Fn(&mut T, A) -> Result<()> + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        let method = writing::<T, F>(move |piece, run| each_call(run, |args, _| f(piece, args)));
+        or_end_run(self.target.send(to, method, &args, Site::caller()));
+    }
+
+    /// Runs `f(piece, args)` on member `to`, and waits for its result.
+    #[inline]
+    #[track_caller]
+    pub fn sync_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Result<R>
+    where
+        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        let location = self.target.location(Site::caller())?;
+        let wait = crate::engine::Wait::here("sync_rmi");
+        location.may_wait(wait)?;
+        let reply = Reply::pending(location);
+        self.target.send(to, Self::answering(f), &(reply.slot(), args), Site::caller())?;
+        reply.value_after(wait)
+    }
+
+    /// Runs `f(piece, args)` on member `to`. Does not wait: the result comes in the [`Reply`].
+    #[inline(always)]
+    #[track_caller]
+    pub fn future_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Reply<R>
+    where
+        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        let site = Site::caller();
+        self.request(|slot| self.target.send(to, Self::answering(f), &(slot, args), site))
+    }
+
+    /// Like [`future_rmi`](Self::future_rmi) for a method that only reads, which a guard from
+    /// [`local`](crate::Object::local) does not hold back. Does not wait.
+    #[inline(always)]
+    #[track_caller]
+    pub fn read_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Reply<R>
+    where
+        F: Fn(&T, A) -> R + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        let method =
+            reading::<T, F>(move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))));
+        let site = Site::caller();
+        self.request(|slot| self.target.send(to, method, &(slot, args), site))
+    }
+
+    #[inline(always)]
+    pub(super) fn one_way<A: Wire, F>(f: F) -> Method
+    where
+        F: Fn(&mut T, A) + Copy + Send + 'static,
+    {
+        writing::<T, F>(move |piece, run| {
+            each_call(run, |args, _| {
+                f(piece, args);
+                Ok(())
+            })
+        })
+    }
+
+    #[inline(always)]
+    fn answering<A: Wire, R: Wire, F>(f: F) -> Method
+    where
+        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
+    {
+        writing::<T, F>(move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))))
+    }
+
+    /// Makes a reply, and sends the call that will answer it.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn request<R: Wire>(&self, send: impl FnOnce(Slot) -> Result<()>) -> Reply<R> {
+        let reply = match self.target.location(Site::caller()) {
+            Ok(location) => Reply::pending(location),
+            Err(error) => super::fail(error),
+        };
+        or_end_run(send(reply.slot()));
+        reply
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Handle<{}>(object {} of group {})",
+            std::any::type_name::<T>(),
+            self.target.address.object,
+            self.target.group
+        )
+    }
+}
+
+impl<T> Handle<T> {
+    /// What is the same on every location.
+    fn name(&self) -> (u64, u64, u64, u32) {
+        (self.target.run, self.target.group, self.target.address.object, self.size)
+    }
+}
+
+impl<T> Serialize for Handle<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name().serialize(serializer)
+    }
+}
+
+impl<'de, T: 'static> Deserialize<'de> for Handle<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (run, group, object, size): (u64, u64, u64, u32) =
+            Deserialize::deserialize(deserializer)?;
+        if !crate::engine::is_object_id(object) {
+            return Err(serde::de::Error::custom("these bytes are no handle"));
+        }
+        let here = current()
+            .filter(|location| location.config.run == run)
+            .and_then(|location| location.group(group));
+        Ok(here.map_or_else(
+            || Self {
+                target: Target { address: Address::nowhere(object), run, group },
+                rank: u32::MAX,
+                size,
+                piece: PhantomData,
+            },
+            |group| Self::new(run, &group, object),
+        ))
+    }
+}

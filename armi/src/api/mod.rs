@@ -1,0 +1,60 @@
+//! What a program sees: groups, objects, handles and replies.
+
+mod calls;
+mod collectives;
+mod group;
+mod guard;
+mod handle;
+mod object;
+mod reply;
+mod slices;
+mod tree;
+mod wake;
+
+pub use group::{Group, Span};
+pub use guard::{Guard, GuardMut};
+pub use handle::{Handle, ObjectId};
+pub use object::Object;
+pub use reply::{Reply, Responder};
+pub use wake::{Timer, Waker};
+
+use crate::engine::{current, panics};
+use crate::error::Error;
+
+/// Stops the build unless `$method` is a zero-sized type. Used in each public function, so that the
+/// compiler's note names the user's line.
+macro_rules! assert_captures_nothing {
+    ($method:ty) => {
+        const {
+            assert!(
+                size_of::<$method>() == 0,
+                "a method must capture nothing and cannot be a function pointer: pass the value as an argument instead"
+            )
+        }
+    };
+}
+use assert_captures_nothing;
+
+/// Inside a method, the rank of the member that called it, in the object's group. Does not wait.
+///
+/// # Panics
+/// Outside a method.
+#[track_caller]
+pub fn caller() -> usize {
+    current()
+        .and_then(|location| location.caller())
+        .expect("armi::caller() is known only inside a method")
+}
+
+/// Ends the run with `error`, from code that cannot return one, and unwinds this location.
+///
+/// # Panics
+/// Outside a run, with the error as its message.
+#[track_caller]
+pub fn fail(error: Error) -> ! {
+    if let Some(location) = current() {
+        location.fail(error.clone());
+        panics::unwind();
+    }
+    panic!("{error}")
+}

@@ -1,0 +1,176 @@
+//! The owner of a local piece.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::ops::Deref;
+use std::panic::Location as Site;
+use std::rc::Rc;
+
+use super::{Group, Guard, GuardMut, Handle};
+use crate::engine::{Cover, Entry, GuardMark, Operation};
+use crate::error::{Error, Result};
+
+/// This location's piece of an object that has one on every member of a group.
+///
+/// It derefs to a [`Handle`], which makes the calls. Dropping it never waits: the piece serves
+/// calls until a fence finds that every member has dropped it.
+pub struct Object<T: 'static> {
+    handle: Handle<T>,
+    entry: Rc<Entry<RefCell<T>>>,
+    claim: Claim,
+}
+
+/// Tells the engine when the program lets go of the object.
+struct Claim {
+    group: Group,
+    /// `None` once the object has been freed.
+    object: Option<u64>,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some(object) = self.object {
+            self.group.location().mark_dropped(self.group.state(), object);
+        }
+    }
+}
+
+impl Group {
+    /// Makes an object, with `piece` as this location's part. Collective; does not wait.
+    ///
+    /// Calls that arrive before this location has registered the object are held for it.
+    #[track_caller]
+    pub fn register<T: 'static>(&self, piece: T) -> Object<T> {
+        self.register_with(|_| piece)
+    }
+
+    /// Like [`register`](Self::register), for a piece that keeps its own object's handle.
+    #[track_caller]
+    pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
+        let registration = self.location().reserve::<T>(self.state(), Site::caller());
+        let handle = Handle::new(self.location().config.run, self.state(), registration.id);
+        let entry = Rc::new(Entry { registration, piece: RefCell::new(make(handle)) });
+        self.location().install(self.state(), entry.clone());
+        Object {
+            handle,
+            entry,
+            claim: Claim { group: self.clone(), object: Some(registration.id) },
+        }
+    }
+}
+
+impl<T: 'static> Object<T> {
+    /// A handle for the object. Does not wait.
+    #[inline]
+    pub fn handle(&self) -> Handle<T> {
+        self.handle
+    }
+
+    /// The group that the object lives on. Does not wait.
+    #[inline]
+    pub fn group(&self) -> &Group {
+        &self.claim.group
+    }
+
+    fn id(&self) -> u64 {
+        self.entry.registration.id
+    }
+
+    /// Borrows the local piece for reading. Does not wait, and runs no methods.
+    ///
+    /// # Panics
+    /// If the piece is borrowed for writing, by a guard or by the method that is running.
+    #[track_caller]
+    pub fn local(&self) -> Guard<'_, T> {
+        let Ok(piece) = self.entry.piece.try_borrow() else { self.already_borrowed() };
+        Guard { piece, mark: self.mark() }
+    }
+
+    /// Borrows the local piece for writing. Does not wait, and runs no methods.
+    ///
+    /// # Panics
+    /// If the piece is borrowed, by a guard or by the method that is running.
+    #[track_caller]
+    pub fn local_mut(&self) -> GuardMut<'_, T> {
+        let Some(guard) = self.try_local_mut() else { self.already_borrowed() };
+        guard
+    }
+
+    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed.
+    #[track_caller]
+    pub fn try_local_mut(&self) -> Option<GuardMut<'_, T>> {
+        Some(GuardMut { piece: self.entry.piece.try_borrow_mut().ok()?, mark: self.mark() })
+    }
+
+    #[track_caller]
+    fn mark(&self) -> GuardMark<'_> {
+        self.group().location().mark_guard(self.group().state(), self.id(), Site::caller())
+    }
+
+    #[cold]
+    #[track_caller]
+    fn already_borrowed(&self) -> ! {
+        match self.group().location().guard_site(self.group().state(), self.id()) {
+            Some(site) => panic!("the piece is already borrowed, by the guard taken at {site}"),
+            None => panic!("the piece is already borrowed, by the method that is running on it"),
+        }
+    }
+
+    /// Has `f` run on the piece, like a method, whenever a fence that covers it is about to count.
+    /// Local; does not wait.
+    ///
+    /// This is for a piece that gathers calls in a cache of its own: `f` sends them, and the fence
+    /// covers them. It may run several times in one fence.
+    pub fn before_fence(&self, f: impl Fn(&mut T) + 'static) {
+        let entry = self.entry.clone();
+        // A guard can be in the way only in a fence that does not cover the object.
+        let hook = move || _ = entry.piece.try_borrow_mut().map(|mut piece| f(&mut piece));
+        self.group().location().add_fence_hook(self.group().state(), self.id(), Rc::new(hook));
+    }
+
+    /// Waits until every call on this object has run. Collective.
+    ///
+    /// Unlike [`Group::fence`], it does not mind guards on other objects.
+    #[track_caller]
+    pub fn fence(&self) -> Result<()> {
+        self.fence_as("Object::fence")
+    }
+
+    #[track_caller]
+    fn fence_as(&self, name: &'static str) -> Result<()> {
+        let operation = Operation::new(name).on_object::<T>(self.id());
+        self.group().location().fence(
+            self.group().state(),
+            Cover::Object(self.id()),
+            operation,
+            None,
+        )
+    }
+
+    /// Fences the object, frees it, and returns the local piece. Collective; waits.
+    #[track_caller]
+    pub fn into_inner(self) -> Result<T> {
+        self.fence_as("into_inner")?;
+        let Self { entry, mut claim, .. } = self;
+        claim.object = None;
+        claim.group.location().free(&[(claim.group.state().clone(), entry.registration.id)]);
+        Rc::into_inner(entry)
+            .map(|entry| entry.piece.into_inner())
+            .ok_or_else(|| Error::other("the piece is still in use"))
+    }
+}
+
+impl<T: 'static> Deref for Object<T> {
+    type Target = Handle<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Handle<T> {
+        &self.handle
+    }
+}
+
+impl<T: 'static> fmt::Debug for Object<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Object").field(&self.handle).finish()
+    }
+}

@@ -1,0 +1,244 @@
+//! Results that come later.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::calls::{or_end_run, packing_failed};
+use crate::codec::{self, Wire};
+use crate::engine::{self, Call, GroupState, Location, Method, Slot, Wait, current};
+use crate::error::{Error, Result, Site};
+
+/// The result of a call or a promise, which may not have come yet.
+///
+/// Dropping it discards the result; the call still runs.
+#[must_use = "a call whose result is not wanted can be an `async_rmi`"]
+pub struct Reply<R> {
+    ticket: Ticket,
+    unpack: Unpack<R>,
+}
+
+/// Frees its slot when dropped.
+struct Ticket {
+    /// `None` once the slot has been seen to.
+    location: Option<Rc<Location>>,
+    slot: Slot,
+}
+
+enum Unpack<R> {
+    Plain(fn(&[u8]) -> Result<R>),
+    Mapped(Box<dyn FnOnce(&[u8]) -> Result<R>>),
+}
+
+impl<R> Unpack<R> {
+    #[inline(always)]
+    fn apply(self, bytes: &[u8]) -> Result<R> {
+        match self {
+            Self::Plain(unpack) => unpack(bytes),
+            Self::Mapped(unpack) => unpack(bytes),
+        }
+    }
+}
+
+impl Ticket {
+    #[inline(always)]
+    fn location(&self) -> &Location {
+        self.location.as_ref().expect("a ticket keeps its location until it is used")
+    }
+
+    #[inline(always)]
+    fn is_answered(&self) -> bool {
+        self.location().is_answered(self.slot)
+    }
+
+    /// Takes over the duty to free the slot.
+    #[inline(always)]
+    fn redeem(mut self) -> (Rc<Location>, Slot) {
+        (self.location.take().expect("a ticket is used once"), self.slot)
+    }
+}
+
+impl Drop for Ticket {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(location) = &self.location {
+            location.close_slot(self.slot, |_| ());
+        }
+    }
+}
+
+impl<R: Wire> Reply<R> {
+    #[inline(always)]
+    pub(super) fn pending(location: Rc<Location>) -> Self {
+        Self {
+            ticket: Ticket { slot: location.new_slot(), location: Some(location) },
+            unpack: Unpack::Plain(|bytes| codec::from_bytes(bytes)),
+        }
+    }
+}
+
+impl<R: 'static> Reply<R> {
+    /// A reply that is ready at once. Does not wait.
+    ///
+    /// # Panics
+    /// Outside a run.
+    #[track_caller]
+    pub fn from_value(value: R) -> Self {
+        let ready = Reply::<()>::pending(current().expect("a reply can be made only inside a run"));
+        or_end_run(ready.ticket.location().answer(ready.slot(), &[]));
+        ready.map(|()| value)
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(&self) -> Slot {
+        self.ticket.slot
+    }
+
+    /// Whether [`value`](Self::value) would return at once, with the result or with the error that
+    /// has ended the run. Does not wait, but polls, so a loop on it ends.
+    #[track_caller]
+    pub fn ready(&self) -> bool {
+        let (location, wait) = (self.ticket.location(), Wait::here("Reply::ready"));
+        or_end_run(location.may_wait(wait));
+        self.ticket.is_answered() || location.poll(wait).is_err() || self.ticket.is_answered()
+    }
+
+    /// Waits for the result.
+    #[inline]
+    #[track_caller]
+    pub fn value(self) -> Result<R> {
+        self.value_after(Wait::here("Reply::value"))
+    }
+
+    #[inline]
+    pub(super) fn value_after(self, wait: Wait) -> Result<R> {
+        let Self { ticket, unpack } = self;
+        if ticket.is_answered() {
+            ticket.location().may_wait(wait)?;
+            ticket.location().flush();
+        } else {
+            ticket.location().wait_for(wait, || Ok(ticket.is_answered()))?;
+        }
+        let (location, slot) = ticket.redeem();
+        location.close_slot(slot, |bytes| unpack.apply(bytes)).expect("it has been answered")
+    }
+
+    /// Waits for the result, at most for `time`, and says whether it has come.
+    #[track_caller]
+    pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
+        let location = self.ticket.location();
+        location.wait_for(Wait::here("Reply::wait_timeout").at_most(time, location), || {
+            Ok(self.ticket.is_answered())
+        })
+    }
+
+    /// Runs `f` on the result when it comes. Does not wait.
+    ///
+    /// `f` runs like a method, never at once, and may capture. A fence covers it and its calls.
+    pub fn then(self, f: impl FnOnce(R) + 'static) {
+        let Self { ticket, unpack } = self;
+        let (location, slot) = ticket.redeem();
+        location.when_answered(slot, Box::new(|bytes| unpack.apply(bytes).map(f)));
+    }
+
+    /// A reply of `f(result)`. `f` runs when the result is taken. Does not wait.
+    pub fn map<S: 'static>(self, f: impl FnOnce(R) -> S + 'static) -> Reply<S> {
+        let Self { ticket, unpack } = self;
+        Reply { ticket, unpack: Unpack::Mapped(Box::new(|bytes| unpack.apply(bytes).map(f))) }
+    }
+
+    /// Waits for all the results, and returns them in order.
+    #[track_caller]
+    pub fn wait_all(replies: impl IntoIterator<Item = Self>) -> Result<Vec<R>> {
+        let wait = Wait::here("Reply::wait_all");
+        // An iterator that makes the calls must make them all before the first is waited for.
+        let replies: Vec<Self> = replies.into_iter().collect();
+        let mut values = Vec::with_capacity(replies.len());
+        for reply in replies {
+            values.push(reply.value_after(wait)?);
+        }
+        Ok(values)
+    }
+
+    /// Waits until one of the replies is ready, and returns the index of the first that is.
+    #[track_caller]
+    pub fn wait_any(replies: &[Self]) -> Result<usize> {
+        let Some(first) = replies.first() else {
+            return Err(Error::misuse("Reply::wait_any of no replies"));
+        };
+        let find = || replies.iter().position(|reply| reply.ticket.is_answered());
+        first.ticket.location().wait_for(Wait::here("Reply::wait_any"), || Ok(find().is_some()))?;
+        Ok(find().expect("one has been answered"))
+    }
+}
+
+impl<R> fmt::Debug for Reply<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").field("ready", &self.ticket.is_answered()).finish()
+    }
+}
+
+/// The answering end of a [`promise`](crate::Group::promise). It is [`Wire`], so it can be passed on
+/// in calls and kept in a piece until the answer is known.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Responder<R> {
+    run: u64,
+    group: u64,
+    /// The world rank that waits.
+    to: u32,
+    slot: Slot,
+    answer: PhantomData<*mut R>,
+}
+
+impl<R: Wire> Responder<R> {
+    pub(super) fn new(location: &Rc<Location>, group: &GroupState) -> (Self, Reply<R>) {
+        let reply = Reply::pending(location.clone());
+        (
+            Self {
+                run: location.config.run,
+                group: group.id,
+                to: location.rank as u32,
+                slot: reply.slot(),
+                answer: PhantomData,
+            },
+            reply,
+        )
+    }
+
+    /// Gives the answer, from any location. One-sided; does not wait.
+    #[track_caller]
+    pub fn respond(self, value: R) {
+        or_end_run(self.try_respond(&value, std::panic::Location::caller()));
+    }
+
+    pub(super) fn try_respond(&self, value: &R, site: Site) -> Result<()> {
+        let Some(location) = current().filter(|location| location.config.run == self.run) else {
+            return Err(Error::misuse_at(site, "a responder is used outside the run that made it"));
+        };
+        let mut head = Vec::with_capacity(64);
+        engine::frame_reply(&mut head, self.slot, value)
+            .map_err(|error| packing_failed(error, site))?;
+        // Outside the promise's group, the world is the way there.
+        let within = location.group(self.group).filter(|group| !group.is_retired());
+        let (to, group) = within
+            .and_then(|group| Some((group.rank_of(self.to as usize)?, group)))
+            .unwrap_or_else(|| (self.to as usize, location.world()));
+        location.count_replies(1);
+        location.send(
+            &group,
+            to,
+            Call { method: Method::REPLIES, object: 0, head: &head, tail: &[] },
+            site,
+        )
+    }
+}
+
+impl<R> fmt::Debug for Responder<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Responder").field("to", &self.to).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! One-sided calls on all members, over a tree.
+//!
+//! A member is in charge of a range of ranks around its own, and passes each side of it to the
+//! member in the middle of that side. The tree travels on the group's own object, so a guard on the
+//! way holds back only its own member's call. That call is queued as though the root had sent it.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::panic::Location as Site;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::calls::{each_call, or_end_run, packing_failed, writing};
+use super::{Handle, Reply, Responder, assert_captures_nothing};
+use crate::codec::{self, Plain, Wire};
+use crate::engine::{Call, GroupState, Location, Method, RUNTIME_OBJECT, Stamp};
+use crate::error::Result;
+
+/// What every member of the tree is told.
+#[derive(Clone, Serialize, Deserialize)]
+struct Errand {
+    root: usize,
+    /// The collectives that the root had left.
+    left: Vec<Stamp>,
+    object: u64,
+    args: Plain<u8>,
+}
+
+/// The ranks on each side of `rank`, with the member that takes them over.
+fn sides(ranks: Range<usize>, rank: usize) -> [Option<(usize, Range<usize>)>; 2] {
+    [ranks.start..rank, rank + 1..ranks.end]
+        .map(|side| (!side.is_empty()).then(|| (side.start + side.len() / 2, side)))
+}
+
+/// The method that passes a broadcast on, and queues `f` for this member.
+fn spreading<T: 'static, A: Wire, F>(f: F) -> Method
+where
+    F: Fn(&mut T, A) + Copy + Send + 'static,
+{
+    writing::<(), Errand>(move |(), run| {
+        each_call(run, |(ranks, errand): (Range<usize>, Errand), _| {
+            let tree = Handle::<()>::new(run.location.config.run, run.group, RUNTIME_OBJECT);
+            for (child, ranks) in sides(ranks, run.group.rank).into_iter().flatten() {
+                tree.target.send(child, spreading(f), &(ranks, &errand), Site::caller())?;
+            }
+            queue_here(run.location, run.group, &errand, Handle::one_way(f), &[]);
+            Ok(())
+        })
+    })
+}
+
+/// The method that passes a reduction on, and answers for its range once all of that has.
+fn reducing<T: 'static, A: Wire, R: Wire, F, Op>(f: F, op: Op) -> Method
+where
+    F: Fn(&mut T, A) -> R + Copy + Send + 'static,
+    Op: Fn(R, R) -> R + Copy + Send + 'static,
+{
+    writing::<(), Errand>(move |(), run| {
+        each_call(run, |(ranks, errand, responder): (Range<usize>, Errand, Responder<R>), _| {
+            let location = crate::engine::current().expect("methods run on a location");
+            let tree = Handle::<()>::new(location.config.run, run.group, RUNTIME_OBJECT);
+            let ask = |side: Option<(usize, Range<usize>)>| -> Result<Option<Reply<R>>> {
+                let Some((child, ranks)) = side else { return Ok(None) };
+                let (responder, reply) = Responder::<R>::new(&location, run.group);
+                tree.target.send(
+                    child,
+                    reducing(f, op),
+                    &(ranks, &errand, responder),
+                    Site::caller(),
+                )?;
+                Ok(Some(reply))
+            };
+            let [below, above] = sides(ranks, run.group.rank).map(ask);
+            let (own_responder, own) = Responder::<R>::new(&location, run.group);
+            let answer = writing::<T, F>(move |piece, run| {
+                each_call(run, |responder: Responder<R>, rest| {
+                    responder.try_respond(&f(piece, rest.item()?), Site::caller())
+                })
+            });
+            queue_here(&location, run.group, &errand, answer, &codec::to_bytes(&own_responder)?);
+            combine([below?, Some(own), above?].into_iter().flatten().collect(), op, responder);
+            Ok(())
+        })
+    })
+}
+
+fn queue_here(
+    location: &Location,
+    group: &GroupState,
+    errand: &Errand,
+    method: Method,
+    prefix: &[u8],
+) {
+    location.deliver_here(
+        group,
+        errand.root,
+        &errand.left,
+        Call { method, object: errand.object, head: prefix, tail: &errand.args },
+    );
+}
+
+/// Answers with the parts folded in order, once all have come.
+fn combine<R: Wire>(
+    parts: Vec<Reply<R>>,
+    op: impl Fn(R, R) -> R + Copy + 'static,
+    responder: Responder<R>,
+) {
+    let values: Vec<Option<R>> = parts.iter().map(|_| None).collect();
+    let state = Rc::new(RefCell::new((values, Some(responder))));
+    for (index, part) in parts.into_iter().enumerate() {
+        let state = state.clone();
+        part.then(move |value| {
+            let (values, responder) = &mut *state.borrow_mut();
+            values[index] = Some(value);
+            if values.iter().all(Option::is_some)
+                && let Some((total, responder)) =
+                    values.drain(..).flatten().reduce(op).zip(responder.take())
+            {
+                responder.respond(total);
+            }
+        });
+    }
+}
+
+impl<T: 'static> Handle<T> {
+    /// Runs `f(piece, args)` on every member, this one too. One-sided; does not wait.
+    ///
+    /// It spreads over a tree, so it may overtake this member's direct calls, or fall behind them.
+    /// The next fence covers it.
+    #[track_caller]
+    pub fn broadcast_rmi<A: Wire, F>(&self, f: F, args: A)
+    where
+        F: Fn(&mut T, A) + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        or_end_run(self.start_tree(spreading(f), &args, &(), Site::caller()));
+    }
+
+    /// Runs `f(piece, args)` on every member, and folds the results with `op` in rank order.
+    /// One-sided; does not wait.
+    ///
+    /// `op` is associative. It runs on the members of a tree, so like a method it captures nothing.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let load = world.register(10 * world.rank());
+    /// let highest = load.reduce_rmi(|load, ()| *load, (), usize::max);
+    /// assert_eq!(highest.value()?, 20);
+    /// # Ok(()) })?; armi::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn reduce_rmi<A: Wire, R: Wire, F, Op>(&self, f: F, args: A, op: Op) -> Reply<R>
+    where
+        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
+        Op: Fn(R, R) -> R + Copy + Send + 'static,
+    {
+        assert_captures_nothing!(F);
+        assert_captures_nothing!(Op);
+        let (responder, reply) = match self.target.resolve(Site::caller()) {
+            Ok((location, group)) => Responder::<R>::new(&location, &group),
+            Err(error) => super::fail(error),
+        };
+        or_end_run(self.start_tree(reducing(f, op), &args, &responder, Site::caller()));
+        reply
+    }
+
+    fn start_tree(
+        &self,
+        method: Method,
+        args: &impl Serialize,
+        extra: &impl Serialize,
+        site: crate::error::Site,
+    ) -> Result<()> {
+        let (location, group) = self.target.resolve(site)?;
+        let mut packed = Vec::new();
+        codec::encode_item(&mut packed, args).map_err(|error| packing_failed(error, site))?;
+        let errand = Errand {
+            root: group.rank,
+            left: location.stamps(),
+            object: self.target.address.object,
+            args: Plain(packed),
+        };
+        let tree = Handle::<()>::new(self.target.run, &group, RUNTIME_OBJECT);
+        tree.target.send(group.rank, method, &(0..group.size, errand, extra), site)
+    }
+}

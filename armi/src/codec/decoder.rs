@@ -1,0 +1,305 @@
+//! Bytes to values. Every read is checked against the slice that the decoder was given.
+
+use std::marker::PhantomData;
+
+use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
+
+use super::{MAX_DEPTH, failure, not_self_describing};
+use crate::error::{Error, Result};
+
+pub(crate) struct Decoder<'de> {
+    rest: &'de [u8],
+    depth: u32,
+}
+
+#[cold]
+fn ended_early() -> Error {
+    failure(
+        "the bytes ended inside a value: they are cut short, or its Deserialize reads more than its Serialize writes",
+    )
+}
+
+impl<'de> Decoder<'de> {
+    #[inline(always)]
+    pub fn new(bytes: &'de [u8]) -> Self {
+        Self { rest: bytes, depth: 0 }
+    }
+
+    #[inline(always)]
+    pub fn rest(&self) -> &'de [u8] {
+        self.rest
+    }
+
+    /// Unpacks what `encode_item` packed.
+    #[inline(always)]
+    pub fn item<V: Deserialize<'de>>(&mut self) -> Result<V> {
+        self.seeded_item(PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, length: usize) -> Result<&'de [u8]> {
+        let (bytes, rest) = self.rest.split_at_checked(length).ok_or_else(ended_early)?;
+        self.rest = rest;
+        Ok(bytes)
+    }
+
+    #[inline(always)]
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(ended_early)?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    #[inline(always)]
+    fn seeded_item<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        let before = self.rest.len();
+        let value = seed.deserialize(&mut *self)?;
+        if self.rest.len() == before {
+            self.array::<1>()?;
+        }
+        Ok(value)
+    }
+
+    /// Items take a byte or more, so a length that the input cannot back is refused at once.
+    #[inline]
+    fn length(&mut self) -> Result<usize> {
+        let length = u64::from_le_bytes(self.array()?);
+        if length <= self.rest.len() as u64 { Ok(length as usize) } else { Err(ended_early()) }
+    }
+
+    #[inline]
+    fn sized_bytes(&mut self) -> Result<&'de [u8]> {
+        let length = self.length()?;
+        self.bytes(length)
+    }
+
+    #[inline(always)]
+    fn flag(&mut self) -> Result<bool> {
+        match self.array()? {
+            [0] => Ok(false),
+            [1] => Ok(true),
+            [other] => Err(failure(format_args!("found the byte {other} where 0 or 1 belongs"))),
+        }
+    }
+
+    #[inline(always)]
+    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_DEPTH {
+            return Err(failure(format_args!("a value nests more than {MAX_DEPTH} levels deep")));
+        }
+        self.depth += 1;
+        let value = inner(self);
+        self.depth -= 1;
+        value
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident $visit:ident $number:ty),*) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            visitor.$visit(<$number>::from_le_bytes(self.array()?))
+        }
+    )*};
+}
+
+type Name = &'static str;
+
+impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
+    type Error = Error;
+
+    numbers!(deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16, deserialize_u32 visit_u32 u32);
+    numbers!(deserialize_i8 visit_i8 i8, deserialize_i16 visit_i16 i16, deserialize_i32 visit_i32 i32);
+    numbers!(deserialize_u64 visit_u64 u64, deserialize_u128 visit_u128 u128, deserialize_f32 visit_f32 f32);
+    numbers!(deserialize_i64 visit_i64 i64, deserialize_i128 visit_i128 i128, deserialize_f64 visit_f64 f64);
+
+    serde::forward_to_deserialize_any!(identifier ignored_any);
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
+        Err(not_self_describing())
+    }
+
+    #[inline(always)]
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_bool(self.flag()?)
+    }
+
+    #[inline]
+    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_char(char::try_from(u32::from_le_bytes(self.array()?)).map_err(failure)?)
+    }
+
+    #[inline]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_borrowed_str(str::from_utf8(self.sized_bytes()?).map_err(failure)?)
+    }
+
+    #[inline]
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_str(visitor)
+    }
+
+    #[inline]
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_borrowed_bytes(self.sized_bytes()?)
+    }
+
+    #[inline]
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_bytes(visitor)
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if self.flag()? {
+            self.nested(|decoder| visitor.visit_some(decoder))
+        } else {
+            visitor.visit_none()
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+
+    #[inline(always)]
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: Name, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+
+    #[inline(always)]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: Name, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    #[inline]
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        let left = self.length()?;
+        self.nested(|decoder| visitor.visit_seq(Parts::<true> { decoder, left }))
+    }
+
+    #[inline]
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        let left = self.length()?;
+        self.nested(|decoder| visitor.visit_map(Parts::<true> { decoder, left }))
+    }
+
+    #[inline(always)]
+    fn deserialize_tuple<V: Visitor<'de>>(self, left: usize, visitor: V) -> Result<V::Value> {
+        visitor.visit_seq(Parts::<false> { decoder: self, left })
+    }
+
+    #[inline(always)]
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: Name,
+        fields: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.deserialize_tuple(fields, visitor)
+    }
+
+    #[inline(always)]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: Name,
+        fields: &[Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.deserialize_tuple(fields.len(), visitor)
+    }
+
+    #[inline]
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: Name,
+        _: &[Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.nested(|decoder| visitor.visit_enum(decoder))
+    }
+
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+}
+
+/// The items of a sequence or map if `ITEMS`, else the fields of a tuple or struct.
+struct Parts<'a, 'de, const ITEMS: bool> {
+    decoder: &'a mut Decoder<'de>,
+    left: usize,
+}
+
+impl<'de, const ITEMS: bool> de::SeqAccess<'de> for Parts<'_, 'de, ITEMS> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        if self.left == 0 {
+            return Ok(None);
+        }
+        self.left -= 1;
+        if ITEMS { self.decoder.seeded_item(seed) } else { seed.deserialize(&mut *self.decoder) }
+            .map(Some)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.left)
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Parts<'_, 'de, true> {
+    type Error = Error;
+
+    #[inline]
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        de::SeqAccess::next_element_seed(self, seed)
+    }
+
+    #[inline]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(&mut *self.decoder)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.left)
+    }
+}
+
+impl<'de> de::EnumAccess<'de> for &mut Decoder<'de> {
+    type Error = Error;
+    type Variant = Self;
+
+    #[inline(always)]
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
+        let index = u32::from_le_bytes(self.array()?);
+        Ok((seed.deserialize(IntoDeserializer::<Error>::into_deserializer(index))?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for &mut Decoder<'de> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn unit_variant(self) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self)
+    }
+
+    #[inline(always)]
+    fn tuple_variant<V: Visitor<'de>>(self, fields: usize, visitor: V) -> Result<V::Value> {
+        de::Deserializer::deserialize_tuple(self, fields, visitor)
+    }
+
+    #[inline(always)]
+    fn struct_variant<V: Visitor<'de>>(self, fields: &[Name], visitor: V) -> Result<V::Value> {
+        de::Deserializer::deserialize_tuple(self, fields.len(), visitor)
+    }
+}

@@ -1,0 +1,276 @@
+//! Values to bytes.
+
+use serde::Serialize;
+use serde::ser;
+
+use super::not_self_describing;
+use crate::error::{Error, Result};
+
+/// Where packed bytes go.
+pub(crate) trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+    fn written(&mut self) -> &mut [u8];
+}
+
+impl Sink for Vec<u8> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn written(&mut self) -> &mut [u8] {
+        self
+    }
+}
+
+#[inline(always)]
+pub(crate) fn encode<V: Serialize + ?Sized>(sink: &mut impl Sink, value: &V) -> Result<()> {
+    value.serialize(Encoder(sink))
+}
+
+/// Packs one of many. It takes at least a byte, so that no count can exceed the bytes behind it.
+#[inline(always)]
+pub(crate) fn encode_item<V: Serialize + ?Sized>(sink: &mut impl Sink, value: &V) -> Result<()> {
+    let start = sink.written().len();
+    encode(sink, value)?;
+    if sink.written().len() == start {
+        sink.put(&[0]);
+    }
+    Ok(())
+}
+
+struct Encoder<'a, S>(&'a mut S);
+
+/// A sequence or map. Its length is filled in last, so it need not be known, and cannot be wrong.
+struct Counted<'a, S> {
+    sink: &'a mut S,
+    length_at: usize,
+    length: u64,
+}
+
+impl<'a, S: Sink> Counted<'a, S> {
+    #[inline]
+    fn begin(sink: &'a mut S) -> Result<Self> {
+        let length_at = sink.written().len();
+        sink.put(&[0; 8]);
+        Ok(Self { sink, length_at, length: 0 })
+    }
+
+    #[inline(always)]
+    fn item<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        self.length += 1;
+        encode_item(self.sink, value)
+    }
+
+    #[inline]
+    fn finish(self) -> Result<()> {
+        self.sink.written()[self.length_at..][..8].copy_from_slice(&self.length.to_le_bytes());
+        Ok(())
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident: $number:ty),*) => {$(
+        #[inline(always)]
+        fn $method(self, value: $number) -> Result<()> {
+            self.0.put(&value.to_le_bytes());
+            Ok(())
+        }
+    )*};
+}
+
+type Name = &'static str;
+
+impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
+    type Ok = ();
+    type Error = Error;
+    type SerializeSeq = Counted<'a, S>;
+    type SerializeMap = Counted<'a, S>;
+    type SerializeTuple = Self;
+    type SerializeTupleStruct = Self;
+    type SerializeTupleVariant = Self;
+    type SerializeStruct = Self;
+    type SerializeStructVariant = Self;
+
+    numbers!(serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64);
+    numbers!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64);
+    numbers!(serialize_u128: u128, serialize_i128: i128, serialize_f32: f32, serialize_f64: f64);
+
+    #[inline(always)]
+    fn serialize_bool(self, value: bool) -> Result<()> {
+        self.serialize_u8(value.into())
+    }
+
+    #[inline(always)]
+    fn serialize_char(self, value: char) -> Result<()> {
+        self.serialize_u32(value.into())
+    }
+
+    #[inline]
+    fn serialize_str(self, value: &str) -> Result<()> {
+        self.serialize_bytes(value.as_bytes())
+    }
+
+    #[inline]
+    fn serialize_bytes(self, value: &[u8]) -> Result<()> {
+        self.0.put(&(value.len() as u64).to_le_bytes());
+        self.0.put(value);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn serialize_none(self) -> Result<()> {
+        self.serialize_u8(0)
+    }
+
+    #[inline(always)]
+    fn serialize_some<V: Serialize + ?Sized>(self, value: &V) -> Result<()> {
+        self.0.put(&[1]);
+        value.serialize(self)
+    }
+
+    #[inline(always)]
+    fn serialize_unit(self) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn serialize_unit_struct(self, _: Name) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn serialize_unit_variant(self, _: Name, index: u32, _: Name) -> Result<()> {
+        self.serialize_u32(index)
+    }
+
+    #[inline(always)]
+    fn serialize_newtype_struct<V: Serialize + ?Sized>(self, _: Name, value: &V) -> Result<()> {
+        value.serialize(self)
+    }
+
+    #[inline(always)]
+    fn serialize_newtype_variant<V: Serialize + ?Sized>(
+        self,
+        _: Name,
+        index: u32,
+        _: Name,
+        value: &V,
+    ) -> Result<()> {
+        self.0.put(&index.to_le_bytes());
+        value.serialize(self)
+    }
+
+    #[inline]
+    fn serialize_seq(self, _: Option<usize>) -> Result<Counted<'a, S>> {
+        Counted::begin(self.0)
+    }
+
+    #[inline]
+    fn serialize_map(self, _: Option<usize>) -> Result<Counted<'a, S>> {
+        Counted::begin(self.0)
+    }
+
+    #[inline(always)]
+    fn serialize_tuple(self, _: usize) -> Result<Self> {
+        Ok(self)
+    }
+
+    #[inline(always)]
+    fn serialize_tuple_struct(self, _: Name, _: usize) -> Result<Self> {
+        Ok(self)
+    }
+
+    #[inline(always)]
+    fn serialize_struct(self, _: Name, _: usize) -> Result<Self> {
+        Ok(self)
+    }
+
+    #[inline(always)]
+    fn serialize_tuple_variant(self, _: Name, index: u32, _: Name, _: usize) -> Result<Self> {
+        self.0.put(&index.to_le_bytes());
+        Ok(self)
+    }
+
+    #[inline(always)]
+    fn serialize_struct_variant(
+        self,
+        name: Name,
+        index: u32,
+        variant: Name,
+        fields: usize,
+    ) -> Result<Self> {
+        self.serialize_tuple_variant(name, index, variant, fields)
+    }
+
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+}
+
+impl<S: Sink> ser::SerializeSeq for Counted<'_, S> {
+    type Ok = ();
+    type Error = Error;
+
+    #[inline(always)]
+    fn serialize_element<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        self.item(value)
+    }
+
+    #[inline]
+    fn end(self) -> Result<()> {
+        self.finish()
+    }
+}
+
+impl<S: Sink> ser::SerializeMap for Counted<'_, S> {
+    type Ok = ();
+    type Error = Error;
+
+    #[inline]
+    fn serialize_key<V: Serialize + ?Sized>(&mut self, key: &V) -> Result<()> {
+        self.item(key)
+    }
+
+    #[inline]
+    fn serialize_value<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        encode(self.sink, value)
+    }
+
+    #[inline]
+    fn end(self) -> Result<()> {
+        self.finish()
+    }
+}
+
+macro_rules! fields {
+    ($($compound:ident::$method:ident($($name:ident)?)),*) => {$(
+        impl<S: Sink> ser::$compound for Encoder<'_, S> {
+            type Ok = ();
+            type Error = Error;
+
+            #[inline(always)]
+            fn $method<V: Serialize + ?Sized>(&mut self, $($name: Name,)? value: &V) -> Result<()> {
+                encode(self.0, value)
+            }
+
+            $(fn skip_field(&mut self, $name: Name) -> Result<()> {
+                Err(not_self_describing())
+            })?
+
+            #[inline(always)]
+            fn end(self) -> Result<()> {
+                Ok(())
+            }
+        }
+    )*};
+}
+
+fields!(
+    SerializeTuple::serialize_element(),
+    SerializeTupleStruct::serialize_field(),
+    SerializeTupleVariant::serialize_field(),
+    SerializeStruct::serialize_field(_name),
+    SerializeStructVariant::serialize_field(_name)
+);

@@ -1,0 +1,75 @@
+//! Plain data, packed by copying.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// A `Vec` of plain data that is packed with one `memcpy`, where a bare `Vec` goes item by item.
+///
+/// The items keep the machine's byte order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plain<E>(pub Vec<E>);
+
+impl<E> Default for Plain<E> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<E> Deref for Plain<E> {
+    type Target = Vec<E>;
+
+    fn deref(&self) -> &Vec<E> {
+        &self.0
+    }
+}
+
+impl<E> DerefMut for Plain<E> {
+    fn deref_mut(&mut self) -> &mut Vec<E> {
+        &mut self.0
+    }
+}
+
+impl<E: Pod> Serialize for Plain<E> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(bytemuck::cast_slice(&self.0))
+    }
+}
+
+impl<'de, E: Pod> Deserialize<'de> for Plain<E> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(Items(PhantomData))
+    }
+}
+
+struct Items<E>(PhantomData<E>);
+
+impl<E: Pod> de::Visitor<'_> for Items<E> {
+    type Value = Plain<E>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a whole number of `{}`", std::any::type_name::<E>())
+    }
+
+    fn visit_bytes<X: de::Error>(self, bytes: &[u8]) -> Result<Plain<E>, X> {
+        let items = aligned(bytes).ok_or_else(|| X::invalid_length(bytes.len(), &self))?;
+        Ok(Plain(items.into_owned()))
+    }
+}
+
+/// The items in `bytes`, copied only if they lie misaligned. `None` if there is a partial one.
+#[inline]
+pub(crate) fn aligned<E: Pod>(bytes: &[u8]) -> Option<Cow<'_, [E]>> {
+    const { assert!(size_of::<E>() > 0, "plain data must not be zero-sized") };
+    match bytemuck::try_cast_slice(bytes) {
+        Ok(items) => Some(Cow::Borrowed(items)),
+        Err(_) if bytes.len().is_multiple_of(size_of::<E>()) => {
+            Some(bytes.chunks_exact(size_of::<E>()).map(bytemuck::pod_read_unaligned).collect())
+        }
+        Err(_) => None,
+    }
+}

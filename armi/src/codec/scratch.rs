@@ -1,0 +1,64 @@
+//! Where one call's arguments are packed before they join a buffer.
+//!
+//! The user's `Serialize` never sees a buffer, so it may panic or make calls of its own. For a
+//! fixed-width argument the compiler folds all of this into one store.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+use super::Sink;
+
+const INLINE: usize = 256;
+
+pub(crate) struct Scratch<'a> {
+    // Borrowed, so that `used` and `spill` stay in registers when the bytes' address escapes.
+    inline: &'a mut MaybeUninit<[u8; INLINE]>,
+    /// How many bytes at the front of `inline` are initialised; at most `INLINE`.
+    used: usize,
+    spill: Option<Vec<u8>>,
+}
+
+impl<'a> Scratch<'a> {
+    #[inline(always)]
+    pub fn new(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
+        Self { inline, used: 0, spill: None }
+    }
+}
+
+impl Sink for Scratch<'_> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        if let Some(spill) = &mut self.spill {
+            spill.extend_from_slice(bytes);
+        } else if bytes.len() <= INLINE - self.used {
+            // SAFETY: the range ends within `inline`, which we borrow exclusively.
+            unsafe {
+                let end = self.inline.as_mut_ptr().cast::<u8>().add(self.used);
+                end.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            }
+            self.used += bytes.len();
+        } else {
+            self.spill = Some(spill_over(self.written(), bytes));
+        }
+    }
+
+    #[inline(always)]
+    fn written(&mut self) -> &mut [u8] {
+        match &mut self.spill {
+            Some(spill) => spill,
+            // SAFETY: `put` initialised the first `used` bytes.
+            None => unsafe {
+                std::slice::from_raw_parts_mut(self.inline.as_mut_ptr().cast(), self.used)
+            },
+        }
+    }
+}
+
+#[inline(never)]
+fn spill_over(written: &[u8], more: &[u8]) -> Vec<u8> {
+    let mut spill = Vec::with_capacity(3 * INLINE + more.len());
+    spill.extend_from_slice(written);
+    spill.extend_from_slice(more);
+    spill
+}

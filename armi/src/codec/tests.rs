@@ -1,0 +1,100 @@
+use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Tree {
+    Empty,
+    Leaf(i128, char, bool),
+    Named { name: String, units: Vec<()> },
+    Maybe(Option<Box<Tree>>),
+    Branches(BTreeMap<u16, Tree>),
+}
+
+fn trees() -> impl Strategy<Value = Tree> {
+    let leaves = prop_oneof![
+        Just(Tree::Empty),
+        any::<(i128, char, bool)>().prop_map(|(a, b, c)| Tree::Leaf(a, b, c)),
+        any::<(String, Vec<()>)>().prop_map(|(name, units)| Tree::Named { name, units }),
+    ];
+    leaves.prop_recursive(4, 32, 4, |inner| {
+        prop_oneof![
+            prop::option::of(inner.clone().prop_map(Box::new)).prop_map(Tree::Maybe),
+            prop::collection::btree_map(any::<u16>(), inner, 0..4).prop_map(Tree::Branches),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn values_come_back_equal(tree in trees()) {
+        let bytes = to_bytes(&tree).unwrap();
+        prop_assert_eq!(&from_bytes::<Tree>(&bytes).unwrap(), &tree);
+        let mut space = MaybeUninit::uninit();
+        let mut scratch = Scratch::new(&mut space);
+        encode(&mut scratch, &tree).unwrap();
+        prop_assert_eq!(&*scratch.written(), &bytes[..]);
+    }
+
+    #[test]
+    fn cut_bytes_are_an_error(tree in trees(), cut: prop::sample::Index) {
+        let bytes = to_bytes(&tree).unwrap();
+        prop_assert!(from_bytes::<Tree>(&bytes[..cut.index(bytes.len())]).is_err());
+    }
+}
+
+#[test]
+fn the_layout_is_as_documented() {
+    let bytes = to_bytes(&(1u16, Some("a"), vec![()], Err::<(), u8>(7))).unwrap();
+    let one = 1u64.to_le_bytes();
+    assert_eq!(bytes, [&[1, 0, 1][..], &one, b"a", &one, &[0], &[1, 0, 0, 0, 7]].concat());
+}
+
+#[test]
+fn an_absurd_length_is_refused() {
+    let error = from_bytes::<Vec<()>>(&u64::MAX.to_le_bytes()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Codec);
+}
+
+#[test]
+fn nesting_stops_at_the_limit() {
+    #[derive(Deserialize)]
+    struct Chain(#[expect(dead_code)] Option<Box<Chain>>);
+    let chain = |links: u32| [vec![1; links as usize], vec![0]].concat();
+    assert!(from_bytes::<Chain>(&chain(MAX_DEPTH)).is_ok());
+    assert!(
+        from_bytes::<Chain>(&chain(MAX_DEPTH + 1)).is_err_and(|e| e.to_string().contains("nests"))
+    );
+}
+
+#[test]
+fn self_describing_types_are_named_in_the_error() {
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Untagged {
+        Number(u8),
+    }
+    #[derive(Serialize)]
+    struct Skipping {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        field: Option<u8>,
+    }
+    let bytes = to_bytes(&Untagged::Number(1)).unwrap();
+    assert!(from_bytes::<Untagged>(&bytes).unwrap_err().to_string().contains("`untagged`"));
+    assert!(
+        to_bytes(&Skipping { field: None }).unwrap_err().to_string().contains("skipped fields")
+    );
+}
+
+#[test]
+fn plain_data_survives_misalignment() {
+    let value = (1u8, Plain(vec![1.5f64, -2.0]));
+    assert_eq!(from_bytes::<(u8, Plain<f64>)>(&to_bytes(&value).unwrap()).unwrap(), value);
+    assert!(from_bytes::<Plain<u32>>(&to_bytes(&Plain(vec![0u8; 5])).unwrap()).is_err());
+}

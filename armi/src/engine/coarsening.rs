@@ -1,0 +1,151 @@
+//! Decides when a buffer is sent.
+//!
+//! A buffer goes when it is full, or when its sender polls or waits. With `auto` it also goes once
+//! it is older than its *patience*: a fixed multiple of what one more message costs. So messages
+//! never take more than a few percent of the time, and a slow producer does not starve the stage
+//! behind it. The clock is read only at a few lengths, each predicted from the rate so far.
+
+use std::time::Duration;
+
+use super::format::LONE_CALL_OFFSET;
+
+/// When a buffer of calls is sent, if its sender does not poll or wait first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BufferSize {
+    /// The runtime decides, from the rate of calls and the cost of a message.
+    #[default]
+    Auto,
+    /// At this many bytes, from 1 to [`BufferSize::MAX_BYTES`].
+    Bytes(usize),
+}
+
+impl BufferSize {
+    /// The largest fixed size.
+    pub const MAX_BYTES: usize = 8 << 20;
+
+    pub(super) fn fixed(self) -> Option<usize> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+/// Past this, `auto` buffers fall out of the nearest caches and gain nothing.
+const LARGEST: usize = 32 << 10;
+/// The same where a message costs a system call.
+const LARGEST_IF_COSTLY: usize = 60 << 10;
+const COSTLY: Duration = Duration::from_micros(2);
+const PATIENCE_IN_MESSAGES: u32 = 32;
+/// The most by which a buffer grows between two looks at the clock.
+const GROWTH: u128 = 8;
+/// A new buffer is looked at no later than this, in case the program has slowed down.
+const LATEST_FIRST_LOOK: usize = 512;
+
+/// What a lane remembers of how fast it fills.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// When the buffer began to fill, if that is known.
+    since: Option<Duration>,
+    first_look: usize,
+}
+
+pub(super) enum Verdict {
+    Send,
+    /// Keep it until it has this length.
+    Keep(usize),
+}
+
+/// What the choice depends on, beside the lane's own past.
+pub(super) struct Conditions {
+    pub message_cost: Duration,
+    /// Lanes in use. Each fills that much more slowly, so each may wait that much longer.
+    pub lanes: usize,
+    pub budget: usize,
+}
+
+impl Pace {
+    /// The length at which a new buffer is first judged.
+    pub fn first_limit(&self, size: BufferSize, first_call: usize) -> usize {
+        match (size, self.since) {
+            (BufferSize::Bytes(bytes), _) => bytes.min(LONE_CALL_OFFSET + LATEST_FIRST_LOOK),
+            (BufferSize::Auto, Some(_)) => LONE_CALL_OFFSET + self.first_look,
+            // A lone call, the kind that someone waits for, never pays for the clock.
+            (BufferSize::Auto, None) => LONE_CALL_OFFSET + first_call + 1,
+        }
+    }
+
+    /// The buffer went because its sender polled or waited, which says nothing of the rate.
+    pub fn flushed(&mut self) {
+        self.since = None;
+    }
+
+    pub fn judge(
+        &mut self,
+        size: BufferSize,
+        length: usize,
+        conditions: &Conditions,
+        now: impl FnOnce() -> Duration,
+    ) -> Verdict {
+        let full = match size {
+            BufferSize::Bytes(bytes) if length >= bytes => return Verdict::Send,
+            BufferSize::Bytes(bytes) => return Verdict::Keep(bytes.min(length * GROWTH as usize)),
+            BufferSize::Auto if conditions.message_cost < COSTLY => LARGEST,
+            BufferSize::Auto => LARGEST_IF_COSTLY,
+        };
+        let full = full.min(conditions.budget / (2 * conditions.lanes));
+        let now = now();
+        let Some(since) = self.since else {
+            self.since = Some(now);
+            self.first_look = 0;
+            return if length >= full { Verdict::Send } else { Verdict::Keep(length + 1) };
+        };
+        let age = now.saturating_sub(since);
+        let patience = conditions.message_cost * (PATIENCE_IN_MESSAGES * conditions.lanes as u32);
+        let filled = (length - LONE_CALL_OFFSET) as u128;
+        let fills_in_time =
+            (filled * patience.as_nanos() / age.as_nanos().max(1)).min(filled * GROWTH) as usize;
+        if length >= full || age >= patience {
+            (self.since, self.first_look) = (Some(now), fills_in_time.min(LATEST_FIRST_LOOK));
+            Verdict::Send
+        } else {
+            Verdict::Keep((LONE_CALL_OFFSET + fills_in_time).clamp(length + 1, full))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The calls in each message, for calls of 8 bytes made after the given gaps.
+    fn messages(gaps: impl Iterator<Item = Duration>) -> Vec<usize> {
+        let conditions =
+            Conditions { message_cost: Duration::from_nanos(500), lanes: 1, budget: 4 << 20 };
+        let (mut pace, mut now, mut calls, mut limit, mut sent) =
+            (Pace::default(), Duration::ZERO, 0, 0, Vec::new());
+        for gap in gaps {
+            now += gap;
+            if calls == 0 {
+                limit = pace.first_limit(BufferSize::Auto, 8);
+            }
+            calls += 1;
+            let length = LONE_CALL_OFFSET + 8 * calls;
+            if length >= limit {
+                match pace.judge(BufferSize::Auto, length, &conditions, || now) {
+                    Verdict::Send => sent.push(std::mem::take(&mut calls)),
+                    Verdict::Keep(next) => limit = next,
+                }
+            }
+        }
+        sent
+    }
+
+    #[test]
+    fn a_flood_fills_buffers_and_a_slow_producer_sends_each_call() {
+        let flood = std::iter::repeat_n(Duration::from_nanos(2), 40_900);
+        let trickle = std::iter::repeat_n(Duration::from_micros(100), 200);
+        let sent = messages(flood.clone().chain(trickle).chain(flood));
+        assert!(sent[..10].iter().all(|&calls| calls > 4000), "{sent:?}");
+        assert!(sent.iter().filter(|&&calls| calls == 1).count() > 130, "{sent:?}");
+        assert!(sent[sent.len() - 9..].iter().all(|&calls| calls > 4000), "{sent:?}");
+    }
+}

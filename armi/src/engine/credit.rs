@@ -1,0 +1,114 @@
+//! Flow control: every message of calls counts against one location's budget until it has run.
+
+use std::collections::BTreeMap;
+
+use super::format::Subject;
+use super::{GroupState, Location, Wait};
+use crate::error::{Error, ErrorKind, Result, Site};
+
+/// What a message costs beside its bytes.
+const OVERHEAD: usize = 192;
+
+#[derive(Default)]
+pub(super) struct Credit {
+    /// Bytes charged to this location that it has not heard the end of.
+    in_flight: i64,
+    /// By payer: bytes that ended here, less those that started here, and are not yet reported.
+    unreported: BTreeMap<u32, i64>,
+    /// The largest message so far, which the hard limit leaves out.
+    largest: usize,
+}
+
+impl Location {
+    /// Charges a message that is being sent.
+    pub(super) fn debit(&self, group: &GroupState, payer: u32, length: usize) {
+        self.account(group, payer, -((length + OVERHEAD) as i64));
+        self.note_buffered(length);
+    }
+
+    /// Gives back the charge of a message whose calls have all run, been held, or been passed on.
+    pub(super) fn refund(&self, group: &GroupState, payer: u32, length: usize) {
+        self.account(group, payer, (length + OVERHEAD) as i64);
+    }
+
+    fn account(&self, group: &GroupState, payer: u32, amount: i64) {
+        let mut credit = self.credit.borrow_mut();
+        if payer as usize == self.rank {
+            credit.in_flight -= amount;
+            return;
+        }
+        let unreported = credit.unreported.entry(payer).or_default();
+        *unreported += amount;
+        // All locations together then withhold less than half of anyone's budget.
+        if unreported.unsigned_abs() as usize * 2 * self.config.size >= self.config.budget {
+            let amount = std::mem::take(unreported);
+            drop(credit);
+            let hop = group
+                .rank_of(payer as usize)
+                .map(|to| group.world_rank(group.routes.peer(group.routes.lane(to))));
+            self.send_control(hop.unwrap_or(payer as usize), Subject::Credit { payer, amount });
+        }
+    }
+
+    pub(super) fn accept_credit(&self, payer: u32, amount: i64) {
+        if payer as usize == self.rank {
+            self.credit.borrow_mut().in_flight -= amount;
+            self.note_buffered(0);
+        } else {
+            self.send_control(payer as usize, Subject::Credit { payer, amount });
+        }
+    }
+
+    /// After the program's call sent a message of `length` bytes off: serves, and slows it if need be.
+    pub(super) fn after_sending(&self, length: usize, site: Site) -> Result<()> {
+        if std::thread::panicking() {
+            return Ok(());
+        }
+        if self.context.get().in_method {
+            return self.check();
+        }
+        self.serve();
+        // The last message is left out, so that one call of any size passes without waiting.
+        let is_within =
+            |budget: usize| self.credit.borrow().in_flight <= (budget + length + OVERHEAD) as i64;
+        if !is_within(self.config.budget) {
+            let wait = Wait::new("a call that is slowed by its receivers", site);
+            self.wait_for(wait, || Ok(is_within(self.config.budget / 4 * 3)))?;
+        }
+        self.check()
+    }
+
+    /// Tracks the peak of buffered bytes, and ends the run past the hard limit.
+    #[inline]
+    pub(super) fn note_buffered(&self, added: usize) {
+        let (in_flight, largest) = {
+            let mut credit = self.credit.borrow_mut();
+            credit.largest = credit.largest.max(added);
+            (credit.in_flight.max(0) as usize, credit.largest)
+        };
+        let (queued, held) = (self.inbox.borrow().bytes, self.held.borrow().bytes);
+        // Calls to oneself are both in flight and queued.
+        let buffered = in_flight.max(queued) + held;
+        if buffered > self.counters.peak_buffered() {
+            self.raise_peak(buffered, largest, held);
+        }
+    }
+
+    #[cold]
+    fn raise_peak(&self, buffered: usize, largest: usize, held: usize) {
+        self.counters.set_peak_buffered(buffered);
+        let limit = (self.machine.memory / 4).max(2 * self.config.budget as u64);
+        if buffered.saturating_sub(2 * largest) as u64 > limit && !self.is_over() {
+            let why = match self.describe_held().into_iter().next().filter(|_| held > buffered / 2)
+            {
+                Some(held) => format!("there are {held}"),
+                None => "methods make calls faster than they can be run".to_owned(),
+            };
+            let message = format!(
+                "buffered calls have passed the hard limit of {} MiB, a quarter of this location's share of memory: {why}",
+                limit >> 20
+            );
+            self.fail(Error::new(ErrorKind::Limit, message));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The layout of messages.
+//!
+//! A message is an [`Envelope`] in the codec's format, then a body. The body of `Calls` is a series
+//! of runs: a [`RunHeader`], then the arguments of consecutive calls of one method on one object.
+
+use serde::{Deserialize, Serialize};
+
+use super::collective::Description;
+use super::deadlock::Echo;
+use crate::codec::Decoder;
+use crate::error::{Error, Result};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Envelope {
+    /// The world rank of the location that sent this hop.
+    pub sender: u32,
+    pub subject: Subject,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Subject {
+    Calls(CallsHeader),
+    /// One step of a collective; the body is its value.
+    Collective {
+        group: u64,
+        from: u32,
+        signature: u64,
+    },
+    /// Flow control: `payer` has `amount` fewer bytes in flight.
+    Credit {
+        payer: u32,
+        amount: i64,
+    },
+    /// The sender is in another collective than the one you sent it a step of.
+    Dispute(Box<Description>),
+    Abort(Error),
+    /// Deadlock detection, down the tree and up again.
+    Probe {
+        describe: bool,
+    },
+    Echo(Box<Echo>),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct CallsHeader {
+    pub group: u64,
+    /// The world rank whose budget this message counts against.
+    pub payer: u32,
+    pub source: Source,
+}
+
+/// Who made some calls, and when.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Source {
+    /// The caller's rank in the group.
+    pub caller: u32,
+    /// The last collective that the caller had left, of those that include the callee.
+    pub after: Stamp,
+}
+
+/// Names one collective. The default names none.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub(super) group: u64,
+    pub(super) sequence: u32,
+}
+
+/// The packed size of an envelope of calls.
+const CALLS_ENVELOPE: usize = 36;
+pub(super) const RUN_HEADER: usize = 16;
+/// Where the arguments begin in a message of one call.
+pub(crate) const LONE_CALL_OFFSET: usize = CALLS_ENVELOPE + RUN_HEADER;
+
+/// A method code with this bit marks a run for a relay: each call is `to: u32`, a length, and bytes.
+pub(super) const FORWARD: u32 = 1 << 31;
+/// The code of a run of replies: each is a slot, a length, and bytes.
+pub(super) const REPLIES: u32 = FORWARD - 1;
+/// The code of a run that holds the [`Source`] of the runs after it.
+pub(super) const SOURCE: u32 = FORWARD - 2;
+
+pub(super) const OBJECT_BITS: u32 = 40;
+/// As a length: up to the end of the message. This is how a call can exceed 4 GiB.
+const THE_REST: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub(super) struct RunHeader {
+    pub method: u32,
+    pub object: u64,
+    /// Below 2^24, since a call takes at least a byte and buffers are smaller than that.
+    pub count: u32,
+}
+
+impl RunHeader {
+    #[inline(always)]
+    pub fn pack(self, length: usize) -> [u8; RUN_HEADER] {
+        let first = u64::from(self.method) | u64::from(short_length(length)) << 32;
+        let second = self.object | u64::from(self.count) << OBJECT_BITS;
+        bytemuck::cast([first.to_le(), second.to_le()])
+    }
+
+    /// The next run's header and bytes.
+    #[inline(always)]
+    pub fn take<'a>(body: &mut Decoder<'a>) -> Result<(Self, &'a [u8])> {
+        let [first, second] =
+            bytemuck::cast::<[u8; RUN_HEADER], [u64; 2]>(body.array()?).map(u64::from_le);
+        let header = Self {
+            method: first as u32,
+            object: second & ((1 << OBJECT_BITS) - 1),
+            count: (second >> OBJECT_BITS) as u32,
+        };
+        Ok((header, bytes_of_length(body, (first >> 32) as u32)?))
+    }
+}
+
+/// Whether a run's header has room for this id.
+pub(crate) fn is_object_id(id: u64) -> bool {
+    id < 1 << OBJECT_BITS
+}
+
+#[inline(always)]
+pub(super) fn short_length(length: usize) -> u32 {
+    u32::try_from(length).unwrap_or(THE_REST)
+}
+
+/// Takes a [`short_length`] and that many bytes.
+#[inline(always)]
+pub(super) fn take_sized<'a>(body: &mut Decoder<'a>) -> Result<&'a [u8]> {
+    let length = u32::from_le_bytes(body.array()?);
+    bytes_of_length(body, length)
+}
+
+#[inline(always)]
+fn bytes_of_length<'a>(body: &mut Decoder<'a>, length: u32) -> Result<&'a [u8]> {
+    body.bytes(if length == THE_REST { body.rest().len() } else { length as usize })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_envelope_has_its_stated_size() {
+        let subject = Subject::Calls(CallsHeader { group: 1, payer: 2, source: Source::default() });
+        assert_eq!(
+            crate::codec::to_bytes(&Envelope { sender: 0, subject }).unwrap().len(),
+            CALLS_ENVELOPE
+        );
+    }
+
+    #[test]
+    fn a_run_cannot_reach_past_its_message() {
+        let header = RunHeader { method: 7, object: (1 << OBJECT_BITS) - 1, count: 3 };
+        let bytes = [&header.pack(4)[..], &[1, 2, 3, 4]].concat();
+        let (taken, calls) = RunHeader::take(&mut Decoder::new(&bytes)).unwrap();
+        assert_eq!(
+            (taken.method, taken.object, taken.count, calls),
+            (7, header.object, 3, &[1, 2, 3, 4][..])
+        );
+        assert!(RunHeader::take(&mut Decoder::new(&bytes[..19])).is_err());
+    }
+}

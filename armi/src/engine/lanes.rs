@@ -1,0 +1,224 @@
+//! The buffers that calls are packed into, and the hot path that does it.
+//!
+//! A lane is the buffer for one group and one next hop. The lanes lie in thread-local storage, so
+//! that a `Copy` handle reaches them with no pointer of its own.
+
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, UnsafeCell};
+use std::mem::ManuallyDrop;
+
+use super::coarsening::Pace;
+use super::format::{RUN_HEADER, RunHeader, Source};
+use super::method::{Codes, Method};
+
+/// All that the hot path needs to know of an object. A stale or foreign one matches no lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    /// Stands for one group on one location of one run.
+    pub(super) owner: u64,
+    pub(super) first_lane: usize,
+    pub object: u64,
+}
+
+impl Address {
+    /// For an object whose group has no lanes here.
+    pub fn nowhere(object: u64) -> Self {
+        Self { owner: u64::MAX, first_lane: 0, object }
+    }
+}
+
+/// A value for [`Address::owner`] that this thread has never used. Handles cannot leave a thread.
+pub(super) fn new_owner() -> u64 {
+    thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
+    LAST.set(LAST.get() + 1);
+    LAST.get()
+}
+
+#[derive(Default)]
+#[repr(C, align(64))]
+pub(super) struct Lane {
+    /// Zero unless a run is open and the hot path may append.
+    owner: u64,
+    object: u64,
+    method: usize,
+    /// The hot path keeps the length below this. Never above the capacity while `owner` is set.
+    limit: usize,
+    bytes: Vec<u8>,
+    /// Calls in the open run; zero if none is open.
+    count: u32,
+    /// Where the open run's header belongs. That range lies within `bytes`.
+    header_at: usize,
+    /// Calls in closed runs, ever.
+    closed: u64,
+    pub payer: u32,
+    pub source: Source,
+    pub pace: Pace,
+    /// It is on the list of lanes to flush.
+    pub listed: bool,
+}
+
+struct Table {
+    lanes: Vec<Lane>,
+    codes: Codes,
+}
+
+thread_local! {
+    // With no destructor, reaching it needs no check. `remove` frees the lanes.
+    static TABLE: UnsafeCell<ManuallyDrop<Table>> =
+        const { UnsafeCell::new(ManuallyDrop::new(Table { lanes: Vec::new(), codes: Codes::NONE })) };
+}
+
+/// # Safety
+/// `f` must not come back here: it may call no code from outside this module, and not allocate.
+#[inline(always)]
+unsafe fn table<R>(f: impl FnOnce(&mut Table) -> R) -> R {
+    // SAFETY: the table is this thread's, and by the contract above this is the only reference.
+    f(unsafe { &mut *TABLE.with(UnsafeCell::get) })
+}
+
+fn swap_lanes(lanes: Vec<Lane>) -> Vec<Lane> {
+    // SAFETY: only moves a vector.
+    unsafe { table(|table| std::mem::replace(&mut table.lanes, lanes)) }
+}
+
+pub(super) fn install() {
+    let codes = Codes::of_image();
+    // SAFETY: only stores a value.
+    unsafe { table(|table| table.codes = codes) }
+}
+
+pub(super) fn remove() {
+    swap_lanes(Vec::new());
+}
+
+#[inline]
+pub(super) fn codes() -> Codes {
+    // SAFETY: only loads a value.
+    unsafe { table(|table| table.codes) }
+}
+
+/// Lends out the lanes. Meanwhile the hot path finds none.
+#[inline]
+pub(super) fn with<R>(f: impl FnOnce(&mut Vec<Lane>) -> R) -> R {
+    let mut lanes = swap_lanes(Vec::new());
+    let result = f(&mut lanes);
+    swap_lanes(lanes);
+    result
+}
+
+/// The hot path: adds a call to its lane, unless anything more than copying is called for.
+#[inline(always)]
+pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u8]) -> bool {
+    // SAFETY: the closure only compares and copies. Each write ends below `limit`, so within the
+    // capacity, because `owner` is set; and the length grows only over bytes just written.
+    unsafe {
+        table(
+            #[inline(always)]
+            |table| {
+                // A rank out of range finds no lane, or one with another owner.
+                let Some(lane) = table.lanes.get_mut(address.first_lane.wrapping_add(to)) else {
+                    return false;
+                };
+                let mut end = lane.bytes.len();
+                if lane.owner != address.owner {
+                    return false;
+                }
+                let start = lane.bytes.as_mut_ptr();
+                if lane.method == method.code() && lane.object == address.object {
+                    if end + call.len() >= lane.limit {
+                        return false;
+                    }
+                    lane.count += 1;
+                } else {
+                    if end + RUN_HEADER + call.len() >= lane.limit
+                        || !table.codes.has(method.code())
+                    {
+                        return false;
+                    }
+                    let header =
+                        lane.header().pack((end - lane.header_at - RUN_HEADER) as u32 as usize);
+                    let header_at = std::mem::replace(&mut lane.header_at, end);
+                    lane.closed += u64::from(lane.count);
+                    (lane.method, lane.object, lane.count) = (method.code(), address.object, 1);
+                    start.add(header_at).cast::<[u8; RUN_HEADER]>().write(header);
+                    start.add(end).write_bytes(0, RUN_HEADER);
+                    end += RUN_HEADER;
+                }
+                start.add(end).copy_from_nonoverlapping(call.as_ptr(), call.len());
+                lane.bytes.set_len(end + call.len());
+                true
+            },
+        )
+    }
+}
+
+impl Lane {
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    /// How many calls, replies and other items were ever appended.
+    pub fn appended(&self) -> u64 {
+        self.closed + u64::from(self.count)
+    }
+
+    /// Starts a message with the envelope in `bytes`.
+    pub fn begin(&mut self, bytes: Vec<u8>, limit: usize) {
+        (self.owner, self.count, self.bytes, self.limit) = (0, 0, bytes, limit);
+    }
+
+    /// Adds one item, made of `parts`, to the open run if it is of this method and object, else to a new one.
+    #[inline]
+    pub fn append(&mut self, method: u32, object: u64, parts: &[&[u8]]) {
+        if self.count == 0 || self.method != method as usize || self.object != object {
+            self.close_run(0);
+            (self.method, self.object, self.header_at) =
+                (method as usize, object, self.bytes.len());
+            self.bytes.extend_from_slice(&[0; RUN_HEADER]);
+        }
+        self.count += 1;
+        parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .for_each(|part| self.bytes.extend_from_slice(part));
+    }
+
+    /// Sets the length at which to look at this lane again, and lets `owner` use the hot path until then.
+    #[inline]
+    pub fn keep_until(&mut self, limit: usize, owner: Option<u64>) {
+        self.bytes.reserve_exact(limit.saturating_sub(self.bytes.len()));
+        self.limit = limit;
+        self.owner = owner.filter(|_| self.count > 0).unwrap_or(0);
+    }
+
+    /// Ends the message, whose last call goes on for `tail` more bytes.
+    #[inline]
+    pub fn finish(&mut self, tail: usize) -> Vec<u8> {
+        self.close_run(tail);
+        std::mem::take(&mut self.bytes)
+    }
+
+    #[inline(always)]
+    fn header(&self) -> RunHeader {
+        RunHeader { method: self.method as u32, object: self.object, count: self.count }
+    }
+
+    #[inline]
+    fn close_run(&mut self, tail: usize) {
+        self.owner = 0;
+        if self.count > 0 {
+            let header = self.header().pack(self.bytes.len() - self.header_at - RUN_HEADER + tail);
+            self.bytes[self.header_at..][..RUN_HEADER].copy_from_slice(&header);
+            self.closed += u64::from(std::mem::take(&mut self.count));
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The policy on panics.
+//!
+//! A panic on a location is not printed when it happens. It becomes the run's error, and the first
+//! cause is printed once, with its rank. A panic that the program catches is printed later.
+
+use std::any::Any;
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::Cell;
+use std::sync::Once;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Unwinds a location whose run is already over.
+struct Stopped;
+
+thread_local! {
+    /// The latest panic on this thread that nobody has reported.
+    static UNREPORTED: Cell<Option<(String, Backtrace)>> = const { Cell::new(None) };
+}
+
+/// Takes over the panics of locations. Those of other threads go to the hook that was there.
+pub(crate) fn install_hook() {
+    static INSTALLED: Once = Once::new();
+    if cfg!(panic = "unwind") && !std::thread::panicking() {
+        INSTALLED.call_once(|| {
+            let previous = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |info| match super::current() {
+                None => previous(info),
+                Some(location) if location.is_over() => {}
+                Some(_) => {
+                    print_caught();
+                    UNREPORTED.set(Some((
+                        info.to_string().replacen(":\n", ": ", 1),
+                        Backtrace::capture(),
+                    )));
+                }
+            }));
+        });
+    }
+}
+
+fn describe((message, backtrace): (String, Backtrace)) -> String {
+    match backtrace.status() {
+        BacktraceStatus::Captured => format!("{message}\nstack backtrace:\n{backtrace}"),
+        _ => message,
+    }
+}
+
+/// Prints a panic that did not end the run.
+pub(crate) fn print_caught() {
+    if let Some(panic) = UNREPORTED.take() {
+        eprintln!("a location {}", describe(panic));
+    }
+}
+
+/// Unwinds out of the program, quietly. Does nothing if that is under way.
+pub(crate) fn unwind() {
+    if !std::thread::panicking() {
+        std::panic::resume_unwind(Box::new(Stopped));
+    }
+}
+
+/// What a caught panic means: an error, or nothing if it only stopped the location.
+#[cold]
+pub(crate) fn into_result(payload: Box<dyn Any + Send>) -> Result<()> {
+    let panic = UNREPORTED.take();
+    // Only the first cause is shown, and naming a backtrace's frames is slow.
+    if payload.is::<Stopped>() || super::current().is_some_and(|location| location.is_over()) {
+        return Ok(());
+    }
+    let text = payload
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(payload.downcast_ref::<&str>().copied());
+    let message =
+        panic.map_or_else(|| format!("panicked: {}", text.unwrap_or("no message")), describe);
+    Err(Error::new(ErrorKind::Panic, message))
+}

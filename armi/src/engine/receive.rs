@@ -1,0 +1,104 @@
+//! Takes messages from the transport. Control traffic is handled at once, and so passes calls.
+
+use std::collections::VecDeque;
+
+use super::Location;
+use super::collective::Letter;
+use super::format::{CallsHeader, Envelope, Subject};
+use crate::codec;
+use crate::error::Error;
+use crate::transport::{Event, Message};
+
+/// Ends a round of receiving, however fast others send.
+const MOST_IN_A_ROUND: usize = 1024;
+
+/// A message of calls, of which those from `offset` on have yet to run.
+pub(super) struct Batch {
+    pub header: CallsHeader,
+    pub offset: usize,
+    pub message: Message,
+}
+
+#[derive(Default)]
+pub(super) struct Inbox {
+    batches: VecDeque<Batch>,
+    pub bytes: usize,
+    /// The first batch was made after the collective that this location is still inside.
+    pub paused: bool,
+}
+
+impl Inbox {
+    #[inline]
+    pub fn runnable(&self) -> usize {
+        if self.paused { 0 } else { self.batches.len() }
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Option<Batch> {
+        self.batches.pop_front().inspect(|batch| self.bytes -= batch.message.len())
+    }
+
+    pub fn pause_at(&mut self, batch: Batch) {
+        self.bytes += batch.message.len();
+        self.batches.push_front(batch);
+        self.paused = true;
+    }
+}
+
+impl Location {
+    /// Whether anything arrived.
+    #[inline]
+    pub(super) fn receive(&self) -> bool {
+        for count in 0..MOST_IN_A_ROUND {
+            let event = self.transport.borrow_mut().receive();
+            match event {
+                None => return count > 0,
+                Some(Event::Message(message)) => self.accept(message),
+                Some(Event::Lost(rank)) => self.fail(Error::lost(vec![rank])),
+                Some(Event::Killed) => {
+                    self.die();
+                    break;
+                }
+                Some(Event::Failed(error)) => self.fail(error),
+            }
+        }
+        true
+    }
+
+    pub(super) fn accept(&self, message: Message) {
+        let mut body = &*message;
+        let Envelope { sender, subject } = match codec::take(&mut body) {
+            Ok(envelope) => envelope,
+            Err(error) => return self.fail(error),
+        };
+        let (sender, offset) = (sender as usize, message.len() - body.len());
+        if !matches!(subject, Subject::Probe { .. } | Subject::Echo(_)) {
+            self.counters.message_received();
+            self.observe_receive(sender);
+        }
+        match subject {
+            Subject::Calls(header) => {
+                let length = message.len();
+                let mut inbox = self.inbox.borrow_mut();
+                inbox.bytes += length;
+                inbox.batches.push_back(Batch { header, offset, message });
+                drop(inbox);
+                self.note_buffered(length);
+            }
+            Subject::Collective { group, from, signature } => {
+                self.collectives.borrow_mut().letters.push_back(Letter {
+                    group,
+                    from,
+                    signature,
+                    offset,
+                    message,
+                });
+            }
+            Subject::Credit { payer, amount } => self.accept_credit(payer, amount),
+            Subject::Dispute(theirs) => self.settle_dispute(&theirs),
+            Subject::Abort(error) => _ = self.fate.set(error, false),
+            Subject::Probe { describe } => self.accept_probe(describe),
+            Subject::Echo(echo) => self.accept_echo(*echo),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Runs what has arrived: methods, replies, callbacks, and calls to relay.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use super::format::{FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
+use super::method::Codes;
+use super::objects::Lookup;
+use super::receive::Batch;
+use super::send::Item;
+use super::{Entry, GroupState, Location, Outcome, Run, lanes, panics};
+use crate::codec::{self, Decoder};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(super) type Callback = Box<dyn FnOnce() -> Result<()>>;
+
+/// What the thread is doing.
+#[derive(Clone, Copy)]
+pub(super) struct Context {
+    /// In a method, or something run like one.
+    pub in_method: bool,
+    pub caller: Option<u32>,
+    /// The world rank that is charged for calls made now.
+    pub payer: u32,
+}
+
+impl Context {
+    pub fn main(rank: usize) -> Self {
+        Self { in_method: false, caller: None, payer: rank as u32 }
+    }
+}
+
+/// Spares a lookup when a message alternates between a few objects.
+type Recent = [Option<Rc<Entry>>; 4];
+
+impl Location {
+    /// The group rank of whoever called the running method.
+    pub fn caller(&self) -> Option<usize> {
+        self.context.get().caller.map(|caller| caller as usize)
+    }
+
+    /// Runs user code that may not wait. Its error or panic ends the run.
+    #[inline]
+    pub(super) fn like_a_method(&self, f: impl FnOnce() -> Result<()>) {
+        let outer = self.context.get();
+        self.context.set(Context { in_method: true, caller: None, ..outer });
+        let outcome = catch_unwind(AssertUnwindSafe(f));
+        self.context.set(outer);
+        if let Err(error) = outcome.unwrap_or_else(panics::into_result) {
+            self.fail(error);
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_work(&self) -> bool {
+        self.inbox.borrow().runnable() > 0 || self.has_local_work()
+    }
+
+    /// Work that no message stands for.
+    #[inline]
+    pub(super) fn has_local_work(&self) -> bool {
+        self.held.borrow().is_due || !self.callbacks.borrow().is_empty()
+    }
+
+    /// One bounded round of serving. Whether anything happened.
+    #[inline]
+    pub(super) fn serve(&self) -> bool {
+        let arrived = self.receive() | self.queue_due_timers();
+        if !self.has_work() || self.is_over() {
+            return arrived;
+        }
+        self.like_a_method(|| self.run_queued());
+        true
+    }
+
+    fn run_queued(&self) -> Result<()> {
+        self.release_held()?;
+        let batches = self.inbox.borrow().runnable();
+        for _ in 0..batches {
+            let Some(mut batch) = self.inbox.borrow_mut().next() else { break };
+            if !self.run_batch(&mut batch)? {
+                self.inbox.borrow_mut().pause_at(batch);
+                break;
+            }
+            self.recycle(batch.message);
+        }
+        let callbacks = self.callbacks.borrow().len();
+        for _ in 0..callbacks {
+            let Some(callback) = self.callbacks.borrow_mut().pop_front() else { break };
+            self.context.set(Context { in_method: true, ..Context::main(self.rank) });
+            self.counters.callback_ran();
+            callback()?;
+        }
+        Ok(())
+    }
+
+    /// Runs a batch to its end, or to calls from the future, and then returns false.
+    fn run_batch(&self, batch: &mut Batch) -> Result<bool> {
+        let inside = self.inside();
+        if inside == Some(batch.header.source.after) {
+            return Ok(false);
+        }
+        let Some(group) = self.group(batch.header.group) else {
+            return Err(Error::new(
+                ErrorKind::Transport,
+                "a message arrived for a group that this location is not in",
+            ));
+        };
+        let (payer, codes, began) = (batch.header.payer, lanes::codes(), self.observed_now());
+        let mut source = batch.header.source;
+        let mut recent = Recent::default();
+        let mut body = Decoder::new(&batch.message[batch.offset..]);
+        let context = |caller| Context { in_method: true, caller, payer };
+        self.context.set(context(Some(source.caller)));
+        while !body.rest().is_empty() {
+            let (header, bytes) = RunHeader::take(&mut body)?;
+            if header.method < SOURCE {
+                self.run_or_hold(&group, source.caller, header, bytes, codes, &mut recent)?;
+            } else if header.method == SOURCE {
+                source = codec::from_bytes(bytes)?;
+                if inside == Some(source.after) {
+                    (batch.header.source, batch.offset) =
+                        (source, batch.message.len() - body.rest().len());
+                    return Ok(false);
+                }
+                self.context.set(context(Some(source.caller)));
+            } else if header.method == REPLIES {
+                self.context.set(context(None));
+                self.accept_replies(header.count, bytes)?;
+                self.context.set(context(Some(source.caller)));
+            } else {
+                self.relay(&group, source, header, bytes)?;
+            }
+        }
+        group.count_received();
+        self.refund(&group, payer, batch.message.len());
+        self.observe_batch(began);
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn run_or_hold(
+        &self,
+        group: &Rc<GroupState>,
+        caller: u32,
+        header: RunHeader,
+        bytes: &[u8],
+        codes: Codes,
+        recent: &mut Recent,
+    ) -> Result<()> {
+        if !self.held.borrow().has_earlier(group.id, header.object, caller) {
+            let known = &mut recent[header.object as usize % 4];
+            if known.as_ref().is_none_or(|entry| entry.registration.id != header.object) {
+                *known = Self::entry(group, header.object, caller)?;
+            }
+            if let Some(entry) = known
+                && self.run(group, entry, caller, header, bytes, codes)? == Outcome::Ran
+            {
+                return Ok(());
+            }
+        }
+        self.hold(group, caller, header, bytes);
+        Ok(())
+    }
+
+    /// The object's entry, unless it is yet to be registered.
+    pub(super) fn entry(group: &GroupState, object: u64, caller: u32) -> Result<Option<Rc<Entry>>> {
+        match group.objects.borrow().find(object) {
+            Lookup::Live(entry) => Ok(Some(entry)),
+            Lookup::NotYet => Ok(None),
+            Lookup::Freed => {
+                let caller = group.world_rank(caller as usize);
+                let message = format!(
+                    "a call from rank {caller} reached an object that every member has dropped, and a fence has freed"
+                );
+                Err(Error::new(ErrorKind::Misuse, message))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn run(
+        &self,
+        group: &Rc<GroupState>,
+        entry: &Entry,
+        caller: u32,
+        header: RunHeader,
+        bytes: &[u8],
+        codes: Codes,
+    ) -> Result<Outcome> {
+        let mut run = Run {
+            entry,
+            count: header.count,
+            bytes,
+            caller: caller as usize,
+            group,
+            location: self,
+            name: "",
+        };
+        let began = self.observed_now();
+        let outcome = codes.run(header.method, &mut run)?;
+        if outcome == Outcome::Ran {
+            self.counters.calls_ran(header.count);
+            if let Some(began) = began {
+                self.observe_run(run.name, header.count, began);
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Passes on calls that only travel through this location.
+    fn relay(
+        &self,
+        group: &Rc<GroupState>,
+        source: Source,
+        header: RunHeader,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let mut calls = Decoder::new(bytes);
+        for _ in 0..header.count {
+            let to = u32::from_le_bytes(calls.array()?) as usize;
+            let head = take_sized(&mut calls)?;
+            if !group.retired.get() {
+                self.enqueue(
+                    group,
+                    &Item {
+                        to,
+                        source,
+                        method: header.method & !FORWARD,
+                        object: header.object,
+                        head,
+                        tail: &[],
+                    },
+                );
+                self.counters.not_calls(1);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! The one error type.
+
+use std::fmt::{self, Debug, Display};
+
+use serde::{Deserialize, Serialize};
+
+/// A result whose error is armi's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and where. It can be sent in a call, and its `Debug` reads like its `Display`.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    rank: Option<usize>,
+    lost: Vec<usize>,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Input or output failed.
+    Io,
+    /// Text did not parse.
+    Parse,
+    /// A value could not be packed or unpacked.
+    Codec,
+    /// A setting is bad, or the job was launched in a way that cannot work.
+    Setup,
+    /// The program broke a rule of the API.
+    Misuse,
+    /// Members disagree on a collective.
+    Mismatch,
+    /// Every location waits, and nothing can wake any of them.
+    Deadlock,
+    /// A location panicked.
+    Panic,
+    /// A location died or went silent.
+    Lost,
+    /// A limit on memory or on simulated time was passed.
+    Limit,
+    /// MPI reported a failure.
+    Transport,
+    /// Made by [`Error::other`].
+    Other,
+}
+
+impl Error {
+    /// An error of the given kind.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self(Box::new(Details { kind, message: message.to_string(), rank: None, lost: Vec::new() }))
+    }
+
+    /// An error of the program's own.
+    #[cold]
+    pub fn other(message: impl Display) -> Self {
+        Self::new(ErrorKind::Other, message)
+    }
+
+    /// An error that blames the caller's source line. For libraries, with `#[track_caller]`.
+    #[cold]
+    #[track_caller]
+    pub fn misuse(message: impl Display) -> Self {
+        Self::misuse_at(std::panic::Location::caller(), message)
+    }
+
+    #[cold]
+    pub(crate) fn misuse_at(site: Site, message: impl Display) -> Self {
+        Self::new(ErrorKind::Misuse, format_args!("{message}, at {site}"))
+    }
+
+    #[cold]
+    pub(crate) fn lost(ranks: Vec<usize>) -> Self {
+        let mut error = Self::new(ErrorKind::Lost, format_args!("lost {}", Ranks(&ranks)));
+        error.0.lost = ranks;
+        error
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// For an error that ended a run, the world rank on which it arose.
+    pub fn rank(&self) -> Option<usize> {
+        self.0.rank
+    }
+
+    /// For an error of kind [`ErrorKind::Lost`], the world ranks known to be lost.
+    pub fn lost_ranks(&self) -> &[usize] {
+        &self.0.lost
+    }
+
+    pub(crate) fn on_rank(mut self, rank: usize) -> Self {
+        self.0.rank.get_or_insert(rank);
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // These kinds name their ranks themselves; who noticed first is beside the point.
+        let shared =
+            matches!(self.0.kind, ErrorKind::Deadlock | ErrorKind::Mismatch | ErrorKind::Lost);
+        match self.0.rank {
+            Some(rank) if !shared => write!(f, "rank {rank}: {}", self.0.message),
+            _ => f.write_str(&self.0.message),
+        }
+    }
+}
+
+impl Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+macro_rules! convert {
+    ($kind:ident: $($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(source: $source) -> Self {
+                Self::new(ErrorKind::$kind, source)
+            }
+        }
+    )*};
+}
+
+convert!(Io: std::io::Error);
+convert!(Parse: std::num::ParseIntError, std::num::ParseFloatError, std::str::ParseBoolError);
+convert!(Parse: std::char::ParseCharError, std::net::AddrParseError);
+convert!(Parse: std::str::Utf8Error, std::string::FromUtf8Error);
+
+/// A line of the user's source.
+pub(crate) type Site = &'static std::panic::Location<'static>;
+
+/// Sorted ranks, shown as `rank 3` or `ranks 0-2, 5`.
+pub(crate) struct Ranks<'a>(pub &'a [usize]);
+
+impl Display for Ranks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST_SPANS: usize = 16;
+        f.write_str(if self.0.len() == 1 { "rank " } else { "ranks " })?;
+        for (index, span) in self.0.chunk_by(|a, b| a + 1 == *b).enumerate() {
+            if index == MOST_SPANS {
+                return write!(f, ", ... ({} in all)", self.0.len());
+            }
+            write!(f, "{}{}", if index > 0 { ", " } else { "" }, span[0])?;
+            if let [_, .., last] = span {
+                write!(f, "-{last}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_fold_into_spans() {
+        assert_eq!(Ranks(&[3]).to_string(), "rank 3");
+        assert_eq!(Ranks(&[0, 1, 2, 5, 7, 8]).to_string(), "ranks 0-2, 5, 7-8");
+        let evens: Vec<usize> = (0..500).map(|i| 2 * i).collect();
+        assert!(Ranks(&evens).to_string().ends_with("30, ... (500 in all)"));
+    }
+}

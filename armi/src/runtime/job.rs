@@ -1,0 +1,192 @@
+//! One run in one process: its threads, the life of each location, and the ending.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::RwLock;
+
+use super::grace::Grace;
+use super::{Program, Settings, summary, trace};
+use crate::Group;
+use crate::engine::observe::Record;
+use crate::engine::{Config, Cover, END_OF_RUN, Fate, Location, Operation, panics};
+use crate::error::{Error, ErrorKind, Result, Site};
+use crate::transport::Transport;
+use crate::transport::machine::Machine;
+
+/// As a main thread has, so that a program behaves alike on every transport.
+const STACK: usize = 8 << 20;
+
+static LAST_RUN: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn next_run_id() -> u64 {
+    LAST_RUN.fetch_add(1, Ordering::Relaxed) + 1
+}
+
+pub(super) struct Job<'a> {
+    settings: &'a Settings,
+    config: Config,
+    ranks: Range<usize>,
+    site: Site,
+    pub fate: Arc<Fate>,
+    grace: Arc<Grace>,
+}
+
+/// What became of one location.
+pub(super) struct Life<R> {
+    pub result: Option<R>,
+    pub record: Option<Record>,
+    pub died: Option<usize>,
+}
+
+/// What became of the run, for this process.
+pub(super) struct Ending<R> {
+    pub results: Result<Vec<R>>,
+    /// This process is the one to print a panic.
+    pub reports: bool,
+}
+
+impl<R> Ending<R> {
+    pub fn into_result(self) -> Result<Vec<R>> {
+        match self.results {
+            Err(error) if error.kind() == ErrorKind::Panic => {
+                if self.reports {
+                    eprintln!("armi: {error}");
+                }
+                resume_unwind(Box::new(error.to_string()))
+            }
+            results => results,
+        }
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        run: u64,
+        size: usize,
+        ranks: Range<usize>,
+        site: Site,
+    ) -> Self {
+        panics::install_hook();
+        let grace = Grace::new(settings.grace, ranks.clone());
+        let fate = Fate::new(ranks.clone(), {
+            let grace = grace.clone();
+            move |cause| grace.begin(cause)
+        });
+        Self { settings, config: settings.config(run, size), ranks, site, fate, grace }
+    }
+
+    /// Finds out now, and not after the run, if the trace cannot be written.
+    pub fn prepare_trace(&self) -> Result<()> {
+        self.settings.trace.as_deref().map_or(Ok(()), |path| trace::write(path, &[]))
+    }
+
+    /// Runs `life` for each rank of this process, the first on this thread if `first_here`, and
+    /// the others on threads of their own. `started` is called once they all exist.
+    pub fn on_threads<R: Send>(
+        &self,
+        first_here: bool,
+        started: impl FnOnce(),
+        life: &(dyn Fn(usize) -> Life<R> + Sync),
+    ) -> Vec<Life<R>> {
+        // Nobody starts unless everybody can.
+        let all_exist = RwLock::new(false);
+        std::thread::scope(|scope| {
+            let (mut gate, all_exist) = (all_exist.write(), &all_exist);
+            let spawn = |rank| {
+                let thread =
+                    std::thread::Builder::new().name(format!("rank {rank}")).stack_size(STACK);
+                thread.spawn_scoped(scope, move || { *all_exist.read() }.then(|| life(rank)))
+            };
+            let threads = match self
+                .ranks
+                .clone()
+                .skip(first_here.into())
+                .map(spawn)
+                .collect::<Result<Vec<_>, _>>()
+            {
+                Ok(threads) => threads,
+                Err(error) => {
+                    let message = format!(
+                        "cannot start a thread for each of {} locations: {error}",
+                        self.ranks.len()
+                    );
+                    self.fate.set(Error::new(ErrorKind::Setup, message), true);
+                    return Vec::new();
+                }
+            };
+            *gate = true;
+            drop(gate);
+            started();
+            let first = first_here.then(|| life(self.ranks.start));
+            let others = threads
+                .into_iter()
+                .filter_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            first.into_iter().chain(others).collect()
+        })
+    }
+
+    /// Makes the calling thread a location, and runs the program on it.
+    pub fn live<R>(
+        &self,
+        rank: usize,
+        machine: Machine,
+        transport: Box<dyn Transport>,
+        program: Program<'_, R>,
+    ) -> Life<R> {
+        let location =
+            Location::enter(rank, self.config.clone(), machine, transport, self.fate.clone());
+        let mut result = None;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let value = program(&Group::world(&location))?;
+            location.fence(
+                &location.world(),
+                Cover::Group,
+                Operation::at(END_OF_RUN, self.site),
+                None,
+            )?;
+            result = Some(value);
+            Ok(())
+        }));
+        if let Err(error) = outcome.unwrap_or_else(panics::into_result) {
+            location.fail(error);
+        }
+        panics::print_caught();
+        let record = location.take_record();
+        location.leave();
+        self.grace.has_stopped(rank);
+        Life { result, record, died: location.is_dead().then_some(rank) }
+    }
+
+    /// Prints the summary and writes the trace, if they were asked for.
+    pub fn publish(&self, records: &[Record]) -> Result<()> {
+        if self.settings.stats {
+            eprint!("{}", summary::Summary(records));
+        }
+        self.settings.trace.as_deref().map_or(Ok(()), |path| trace::write(path, records))
+    }
+
+    /// Ends a run that has no other processes.
+    pub fn end_alone<R>(&self, mut lives: Vec<Life<R>>) -> Ending<R> {
+        self.grace.run_is_over();
+        let records: Vec<Record> = lives.iter_mut().filter_map(|life| life.record.take()).collect();
+        let published = self.publish(&records);
+        let died: Vec<usize> = lives.iter().filter_map(|life| life.died).collect();
+        let results = match self.fate.cause() {
+            Some(cause) => Err(cause.error.clone()),
+            // Nobody was left, or still there, to notice.
+            None if !died.is_empty() => Err(Error::lost(died)),
+            None => published.map(|()| lives.into_iter().filter_map(|life| life.result).collect()),
+        };
+        Ending { results, reports: true }
+    }
+}
+
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        self.grace.run_is_over();
+    }
+}

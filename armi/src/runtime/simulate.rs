@@ -1,0 +1,132 @@
+//! Runs in the simulator: one with a report, or many in search of a failure.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::job::{self, Ending, Job};
+use super::{Platform, Program, Runtime, Settings, environment};
+use crate::Group;
+use crate::error::{Error, Result, Site};
+use crate::transport::sim::{Endpoint, Simulation, Simulator, Traffic};
+
+/// What a simulated run did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Report<R> {
+    /// What [`Runtime::run`] would return.
+    pub results: Result<Vec<R>>,
+    /// The virtual time at which the last location stopped.
+    pub time: Duration,
+    /// Each location's messages and bytes, by rank.
+    pub traffic: Vec<Traffic>,
+    /// The ranks that were killed.
+    pub killed: Vec<usize>,
+}
+
+pub(super) fn run<R: Send>(
+    model: Simulation,
+    settings: &Settings,
+    program: Program<'_, R>,
+    site: Site,
+) -> Result<(Ending<R>, Arc<Simulator>)> {
+    let size = model.locations();
+    Settings { threads: size, ..settings.clone() }.check()?;
+    let job = Job::new(settings, job::next_run_id(), size, 0..size, site);
+    job.prepare_trace()?;
+    let simulator = Simulator::new(model.clone());
+    // Weak, since the fate keeps the locations' alarms, and they keep the simulator.
+    let fate = Arc::downgrade(&job.fate);
+    let start =
+        || simulator.start(move |error| _ = fate.upgrade().map(|fate| fate.set(error, true)));
+    let lives = job.on_threads(false, start, &|rank| {
+        simulator.enter(rank);
+        let life = job.live(
+            rank,
+            model.machine(rank),
+            Box::new(Endpoint::new(rank, simulator.clone())),
+            program,
+        );
+        simulator.finish(rank);
+        life
+    });
+    Ok((job.end_alone(lives), simulator))
+}
+
+impl Runtime {
+    /// Like [`run`](Self::run) for a simulated runtime, and also reports its time and traffic.
+    #[track_caller]
+    pub fn run_simulated<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Report<R> {
+        let outcome = match self.platform {
+            Platform::Simulated(model) => {
+                run(*model, &self.settings, &f, std::panic::Location::caller())
+            }
+            _ => Err(Error::misuse(
+                "run_simulated needs a runtime from `Runtime::simulated` or `Runtime::simulation`",
+            )),
+        };
+        match outcome {
+            Ok((ending, simulator)) => {
+                let (time, traffic, killed) = simulator.outcome();
+                Report { results: ending.into_result(), time, traffic, killed }
+            }
+            Err(error) => Report {
+                results: Err(error),
+                time: Duration::ZERO,
+                traffic: Vec::new(),
+                killed: Vec::new(),
+            },
+        }
+    }
+}
+
+impl Simulation {
+    /// Runs `f` on this machine with default settings: see [`Runtime::run_simulated`].
+    #[track_caller]
+    pub fn run<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Report<R> {
+        Runtime::simulation(self).run_simulated(f)
+    }
+}
+
+/// Runs a test on this many simulated locations, once for each seed.
+///
+/// If `ARMI_SIMULATE` is set to this number of locations and a seed, only that seed runs, and
+/// `ARMI_STATS` and `ARMI_TRACE` apply to it.
+///
+/// # Panics
+/// At the first seed that fails, with the cause, the seed and how to replay it.
+#[track_caller]
+pub fn explore(locations: usize, seeds: Range<u64>, f: impl Fn(&Group) -> Result<()> + Sync) {
+    explore_with(Runtime::simulated(locations, 0), seeds, f);
+}
+
+/// Like [`explore`], with the machine, faults and settings of a simulated runtime.
+#[track_caller]
+pub fn explore_with(runtime: Runtime, seeds: Range<u64>, f: impl Fn(&Group) -> Result<()> + Sync) {
+    let Runtime { platform: Platform::Simulated(model), mut settings } = runtime else {
+        panic!("explore_with needs a simulated runtime")
+    };
+    let (locations, site) = (model.locations(), std::panic::Location::caller());
+    let replay = environment::simulate()
+        .unwrap_or_else(|error| panic!("{error}"))
+        .filter(|(size, _)| *size == locations);
+    if replay.is_some() {
+        let Settings { stats, trace, .. } =
+            environment::settings(1).unwrap_or_else(|error| panic!("{error}"));
+        settings = Settings { stats, trace, ..settings };
+    }
+    for seed in replay.map(|(_, seed)| seed).into_iter().chain(seeds.filter(|_| replay.is_none())) {
+        if let Err(error) = run(model.clone().seed(seed), &settings, &f, site)
+            .and_then(|(ending, _)| ending.results)
+        {
+            let test = std::thread::current()
+                .name()
+                .filter(|name| *name != "main")
+                .map(|name| format!("cargo test {name}"));
+            let command = test.unwrap_or_else(|| "cargo run".to_owned());
+            panic!(
+                "seed {seed} fails on {locations} locations: {error}\nreplay it with: ARMI_SIMULATE={locations}:{seed} {command}"
+            );
+        }
+    }
+}

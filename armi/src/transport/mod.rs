@@ -1,0 +1,123 @@
+//! Moves byte messages between locations, and knows nothing of what they mean.
+//!
+//! Every transport delivers the messages from one location to another exactly once and in order,
+//! unless one of the two is lost. What the sender wrote is visible to the receiver that gets it.
+
+mod idle;
+pub(crate) mod machine;
+mod message;
+#[cfg(feature = "mpi")]
+pub(crate) mod mpi;
+pub(crate) mod process;
+#[cfg(feature = "mpi")]
+pub(crate) mod remote;
+#[cfg(feature = "mpi")]
+mod shm;
+pub(crate) mod sim;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use message::{Message, Outgoing};
+
+use crate::error::Error;
+
+/// What a location hears from its transport.
+pub(crate) enum Event {
+    Message(Message),
+    /// The location of this world rank is dead.
+    Lost(usize),
+    /// This location is to stop dead.
+    Killed,
+    /// The transport cannot go on.
+    Failed(Error),
+}
+
+/// Ends a location's [`Transport::sleep`] from any thread. If it is awake, its next sleep ends at once.
+pub(crate) type Alarm = Arc<dyn Fn() + Send + Sync>;
+
+/// One location's end of the network. Locations are named by world rank.
+pub(crate) trait Transport {
+    /// Sends to another location without blocking.
+    fn send(&mut self, to: usize, message: Outgoing<'_>);
+
+    /// Moves unfinished sends along, and returns the next event if there is one.
+    fn receive(&mut self) -> Option<Event>;
+
+    /// What was sent but needs more calls of `receive` to leave this process.
+    fn backlog(&self) -> Backlog {
+        Backlog::default()
+    }
+
+    /// Idles for an instant after `rounds` fruitless polls in a row. False once it is time to sleep.
+    fn pause(&mut self, rounds: u32) -> bool;
+
+    /// Lets others have the core, if they may need it. For the program's own polling loops.
+    fn relax(&mut self) {}
+
+    /// Sleeps until an event, the alarm or the deadline. It may return sooner. `has_waker` says
+    /// that a thread outside the run may sound the alarm.
+    fn sleep(&mut self, deadline: Option<Duration>, has_waker: bool);
+
+    fn alarm(&self) -> Alarm;
+
+    /// Time since the run began.
+    fn now(&mut self) -> Duration;
+
+    /// The same, but where time is virtual, looking takes none.
+    fn peek_time(&mut self) -> Duration {
+        self.now()
+    }
+
+    /// About how much processor time one more message to `to` costs.
+    fn message_cost(&self, to: usize) -> Duration;
+
+    /// Accounts for computing, where time is virtual.
+    fn charge(&mut self, _work: Duration) {}
+
+    /// A seeded choice in a simulation that explores schedules: send a buffer before it is due?
+    fn sends_early(&mut self) -> bool {
+        false
+    }
+
+    /// Makes this location dead to all others.
+    fn die(&mut self);
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Backlog {
+    pub bytes: usize,
+    /// How many of the messages are marked [`Outgoing::awaited`].
+    pub awaited: usize,
+}
+
+/// Stands in once a run is over, for values that outlive it.
+pub(crate) struct Closed;
+
+impl Transport for Closed {
+    fn send(&mut self, _: usize, _: Outgoing<'_>) {}
+
+    fn receive(&mut self) -> Option<Event> {
+        None
+    }
+
+    fn pause(&mut self, _: u32) -> bool {
+        false
+    }
+
+    fn sleep(&mut self, _: Option<Duration>, _: bool) {}
+
+    fn alarm(&self) -> Alarm {
+        Arc::new(|| ())
+    }
+
+    fn now(&mut self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn message_cost(&self, _: usize) -> Duration {
+        Duration::ZERO
+    }
+
+    fn die(&mut self) {}
+}

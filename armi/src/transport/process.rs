@@ -1,0 +1,168 @@
+//! The transport of a real location: mailboxes between the threads of a process, and a
+//! [`Beyond`] for everyone else.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::idle::Idle;
+use super::{Alarm, Backlog, Event, Outgoing, Transport};
+
+/// Handing a buffer to another thread, and picking it up there.
+const HANDOVER_COST: Duration = Duration::from_nanos(400);
+
+/// The mailboxes of one process's locations.
+pub(crate) struct Mailboxes {
+    pub ranks: Range<usize>,
+    boxes: Vec<Mailbox>,
+    started: Instant,
+}
+
+struct Mailbox {
+    sender: Sender<Event>,
+    receiver: Receiver<Event>,
+    owner: OnceLock<Thread>,
+}
+
+impl Mailboxes {
+    pub fn new(ranks: Range<usize>) -> Arc<Self> {
+        let mailbox = |_| {
+            let (sender, receiver) = crossbeam_channel::unbounded();
+            Mailbox { sender, receiver, owner: OnceLock::new() }
+        };
+        Arc::new(Self {
+            boxes: ranks.clone().map(mailbox).collect(),
+            ranks,
+            started: Instant::now(),
+        })
+    }
+
+    /// Delivers to the process's `thread`-th location.
+    pub fn post(&self, thread: usize, event: Event) {
+        let mailbox = &self.boxes[thread];
+        mailbox.sender.send(event).expect("a mailbox keeps its receiver");
+        // An owner that is not yet known looks into its mailbox before it first sleeps.
+        if let Some(owner) = mailbox.owner.get() {
+            owner.unpark();
+        }
+    }
+
+    pub fn post_to_all(&self, event: impl Fn() -> Event) {
+        (0..self.boxes.len()).for_each(|thread| self.post(thread, event()));
+    }
+}
+
+/// The way to the locations of other processes.
+pub(crate) trait Beyond {
+    fn send(&mut self, to: usize, message: Outgoing<'_>);
+
+    /// Moves traffic. What arrives is returned, or posted to the mailboxes.
+    fn drive(&mut self) -> Option<Event>;
+
+    /// Whether someone else drives, so that a location may sleep until it has mail.
+    fn is_driven(&self) -> bool;
+
+    fn backlog(&self) -> Backlog;
+
+    fn message_cost(&self, to: usize) -> Duration;
+}
+
+pub(crate) struct Endpoint {
+    rank: usize,
+    mailboxes: Arc<Mailboxes>,
+    mail: Receiver<Event>,
+    beyond: Option<Box<dyn Beyond>>,
+    idle: Idle,
+}
+
+impl Endpoint {
+    /// Opens the mailbox of `rank` for the calling thread.
+    pub fn new(
+        rank: usize,
+        mailboxes: Arc<Mailboxes>,
+        beyond: Option<Box<dyn Beyond>>,
+        crowded: bool,
+    ) -> Self {
+        let mailbox = &mailboxes.boxes[rank - mailboxes.ranks.start];
+        mailbox.owner.get_or_init(std::thread::current);
+        // Pairs with the sender's queue operation: it sees the owner, or we see its mail.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        let mail = mailbox.receiver.clone();
+        Self { rank, mailboxes, mail, beyond, idle: Idle::new(crowded) }
+    }
+}
+
+impl Transport for Endpoint {
+    fn send(&mut self, to: usize, message: Outgoing<'_>) {
+        match &mut self.beyond {
+            Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.send(to, message),
+            _ => self
+                .mailboxes
+                .post(to - self.mailboxes.ranks.start, Event::Message(message.into_message())),
+        }
+    }
+
+    fn receive(&mut self) -> Option<Event> {
+        if let Some(event) = self.beyond.as_mut().and_then(|beyond| beyond.drive()) {
+            return Some(event);
+        }
+        // `is_empty` is two loads, where a fruitless `try_recv` costs a memory fence.
+        if self.mail.is_empty() { None } else { self.mail.try_recv().ok() }
+    }
+
+    fn backlog(&self) -> Backlog {
+        self.beyond.as_ref().map_or_else(Backlog::default, |beyond| beyond.backlog())
+    }
+
+    fn pause(&mut self, rounds: u32) -> bool {
+        self.idle.pause(rounds)
+    }
+
+    fn relax(&mut self) {
+        if self.idle.crowded {
+            std::thread::yield_now();
+        }
+    }
+
+    fn sleep(&mut self, deadline: Option<Duration>, _: bool) {
+        // The program's own code may have parked, and so used up the wake that came with mail.
+        if !self.mail.is_empty() {
+            return;
+        }
+        let nap =
+            self.beyond.as_ref().filter(|beyond| !beyond.is_driven()).map(|_| self.idle.nap());
+        let left = deadline.map(|deadline| deadline.saturating_sub(self.now()));
+        match nap.into_iter().chain(left).min() {
+            Some(time) => std::thread::park_timeout(time),
+            None => std::thread::park(),
+        }
+    }
+
+    fn alarm(&self) -> Alarm {
+        let owner = std::thread::current();
+        Arc::new(move || owner.unpark())
+    }
+
+    fn now(&mut self) -> Duration {
+        self.mailboxes.started.elapsed()
+    }
+
+    fn message_cost(&self, to: usize) -> Duration {
+        match &self.beyond {
+            Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.message_cost(to),
+            _ => HANDOVER_COST,
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn die(&mut self) {
+        if self.beyond.is_some() {
+            // SAFETY: raising a signal touches no memory.
+            unsafe { libc::raise(libc::SIGKILL) };
+        }
+        self.mailboxes.post_to_all(|| Event::Lost(self.rank));
+    }
+}

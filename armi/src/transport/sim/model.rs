@@ -1,0 +1,227 @@
+//! The description of a simulated machine, and of what goes wrong with it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::nanos;
+use crate::transport::machine::Machine;
+
+/// How messages travel between two locations.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub(super) latency: Duration,
+    pub(super) bytes_per_second: f64,
+    pub(super) overhead: Duration,
+}
+
+impl Link {
+    /// A link with this one-way latency and bandwidth. A message also takes a quarter of the
+    /// latency, at most 5 µs, of its sender's time.
+    ///
+    /// # Panics
+    /// Unless the bandwidth is positive.
+    #[track_caller]
+    pub fn new(latency: Duration, bytes_per_second: f64) -> Self {
+        assert!(
+            bytes_per_second > 0.0,
+            "a link's bandwidth must be positive, not {bytes_per_second}"
+        );
+        Self { latency, bytes_per_second, overhead: (latency / 4).min(Duration::from_micros(5)) }
+    }
+
+    /// Sets how much of its sender's time a message takes.
+    pub fn overhead(self, overhead: Duration) -> Self {
+        Self { overhead, ..self }
+    }
+}
+
+/// When a fault happens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Moment {
+    /// At this virtual time.
+    At(Duration),
+    /// At a virtual time in this range, chosen by the seed.
+    Within(Range<Duration>),
+    /// In place of the location's next message, once it has sent this many.
+    AfterMessages(u64),
+    /// The same, for a number in this range, chosen by the seed.
+    WithinMessages(Range<u64>),
+}
+
+/// A simulated machine and a seed.
+///
+/// By default all locations are on one node, each with one core of speed 1 and 4 GiB. Links take
+/// 0.4 µs at 10 GB/s within a node, and 2 µs at 5 GB/s between nodes. The seed adds delays of its
+/// own. Methods that name a location panic if there is no such rank.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Simulation {
+    pub(crate) seed: u64,
+    nodes: Vec<usize>,
+    memory: Vec<u64>,
+    /// For each location, its speed from each time on.
+    speeds: BTreeMap<usize, BTreeMap<u64, f64>>,
+    within_node: Link,
+    between_nodes: Link,
+    node_links: BTreeMap<(usize, usize), Link>,
+    /// `None` for a location that the seed chooses.
+    pub(super) kills: Vec<(Option<usize>, Moment)>,
+    pub(super) cuts: Vec<(usize, usize, Moment)>,
+    pub(super) time_limit: Duration,
+    pub(super) is_steady: bool,
+}
+
+impl Simulation {
+    /// A machine of this many locations. The same seed gives the same run.
+    pub fn new(locations: usize, seed: u64) -> Self {
+        Self {
+            seed,
+            nodes: vec![0; locations],
+            memory: vec![4 << 30; locations],
+            speeds: BTreeMap::new(),
+            within_node: Link::new(Duration::from_nanos(400), 10e9)
+                .overhead(Duration::from_nanos(200)),
+            between_nodes: Link::new(Duration::from_micros(2), 5e9),
+            node_links: BTreeMap::new(),
+            kills: Vec::new(),
+            cuts: Vec::new(),
+            time_limit: Duration::from_secs(3600),
+            is_steady: false,
+        }
+    }
+
+    /// The number of locations.
+    pub fn locations(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Replaces the seed.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Puts each rank on the node `node_of(rank)`.
+    pub fn nodes(self, node_of: impl FnMut(usize) -> usize) -> Self {
+        Self { nodes: (0..self.locations()).map(node_of).collect(), ..self }
+    }
+
+    /// Sets the link between locations of one node.
+    pub fn link_within_node(self, within_node: Link) -> Self {
+        Self { within_node, ..self }
+    }
+
+    /// Sets the link between locations of different nodes.
+    pub fn link_between_nodes(self, between_nodes: Link) -> Self {
+        Self { between_nodes, ..self }
+    }
+
+    /// Sets the link between the locations of two particular nodes, in both directions.
+    pub fn link_between(mut self, node: usize, other: usize, link: Link) -> Self {
+        self.node_links.insert((node.min(other), node.max(other)), link);
+        self
+    }
+
+    /// Sets a location's memory, in bytes.
+    #[track_caller]
+    pub fn memory(mut self, rank: usize, bytes: u64) -> Self {
+        self.expect_rank(rank);
+        self.memory[rank] = bytes;
+        self
+    }
+
+    /// Sets a location's speed: work that it [charges](crate::Group::charge) is divided by it.
+    #[track_caller]
+    pub fn speed(self, rank: usize, speed: f64) -> Self {
+        self.speed_from(rank, Duration::ZERO, speed)
+    }
+
+    /// Changes a location's speed at a virtual time.
+    #[track_caller]
+    pub fn speed_from(mut self, rank: usize, time: Duration, speed: f64) -> Self {
+        self.expect_rank(rank);
+        assert!(speed > 0.0, "a location's speed must be positive, not {speed}");
+        self.speeds.entry(rank).or_default().insert(nanos(time), speed);
+        self
+    }
+
+    /// Kills a location. The others are told, as they are when a process dies.
+    #[track_caller]
+    pub fn kill(mut self, rank: usize, moment: Moment) -> Self {
+        self.expect_rank(rank);
+        self.kills.push((Some(rank), moment));
+        self
+    }
+
+    /// Kills one more location, which the seed chooses.
+    pub fn kill_any(mut self, moment: Moment) -> Self {
+        self.kills.push((None, moment));
+        self
+    }
+
+    /// Cuts the link between two locations, both ways and for good. Nobody is told. A count of
+    /// messages is that of `rank`.
+    #[track_caller]
+    pub fn cut(mut self, rank: usize, other: usize, moment: Moment) -> Self {
+        self.expect_rank(rank.max(other));
+        self.cuts.push((rank, other, moment));
+        self
+    }
+
+    /// Ends the run with an error when virtual time passes `time_limit`. The default is an hour.
+    pub fn time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// Turns the seed's delays off, so that virtual time is the model's alone. For measuring.
+    pub fn steady(self) -> Self {
+        Self { is_steady: true, ..self }
+    }
+
+    #[track_caller]
+    fn expect_rank(&self, rank: usize) {
+        assert!(
+            rank < self.locations(),
+            "there is no rank {rank} in a simulation of {}",
+            self.locations()
+        );
+    }
+
+    pub(crate) fn machine(&self, rank: usize) -> Machine {
+        Machine {
+            node: self.nodes[rank],
+            cores: 1,
+            memory: self.memory[rank],
+            crowded: false,
+            simulated: true,
+        }
+    }
+
+    pub(super) fn link(&self, from: usize, to: usize) -> Link {
+        let (a, b) = (self.nodes[from], self.nodes[to]);
+        let usual = if a == b { self.within_node } else { self.between_nodes };
+        self.node_links.get(&(a.min(b), a.max(b))).copied().unwrap_or(usual)
+    }
+
+    /// No message arrives sooner than this after it is sent.
+    pub(super) fn least_latency(&self) -> u64 {
+        let links = self.node_links.values().chain([&self.within_node, &self.between_nodes]);
+        links.map(|link| nanos(link.latency)).min().unwrap_or(0)
+    }
+
+    /// How long `work` takes a location that starts on it at `start`.
+    pub(super) fn time_for(&self, rank: usize, start: u64, work: u64) -> u64 {
+        let Some(changes) = self.speeds.get(&rank) else { return work };
+        let mut speed = changes.range(..=start).next_back().map_or(1.0, |(_, speed)| *speed);
+        let (mut now, mut left) = (start, work as f64);
+        for (&time, &next_speed) in changes.range(start..) {
+            let done = (time - now) as f64 * speed;
+            if done >= left {
+                break;
+            }
+            (now, left, speed) = (time, left - done, next_speed);
+        }
+        (now - start).saturating_add((left / speed) as u64)
+    }
+}

@@ -1,0 +1,292 @@
+//! Passes the turn from thread to thread, in the order of virtual time.
+//!
+//! A location keeps the turn while its clock is less than one latency ahead of every other that
+//! could run: nothing that they have yet to send could have reached it by then.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::network::Network;
+use super::{Simulation, Traffic, nanos};
+use crate::error::{Error, ErrorKind};
+use crate::transport::{Event, Message};
+
+/// What may end a sleep, beside mail.
+#[derive(Clone, Copy)]
+pub(super) struct Until {
+    pub deadline: Option<u64>,
+    pub has_waker: bool,
+}
+
+/// A time, a seeded tie-breaker, and a rank.
+type Turn = (u64, u64, usize);
+
+#[derive(Default)]
+struct Place {
+    clock: u64,
+    /// By arrival, then in the order sent.
+    mail: BTreeMap<(u64, u64), Event>,
+    next_turn: Option<Turn>,
+    asleep: Option<Until>,
+    alarmed: bool,
+    is_dead: bool,
+    has_finished: bool,
+}
+
+pub(super) struct State {
+    pub network: Network,
+    places: Vec<Place>,
+    turns: BTreeSet<Turn>,
+    running: Option<usize>,
+    /// The time of the latest turn.
+    now: u64,
+    lookahead: u64,
+    posted: u64,
+}
+
+type Fail = Box<dyn Fn(Error) + Send + Sync>;
+
+pub(crate) struct Simulator {
+    state: Mutex<State>,
+    your_turn: Vec<Condvar>,
+    /// Ends the run. It sounds alarms, so it is called without the lock.
+    fail: OnceLock<Fail>,
+}
+
+impl State {
+    pub fn clock(&self, rank: usize) -> u64 {
+        self.places[rank].clock
+    }
+
+    /// Gives `rank` a turn at `time`, unless it has an earlier one.
+    fn schedule(&mut self, rank: usize, time: u64) {
+        let place = &mut self.places[rank];
+        let time = time.max(place.clock);
+        if place.next_turn.is_none_or(|(scheduled, ..)| time < scheduled) {
+            let turn = (time, self.network.random.next(), rank);
+            place.next_turn.replace(turn).map(|old| self.turns.remove(&old));
+            self.turns.insert(turn);
+        }
+    }
+
+    fn post(&mut self, to: usize, arrival: u64, event: Event) {
+        let place = &mut self.places[to];
+        if !place.is_dead && !place.has_finished {
+            self.posted += 1;
+            place.mail.insert((arrival, self.posted), event);
+            if place.asleep.is_some() {
+                self.schedule(to, arrival);
+            }
+        }
+    }
+
+    pub fn send(&mut self, from: usize, to: usize, message: Message) {
+        if self.network.dies_at_next_message(from) {
+            self.kill(from);
+        }
+        if !self.places[from].is_dead {
+            let (overhead, arrival) = self.network.carry(from, to, message.len(), self.clock(from));
+            self.places[from].clock = self.clock(from).saturating_add(overhead);
+            if let Some(arrival) = arrival {
+                self.post(to, arrival, Event::Message(message));
+            }
+        }
+    }
+
+    pub fn receive(&mut self, rank: usize) -> Option<Event> {
+        let place = &mut self.places[rank];
+        if place.is_dead {
+            return Some(Event::Killed);
+        }
+        let event = place.mail.first_entry().filter(|first| first.key().0 <= place.clock)?.remove();
+        if let Event::Message(message) = &event {
+            self.network.count_received(rank, message.len());
+        }
+        Some(event)
+    }
+
+    pub fn kill(&mut self, rank: usize) {
+        if !std::mem::replace(&mut self.places[rank].is_dead, true) {
+            for to in 0..self.places.len() {
+                let arrival = self.network.notice_of_death(rank, to, self.clock(rank));
+                self.post(to, arrival, Event::Lost(rank));
+            }
+        }
+    }
+
+    fn death_ahead(&self, rank: usize) -> Option<u64> {
+        self.network.dies_at(rank).filter(|_| !self.places[rank].is_dead)
+    }
+
+    /// Why nobody has a turn, unless all have finished or another thread may yet wake someone.
+    fn stall(&self) -> Option<Error> {
+        let sleepers: Vec<Until> = self.places.iter().filter_map(|place| place.asleep).collect();
+        (!sleepers.is_empty() && !sleepers.iter().any(|until| until.has_waker)).then(|| {
+            let cuts: String = self
+                .network
+                .cut_links(self.now)
+                .take(8)
+                .map(|(a, b)| format!("; the link between ranks {a} and {b} is cut"))
+                .collect();
+            Error::new(
+                ErrorKind::Deadlock,
+                format_args!("deadlock: every location waits, and no message can arrive{cuts}"),
+            )
+        })
+    }
+}
+
+impl Simulator {
+    pub fn new(model: Simulation) -> Arc<Self> {
+        let (size, lookahead) = (model.locations(), model.least_latency());
+        let places = (0..size).map(|_| Place::default()).collect();
+        let mut state = State {
+            network: Network::new(model),
+            places,
+            turns: BTreeSet::new(),
+            running: None,
+            now: 0,
+            lookahead,
+            posted: 0,
+        };
+        for rank in 0..size {
+            let start = state.network.hiccup();
+            state.schedule(rank, start);
+        }
+        Arc::new(Self {
+            state: Mutex::new(state),
+            your_turn: (0..size).map(|_| Condvar::new()).collect(),
+            fail: OnceLock::new(),
+        })
+    }
+
+    /// Gives out the first turn.
+    pub fn start(&self, fail: impl Fn(Error) + Send + Sync + 'static) {
+        self.fail.get_or_init(|| Box::new(fail));
+        self.pass_turn(&mut self.lock());
+    }
+
+    /// Waits for a location's first turn.
+    pub fn enter(&self, rank: usize) {
+        drop(self.await_turn(self.lock(), rank));
+    }
+
+    pub fn finish(&self, rank: usize) {
+        let mut state = self.lock();
+        state.places[rank].has_finished = true;
+        state.places[rank].mail.clear();
+        self.pass_turn(&mut state);
+    }
+
+    /// The virtual time at the end, each location's traffic, and who was killed.
+    pub fn outcome(&self) -> (Duration, Vec<Traffic>, Vec<usize>) {
+        let state = self.lock();
+        let time = state.places.iter().map(|place| place.clock).max().unwrap_or(0);
+        let killed = (0..state.places.len()).filter(|&rank| state.places[rank].is_dead).collect();
+        (Duration::from_nanos(time), state.network.traffic(), killed)
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    /// Lets `time` pass on the running location, and others run who are behind it.
+    pub(super) fn spend<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        rank: usize,
+        time: u64,
+    ) -> MutexGuard<'a, State> {
+        let death = state.death_ahead(rank);
+        let until = state
+            .clock(rank)
+            .saturating_add(time)
+            .min(death.unwrap_or(u64::MAX))
+            .max(state.clock(rank));
+        state.places[rank].clock = until;
+        let is_ahead = state
+            .turns
+            .first()
+            .is_some_and(|&(next, ..)| until >= next.saturating_add(state.lookahead));
+        if is_ahead || until > nanos(state.network.model.time_limit) {
+            state.schedule(rank, until);
+            self.pass_turn(&mut state);
+            state = self.await_turn(state, rank);
+        }
+        if death.is_some_and(|death| until >= death) {
+            state.kill(rank);
+        }
+        state
+    }
+
+    pub(super) fn sleep(&self, rank: usize, until: Until) {
+        let mut state = self.lock();
+        let place = &mut state.places[rank];
+        if std::mem::take(&mut place.alarmed) || place.is_dead {
+            return;
+        }
+        place.asleep = Some(until);
+        let mail = place.mail.first_key_value().map(|(key, _)| key.0);
+        if let Some(time) =
+            [mail, until.deadline, state.death_ahead(rank)].into_iter().flatten().min()
+        {
+            state.schedule(rank, time);
+        }
+        self.pass_turn(&mut state);
+        drop(self.await_turn(state, rank));
+    }
+
+    pub(super) fn sound_alarm(&self, rank: usize) {
+        let mut state = self.lock();
+        if state.places[rank].asleep.is_none() {
+            state.places[rank].alarmed = true;
+            return;
+        }
+        let now = state.now;
+        state.schedule(rank, now);
+        if state.running.is_none() {
+            self.pass_turn(&mut state);
+        }
+    }
+
+    fn await_turn<'a>(
+        &self,
+        mut state: MutexGuard<'a, State>,
+        rank: usize,
+    ) -> MutexGuard<'a, State> {
+        while state.running != Some(rank) {
+            self.your_turn[rank].wait(&mut state);
+        }
+        state
+    }
+
+    fn pass_turn(&self, state: &mut MutexGuard<'_, State>) {
+        let limit = state.network.model.time_limit;
+        let trouble = match state.turns.first() {
+            None => state.stall(),
+            Some(&(time, ..)) if time > nanos(limit) && state.now <= nanos(limit) => {
+                state.now = nanos(limit);
+                Some(Error::new(
+                    ErrorKind::Limit,
+                    format_args!("the simulation passed its limit of {limit:?} of virtual time"),
+                ))
+            }
+            Some(_) => None,
+        };
+        if let Some((error, fail)) = trouble.zip(self.fail.get()) {
+            // Keeps the alarms from handing out turns themselves.
+            state.running = Some(usize::MAX);
+            MutexGuard::unlocked(state, || fail(error));
+        }
+        state.running = state.turns.pop_first().map(|(time, _, rank)| {
+            state.now = state.now.max(time);
+            let place = &mut state.places[rank];
+            (place.clock, place.next_turn, place.asleep) = (time, None, None);
+            self.your_turn[rank].notify_one();
+            rank
+        });
+    }
+}
