@@ -1,3 +1,36 @@
-//! Distributed containers for armi.
+//! Distributed containers for armi, and parallel file input and output.
+//!
+//! | Container | Holds |
+//! |---|---|
+//! | [`PVector`] | elements by index, placed by a [`Distribution`] |
+//! | [`PMap`], [`PSet`] | entries or keys, placed by their hash or by a partitioner |
+//! | [`PBag`] | unordered items, where they were added |
+//! | [`PUnionFind`] | disjoint sets |
+//!
+//! Constructors are collective and never fence. Operations on elements are one-sided, and coarsened
+//! like any call. A write is visible to the writer's later reads at once, and to everyone after a
+//! fence. Each container has a `handle()` for use inside methods, and can be saved on one number of
+//! locations and loaded on another.
+//!
+//! A method marked *local* neither communicates nor waits.
 
 #![forbid(unsafe_code)]
+
+mod bag;
+mod directory;
+mod distribution;
+mod hash;
+mod lookup;
+mod map;
+mod parcel;
+mod set;
+mod union_find;
+mod vector;
+
+pub use bag::{BagHandle, PBag};
+pub use distribution::{Distribution, Place};
+pub use hash::{FixedHasher, FixedState, hash_owner};
+pub use map::{LocalMapMut, MapHandle, PMap};
+pub use set::{LocalSet, PSet, SetHandle};
+pub use union_find::{PUnionFind, UnionFindHandle};
+pub use vector::{LocalSlice, LocalSliceMut, PVector, VectorHandle};

@@ -1,0 +1,203 @@
+//! Unordered items that stay where they were added.
+
+use std::fmt;
+
+use armi::{Group, Guard, GuardMut, Handle, Object, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+use crate::distribution::Distribution;
+use crate::parcel::parcels;
+
+/// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
+///
+/// ```
+/// use pcontainers::PBag;
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let jobs = PBag::new(world);
+///     if world.rank() == 0 {
+///         jobs.extend(0..12_u32);
+///     }
+///     jobs.rebalance()?;
+///     assert_eq!(jobs.local().len(), 4);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+pub struct PBag<T: Wire> {
+    object: Object<Vec<T>>,
+}
+
+impl<T: Wire> PBag<T> {
+    /// An empty bag.
+    ///
+    /// Collective; does not wait.
+    #[track_caller]
+    pub fn new(group: &Group) -> Self {
+        Self::from_local(group, Vec::new())
+    }
+
+    /// A bag of the members' `items`. None moves.
+    ///
+    /// Collective; does not wait.
+    #[track_caller]
+    pub fn from_local(group: &Group, items: Vec<T>) -> Self {
+        PBag { object: group.register(items) }
+    }
+
+    /// The group that shares the bag. Local.
+    pub fn group(&self) -> &Group {
+        self.object.group()
+    }
+
+    /// A name for the bag that methods can use. Local.
+    pub fn handle(&self) -> BagHandle<T> {
+        BagHandle { piece: self.object.handle() }
+    }
+
+    /// Adds `item` on this location: at once, or by the next fence if a guard on the bag is alive.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline]
+    pub fn insert(&self, item: T) {
+        match self.object.try_local_mut() {
+            Some(mut items) => items.push(item),
+            None => self.handle().insert(item),
+        }
+    }
+
+    /// Adds each of `items`, as [`insert`](Self::insert) does.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    pub fn extend(&self, items: impl IntoIterator<Item = T>) {
+        for item in items {
+            self.insert(item);
+        }
+    }
+
+    /// This location's items. Local.
+    #[track_caller]
+    pub fn local(&self) -> Guard<'_, Vec<T>> {
+        self.object.local()
+    }
+
+    /// This location's items, to change, add to or remove from. Local.
+    #[track_caller]
+    pub fn local_mut(&self) -> GuardMut<'_, Vec<T>> {
+        self.object.local_mut()
+    }
+
+    /// Completes every member's earlier insertions.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn fence(&self) -> Result<()> {
+        self.object.fence()
+    }
+
+    /// The number of items on all locations together.
+    ///
+    /// Collective; fences this bag.
+    #[track_caller]
+    pub fn global_len(&self) -> Result<usize> {
+        self.fence()?;
+        let here = self.local().len();
+        self.group().all_reduce(here, |a, b| a + b)
+    }
+
+    /// Removes the items for which `keep` is false. Each location calls it on its own.
+    ///
+    /// Collective; fences this bag.
+    #[track_caller]
+    pub fn retain(&self, keep: impl FnMut(&T) -> bool) -> Result<()> {
+        self.fence()?;
+        self.local_mut().retain(keep);
+        Ok(())
+    }
+
+    /// Removes all items.
+    ///
+    /// Collective; fences this bag.
+    #[track_caller]
+    pub fn clear(&self) -> Result<()> {
+        self.retain(|_| false)
+    }
+
+    /// Moves as few items as it takes for the locations' counts to differ by at most one.
+    ///
+    /// Collective; fences this bag.
+    #[track_caller]
+    pub fn rebalance(&self) -> Result<()> {
+        self.fence()?;
+        let here = self.local().len();
+        for (to, count) in gifts(&self.group().all_gather(here)?, self.group().rank())? {
+            let last = (0..count).map_while(|_| self.local_mut().pop());
+            for parcel in parcels(last) {
+                self.object.async_rmi(to, |items, mut parcel| items.append(&mut parcel), parcel);
+            }
+        }
+        self.local_mut().shrink_to_fit();
+        self.fence()
+    }
+
+    /// Completes all insertions and returns this location's items.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn into_local(self) -> Result<Vec<T>> {
+        self.object.into_inner()
+    }
+}
+
+/// To whom `rank` gives how many items. All surpluses are laid end to end, and all shortfalls
+/// beside them.
+fn gifts(counts: &[usize], rank: usize) -> Result<Vec<(usize, usize)>> {
+    let fair = Distribution::block(counts.iter().sum(), counts.len());
+    // The longer shares go to those that have most, which saves moves.
+    let mut fullest: Vec<usize> = (0..counts.len()).collect();
+    fullest.sort_by_key(|&rank| std::cmp::Reverse(counts[rank]));
+    let mut shares = vec![0; counts.len()];
+    for (position, &rank) in fullest.iter().enumerate() {
+        shares[rank] = fair.local_len(position);
+    }
+    let surplus = |rank: usize| counts[rank].saturating_sub(shares[rank]);
+    let shortfalls =
+        (0..counts.len()).map(|rank| (rank, shares[rank].saturating_sub(counts[rank])));
+    let shortfalls = Distribution::from_runs(counts.len(), shortfalls)?;
+    let first: usize = (0..rank).map(surplus).sum();
+    let runs = shortfalls.runs(first..first + surplus(rank));
+    Ok(runs.map(|(place, run)| (place.owner, run.len())).collect())
+}
+
+impl<T: Wire> fmt::Debug for PBag<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PBag").field(&self.object.handle()).finish()
+    }
+}
+
+/// A name for a [`PBag`]: store it in a piece, or pass it as an argument.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct BagHandle<T: Wire> {
+    piece: Handle<Vec<T>>,
+}
+
+impl<T: Wire> BagHandle<T> {
+    /// Adds `item` on the location that calls this. It is there after a fence of the group.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    pub fn insert(&self, item: T) {
+        self.piece.async_rmi(self.piece.rank(), Vec::push, item);
+    }
+}
+
+impl<T: Wire> Clone for BagHandle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Wire> Copy for BagHandle<T> {}

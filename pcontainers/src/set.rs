@@ -1,0 +1,291 @@
+//! A hash set whose keys are spread over a group: a map to `()`.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::collections::hash_map::{Entry, Keys};
+use std::hash::Hash;
+
+use armi::{Group, Guard, Reply, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+use crate::hash::FixedState;
+use crate::map::{MapHandle, PMap};
+
+/// A hash set whose keys are spread over a group, by their hash or by a partitioner.
+///
+/// It follows the rules of [`PMap`].
+///
+/// ```
+/// use pcontainers::PSet;
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let seen = PSet::new(world);
+///     let first = seen.fetch_insert("page".to_owned()).value()?;
+///     assert_eq!(world.all_reduce(u32::from(first), |a, b| a + b)?, 1);
+///     assert!(seen.contains("page")?);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct PSet<K: Wire> {
+    pub(crate) map: PMap<K, ()>,
+}
+
+/// A name for a [`PSet`]: store it in a piece, or pass it as an argument.
+///
+/// It has the set's operations that do not wait, so a method can use it. What a method writes through
+/// it is complete after a fence of the group.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct SetHandle<K: Wire> {
+    map: MapHandle<K, ()>,
+}
+
+impl<K: Wire> Clone for SetHandle<K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K: Wire> Copy for SetHandle<K> {}
+
+macro_rules! one_sided_operations {
+    () => {
+        /// The rank that holds `key`, or would. Local.
+        #[track_caller]
+        pub fn owner(&self, key: &K) -> usize {
+            self.map.owner(key)
+        }
+
+        /// Adds `key`.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn insert(&self, key: K) {
+            self.map.insert(key, ());
+        }
+
+        /// Adds `key`, dropping repeats here before they are sent, as [`PMap::accumulate`] does.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn accumulate(&self, key: K) {
+            self.map.accumulate(key, (), |(), ()| ());
+        }
+
+        /// Removes `key`, if it is there.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        pub fn remove<Q>(&self, key: &Q)
+        where
+            K: Borrow<Q>,
+            Q: Serialize + Hash + Eq + ?Sized,
+        {
+            self.map.remove(key);
+        }
+
+        /// Adds `key`, and replies with whether it was new.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        pub fn fetch_insert(&self, key: K) -> Reply<bool> {
+            let insert = |entry: Entry<'_, K, ()>, ()| {
+                let new = matches!(entry, Entry::Vacant(_));
+                entry.or_default();
+                new
+            };
+            self.map.visit(key, insert, ())
+        }
+
+        /// Removes `key`, and replies with whether it was there.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        pub fn fetch_remove(&self, key: K) -> Reply<bool> {
+            let remove = |entry: Entry<'_, K, ()>, ()| match entry {
+                Entry::Occupied(entry) => {
+                    entry.remove();
+                    true
+                }
+                Entry::Vacant(_) => false,
+            };
+            self.map.visit(key, remove, ())
+        }
+
+        /// Replies with whether `key` is there.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        pub fn fetch<Q>(&self, key: &Q) -> Reply<bool>
+        where
+            K: Borrow<Q>,
+            Q: Serialize + Hash + Eq + ?Sized,
+        {
+            self.map.read(key, |value, ()| value.is_some(), ())
+        }
+    };
+}
+
+impl<K: Wire + Hash + Eq> SetHandle<K> {
+    one_sided_operations!();
+}
+
+impl<K: Wire + Hash + Eq> PSet<K> {
+    /// An empty set that places keys by [`hash_owner`](crate::hash_owner).
+    ///
+    /// Collective; does not wait.
+    #[track_caller]
+    pub fn new(group: &Group) -> Self {
+        PSet { map: PMap::new(group) }
+    }
+
+    /// An empty set that keeps each key on the rank `partitioner(key)`. It may capture, and must
+    /// give the same answers on every member.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn with_partitioner(
+        group: &Group,
+        partitioner: impl Fn(&K) -> usize + 'static,
+    ) -> Result<Self> {
+        Ok(PSet { map: PMap::with_partitioner(group, partitioner)? })
+    }
+
+    /// The group that shares the set. Local.
+    pub fn group(&self) -> &Group {
+        self.map.group()
+    }
+
+    /// A name for the set that methods can use. Local.
+    pub fn handle(&self) -> SetHandle<K> {
+        SetHandle { map: self.map.handle() }
+    }
+
+    one_sided_operations!();
+
+    /// Whether `key` is there.
+    ///
+    /// One-sided; waits.
+    #[track_caller]
+    pub fn contains<Q>(&self, key: &Q) -> Result<bool>
+    where
+        K: Borrow<Q>,
+        Q: Serialize + Hash + Eq + ?Sized,
+    {
+        self.map.contains_key(key)
+    }
+
+    /// For each of `keys`, whether it is there.
+    ///
+    /// One-sided; waits.
+    #[track_caller]
+    pub fn gather(&self, keys: &[K]) -> Result<Vec<bool>>
+    where
+        K: Clone,
+    {
+        Ok(self.map.gather(keys)?.iter().map(Option::is_some).collect())
+    }
+
+    /// This location's keys. While the guard lives, writes to them are held back and reads are
+    /// served. Local.
+    #[track_caller]
+    pub fn local(&self) -> LocalSet<'_, K> {
+        LocalSet(self.map.local())
+    }
+
+    /// Completes every member's earlier operations on this set.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn fence(&self) -> Result<()> {
+        self.map.fence()
+    }
+
+    /// The number of keys on all locations together.
+    ///
+    /// Collective; fences this set.
+    #[track_caller]
+    pub fn global_len(&self) -> Result<usize> {
+        self.map.global_len()
+    }
+
+    /// Removes the keys for which `keep` is false. Each location calls it on its own.
+    ///
+    /// Collective; fences this set.
+    #[track_caller]
+    pub fn retain(&self, mut keep: impl FnMut(&K) -> bool) -> Result<()> {
+        self.map.retain(|key, ()| keep(key))
+    }
+
+    /// Removes all keys.
+    ///
+    /// Collective; fences this set.
+    #[track_caller]
+    pub fn clear(&self) -> Result<()> {
+        self.map.clear()
+    }
+
+    /// The `k` greatest keys, greatest first, on every member.
+    ///
+    /// Collective; fences this set.
+    #[track_caller]
+    pub fn top_k(&self, k: usize) -> Result<Vec<K>>
+    where
+        K: Ord + Clone,
+    {
+        self.top_k_by(k, K::cmp)
+    }
+
+    /// The `k` greatest keys by `compare`, greatest first, on every member.
+    ///
+    /// Collective; fences this set.
+    #[track_caller]
+    pub fn top_k_by(&self, k: usize, compare: impl Fn(&K, &K) -> Ordering) -> Result<Vec<K>>
+    where
+        K: Clone,
+    {
+        let entries = self.map.top_k_by(k, |a, b| compare(a.0, b.0))?;
+        Ok(entries.into_iter().map(|(key, ())| key).collect())
+    }
+
+    /// Completes all operations and returns this location's keys, in no particular order.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn into_local(self) -> Result<Vec<K>> {
+        Ok(self.map.into_local()?.into_keys().collect())
+    }
+}
+
+/// A guard on one location's keys of a [`PSet`].
+pub struct LocalSet<'a, K>(Guard<'a, HashMap<K, (), FixedState>>);
+
+impl<K: Hash + Eq> LocalSet<'_, K> {
+    /// The number of keys on this location.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether this location has no keys.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `key` is on this location.
+    pub fn contains<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
+        self.0.contains_key(key)
+    }
+
+    /// The keys, in no particular order.
+    pub fn iter(&self) -> Keys<'_, K, ()> {
+        self.0.keys()
+    }
+}

@@ -1,0 +1,166 @@
+//! Operations on one element.
+
+use armi::{Error, Handle, Reply, Result, Wire};
+
+use super::{PVector, Piece};
+use crate::distribution::{Distribution, Place};
+
+impl<T: Wire> PVector<T> {
+    /// Replaces the element at `index`.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline]
+    pub fn set(&self, index: usize, value: T) {
+        self.update(index, assign, value);
+    }
+
+    /// Runs `f(element, args)` where the element lives. Like any method, `f` captures nothing.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline(always)]
+    pub fn update<A: Wire>(
+        &self,
+        index: usize,
+        f: impl Fn(&mut T, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        update(&self.object, place(&self.distribution, index), f, args);
+    }
+
+    /// Like [`update`](Self::update), and replies with what `f` returns.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    pub fn visit<A: Wire, R: Wire>(
+        &self,
+        index: usize,
+        f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<R> {
+        visit(&self.object, place(&self.distribution, index), f, args)
+    }
+
+    /// Like [`visit`](Self::visit) for an `f` that only reads, so it runs while the owner holds
+    /// [`local`](Self::local).
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    pub fn read<A: Wire, R: Wire>(
+        &self,
+        index: usize,
+        f: impl Fn(&T, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<R> {
+        read(&self.object, place(&self.distribution, index), f, args)
+    }
+}
+
+impl<T: Wire + Clone> PVector<T> {
+    /// The element at `index`. For many elements, [`gather`](Self::gather) is far faster.
+    ///
+    /// One-sided; waits.
+    #[track_caller]
+    pub fn get(&self, index: usize) -> Result<T> {
+        match self.distribution.place(index) {
+            Some(place) => read(&self.object, place, copy, ()).value(),
+            None => Err(out_of_bounds(index, self.len())),
+        }
+    }
+
+    /// Replies with the element at `index`.
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    pub fn fetch(&self, index: usize) -> Reply<T> {
+        self.read(index, copy, ())
+    }
+}
+
+pub(super) fn assign<T>(element: &mut T, value: T) {
+    *element = value;
+}
+
+pub(super) fn copy<T: Clone>(element: &T, (): ()) -> T {
+    element.clone()
+}
+
+#[cold]
+#[track_caller]
+pub(super) fn out_of_bounds(index: usize, len: usize) -> Error {
+    Error::misuse(format!("index {index} is out of bounds for a vector of length {len}"))
+}
+
+/// Where `index` lives. A bad index ends the run.
+#[track_caller]
+#[inline(always)]
+pub(super) fn place(distribution: &Distribution, index: usize) -> Place {
+    match distribution.place(index) {
+        Some(place) => place,
+        None => armi::fail(out_of_bounds(index, distribution.len())),
+    }
+}
+
+/// Sends the offset in four bytes whenever it fits.
+#[track_caller]
+#[inline(always)]
+pub(super) fn update<T: Wire, A: Wire>(
+    piece: &Handle<Piece<T>>,
+    place: Place,
+    f: impl Fn(&mut T, A) + Copy + Send + 'static,
+    args: A,
+) {
+    match u32::try_from(place.offset) {
+        Ok(offset) => piece.async_rmi(
+            place.owner,
+            move |piece, (offset, args)| f(&mut piece.items[offset as usize], args),
+            (offset, args),
+        ),
+        Err(_) => update_far(piece, place, f, args),
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn update_far<T: Wire, A: Wire>(
+    piece: &Handle<Piece<T>>,
+    Place { owner, offset }: Place,
+    f: impl Fn(&mut T, A) + Copy + Send + 'static,
+    args: A,
+) {
+    piece.async_rmi(
+        owner,
+        move |piece, (offset, args): (usize, A)| f(&mut piece.items[offset], args),
+        (offset, args),
+    );
+}
+
+#[track_caller]
+pub(super) fn visit<T: Wire, A: Wire, R: Wire>(
+    piece: &Handle<Piece<T>>,
+    Place { owner, offset }: Place,
+    f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
+    args: A,
+) -> Reply<R> {
+    piece.future_rmi(
+        owner,
+        move |piece, (offset, args): (usize, A)| f(&mut piece.items[offset], args),
+        (offset, args),
+    )
+}
+
+#[track_caller]
+pub(super) fn read<T: Wire, A: Wire, R: Wire>(
+    piece: &Handle<Piece<T>>,
+    Place { owner, offset }: Place,
+    f: impl Fn(&T, A) -> R + Copy + Send + 'static,
+    args: A,
+) -> Reply<R> {
+    piece.read_rmi(
+        owner,
+        move |piece, (offset, args): (usize, A)| f(&piece.items[offset], args),
+        (offset, args),
+    )
+}
