@@ -20,6 +20,7 @@ mod bag;
 mod directory;
 mod distribution;
 mod hash;
+pub mod io;
 mod lookup;
 mod map;
 mod parcel;

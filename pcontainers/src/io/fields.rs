@@ -1,0 +1,59 @@
+//! The careful way through a line of numbers: its fields, as people separate them.
+
+use super::number::{Number, with_decimal_point};
+
+/// What stands between the fields of a line.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Separator {
+    Blanks,
+    Mark(char),
+}
+
+impl Separator {
+    /// Whatever follows the first field. A comma in a line with other separators is a decimal one.
+    pub fn of(line: &str) -> Self {
+        let is_mark = |c| c == ',' || c == ';';
+        let after = line.trim_start_matches(|c: char| !c.is_whitespace() && !is_mark(c));
+        match after.trim_start().chars().next() {
+            Some(mark) if is_mark(mark) => Separator::Mark(mark),
+            _ => Separator::Blanks,
+        }
+    }
+
+    /// The fields, without padding or quotes, and without empty ones at the end.
+    pub fn split(self, line: &str) -> Vec<&str> {
+        let mut fields: Vec<_> = match self {
+            Separator::Blanks => line.split_whitespace().map(unquoted).collect(),
+            Separator::Mark(mark) => line.split(mark).map(unquoted).collect(),
+        };
+        while fields.last() == Some(&"") {
+            fields.pop();
+        }
+        fields
+    }
+}
+
+pub(super) fn split(line: &str) -> Vec<&str> {
+    Separator::of(line).split(line)
+}
+
+pub(super) fn unquoted(field: &str) -> &str {
+    let field = field.trim();
+    field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(field, str::trim)
+}
+
+/// The number in a field, which an error calls `what`.
+pub(super) fn number<T: Number>(what: &str, field: &str) -> Result<T, String> {
+    T::parse(with_decimal_point(field).as_deref().unwrap_or(field))
+        .map_err(|cause| format!("the {what} {cause}"))
+}
+
+/// Whether a field is meant as a number, be it a bad one.
+pub(super) fn looks_numeric(field: &str) -> bool {
+    field.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// A column's name without regard to case, spaces and punctuation.
+pub(super) fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

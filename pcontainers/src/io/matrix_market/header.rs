@@ -1,0 +1,175 @@
+//! The banner and the size line.
+
+use crate::io::fields::{self, number};
+use crate::io::input::Input;
+use crate::io::outcome::{Fault, quoted};
+use crate::io::records::{fault, next_record};
+
+/// A sparse matrix may have this many rows or columns, and more if its file has as many bytes.
+const PLAUSIBLE_SIDE: u64 = 1 << 32;
+
+/// How a file places its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Each with its row and column.
+    Coordinate,
+    /// All of them, column after column.
+    Array,
+}
+
+/// What kind of values a file has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Field {
+    /// Any real numbers.
+    Real,
+    /// Whole numbers.
+    Integer,
+    /// None: only the places of the entries.
+    Pattern,
+}
+
+/// What a stored entry says of its mirror image across the diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Symmetry {
+    /// Nothing.
+    General,
+    /// It is equal.
+    Symmetric,
+    /// It has the opposite sign.
+    Skew,
+}
+
+/// What a Matrix Market file says of its matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MatrixHeader {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// The number of entries in the file, without the mirror images that it leaves out.
+    pub stored: usize,
+    /// How the values are placed.
+    pub layout: Layout,
+    /// What kind they are.
+    pub field: Field,
+    /// Whether half of them are left out.
+    pub symmetry: Symmetry,
+}
+
+/// A header and its place in the file.
+pub(super) struct Head {
+    pub header: MatrixHeader,
+    pub size_line: u64,
+    pub body: u64,
+}
+
+impl Head {
+    pub fn read(input: &Input) -> Result<Self, Fault> {
+        let mut reader = input.read_from(0)?;
+        let mut header = loop {
+            let line = reader.next_line()?.ok_or_else(|| Fault::in_file("the file is empty"))?;
+            let text = String::from_utf8_lossy(line.text);
+            if !text.trim().is_empty() {
+                break banner(&text).map_err(|cause| fault(line.offset, &text, cause))?;
+            }
+        };
+        let sizes = next_record(&mut reader)?.ok_or_else(|| {
+            Fault::in_file("the file ends before the line with the matrix's size")
+        })?;
+        let body = reader.offset();
+        (header.set_size(&sizes.text))
+            .and_then(|()| header.check_against(input.len - body))
+            .map_err(|cause| fault(sizes.offset, &sizes.text, cause))?;
+        Ok(Head { header, size_line: sizes.offset, body })
+    }
+}
+
+/// A header that still lacks its size.
+fn banner(line: &str) -> Result<MatrixHeader, String> {
+    let lower = line.to_lowercase();
+    let words: Vec<_> = lower.split([' ', '\t', ',', ';', '%']).filter(|w| !w.is_empty()).collect();
+    let ["matrixmarket", "matrix", layout, field, symmetry] = words[..] else {
+        let example = "%%MatrixMarket matrix coordinate real general";
+        return Err(format!("{} is no Matrix Market banner, such as \"{example}\"", quoted(line)));
+    };
+    let unknown = |word, known| Err(format!("{} cannot be read: only {known} can", quoted(word)));
+    let layout = match layout {
+        "coordinate" => Layout::Coordinate,
+        "array" => Layout::Array,
+        _ => return unknown(layout, "coordinate and array"),
+    };
+    let field = match field {
+        "real" | "double" => Field::Real,
+        "integer" | "unsigned-integer" => Field::Integer,
+        "pattern" if layout == Layout::Array => return Err("an array cannot be a pattern".into()),
+        "pattern" => Field::Pattern,
+        _ => return unknown(field, "real, integer and pattern"),
+    };
+    let symmetry = match symmetry {
+        "general" => Symmetry::General,
+        "symmetric" | "hermitian" => Symmetry::Symmetric,
+        "skew-symmetric" => Symmetry::Skew,
+        _ => return unknown(symmetry, "general, symmetric and skew-symmetric"),
+    };
+    Ok(MatrixHeader { rows: 0, columns: 0, stored: 0, layout, field, symmetry })
+}
+
+impl MatrixHeader {
+    fn set_size(&mut self, line: &str) -> Result<(), String> {
+        let (rows, columns, stored) = match (self.layout, &fields::split(line)[..]) {
+            (Layout::Coordinate, &[rows, columns, stored]) => (rows, columns, Some(stored)),
+            (Layout::Array, &[rows, columns]) => (rows, columns, None),
+            (Layout::Coordinate, _) => {
+                return Err(format!("expected \"rows columns entries\", found {}", quoted(line)));
+            }
+            _ => return Err(format!("expected \"rows columns\", found {}", quoted(line))),
+        };
+        let rows: usize = number("number of rows", rows)?;
+        let columns = number("number of columns", columns)?;
+        if self.symmetry != Symmetry::General && rows != columns {
+            return Err(format!("a {rows} x {columns} matrix is not square, so has no symmetry"));
+        }
+        let stored = match (stored, rows.checked_mul(columns)) {
+            (Some(stored), _) => number("number of entries", stored)?,
+            (None, None) => return Err(format!("no file can hold a {rows} x {columns} array")),
+            (None, Some(all)) => match self.symmetry {
+                Symmetry::General => all,
+                Symmetry::Symmetric => (all - rows) / 2 + rows,
+                Symmetry::Skew => (all - rows) / 2,
+            },
+        };
+        *self = MatrixHeader { rows, columns, stored, ..*self };
+        Ok(())
+    }
+
+    /// The numbers on the line of one entry.
+    pub(super) fn fields(&self) -> usize {
+        match (self.layout, self.field) {
+            (Layout::Array, _) => 1,
+            (Layout::Coordinate, Field::Pattern) => 2,
+            (Layout::Coordinate, _) => 3,
+        }
+    }
+
+    /// Refuses a size that a body of `bytes` cannot bear out.
+    fn check_against(&self, bytes: u64) -> Result<(), String> {
+        let MatrixHeader { rows, columns, stored, .. } = *self;
+        // Every number takes a digit and a separator, but the last newline may be missing.
+        let most = (bytes + 1) / (2 * self.fields() as u64);
+        if stored as u64 > most {
+            return Err(format!(
+                "the header says {stored} entries, but the {bytes} bytes after it hold at most {most}"
+            ));
+        }
+        if rows.max(columns) as u64 > PLAUSIBLE_SIDE.max(bytes) {
+            return Err(format!(
+                "the header says {rows} x {columns}, which is too large: a side may be \
+                 {PLAUSIBLE_SIDE} long, or as long as the file has bytes"
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! The Matrix Market exchange format.
+
+mod header;
+mod read;
+
+use std::io::Write;
+use std::path::Path;
+
+use armi::{Error, Group, Result};
+use serde::{Deserialize, Serialize};
+
+use super::number::Number;
+use super::outcome::{about, first_failure};
+use super::output::write_bytes;
+
+pub use header::{Field, Layout, MatrixHeader, Symmetry};
+pub use read::{read_matrix_market, read_matrix_market_stored};
+
+/// One value of a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry<T = f64> {
+    /// Counted from 0, although files count from 1.
+    pub row: usize,
+    /// Counted from 0.
+    pub column: usize,
+    /// 1 if the file is a pattern.
+    pub value: T,
+}
+
+/// One location's part of a Matrix Market file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MatrixPart<T = f64> {
+    /// What the file says of the whole matrix.
+    pub header: MatrixHeader,
+    /// The entries that this location has read.
+    pub entries: Vec<Entry<T>>,
+}
+
+/// Writes every location's `entries` as a general matrix in coordinate layout, as [`write_bytes`]
+/// does. Collective: it waits.
+#[track_caller]
+pub fn write_matrix_market<T: Number>(
+    group: &Group,
+    path: impl AsRef<Path>,
+    (rows, columns): (usize, usize),
+    entries: impl IntoIterator<Item = Entry<T>>,
+) -> Result<()> {
+    group.agree("the matrix's shape", (rows, columns))?;
+    let mut body = Vec::new();
+    let mut count = Ok(0);
+    for Entry { row, column, value } in entries {
+        if row >= rows || column >= columns {
+            count = Err(format!("entry ({row}, {column}) is outside a {rows} x {columns} matrix"));
+            break;
+        }
+        write!(body, "{} {} ", row + 1, column + 1)?;
+        value.write(&mut body);
+        body.push(b'\n');
+        count = count.map(|count: usize| count + 1);
+    }
+    let count = match first_failure(group, count)? {
+        Ok(count) => group.all_reduce(count, |a, b| a + b)?,
+        Err(cause) => return Err(Error::misuse(about(path.as_ref(), cause))),
+    };
+    let mut header = Vec::new();
+    if group.rank() == 0 {
+        let field = if T::IS_INTEGER { "integer" } else { "real" };
+        writeln!(header, "%%MatrixMarket matrix coordinate {field} general")?;
+        writeln!(header, "{rows} {columns} {count}")?;
+    }
+    write_bytes(group, path, &[header, body])
+}

@@ -1,0 +1,67 @@
+//! Parallel input and output: every location reads and writes its own part of a file.
+//!
+//! | Data | Read | Write |
+//! |---|---|---|
+//! | raw lines, from a file or a folder | [`read_lines`], [`for_each_line`] | [`Lines::write`], [`write_lines`], [`write_bytes`] |
+//! | one number a line | [`read_numbers`] | [`write_numbers`] |
+//! | CSV, as serde types | [`read_csv`], [`Csv`] | [`write_csv`] |
+//! | NumPy arrays | [`read_npy`], [`read_npy_header`] | [`write_npy`], [`write_npy_shaped`] |
+//! | Matrix Market | [`read_matrix_market`], [`read_matrix_market_stored`] | [`write_matrix_market`] |
+//! | graphs | [`read_edge_list`], [`read_adjacency_list`], [`read_graphalytics`] | |
+//!
+//! All of these are collective and wait, and every member must see the same file under the same
+//! path. The parts that a reader returns, joined in rank order, are in the order of the file.
+//!
+//! A failure is returned on every member. A bad record reads `path:line: cause`, and is the first
+//! bad one of the file on any number of locations. A file that is written appears whole or not at
+//! all.
+//!
+//! ```
+//! use pcontainers::io;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("squares.txt");
+//! armi::Runtime::threads(3).run(|world| {
+//!     io::write_lines(world, &path, [world.rank() * world.rank()])?;
+//!     let squares = io::read_numbers::<u64>(world, &path)?;
+//!     assert_eq!(squares.get(2)?, 4);
+//!     Ok(())
+//! })?;
+//! # armi::Result::Ok(())
+//! ```
+
+mod csv;
+mod cursor;
+mod draft;
+mod fields;
+mod graph;
+mod in_order;
+mod input;
+mod line_buffer;
+mod lines;
+mod matrix_market;
+mod npy;
+mod number;
+mod outcome;
+mod output;
+mod reader;
+mod records;
+
+pub use self::csv::{Csv, read_csv, write_csv};
+pub use graph::{Edge, GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};
+pub use line_buffer::LineBuffer;
+pub use lines::{Lines, for_each_line, read_lines};
+pub use matrix_market::{
+    Entry, Field, Layout, MatrixHeader, MatrixPart, Symmetry, read_matrix_market,
+    read_matrix_market_stored, write_matrix_market,
+};
+pub use npy::{
+    NpyArray, NpyElement, NpyHeader, NpyType, read_npy, read_npy_header, write_npy,
+    write_npy_shaped,
+};
+pub use number::{Decimal, Number, read_numbers, write_numbers};
+pub use output::{check_writable, write_bytes, write_lines};
+
+pub(crate) use draft::SharedDraft;
+pub(crate) use input::length;
+pub(crate) use outcome::{about, everywhere};

@@ -1,0 +1,120 @@
+//! The header of a `.npy` file: a magic string, a version, a length and a Python dictionary.
+//!
+//! It is parsed here because its claims must be checked before they are used: npyz allocates for
+//! the length that a header claims, and multiplies its shape unchecked.
+
+use std::io::Read;
+
+use super::element::NpyType;
+use crate::io::input::Input;
+use crate::io::outcome::{Fault, quoted};
+
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// That of an array of numbers needs less than 2 KiB, but may be padded.
+const LONGEST: usize = 1 << 20;
+const ALIGNMENT: usize = 64;
+
+/// What a `.npy` file says of its array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NpyHeader {
+    /// The type of the elements.
+    pub element: NpyType,
+    /// The length along each axis. Empty for a single number.
+    pub shape: Vec<usize>,
+}
+
+/// A header, and how the data lies after it.
+pub(super) struct Head {
+    pub header: NpyHeader,
+    pub len: usize,
+    pub big_endian: bool,
+    pub fortran_order: bool,
+    pub data: u64,
+}
+
+/// The number of elements in an array of this shape.
+pub(super) fn elements(shape: &[usize]) -> Option<usize> {
+    shape.iter().try_fold(1usize, |len, &side| len.checked_mul(side))
+}
+
+impl Head {
+    pub fn read(input: &Input) -> Result<Self, Fault> {
+        let mut start = Vec::new();
+        input.at(0)?.take(12).read_to_end(&mut start)?;
+        let (text_start, text_len) = match start.strip_prefix(MAGIC) {
+            Some(&[1, _, a, b, ..]) => (10, u32::from_le_bytes([a, b, 0, 0]) as usize),
+            Some(&[2 | 3, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+            Some(&[major @ (0 | 4..), minor, ..]) => {
+                return Err(Fault::in_file(format!("version {major}.{minor} of .npy is unknown")));
+            }
+            Some(_) => return Err(Fault::in_file("the file ends inside its header")),
+            None => return Err(Fault::in_file("this is no .npy file: it lacks the magic string")),
+        };
+        let data = text_start + text_len as u64;
+        if data > input.len || text_len > LONGEST {
+            return Err(Fault::in_file(format!(
+                "the header claims to be {text_len} bytes long, but the file has {} and the limit \
+                 is {LONGEST}",
+                input.len
+            )));
+        }
+        let mut text = vec![0; text_len];
+        input.at(text_start)?.read_exact(&mut text)?;
+        Self::parse(&String::from_utf8_lossy(&text), data, input.len - data).map_err(Fault::in_file)
+    }
+
+    fn parse(text: &str, data: u64, data_len: u64) -> Result<Self, String> {
+        let lacks = |key| format!("the header has no valid '{key}': {}", quoted(text.trim()));
+        let descr = value_of("descr", text).ok_or_else(|| lacks("descr"))?;
+        let descr = descr.strip_prefix(['\'', '"']).and_then(|rest| rest.split(['\'', '"']).next());
+        let known = "only booleans, integers, float32 and float64 can";
+        let descr = descr.ok_or_else(|| format!("an array of records cannot be read: {known}"))?;
+        let element = NpyType::from_code(descr.trim_start_matches(['<', '>', '|', '=']))
+            .ok_or_else(|| format!("elements of type {} cannot be read: {known}", quoted(descr)))?;
+        let fortran_order = match value_of("fortran_order", text) {
+            Some(value) if value.starts_with("True") => true,
+            Some(value) if value.starts_with("False") => false,
+            _ => return Err(lacks("fortran_order")),
+        };
+        let shape = value_of("shape", text).and_then(parse_shape).ok_or_else(|| lacks("shape"))?;
+        let bytes = |len: usize| len as u128 * element.size() as u128;
+        let len = elements(&shape).filter(|&len| bytes(len) == data_len.into()).ok_or_else(|| {
+            format!(
+                "the header says shape {shape:?} and {} bytes an element, but {data_len} bytes follow",
+                element.size()
+            )
+        })?;
+        let big_endian =
+            descr.starts_with('>') || (cfg!(target_endian = "big") && !descr.starts_with('<'));
+        Ok(Head { header: NpyHeader { element, shape }, len, big_endian, fortran_order, data })
+    }
+}
+
+/// The text from the value of `key` on.
+fn value_of<'a>(key: &str, dictionary: &'a str) -> Option<&'a str> {
+    let after = dictionary.split_once(key)?.1.strip_prefix(['\'', '"'])?;
+    Some(after.trim_start().strip_prefix(':')?.trim_start())
+}
+
+fn parse_shape(text: &str) -> Option<Vec<usize>> {
+    let sides = text.strip_prefix('(')?.split_once(')')?.0.trim().split_terminator(',');
+    // Python 2 wrote an L after long integers.
+    sides.map(|side| side.trim().trim_end_matches('L').parse().ok()).collect()
+}
+
+impl NpyHeader {
+    /// As NumPy writes it, for little-endian data in C order.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let order = if self.element.size() == 1 { '|' } else { '<' };
+        let sides: Vec<_> = self.shape.iter().map(usize::to_string).collect();
+        let shape = sides.join(", ") + if sides.len() == 1 { "," } else { "" };
+        let code = self.element.code();
+        let text =
+            format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({shape}), }}");
+        let before = MAGIC.len() + 4;
+        let len = (before + text.len() + 1).next_multiple_of(ALIGNMENT) - before;
+        let padded = format!("{text:0$}\n", len - 1);
+        [MAGIC, &[1, 0], &(len as u16).to_le_bytes(), padded.as_bytes()].concat()
+    }
+}

@@ -1,0 +1,155 @@
+//! NumPy's `.npy` files.
+
+mod element;
+mod header;
+
+use std::path::Path;
+
+use armi::{Error, Group, Result};
+
+use super::in_order::in_order;
+use super::input::Input;
+use super::outcome::Fault;
+use super::output::write_bytes;
+use super::reader::read_exact;
+use crate::{Distribution, PVector};
+use header::{Head, elements};
+
+pub use element::{NpyElement, NpyType};
+pub use header::NpyHeader;
+
+const ELEMENTS_A_READ: usize = 16 << 10;
+/// NumPy's own limit.
+const MOST_AXES: usize = 64;
+
+/// An array from a `.npy` file.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct NpyArray<T: NpyElement> {
+    /// The length along each axis.
+    pub shape: Vec<usize>,
+    /// The elements in C order, where the last index changes fastest, in balanced blocks.
+    pub values: PVector<T>,
+}
+
+/// Reads only the type and the shape of a `.npy` file. Collective: it waits.
+#[track_caller]
+pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeader> {
+    let input = Input::open(group, path.as_ref())?;
+    Ok(input.settle(group, Head::read(&input))?.header)
+}
+
+/// Reads a `.npy` file of version 1, 2 or 3, in either byte order, in C or Fortran order. Collective:
+/// it waits.
+///
+/// Elements of another type than `T` are converted, and one that this would change is an error.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("a.npy");
+/// armi::Runtime::threads(2).run(|world| {
+///     io::write_npy_shaped(&PVector::from_fn(world, 6, |i| i as i32)?, &[2, 3], &path)?;
+///     let array = io::read_npy::<f64>(world, &path)?;
+///     assert_eq!((array.shape, array.values.get(5)?), (vec![2, 3], 5.0));
+///     Ok(())
+/// })?;
+/// # armi::Result::Ok(())
+/// ```
+#[track_caller]
+pub fn read_npy<T: NpyElement>(group: &Group, path: impl AsRef<Path>) -> Result<NpyArray<T>> {
+    let input = Input::open(group, path.as_ref())?;
+    let head = input.settle(group, Head::read(&input))?;
+    let blocks = Distribution::block(head.len, group.size());
+    let own = blocks.ranges(group.rank()).next().unwrap_or(0..0);
+    let stored = input.settle(group, read_elements::<T>(&input, &head, own.clone()))?;
+
+    let shape = head.header.shape;
+    if !head.fortran_order || shape.iter().filter(|&&side| side > 1).count() < 2 {
+        return Ok(NpyArray { shape, values: PVector::from_parts(group, blocks, stored)? });
+    }
+    // Reading in the file's order and sending each element home spares the disk a strided walk.
+    let values = PVector::from_distribution(group, blocks, |_| T::default())?;
+    for (position, value) in own.zip(stored) {
+        values.set(index_in_c_order(position, &shape), value);
+    }
+    values.fence()?;
+    Ok(NpyArray { shape, values })
+}
+
+fn index_in_c_order(fortran_position: usize, shape: &[usize]) -> usize {
+    let step = |(index, rest): (usize, usize), &side| (index * side + rest % side, rest / side);
+    shape.iter().fold((0, fortran_position), step).0
+}
+
+fn read_elements<T: NpyElement>(
+    input: &Input,
+    head: &Head,
+    range: std::ops::Range<usize>,
+) -> Result<Vec<T>, Fault> {
+    let stored = head.header.element;
+    let size = stored.size();
+    let mut file = input.at(head.data + (range.start * size) as u64)?;
+    let mut values = Vec::new();
+    values.try_reserve_exact(range.len()).map_err(std::io::Error::from)?;
+    let mut bytes = Vec::new();
+    while values.len() < range.len() {
+        bytes.resize(size * ELEMENTS_A_READ.min(range.len() - values.len()), 0);
+        read_exact(&mut file, &mut bytes)?;
+        if head.big_endian {
+            bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+        }
+        if stored == T::TYPE {
+            values.extend(bytes.chunks_exact(size_of::<T>()).map(T::decode));
+            continue;
+        }
+        for value in bytes.chunks_exact(size).map(|bytes| stored.decode(bytes)) {
+            let converted = T::exactly(value).ok_or_else(|| {
+                let (index, name) = (range.start + values.len(), std::any::type_name::<T>());
+                Fault::in_file(format!("element {index} is {value}, which {name} cannot hold"))
+            })?;
+            values.push(converted);
+        }
+    }
+    Ok(values)
+}
+
+/// Writes a vector as a `.npy` file with one axis, as [`write_bytes`] does. Collective: it fences
+/// the vector and waits.
+#[track_caller]
+pub fn write_npy<T: NpyElement>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
+    write_npy_shaped(vector, &[vector.len()], path)
+}
+
+/// Like [`write_npy`], for a vector that holds an array of this shape in C order. Collective: it
+/// fences the vector and waits.
+#[track_caller]
+pub fn write_npy_shaped<T: NpyElement>(
+    vector: &PVector<T>,
+    shape: &[usize],
+    path: impl AsRef<Path>,
+) -> Result<()> {
+    let group = vector.group();
+    group.agree("the array's shape", shape.to_vec())?;
+    if shape.len() > MOST_AXES {
+        return Err(Error::misuse(format!("an array may have at most {MOST_AXES} axes")));
+    }
+    if elements(shape) != Some(vector.len()) {
+        let len = vector.len();
+        return Err(Error::misuse(format!("{len} elements do not make the shape {shape:?}")));
+    }
+    let header = match group.rank() {
+        0 => NpyHeader { element: T::TYPE, shape: shape.to_vec() }.to_bytes(),
+        _ => Vec::new(),
+    };
+    write_bytes(group, path, &[header, encode(&in_order(vector)?)])
+}
+
+fn encode<T: NpyElement>(values: &[T]) -> Vec<u8> {
+    let mut bytes = vec![0; size_of_val(values)];
+    for (value, bytes) in values.iter().zip(bytes.chunks_exact_mut(size_of::<T>())) {
+        value.encode(bytes);
+    }
+    bytes
+}

@@ -1,0 +1,75 @@
+//! Turns what went wrong on one location into the same error on all of them.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use armi::{Error, ErrorKind, Group, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+/// What stopped one location in a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Fault {
+    /// Where the line at fault starts. Its number is worked out only if the fault is reported.
+    pub offset: Option<u64>,
+    pub kind: ErrorKind,
+    pub cause: String,
+}
+
+impl Fault {
+    pub fn at(offset: u64, cause: impl Display) -> Self {
+        Fault { offset: Some(offset), kind: ErrorKind::Parse, cause: cause.to_string() }
+    }
+
+    pub fn in_file(cause: impl Display) -> Self {
+        Fault { offset: None, kind: ErrorKind::Parse, cause: cause.to_string() }
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Fault { kind: ErrorKind::Io, ..Fault::in_file(error) }
+    }
+}
+
+/// A cause, after the path that it concerns.
+pub(crate) fn about(path: &Path, cause: impl Display) -> String {
+    format!("{}: {cause}", path.display())
+}
+
+/// A user's text as an error shows it: in quotes, escaped and short.
+pub(super) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("{:?}...", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// Collective: this location's value if all succeeded, else the failure of the lowest rank.
+#[track_caller]
+pub(super) fn first_failure<T, E: Wire + Clone>(
+    group: &Group,
+    outcome: Result<T, E>,
+) -> Result<Result<T, E>> {
+    let first = group.all_reduce(outcome.as_ref().err().cloned(), Option::or)?;
+    Ok(first.map_or(outcome, Err))
+}
+
+/// Collective: [`first_failure`], for a failure of the file system, as a finished message.
+#[track_caller]
+pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
+    first_failure(group, outcome)?.map_err(|message| Error::new(ErrorKind::Io, message))
+}
+
+/// Collective: checks that all members mean one path, and gives them what rank 0 finds out there.
+#[track_caller]
+pub(super) fn ask_root<V: Wire>(
+    group: &Group,
+    path: &Path,
+    look: impl FnOnce() -> Result<V, String>,
+) -> Result<V> {
+    group.agree("the file's path", path.to_string_lossy().into_owned())?;
+    group
+        .broadcast(0, (group.rank() == 0).then(look))?
+        .map_err(|message| Error::new(ErrorKind::Io, message))
+}

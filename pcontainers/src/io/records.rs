@@ -1,0 +1,143 @@
+//! Files with a record of numbers on each line.
+
+use std::borrow::Cow;
+use std::io;
+
+use armi::{Group, Result};
+
+use super::cursor::Cursor;
+use super::fields::{looks_numeric, unquoted};
+use super::input::Input;
+use super::outcome::Fault;
+use super::reader::{Line, Reader};
+
+/// Turns lines into values, and keeps them.
+pub(super) trait Parser {
+    /// Takes the line under the cursor through its end, or else keeps nothing of it.
+    fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()>;
+
+    /// Takes any good line, and says what is wrong with any other.
+    fn careful(&mut self, line: &str) -> Result<(), String>;
+}
+
+/// Collective: gives `parser` this location's share of the records from `start` on.
+#[track_caller]
+pub(super) fn parse(
+    group: &Group,
+    input: &Input,
+    start: u64,
+    parser: &mut impl Parser,
+) -> Result<()> {
+    input.settle(group, parse_share(group, input, start, parser))
+}
+
+fn parse_share(
+    group: &Group,
+    input: &Input,
+    start: u64,
+    parser: &mut impl Parser,
+) -> Result<(), Fault> {
+    let mut reader = input.read(input.own_lines(group, start..input.len)?)?;
+    loop {
+        let taken = parse_quickly(reader.peek()?, parser);
+        reader.consume(taken);
+        let Some(line) = reader.next_line()? else { return Ok(()) };
+        if let Some(text) = content(&line) {
+            parser.careful(&text).map_err(|cause| fault(line.offset, &text, cause))?;
+        }
+    }
+}
+
+fn parse_quickly(text: &[u8], parser: &mut impl Parser) -> usize {
+    let mut rest = text;
+    loop {
+        let mut cursor = Cursor::new(rest);
+        if parser.quick(&mut cursor).is_none() {
+            return text.len() - rest.len();
+        }
+        rest = cursor.rest;
+    }
+}
+
+/// The record on a line, without its padding or a comment after it, if there is one.
+fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
+    fn trimmed(text: &str) -> &str {
+        let comment = text.match_indices(['#', '%']).map(|(at, _)| at).find(|&at| {
+            // "#N/A" is a spreadsheet's error and "5 %" has a unit, so neither starts a comment.
+            let (before, after) = (&text[..at], &text[at + 1..]);
+            before.trim().is_empty()
+                || (before.ends_with([' ', '\t'])
+                    && after.starts_with(' ')
+                    && !after.trim().is_empty())
+        });
+        text[..comment.unwrap_or(text.len())].trim()
+    }
+    let text = match String::from_utf8_lossy(line.text) {
+        Cow::Borrowed(text) => Cow::Borrowed(trimmed(text)),
+        Cow::Owned(text) => Cow::Owned(trimmed(&text).to_owned()),
+    };
+    // Spreadsheets save an empty row as its separators.
+    text.contains(|c: char| c != ',' && c != ';' && !c.is_whitespace()).then_some(text)
+}
+
+/// The cause that a parser gives is of no help if the file is not text at all.
+pub(super) fn fault(offset: u64, text: &str, cause: String) -> Fault {
+    match text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        true => Fault::at(offset, "this is not UTF-8 text: unpack the file, or save it as UTF-8"),
+        false => Fault::at(offset, cause),
+    }
+}
+
+/// A line that is neither blank nor a comment.
+pub(super) struct Record {
+    pub offset: u64,
+    pub text: String,
+}
+
+pub(super) fn next_record(reader: &mut Reader) -> io::Result<Option<Record>> {
+    while let Some(line) = reader.next_line()? {
+        if let Some(text) = content(&line) {
+            return Ok(Some(Record { offset: line.offset, text: text.into_owned() }));
+        }
+    }
+    Ok(None)
+}
+
+/// The top of a table of numbers.
+pub(super) struct Top {
+    /// The row of column names: a first record that holds no number.
+    pub names: Option<String>,
+    pub first: Option<Record>,
+}
+
+impl Top {
+    /// Collective.
+    #[track_caller]
+    pub fn read(group: &Group, input: &Input) -> Result<Self> {
+        input.settle(group, Self::find(input))
+    }
+
+    fn find(input: &Input) -> Result<Self, Fault> {
+        let mut reader = input.read_from(0)?;
+        // Its banner would pass for a comment, and its size for a record.
+        if reader.next_line()?.is_some_and(|line| line.text.starts_with(b"%%MatrixMarket")) {
+            return Err(Fault::at(0, "this is a Matrix Market file: read it as one"));
+        }
+        let mut reader = input.read_from(0)?;
+        let is_names = |text: &str| {
+            !text.contains('\0')
+                && !text.split([' ', '\t', ',', ';']).any(|word| looks_numeric(unquoted(word)))
+        };
+        Ok(match next_record(&mut reader)? {
+            Some(record) if is_names(&record.text) => {
+                Top { names: Some(record.text), first: next_record(&mut reader)? }
+            }
+            first => Top { names: None, first },
+        })
+    }
+
+    /// Where the records start.
+    pub fn start(&self, input: &Input) -> u64 {
+        self.first.as_ref().map_or(input.len, |record| record.offset)
+    }
+}
