@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# Runs the tests, those under mpirun included. docs/contributing.md describes them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+usage() {
+    cat <<'USAGE'
+usage: scripts/test.sh [--full [PART]...]
+
+Without arguments, runs the quick tests. --full runs all of these parts, or the ones named:
+  quick      the quick tests
+  slow       the tests marked #[ignore], in a release build
+  loom       the rings under loom
+  two-nodes  the conformance suite across two network namespaces (needs root)
+  openmpi5   the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
+  mpich      the conformance suite on MPICH (needs micromamba)
+USAGE
+}
+
+not_run=()
+
+# In CI, tests that cannot run are a failure.
+skip() {
+    echo "not run: $1" >&2
+    [[ -z ${CI:-} ]] || exit 1
+    not_run+=("$1")
+}
+
+# Runs a command as root, if that takes no password.
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi
+}
+
+have_mpi() {
+    command -v mpicc >/dev/null && command -v mpirun >/dev/null &&
+        { [[ -n ${LIBCLANG_PATH:-} ]] || PATH=$PATH:/sbin ldconfig -p | grep libclang >/dev/null; }
+}
+
+install_packages() {
+    command -v apt-get >/dev/null && as_root true 2>/dev/null && as_root apt-get update -q &&
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"
+}
+
+conformance=(cargo test --locked --package armi --features mpi --test conformance -- mpirun)
+
+quick() {
+    cargo test --locked --workspace --no-fail-fast "${features[@]}"
+}
+
+slow() {
+    cargo test --locked --workspace --no-fail-fast "${features[@]}" --release --lib --tests -- --ignored
+}
+
+loom() {
+    RUSTFLAGS="--cfg loom" cargo test --locked --package armi --lib --release --target-dir target/loom loom
+}
+
+# The arguments are a command that chooses the MPI.
+two-nodes() {
+    if ((EUID != 0)); then
+        skip "the tests across two nodes, because only root can make network namespaces"
+    elif ((${#features[@]} == 0)) || ! { command -v ip >/dev/null || install_packages iproute2; }; then
+        skip "the tests across two nodes, which need Open MPI and iproute2"
+    else
+        # The namespaces have no network, so anything to be fetched or built comes first.
+        "$@" "${conformance[@]}" --list >/dev/null
+        "$@" scripts/two-nodes.sh "${conformance[@]}"
+    fi
+}
+
+have_micromamba() {
+    command -v micromamba >/dev/null || { skip "the tests on $1, which is installed by micromamba" && false; }
+}
+
+openmpi5() {
+    have_micromamba "Open MPI 5" || return 0
+    scripts/with-mpi.sh openmpi5 "${conformance[@]}"
+    two-nodes scripts/with-mpi.sh openmpi5
+}
+
+mpich() {
+    have_micromamba MPICH || return 0
+    scripts/with-mpi.sh mpich "${conformance[@]}"
+}
+
+all_parts=(quick slow loom two-nodes openmpi5 mpich)
+case "$#:${1:-}" in
+0:) parts=(quick) ;;
+1:--full) parts=("${all_parts[@]}") ;;
+*:--full) parts=("${@:2}") ;;
+1:--help | 1:-h) usage && exit 0 ;;
+*) usage >&2 && exit 2 ;;
+esac
+for part in "${parts[@]}"; do
+    [[ " ${all_parts[*]} " == *" $part "* ]] || { echo "no part is called '$part'" >&2 && usage >&2 && exit 2; }
+done
+
+if [[ -z ${REFERENCE_DATA:-} && -d ../shared/data ]]; then
+    REFERENCE_DATA=$(cd ../shared/data && pwd)
+    export REFERENCE_DATA
+fi
+
+mpi_packages=(libopenmpi-dev openmpi-bin libclang-dev)
+if have_mpi || install_packages "${mpi_packages[@]}"; then
+    features=(--features mpi)
+else
+    features=()
+    skip "the MPI tests. Install an MPI and libclang; on Debian: apt-get install ${mpi_packages[*]}"
+fi
+
+for part in "${parts[@]}"; do
+    echo "== $part"
+    "$part"
+done
+
+for tests in "${not_run[@]}"; do
+    echo "not run: $tests" >&2
+done
