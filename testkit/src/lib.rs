@@ -103,11 +103,13 @@ macro_rules! suite {
 #[expect(clippy::crate_in_macro_def, reason = "a binary that forgets `suite!` must not build")]
 macro_rules! everywhere {
     (slow: $($case:ident),+ $(,)?) => {
+        #[allow(unexpected_cfgs, reason = "inventory names systems that some compilers do not know")]
         mod slow_everywhere {
             $($crate::everywhere!(@ test $case, Slow, #[ignore = "slow"]);)+
         }
     };
     ($($case:ident),+ $(,)?) => {
+        #[allow(unexpected_cfgs, reason = "inventory names systems that some compilers do not know")]
         mod everywhere {
             $($crate::everywhere!(@ test $case, Quick,);)+
         }
