@@ -28,7 +28,7 @@ impl FixedState {
     ///
     /// A table needs one. Its keys all have the same owner, so they share bits of the default hash;
     /// and keys that arrive in the order of another table with the same hash pile up in one corner.
-    pub(crate) fn named(name: impl Hash) -> Self {
+    pub fn named(name: impl Hash) -> Self {
         FixedState { seed: FixedState::default().hash_one(name) }
     }
 }

@@ -24,6 +24,7 @@ pub mod io;
 mod lookup;
 mod map;
 mod parcel;
+pub mod saved;
 mod set;
 mod union_find;
 mod vector;

@@ -1,0 +1,178 @@
+//! Writes a saved file from all locations.
+//!
+//! A section is written in rounds, so that no location holds more than a round's bytes. In each, the
+//! members pack some blocks, and a scan of their lengths tells each where to write. Blocks therefore
+//! lie in any order; the index, written last, lists them in the order of their items.
+//!
+//! All of it goes into a draft, which replaces the target only when every member has synced it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use armi::{Error, Group, Result, Wire, codec};
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Contents, Header, IndexEntry, Section};
+use super::shape::shape_of;
+use crate::io::{SharedDraft, about, everywhere};
+
+const ROUND_BYTES: usize = 8 << 20;
+
+/// A saved file in the making. Until [`commit`](Self::commit), the file at its path is untouched.
+pub struct Writer {
+    group: Group,
+    path: PathBuf,
+    draft: SharedDraft,
+    contents: Contents,
+    /// The length of the file so far.
+    end: u64,
+}
+
+/// A block that has been packed. `first` counts this location's items only, until the last round.
+struct Block {
+    entry: IndexEntry,
+    hash: u64,
+}
+
+impl Writer {
+    /// Starts a file that holds a `kind`, such as `"PVector"`.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn create(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
+        let path = path.as_ref();
+        let Some(draft) = SharedDraft::create(group, path)? else {
+            return Err(Error::other(about(path, "a save needs a file, not a pipe or a device")));
+        };
+        let contents = Contents { kind: kind.to_owned(), sections: Vec::new() };
+        Ok(Writer { group: group.clone(), path: path.into(), draft, contents, end: Header::BYTES })
+    }
+
+    /// Adds a section of one value. Rank 0's is the one that is written.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
+        self.items::<V>(name, (self.group.rank() == 0).then_some(value))
+    }
+
+    /// Adds a section of the members' `items`, joined in rank order, to be read back as `T`.
+    ///
+    /// The items may be of any type that serialises as `T` does, such as `&T`, or `(&K, &V)` for
+    /// `(K, V)`.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn items<T: Wire>(
+        &mut self,
+        name: &str,
+        items: impl IntoIterator<Item: Serialize>,
+    ) -> Result<()> {
+        let shape = shape_of::<T>();
+        self.group.agree("a saved section", format!("{name}: {shape}"))?;
+        if self.contents.sections.iter().any(|section| section.name == name) {
+            return Err(Error::misuse(format!("the file has a section {name:?} already")));
+        }
+        let mut items = items.into_iter().peekable();
+        let (mut blocks, mut bytes) = (Vec::new(), Vec::new());
+        loop {
+            let earlier = blocks.len();
+            bytes.clear();
+            let packed = pack_round::<T>(&mut items, &mut bytes, &mut blocks);
+            let more = items.peek().is_some();
+            let ([before, _], [len, unfinished]) = self.count([bytes.len() as u64, more.into()])?;
+            let offset = self.end + before;
+            self.end += len;
+            blocks[earlier..].iter_mut().for_each(|block| block.entry.offset += offset);
+            let packed = packed.map_err(|cause| about(&self.path, cause));
+            everywhere(&self.group, packed.and_then(|()| self.draft.write_at(offset, &bytes)))?;
+            if unfinished == 0 {
+                return self.write_index(name, shape, blocks);
+            }
+        }
+    }
+
+    /// Puts the file in the place of the one at its path, atomically and durably.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn commit(self) -> Result<()> {
+        let contents = codec::to_bytes(&self.contents)?;
+        let (offset, len) = (self.end, contents.len() as u64);
+        let header = Header { offset, len, checksum: xxh3_64(&contents) }.to_bytes();
+        let mut written = Ok(());
+        if self.group.rank() == 0 {
+            written = self.draft.write_at(offset, &contents);
+            written = written.and_then(|()| self.draft.write_at(0, &header));
+        }
+        everywhere(&self.group, written)?;
+        self.draft.commit(&self.group, true)
+    }
+
+    #[track_caller]
+    fn write_index(&mut self, name: &str, shape: String, own: Vec<Block>) -> Result<()> {
+        let own_items = own.iter().map(|block| block.entry.items).sum();
+        let ([items_before, blocks_before], [items, blocks]) =
+            self.count([own_items, own.len() as u64])?;
+        let (mut bytes, mut digest) = (Vec::new(), 0_u64);
+        for Block { mut entry, hash } in own {
+            entry.first += items_before;
+            entry.checksum = entry.checksum_for(hash);
+            digest = digest.wrapping_add(entry.checksum);
+            bytes.extend(entry.to_bytes());
+        }
+        let digest = self.group.all_reduce(digest, u64::wrapping_add)?;
+        let index = self.end;
+        self.end += blocks * IndexEntry::BYTES;
+        let written = self.draft.write_at(index + blocks_before * IndexEntry::BYTES, &bytes);
+        everywhere(&self.group, written)?;
+        let name = name.to_owned();
+        self.contents.sections.push(Section { name, shape, items, blocks, index, digest });
+        Ok(())
+    }
+
+    /// Two counts, summed over the lower ranks and over all.
+    #[track_caller]
+    fn count(&self, own: [u64; 2]) -> Result<([u64; 2], [u64; 2])> {
+        let add = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
+        let before = self.group.exclusive_scan(own, add)?.unwrap_or_default();
+        Ok((before, self.group.all_reduce(own, add)?))
+    }
+}
+
+/// Packs blocks onto `bytes` until it is a round long or the items end.
+fn pack_round<T: Wire>(
+    items: &mut impl Iterator<Item: Serialize>,
+    bytes: &mut Vec<u8>,
+    blocks: &mut Vec<Block>,
+) -> Result<()> {
+    while bytes.len() < ROUND_BYTES {
+        let (start, mut count) = (bytes.len(), 0);
+        for item in items.by_ref() {
+            codec::append(bytes, &item)?;
+            if count == 0 {
+                // Better to fail now than to replace a good save with one that cannot be loaded.
+                codec::from_bytes::<T>(&bytes[start..])?;
+            }
+            count += 1;
+            if count == BLOCK_ITEMS || bytes.len() - start >= BLOCK_BYTES {
+                break;
+            }
+        }
+        if count == 0 {
+            break;
+        }
+        let first = blocks.last().map_or(0, |last| last.entry.first + last.entry.items);
+        let (offset, len) = (start as u64, (bytes.len() - start) as u64);
+        let entry = IndexEntry { first, items: count, offset, len, checksum: 0 };
+        blocks.push(Block { entry, hash: xxh3_64(&bytes[start..]) });
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").field("path", &self.path).finish_non_exhaustive()
+    }
+}
