@@ -1,0 +1,12 @@
+//! The containers and files, on threads, in the simulator and under `mpirun`.
+
+mod bag;
+mod distribution;
+mod map;
+mod saved;
+mod set;
+mod support;
+mod union_find;
+mod vector;
+
+testkit::suite!();

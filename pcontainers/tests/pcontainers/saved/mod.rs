@@ -1,0 +1,4 @@
+//! `save` and `load`.
+
+mod faults;
+mod round_trips;

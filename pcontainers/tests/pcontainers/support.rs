@@ -1,0 +1,53 @@
+//! Seeded inputs and checks that the containers' tests share.
+
+use armi::{Error, Group, Result, Wire};
+use pcontainers::Distribution;
+
+/// SplitMix64. All locations draw the same numbers from the same seed, so each knows what all do.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let bits = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((bits ^ (bits >> 31)) % bound as u64) as usize
+    }
+}
+
+/// One distribution of each kind.
+pub fn distributions(len: usize, locations: usize) -> Result<Vec<Distribution>> {
+    let mut random = Random(len as u64);
+    let mut counts = vec![0; locations];
+    counts[locations / 2] += len / 4;
+    counts[locations - 1] += len - len / 4;
+    Ok(vec![
+        Distribution::block(len, locations),
+        Distribution::cyclic(len, locations),
+        Distribution::block_cyclic(len, locations, 3)?,
+        Distribution::from_counts(&counts)?,
+        Distribution::from_fn(len, locations, |_| random.below(locations))?,
+    ])
+}
+
+/// All members' `items`, sorted.
+pub fn sorted_union<T: Wire + Ord>(
+    group: &Group,
+    items: impl IntoIterator<Item = T>,
+) -> Result<Vec<T>> {
+    let mut all: Vec<T> = group.all_gather(Vec::from_iter(items))?.into_iter().flatten().collect();
+    all.sort();
+    Ok(all)
+}
+
+/// Runs `case` on rank 0 alone and, at the same time, on the others in reverse order.
+pub fn on_subgroups(world: &Group, case: fn(&Group) -> Result<()>) -> Result<()> {
+    case(&world.split(world.rank().min(1), world.size() - world.rank())?)
+}
+
+#[track_caller]
+pub fn assert_mentions(error: &Error, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(error.to_string().contains(phrase), "{phrase:?} is not in: {error}");
+    }
+}
