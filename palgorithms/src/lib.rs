@@ -1,3 +1,37 @@
-//! Distributed algorithms for armi.
+//! Distributed algorithms for armi's containers.
+//!
+//! All are collective: every member of a container's group calls them in the same order. They work
+//! on any distribution and subgroup, see all earlier writes made directly on their arguments, and
+//! give the same answer on any number of locations.
+//!
+//! The standard algorithms are methods of the containers, which the [`prelude`] brings into scope:
+//!
+//! ```
+//! use palgorithms::prelude::*;
+//! use pcontainers::PVector;
+//!
+//! armi::Runtime::threads(4).run(|world| {
+//!     let mut v = PVector::from_fn(world, 1000, |i| i * i % 1009)?;
+//!     palgorithms::sort(&mut v)?;
+//!     assert_eq!(v.dedup()?.len(), 505);
+//!     assert_eq!(v.filter(|x| x % 2 == 0)?.max()?, Some(1008));
+//!     Ok(())
+//! })?;
+//! # Ok::<(), armi::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
+
+mod combine;
+mod random;
+mod sort;
+mod standard;
+mod workers;
+
+pub use sort::{sort, sort_by, sort_by_key};
+pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
+
+/// The traits that make the standard algorithms methods of the containers.
+pub mod prelude {
+    pub use crate::{Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
+}

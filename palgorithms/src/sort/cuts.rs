@@ -1,0 +1,189 @@
+//! Finds where to cut each location's sorted items, so that every location gets its exact share.
+//!
+//! Items are ordered by value, then rank, then index. No two are equal in that order, so equal keys
+//! are divided like any others, and the sort is stable.
+//!
+//! A *gap* is a stretch of that order whose ends are known, both as global positions and as indices
+//! on each location, and which has a wanted position strictly inside. At first one gap holds them
+//! all. In each round:
+//!
+//! 1. the locations together draw about [`SAMPLES`] items of a gap for each wanted position in it;
+//! 2. the first location sorts these, and broadcasts them;
+//! 3. each location counts its items before each sample, and the sums are the samples' positions;
+//! 4. the samples divide the gaps, and the parts without a wanted position inside are dropped.
+//!
+//! Gaps shrink about threefold in a round, so n items for each of P locations take O(log n + log P)
+//! rounds, each with O(P) samples in all. Nobody ever holds P samples from each of P locations.
+//! Everyone sees the same global positions, and so takes the same number of rounds.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use armi::{Error, Group, Plain, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+use crate::combine::{added, joined};
+use crate::random::{draw, picks};
+
+const SAMPLES: usize = 4;
+/// Several times what 2^64 items need. Only a comparison that contradicts itself gets here.
+const MOST_ROUNDS: u64 = 256;
+const ROOT: usize = 0;
+
+/// How many items come before some point of the order.
+#[derive(Clone, Copy)]
+struct Before {
+    here: usize,
+    everywhere: usize,
+}
+
+struct Gap {
+    start: Before,
+    end: Before,
+    /// Indexes the wanted positions.
+    wanted: Range<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sample<S> {
+    gap: u32,
+    rank: u32,
+    index: usize,
+    item: S,
+}
+
+/// Collective. For each of the ascending global `positions`, how many of this location's `sorted`
+/// items come before it.
+#[track_caller]
+pub(crate) fn cuts<T: Wire + Clone>(
+    group: &Group,
+    sorted: &[T],
+    positions: &[usize],
+    compare: impl Fn(&T, &T) -> Ordering,
+) -> Result<Vec<usize>> {
+    let compare_to = |index: usize, sample: &T| compare(&sorted[index], sample);
+    cuts_by(group, sorted.len(), positions, |index| sorted[index].clone(), compare_to, &compare)
+}
+
+/// As [`cuts`], for `len` sorted items that are reached by index, and copied only as samples.
+#[track_caller]
+pub(crate) fn cuts_by<S: Wire>(
+    group: &Group,
+    len: usize,
+    positions: &[usize],
+    sample: impl Fn(usize) -> S,
+    compare_to: impl Fn(usize, &S) -> Ordering,
+    compare_samples: impl Fn(&S, &S) -> Ordering,
+) -> Result<Vec<usize>> {
+    let total = group.all_reduce(len, |a, b| a + b)?;
+    let mut search = Search { positions, cuts: vec![len; positions.len()], gaps: Vec::new() };
+    let ends = [Before { here: 0, everywhere: 0 }, Before { here: len, everywhere: total }];
+    search.divide(0..positions.len(), ends);
+    for round in 0..MOST_ROUNDS {
+        let gaps = std::mem::take(&mut search.gaps);
+        if gaps.is_empty() {
+            return Ok(search.cuts);
+        }
+        let drawn = draw_samples(&gaps, group.rank(), round, &sample);
+        let samples = share_sorted(group, drawn, &compare_samples)?;
+        let here = count_before(&samples, &gaps, group.rank(), &compare_to);
+        let everywhere = sum_over(group, here.clone())?;
+        let points = here.into_iter().zip(everywhere);
+        let mut points = points.map(|(here, everywhere)| Before { here, everywhere });
+        let mut samples = &samples[..];
+        for (number, gap) in gaps.into_iter().enumerate() {
+            let inside = samples.partition_point(|sample| sample.gap as usize == number);
+            samples = &samples[inside..];
+            let inside = points.by_ref().take(inside);
+            search.divide(gap.wanted, [gap.start].into_iter().chain(inside).chain([gap.end]));
+        }
+    }
+    Err(Error::misuse("the sort's comparison is not a total order"))
+}
+
+struct Search<'a> {
+    positions: &'a [usize],
+    cuts: Vec<usize>,
+    gaps: Vec<Gap>,
+}
+
+impl Search<'_> {
+    /// Settles the wanted positions that fall on one of `points`, and opens gaps for those between.
+    fn divide(&mut self, mut wanted: Range<usize>, points: impl IntoIterator<Item = Before>) {
+        let mut previous = None;
+        for end in points {
+            let left = &self.positions[wanted.clone()];
+            let before = wanted.start + left.partition_point(|&at| at < end.everywhere);
+            let through = wanted.start + left.partition_point(|&at| at <= end.everywhere);
+            if let Some(start) = previous.replace(end)
+                && wanted.start < before
+            {
+                self.gaps.push(Gap { start, end, wanted: wanted.start..before });
+            }
+            self.cuts[before..through].fill(end.here);
+            wanted.start = through;
+        }
+    }
+}
+
+fn draw_samples<S>(
+    gaps: &[Gap],
+    rank: usize,
+    round: u64,
+    sample: impl Fn(usize) -> S,
+) -> Vec<Sample<S>> {
+    let seed = draw(round, rank);
+    let mut samples = Vec::new();
+    for (number, Gap { start, end, wanted }) in gaps.iter().enumerate() {
+        let stride = (end.everywhere - start.everywhere).div_ceil(SAMPLES * wanted.len());
+        samples.extend(picks(end.here - start.here, stride, draw(seed, number)).map(|pick| {
+            let index = start.here + pick;
+            Sample { gap: number as u32, rank: rank as u32, index, item: sample(index) }
+        }));
+    }
+    samples
+}
+
+#[track_caller]
+fn share_sorted<S: Wire>(
+    group: &Group,
+    drawn: Vec<Sample<S>>,
+    compare: impl Fn(&S, &S) -> Ordering,
+) -> Result<Vec<Sample<S>>> {
+    let mut all = group.reduce(ROOT, drawn, joined)?;
+    if let Some(all) = &mut all {
+        // Stable, so equal items stay in order of rank and index.
+        all.sort_by(|a, b| a.gap.cmp(&b.gap).then_with(|| compare(&a.item, &b.item)));
+    }
+    group.broadcast(ROOT, all)
+}
+
+/// The counts ascend and stay within their gaps, whatever the comparison says.
+fn count_before<S>(
+    samples: &[Sample<S>],
+    gaps: &[Gap],
+    rank: usize,
+    compare_to: impl Fn(usize, &S) -> Ordering,
+) -> Vec<usize> {
+    let mut low = 0;
+    let count = |sample: &Sample<S>| {
+        let gap = &gaps[sample.gap as usize];
+        low = low.max(gap.start.here);
+        let mut high = gap.end.here;
+        while low < high {
+            let middle = low.midpoint(high);
+            let order = compare_to(middle, &sample.item)
+                .then((rank, middle).cmp(&(sample.rank as usize, sample.index)));
+            if order.is_lt() { low = middle + 1 } else { high = middle }
+        }
+        low
+    };
+    samples.iter().map(count).collect()
+}
+
+/// Up a tree and down again: most locations then handle the counts twice, not log P times.
+#[track_caller]
+fn sum_over(group: &Group, counts: Vec<usize>) -> Result<Vec<usize>> {
+    let sums = group.reduce(ROOT, Plain(counts), added)?;
+    Ok(group.broadcast(ROOT, sums)?.0)
+}

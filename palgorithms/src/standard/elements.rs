@@ -1,0 +1,99 @@
+//! What the standard algorithms need of a container.
+
+use std::iter::Take;
+
+use armi::{Group, Result, Wire};
+
+use crate::workers::Workers;
+
+/// The `par_` forms hand out this many elements at a time, however many cores there are, so that
+/// floating-point results do not depend on the cores or on which of them takes which chunk.
+pub(super) const CHUNK: usize = 1 << 12;
+
+/// A container that the standard algorithms run on: a [`PVector`](pcontainers::PVector),
+/// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet) or [`PMap`](pcontainers::PMap).
+///
+/// A vector's elements are in the order of their indices, under any distribution. The others' are
+/// in no particular order.
+pub trait Elements: Sealed + Sized + 'static {
+    /// An element: `T`, or `(K, V)` for a map.
+    type Item: Wire;
+    /// An element as closures see it: `&T`, or `(&K, &V)` for a map.
+    type Ref<'a>: Copy;
+    /// What holds new elements: a `PVector` for a vector, and a `PBag` for the others.
+    type Collected<U: Wire>;
+    /// One location's elements. The `par_` forms need it to be `Send`, as it is if they are `Sync`.
+    type Iter<'a>: ExactSizeIterator<Item = Self::Ref<'a>> + Clone;
+
+    #[doc(hidden)]
+    type View<'a>;
+
+    /// Fences, and guards this location's elements.
+    #[doc(hidden)]
+    #[track_caller]
+    fn view(&self) -> Result<Self::View<'_>>;
+
+    /// As `view`, but the members' views, joined in rank order, are in the container's order.
+    #[doc(hidden)]
+    #[track_caller]
+    fn view_in_order(&self) -> Result<Self::View<'_>>
+    where
+        Self::Item: Clone,
+    {
+        self.view()
+    }
+
+    #[doc(hidden)]
+    fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a>;
+
+    #[doc(hidden)]
+    fn as_slice<'a>(_view: &'a Self::View<'_>) -> Option<&'a [Self::Item]> {
+        None
+    }
+
+    /// Where the element at `offset` in `view` comes in the container's order. No two are equal.
+    #[doc(hidden)]
+    fn order_of(&self, offset: usize) -> usize {
+        offset * self.members().size() + self.members().rank()
+    }
+
+    #[doc(hidden)]
+    fn members(&self) -> &Group;
+
+    #[doc(hidden)]
+    fn lend(item: &Self::Item) -> Self::Ref<'_>;
+
+    #[doc(hidden)]
+    fn own(element: Self::Ref<'_>) -> Self::Item
+    where
+        Self::Item: Clone;
+
+    /// A container of the members' `items`, joined in rank order.
+    #[doc(hidden)]
+    #[track_caller]
+    fn collect<U: Wire>(&self, items: Vec<U>) -> Result<Self::Collected<U>>;
+
+    /// A container with one of `items` in the place of each element of `view`.
+    #[doc(hidden)]
+    #[track_caller]
+    fn collect_alike<U: Wire>(&self, items: Vec<U>) -> Result<Self::Collected<U>> {
+        self.collect(items)
+    }
+}
+
+pub trait Sealed {}
+
+/// The results of `work` on each fixed chunk of `elements`, in order. It is also told where the
+/// chunk starts.
+pub(super) fn on_chunks<I: ExactSizeIterator + Clone + Send, R: Send>(
+    group: &Group,
+    mut elements: I,
+    work: impl Fn(usize, Take<I>) -> R + Sync,
+) -> Result<Vec<R>> {
+    let chunks = (0..elements.len()).step_by(CHUNK).map(|start| {
+        let chunk = elements.clone().take(CHUNK);
+        elements.nth(CHUNK - 1);
+        (start, chunk)
+    });
+    Ok(Workers::of(group)?.map(chunks, |(start, chunk)| work(start, chunk)))
+}

@@ -1,0 +1,25 @@
+//! The standard algorithms, as methods of the containers.
+//!
+//! Each fences its arguments, and takes a guard on them before anything can poll. Calls from members
+//! that finish sooner are therefore held until it is done. Where a member reads another's elements,
+//! the algorithm ends with a collective, so that nobody can write to them too early.
+
+mod containers;
+mod elements;
+mod keyed;
+mod nth;
+mod reduce;
+mod scan;
+mod select;
+mod sequence;
+mod transform;
+mod visit;
+
+pub use elements::Elements;
+pub use keyed::Keyed;
+pub use reduce::Reduce;
+pub use scan::Scan;
+pub use select::Select;
+pub use sequence::Sequence;
+pub use transform::Transform;
+pub use visit::Visit;

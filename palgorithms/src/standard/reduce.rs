@@ -1,0 +1,119 @@
+//! Combining all elements into one value.
+
+use std::iter::Sum;
+
+use armi::{Result, Wire};
+
+use super::elements::{Elements, on_chunks};
+use crate::combine::either;
+
+/// Algorithms that combine all elements. Every member gets the result.
+///
+/// An `op` must be associative. On a vector it need not commute: elements are combined in order.
+/// The grouping depends only on the distribution, so floating-point results repeat from run to run.
+///
+/// ```
+/// use palgorithms::prelude::*;
+/// use pcontainers::PVector;
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let v = PVector::from_fn(world, 5, |i| i as u64 + 1)?;
+///     assert_eq!(v.sum()?, 15);
+///     assert_eq!(v.reduce(|a, b| a * b)?, Some(120));
+///     assert_eq!(v.map_reduce(u64::to_string, |a, b| a + &b)?.unwrap(), "12345");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+pub trait Reduce: Elements<Item: Clone> {
+    /// The elements combined by `op`, or `None` if there are none.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn reduce(
+        &self,
+        op: impl Fn(Self::Item, Self::Item) -> Self::Item,
+    ) -> Result<Option<Self::Item>> {
+        self.map_reduce(Self::own, op)
+    }
+
+    /// As [`reduce`](Self::reduce), on all of the location's cores.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn par_reduce(
+        &self,
+        op: impl Fn(Self::Item, Self::Item) -> Self::Item + Send + Sync,
+    ) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Send,
+        for<'a> Self::Iter<'a>: Send,
+    {
+        self.par_map_reduce(Self::own, op)
+    }
+
+    /// The values of `f` combined by `op`, with no container made in between.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn map_reduce<U: Wire>(
+        &self,
+        f: impl FnMut(Self::Ref<'_>) -> U,
+        op: impl Fn(U, U) -> U,
+    ) -> Result<Option<U>> {
+        let here = Self::iterate(&self.view_in_order()?).map(f).reduce(&op);
+        self.members().all_reduce(here, either(op))
+    }
+
+    /// As [`map_reduce`](Self::map_reduce), on all of the location's cores.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn par_map_reduce<U: Wire + Send>(
+        &self,
+        f: impl Fn(Self::Ref<'_>) -> U + Send + Sync,
+        op: impl Fn(U, U) -> U + Send + Sync,
+    ) -> Result<Option<U>>
+    where
+        for<'a> Self::Iter<'a>: Send,
+    {
+        let view = self.view_in_order()?;
+        let parts =
+            on_chunks(self.members(), Self::iterate(&view), |_, chunk| chunk.map(&f).reduce(&op))?;
+        let here = parts.into_iter().flatten().reduce(&op);
+        self.members().all_reduce(here, either(op))
+    }
+
+    /// The sum of the elements, in any order, so that none has to move.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn sum(&self) -> Result<Self::Item>
+    where
+        Self::Item: Sum,
+    {
+        let here = Self::iterate(&self.view()?).map(Self::own).sum();
+        self.members().all_reduce(here, plus)
+    }
+
+    /// As [`sum`](Self::sum), on all of the location's cores.
+    ///
+    /// Collective; fences this container.
+    #[track_caller]
+    fn par_sum(&self) -> Result<Self::Item>
+    where
+        Self::Item: Sum + Send,
+        for<'a> Self::Iter<'a>: Send,
+    {
+        let parts = on_chunks(self.members(), Self::iterate(&self.view()?), |_, chunk| {
+            chunk.map(Self::own).sum::<Self::Item>()
+        })?;
+        self.members().all_reduce(parts.into_iter().sum(), plus)
+    }
+}
+
+impl<C: Elements<Item: Clone>> Reduce for C {}
+
+pub(super) fn plus<T: Sum>(a: T, b: T) -> T {
+    [a, b].into_iter().sum()
+}

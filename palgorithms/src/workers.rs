@@ -1,0 +1,74 @@
+//! The threads that one location may compute on.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use armi::{Error, Group, Result};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+thread_local! {
+    /// Kept between algorithms. Its threads end with the location's.
+    static POOL: RefCell<Option<Arc<ThreadPool>>> = const { RefCell::new(None) };
+}
+
+/// A rayon pool as large as the location's own share of the cores, or just its thread. Rayon's
+/// global pool would give every process of a node a thread for every core.
+pub(crate) struct Workers(Option<Arc<ThreadPool>>);
+
+impl Workers {
+    pub fn of(group: &Group) -> Result<Self> {
+        Self::new(group.cores())
+    }
+
+    pub fn new(threads: usize) -> Result<Self> {
+        if threads <= 1 {
+            return Ok(Self(None));
+        }
+        POOL.with_borrow_mut(|pool| {
+            if pool.as_ref().is_none_or(|pool| pool.current_num_threads() != threads) {
+                let built = ThreadPoolBuilder::new().num_threads(threads).build();
+                *pool = Some(Arc::new(built.map_err(Error::other)?));
+            }
+            Ok(Self(pool.clone()))
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.as_ref().map_or(1, |pool| pool.current_num_threads())
+    }
+
+    /// The pool, if there are several cores.
+    pub fn pool(&self) -> Option<&ThreadPool> {
+        self.0.as_deref()
+    }
+
+    /// The results of `work` on each of a few large `jobs`, in their order.
+    pub fn map<J: Send, R: Send>(
+        &self,
+        jobs: impl IntoIterator<Item = J>,
+        work: impl Fn(J) -> R + Sync,
+    ) -> Vec<R> {
+        let jobs: Vec<J> = jobs.into_iter().collect();
+        match self.pool().filter(|_| jobs.len() > 1) {
+            Some(pool) => pool.install(|| jobs.into_par_iter().map(&work).collect()),
+            None => jobs.into_iter().map(work).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_runs_on_as_many_threads_as_the_location_has_cores() -> Result<()> {
+        let here = std::thread::current().id();
+        assert_eq!(Workers::new(1)?.map(0..2, |_| std::thread::current().id()), [here; 2]);
+        for cores in [3, 2] {
+            let seen = Workers::new(cores)?.map(0..4, |job| (job, rayon::current_num_threads()));
+            assert_eq!(seen, [0, 1, 2, 3].map(|job| (job, cores)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! The algorithms against serial code, on every transport.
+
+mod layouts;
+mod sort;
+mod sort_at_scale;
+mod standard;
+mod standard_misuse;
+mod standard_unordered;
+
+testkit::suite!();
