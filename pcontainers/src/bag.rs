@@ -6,7 +6,7 @@ use armi::{Group, Guard, GuardMut, Handle, Object, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::Distribution;
-use crate::parcel::parcels;
+use crate::parcel::{parcel_len, parcels};
 
 /// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
 ///
@@ -72,9 +72,18 @@ impl<T: Wire> PBag<T> {
     /// One-sided; does not wait.
     #[track_caller]
     pub fn extend(&self, items: impl IntoIterator<Item = T>) {
-        for item in items {
-            self.insert(item);
+        // The iterator may send, and so run methods: no guard is alive while it runs.
+        for mut parcel in parcels(items.into_iter()) {
+            match self.object.try_local_mut() {
+                Some(mut items) => items.append(&mut parcel),
+                None => self.send(self.group().rank(), parcel),
+            }
         }
+    }
+
+    #[track_caller]
+    fn send(&self, to: usize, parcel: Vec<T>) {
+        self.object.async_rmi(to, |items, mut parcel| items.append(&mut parcel), parcel);
     }
 
     /// This location's items. Local.
@@ -133,9 +142,10 @@ impl<T: Wire> PBag<T> {
         self.fence()?;
         let here = self.local().len();
         for (to, count) in gifts(&self.group().all_gather(here)?, self.group().rank())? {
-            let last = (0..count).map_while(|_| self.local_mut().pop());
-            for parcel in parcels(last) {
-                self.object.async_rmi(to, |items, mut parcel| items.append(&mut parcel), parcel);
+            for given in (0..count).step_by(parcel_len::<T>()) {
+                let keep = self.local().len() - parcel_len::<T>().min(count - given);
+                let parcel = self.local_mut().split_off(keep);
+                self.send(to, parcel);
             }
         }
         self.local_mut().shrink_to_fit();

@@ -3,9 +3,14 @@
 use armi::{Group, Result};
 use pcontainers::{BagHandle, PBag, PVector};
 
-use crate::support::{Random, on_subgroups, sorted_union};
+use crate::support::{Random, Wide, on_subgroups, sorted_union};
 
-testkit::everywhere!(random_operations, random_operations_on_subgroups, items_stay_where_added);
+testkit::everywhere!(
+    random_operations,
+    random_operations_on_subgroups,
+    items_stay_where_added,
+    gifts_span_many_parcels
+);
 
 fn random_operations(group: &Group) -> Result<()> {
     let (bag, mut model) = (PBag::new(group), Vec::<usize>::new());
@@ -42,12 +47,23 @@ fn items_stay_where_added(world: &Group) -> Result<()> {
     let bag = PBag::from_local(world, vec![100]);
     for item in bag.local().iter() {
         bag.insert(item + 1);
+        bag.extend([item + 2]);
     }
     bag.fence()?;
     let ranks = PVector::from_fn(world, world.size(), |rank| rank)?;
     let next = (world.rank() + 1) % world.size();
     ranks.update(next, |rank, bag: BagHandle<usize>| bag.insert(*rank), bag.handle());
     world.fence()?;
-    assert_eq!(*bag.local(), [100, 101, world.rank()]);
+    assert_eq!(*bag.local(), [100, 101, 102, world.rank()]);
+    Ok(())
+}
+
+fn gifts_span_many_parcels(world: &Group) -> Result<()> {
+    let bag = PBag::<Wide>::new(world);
+    bag.extend((0..120).filter(|_| world.rank() == 0).map(|n| (n, None)));
+    bag.rebalance()?;
+    let own: Vec<usize> = bag.into_local()?.into_iter().map(|(n, _)| n).collect();
+    assert_eq!(own.len(), 120 / world.size());
+    assert_eq!(sorted_union(world, own)?, Vec::from_iter(0..120));
     Ok(())
 }

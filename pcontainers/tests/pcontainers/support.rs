@@ -15,6 +15,9 @@ impl Random {
     }
 }
 
+/// A number that takes so much memory that a few fill a parcel of a bulk transfer.
+pub type Wide = (usize, Option<[[u64; 32]; 32]>);
+
 /// One distribution of each kind.
 pub fn distributions(len: usize, locations: usize) -> Result<Vec<Distribution>> {
     let mut random = Random(len as u64);

@@ -4,7 +4,7 @@ use armi::{Group, Result};
 use pcontainers::{Distribution, PMap, PVector, VectorHandle};
 use testkit::Setup;
 
-use crate::support::{Random, assert_mentions, distributions, on_subgroups};
+use crate::support::{Random, Wide, assert_mentions, distributions, on_subgroups};
 
 testkit::everywhere!(
     random_operations,
@@ -163,8 +163,6 @@ fn assigning_keeps_the_distribution(world: &Group) -> Result<()> {
 }
 
 fn bulk_operations_span_many_parcels(world: &Group) -> Result<()> {
-    // A few of these fill a parcel.
-    type Wide = (usize, Option<[[u64; 32]; 32]>);
     let numbers = |wide: Vec<Wide>| wide.into_iter().map(|(n, _)| n).collect::<Vec<_>>();
     let mut wide = PVector::<Wide>::from_fn(world, 200, |index| (index, None))?;
     if world.rank() == 0 {
