@@ -305,7 +305,7 @@ impl<'a> Collective<'a> {
     pub fn end(mut self) -> Result<()> {
         let Self { location, group, .. } = self;
         // We may be about to compute for long, and our partners cannot go on without these.
-        let is_sent = || location.transport.borrow().backlog().awaited == 0;
+        let is_sent = || !location.transport.borrow().owes_awaited();
         if !is_sent() {
             self.wait_for(is_sent)?;
         }

@@ -147,7 +147,7 @@ impl Runtime {
             }
             #[cfg(feature = "mpi")]
             (None, Some(launch)) => {
-                Platform::Mpi(crate::transport::mpi::Origin::World { expected_size: launch.size })
+                Platform::Mpi(Ok(crate::transport::mpi::Origin::World { expected_size: launch.size }))
             }
             _ if is_one_of_several => {
                 return refuse(

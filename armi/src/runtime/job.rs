@@ -28,7 +28,7 @@ pub(super) fn next_run_id() -> u64 {
 pub(super) struct Job<'a> {
     settings: &'a Settings,
     config: Config,
-    ranks: Range<usize>,
+    pub ranks: Range<usize>,
     site: Site,
     pub fate: Arc<Fate>,
     grace: Arc<Grace>,
@@ -41,24 +41,18 @@ pub(super) struct Life<R> {
     pub died: Option<usize>,
 }
 
-/// What became of the run, for this process.
-pub(super) struct Ending<R> {
-    pub results: Result<Vec<R>>,
-    /// This process is the one to print a panic.
-    pub reports: bool,
+/// Prints a panic that ended a run. Other errors are the program's to print.
+pub(super) fn report(error: &Error) {
+    if error.kind() == ErrorKind::Panic {
+        eprintln!("armi: {error}");
+    }
 }
 
-impl<R> Ending<R> {
-    pub fn into_result(self) -> Result<Vec<R>> {
-        match self.results {
-            Err(error) if error.kind() == ErrorKind::Panic => {
-                if self.reports {
-                    eprintln!("armi: {error}");
-                }
-                resume_unwind(Box::new(error.to_string()))
-            }
-            results => results,
-        }
+/// Goes on with a panic that ended a run, and has been reported.
+pub(super) fn resume_panic<R>(results: Result<R>) -> Result<R> {
+    match results {
+        Err(error) if error.kind() == ErrorKind::Panic => resume_unwind(Box::new(error.to_string())),
+        results => results,
     }
 }
 
@@ -106,7 +100,7 @@ impl<'a> Job<'a> {
                 .clone()
                 .skip(first_here.into())
                 .map(spawn)
-                .collect::<Result<Vec<_>, _>>()
+                .collect::<std::io::Result<Vec<_>>>()
             {
                 Ok(threads) => threads,
                 Err(error) => {
@@ -161,6 +155,11 @@ impl<'a> Job<'a> {
         Life { result, record, died: location.is_dead().then_some(rank) }
     }
 
+    /// No location of any process is running, so none needs to be cut off.
+    pub fn all_have_stopped(&self) {
+        self.grace.run_is_over();
+    }
+
     /// Prints the summary and writes the trace, if they were asked for.
     pub fn publish(&self, records: &[Record]) -> Result<()> {
         if self.settings.stats {
@@ -170,23 +169,22 @@ impl<'a> Job<'a> {
     }
 
     /// Ends a run that has no other processes.
-    pub fn end_alone<R>(&self, mut lives: Vec<Life<R>>) -> Ending<R> {
-        self.grace.run_is_over();
+    pub fn end_alone<R>(&self, mut lives: Vec<Life<R>>) -> Result<Vec<R>> {
+        self.all_have_stopped();
         let records: Vec<Record> = lives.iter_mut().filter_map(|life| life.record.take()).collect();
         let published = self.publish(&records);
         let died: Vec<usize> = lives.iter().filter_map(|life| life.died).collect();
-        let results = match self.fate.cause() {
+        match self.fate.cause() {
             Some(cause) => Err(cause.error.clone()),
             // Nobody was left, or still there, to notice.
             None if !died.is_empty() => Err(Error::lost(died)),
             None => published.map(|()| lives.into_iter().filter_map(|life| life.result).collect()),
-        };
-        Ending { results, reports: true }
+        }
     }
 }
 
 impl Drop for Job<'_> {
     fn drop(&mut self) {
-        self.grace.run_is_over();
+        self.all_have_stopped();
     }
 }

@@ -12,7 +12,7 @@ mod trace;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use job::{Ending, Job};
+use job::Job;
 
 use crate::Group;
 use crate::engine::{BufferSize, Config};
@@ -45,7 +45,7 @@ enum Platform {
     Threads,
     Simulated(Box<Simulation>),
     #[cfg(feature = "mpi")]
-    Mpi(crate::transport::mpi::Origin),
+    Mpi(Result<crate::transport::mpi::Origin>),
 }
 
 #[derive(Clone, Debug)]
@@ -184,15 +184,12 @@ impl Runtime {
     #[track_caller]
     pub fn run<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Result<Vec<R>> {
         let site = std::panic::Location::caller();
-        let ending = match self.platform {
-            Platform::Threads => on_threads(&self.settings, &f, site)?,
-            Platform::Simulated(simulation) => {
-                simulate::run(*simulation, &self.settings, &f, site)?.0
-            }
+        job::resume_panic(match self.platform {
+            Platform::Threads => on_threads(&self.settings, &f, site).inspect_err(job::report),
+            Platform::Simulated(model) => simulate::run(*model, &self.settings, &f, site).results.inspect_err(job::report),
             #[cfg(feature = "mpi")]
-            Platform::Mpi(origin) => cluster::run(origin, &self.settings, &f, site)?,
-        };
-        ending.into_result()
+            Platform::Mpi(origin) => cluster::run(origin?, &self.settings, &f, site),
+        })
     }
 }
 
@@ -202,7 +199,7 @@ fn on_threads<R: Send>(
     settings: &Settings,
     program: Program<'_, R>,
     site: Site,
-) -> Result<Ending<R>> {
+) -> Result<Vec<R>> {
     settings.check()?;
     let size = settings.threads;
     let job = Job::new(settings, job::next_run_id(), size, 0..size, site);
@@ -216,5 +213,5 @@ fn on_threads<R: Send>(
             program,
         )
     });
-    Ok(job.end_alone(lives))
+    job.end_alone(lives)
 }

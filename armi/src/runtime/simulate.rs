@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::job::{self, Ending, Job};
+use super::job::{self, Job};
 use super::{Platform, Program, Runtime, Settings, environment};
 use crate::Group;
 use crate::error::{Error, Result, Site};
@@ -24,16 +24,21 @@ pub struct Report<R> {
     pub killed: Vec<usize>,
 }
 
-pub(super) fn run<R: Send>(
-    model: Simulation,
-    settings: &Settings,
-    program: Program<'_, R>,
-    site: Site,
-) -> Result<(Ending<R>, Arc<Simulator>)> {
+impl<R> Report<R> {
+    fn not_started(error: Error) -> Self {
+        Self { results: Err(error), time: Duration::ZERO, traffic: Vec::new(), killed: Vec::new() }
+    }
+}
+
+pub(super) fn run<R: Send>(model: Simulation, settings: &Settings, program: Program<'_, R>, site: Site) -> Report<R> {
     let size = model.locations();
-    Settings { threads: size, ..settings.clone() }.check()?;
+    if let Err(error) = (Settings { threads: size, ..settings.clone() }).check() {
+        return Report::not_started(error);
+    }
     let job = Job::new(settings, job::next_run_id(), size, 0..size, site);
-    job.prepare_trace()?;
+    if let Err(error) = job.prepare_trace() {
+        return Report::not_started(error);
+    }
     let simulator = Simulator::new(model.clone());
     // Weak, since the fate keeps the locations' alarms, and they keep the simulator.
     let fate = Arc::downgrade(&job.fate);
@@ -50,33 +55,19 @@ pub(super) fn run<R: Send>(
         simulator.finish(rank);
         life
     });
-    Ok((job.end_alone(lives), simulator))
+    let (time, traffic, killed) = simulator.outcome();
+    Report { results: job.end_alone(lives), time, traffic, killed }
 }
 
 impl Runtime {
     /// Like [`run`](Self::run) for a simulated runtime, and also reports its time and traffic.
     #[track_caller]
     pub fn run_simulated<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Report<R> {
-        let outcome = match self.platform {
-            Platform::Simulated(model) => {
-                run(*model, &self.settings, &f, std::panic::Location::caller())
-            }
-            _ => Err(Error::misuse(
-                "run_simulated needs a runtime from `Runtime::simulated` or `Runtime::simulation`",
-            )),
+        let Platform::Simulated(model) = self.platform else {
+            return Report::not_started(Error::misuse("run_simulated needs a simulated runtime"));
         };
-        match outcome {
-            Ok((ending, simulator)) => {
-                let (time, traffic, killed) = simulator.outcome();
-                Report { results: ending.into_result(), time, traffic, killed }
-            }
-            Err(error) => Report {
-                results: Err(error),
-                time: Duration::ZERO,
-                traffic: Vec::new(),
-                killed: Vec::new(),
-            },
-        }
+        let report = run(*model, &self.settings, &f, std::panic::Location::caller());
+        Report { results: job::resume_panic(report.results.inspect_err(job::report)), ..report }
     }
 }
 
@@ -116,8 +107,7 @@ pub fn explore_with(runtime: Runtime, seeds: Range<u64>, f: impl Fn(&Group) -> R
         settings = Settings { stats, trace, ..settings };
     }
     for seed in replay.map(|(_, seed)| seed).into_iter().chain(seeds.filter(|_| replay.is_none())) {
-        if let Err(error) = run(model.clone().seed(seed), &settings, &f, site)
-            .and_then(|(ending, _)| ending.results)
+        if let Err(error) = run(model.clone().seed(seed), &settings, &f, site).results
         {
             let test = std::thread::current()
                 .name()

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 const SPINS: u32 = 400;
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
-pub(super) struct Idle {
+pub(crate) struct Idle {
     /// There are more threads than cores, so spinning only delays the one we wait for.
     pub crowded: bool,
     since: Instant,
@@ -25,7 +25,7 @@ impl Idle {
             return true;
         }
         if rounds == spins {
-            self.since = Instant::now();
+            self.restart();
         } else if self.since.elapsed() > Duration::from_micros(patience) {
             return false;
         }
@@ -33,8 +33,28 @@ impl Idle {
         true
     }
 
+    /// Something has happened, so yield for a while again before sleeping.
+    pub fn restart(&mut self) {
+        self.since = Instant::now();
+    }
+
     /// How long to sleep when nothing will wake us: a small part of the time already waited.
     pub fn nap(&self) -> Duration {
         (self.since.elapsed() / 16).min(LONGEST_NAP)
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl Idle {
+    /// One step of a polling loop, which has been fruitless for `rounds` unless it was `busy` now.
+    pub fn rest(&mut self, rounds: &mut u32, busy: bool) {
+        if busy {
+            *rounds = 0;
+            return;
+        }
+        if !self.pause(*rounds) {
+            std::thread::park_timeout(self.nap());
+        }
+        *rounds = rounds.saturating_add(1);
     }
 }

@@ -17,6 +17,7 @@ pub(crate) struct Outgoing<'a> {
 }
 
 impl Outgoing<'_> {
+    #[cfg(feature = "mpi")]
     pub fn len(&self) -> usize {
         self.head.len() + self.tail.len()
     }

@@ -3,7 +3,7 @@
 //! Every transport delivers the messages from one location to another exactly once and in order,
 //! unless one of the two is lost. What the sender wrote is visible to the receiver that gets it.
 
-mod idle;
+pub(crate) mod idle;
 pub(crate) mod machine;
 mod message;
 #[cfg(feature = "mpi")]
@@ -12,7 +12,7 @@ pub(crate) mod process;
 #[cfg(feature = "mpi")]
 pub(crate) mod remote;
 #[cfg(feature = "mpi")]
-mod shm;
+pub(crate) mod shm;
 pub(crate) mod sim;
 
 use std::sync::Arc;
@@ -30,6 +30,7 @@ pub(crate) enum Event {
     /// This location is to stop dead.
     Killed,
     /// The transport cannot go on.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     Failed(Error),
 }
 
@@ -44,9 +45,9 @@ pub(crate) trait Transport {
     /// Moves unfinished sends along, and returns the next event if there is one.
     fn receive(&mut self) -> Option<Event>;
 
-    /// What was sent but needs more calls of `receive` to leave this process.
-    fn backlog(&self) -> Backlog {
-        Backlog::default()
+    /// Whether a message marked [`Outgoing::awaited`] needs more calls of `receive` to get away.
+    fn owes_awaited(&self) -> bool {
+        false
     }
 
     /// Idles for an instant after `rounds` fruitless polls in a row. False once it is time to sleep.
@@ -82,13 +83,6 @@ pub(crate) trait Transport {
 
     /// Makes this location dead to all others.
     fn die(&mut self);
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Backlog {
-    pub bytes: usize,
-    /// How many of the messages are marked [`Outgoing::awaited`].
-    pub awaited: usize,
 }
 
 /// Stands in once a run is over, for values that outlive it.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::idle::Idle;
-use super::{Alarm, Backlog, Event, Outgoing, Transport};
+use super::{Alarm, Event, Outgoing, Transport};
 
 /// Handing a buffer to another thread, and picking it up there.
 const HANDOVER_COST: Duration = Duration::from_nanos(400);
@@ -50,7 +50,7 @@ impl Mailboxes {
         }
     }
 
-    pub fn post_to_all(&self, event: impl Fn() -> Event) {
+    pub fn post_to_all(&self, mut event: impl FnMut() -> Event) {
         (0..self.boxes.len()).for_each(|thread| self.post(thread, event()));
     }
 }
@@ -62,12 +62,21 @@ pub(crate) trait Beyond {
     /// Moves traffic. What arrives is returned, or posted to the mailboxes.
     fn drive(&mut self) -> Option<Event>;
 
-    /// Whether someone else drives, so that a location may sleep until it has mail.
-    fn is_driven(&self) -> bool;
+    /// How long an idle location may sleep.
+    fn sleep(&mut self) -> Sleep;
 
-    fn backlog(&self) -> Backlog;
+    fn owes_awaited(&self) -> bool;
 
     fn message_cost(&self, to: usize) -> Duration;
+}
+
+#[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+pub(crate) enum Sleep {
+    /// Parts of a message are moving.
+    NotYet,
+    /// Nothing wakes it when traffic comes.
+    Briefly,
+    UntilMail,
 }
 
 pub(crate) struct Endpoint {
@@ -113,8 +122,8 @@ impl Transport for Endpoint {
         if self.mail.is_empty() { None } else { self.mail.try_recv().ok() }
     }
 
-    fn backlog(&self) -> Backlog {
-        self.beyond.as_ref().map_or_else(Backlog::default, |beyond| beyond.backlog())
+    fn owes_awaited(&self) -> bool {
+        self.beyond.as_ref().is_some_and(|beyond| beyond.owes_awaited())
     }
 
     fn pause(&mut self, rounds: u32) -> bool {
@@ -132,8 +141,11 @@ impl Transport for Endpoint {
         if !self.mail.is_empty() {
             return;
         }
-        let nap =
-            self.beyond.as_ref().filter(|beyond| !beyond.is_driven()).map(|_| self.idle.nap());
+        let nap = match self.beyond.as_mut().map_or(Sleep::UntilMail, |beyond| beyond.sleep()) {
+            Sleep::NotYet => return self.idle.restart(),
+            Sleep::Briefly => Some(self.idle.nap()),
+            Sleep::UntilMail => None,
+        };
         let left = deadline.map(|deadline| deadline.saturating_sub(self.now()));
         match nap.into_iter().chain(left).min() {
             Some(time) => std::thread::park_timeout(time),

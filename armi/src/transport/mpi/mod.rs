@@ -1,1 +1,21 @@
+//! MPI, through rsmpi's raw bindings: its safe API ignores return codes, and has no windows.
 
+mod comm;
+mod link;
+mod request;
+mod session;
+mod window;
+
+pub(crate) use comm::{Comm, Reduction};
+pub(crate) use link::Link;
+pub(crate) use session::Session;
+pub(crate) use window::Window;
+
+/// Where a run's processes come from.
+#[derive(Debug)]
+pub(crate) enum Origin {
+    /// All that the launcher started. It may have said how many those are.
+    World { expected_size: Option<usize> },
+    /// A duplicate of the application's communicator.
+    Given(Comm),
+}

@@ -1,1 +1,166 @@
+//! Messages between the processes of one node, through shared memory.
+//!
+//! Each pair has a ring. A short message travels in a slot; a longer one lies in the sender's arena,
+//! where the receiver reads it in place. When a message is very long, or the arena is full, it goes
+//! in parts, through slots if need be. So one slow receiver never blocks messages to another.
 
+mod memory;
+mod ring;
+
+use std::collections::{BTreeMap, VecDeque};
+
+pub(crate) use memory::Lease;
+use memory::Memory;
+use ring::{Consumer, PAYLOAD, Producer};
+
+use super::mpi::Comm;
+use super::{Message, Outgoing};
+use crate::error::Result;
+
+const PART: usize = 256 << 10;
+
+/// A slot's label is the receiving thread, and these flags above it.
+const THREAD_MASK: u32 = (1 << 16) - 1;
+/// The payload names a block of the arena.
+const IN_ARENA: u32 = 1 << 16;
+/// The payload is the length of a message that follows in parts.
+const ANNOUNCEMENT: u32 = 1 << 17;
+
+struct Unsent {
+    thread: usize,
+    bytes: Vec<u8>,
+    awaited: bool,
+    /// How much has gone, once it has been announced.
+    gone: Option<usize>,
+}
+
+#[derive(Default)]
+struct Peer {
+    producer: Producer,
+    consumer: Consumer,
+    /// The parts so far of an announced message, and its length.
+    partial: Option<(Vec<u8>, usize)>,
+}
+
+/// Processes are named by their rank on the node.
+pub(crate) struct Shm {
+    memory: Memory,
+    own: usize,
+    peers: Vec<Peer>,
+    unsent: BTreeMap<usize, VecDeque<Unsent>>,
+    /// The peer that `receive` looks at first, in turn.
+    next: usize,
+    pub awaited: usize,
+    /// Slots written and read, so that whoever drives can tell work from idling.
+    pub slots_moved: u64,
+}
+
+impl Shm {
+    /// Collective over `node`.
+    pub fn new(node: &Comm) -> Result<Self> {
+        let peers = (0..node.size).map(|_| Peer::default()).collect();
+        Ok(Self { memory: Memory::new(node)?, own: node.rank, peers, unsent: BTreeMap::new(), next: 0, awaited: 0, slots_moved: 0 })
+    }
+
+    #[inline]
+    pub fn send(&mut self, to: usize, thread: usize, message: Outgoing<'_>) {
+        if self.unsent.contains_key(&to) || !self.try_push(to, thread as u32, [message.head, message.tail]) {
+            self.awaited += usize::from(message.awaited);
+            let unsent = Unsent { thread, awaited: message.awaited, bytes: message.into_vec(), gone: None };
+            self.unsent.entry(to).or_default().push_back(unsent);
+            self.push_unsent();
+        }
+    }
+
+    /// Writes one slot that holds the bytes or names them, if there is room.
+    #[inline]
+    fn try_push(&mut self, to: usize, label: u32, [head, tail]: [&[u8]; 2]) -> bool {
+        let (producer, length) = (&mut self.peers[to].producer, head.len() + tail.len());
+        if !producer.has_room(self.memory.ring(self.own, to)) || length > self.memory.longest() {
+            return false;
+        }
+        if head.len() <= PAYLOAD && tail.is_empty() {
+            producer.push(self.memory.ring(self.own, to), label, head);
+        } else if let Some(offset) = self.memory.lend(to, [head, tail]) {
+            producer.push(self.memory.ring(self.own, to), label | IN_ARENA, bytemuck::bytes_of(&[offset, length]));
+        } else {
+            return false;
+        }
+        self.slots_moved += 1;
+        true
+    }
+
+    #[cold]
+    fn push_unsent(&mut self) {
+        let mut unsent = std::mem::take(&mut self.unsent);
+        unsent.retain(|&to, queue| {
+            while queue.front_mut().is_some_and(|message| self.push_some_of(to, message)) {
+                self.awaited -= queue.pop_front().map_or(0, |message| message.awaited.into());
+            }
+            !queue.is_empty()
+        });
+        self.unsent = unsent;
+    }
+
+    /// Whether all of the message has now gone.
+    fn push_some_of(&mut self, to: usize, Unsent { thread, bytes, gone, .. }: &mut Unsent) -> bool {
+        let label = *thread as u32;
+        let gone = match gone {
+            Some(gone) => gone,
+            None if self.try_push(to, label, [bytes, &[]]) => return true,
+            None if self.try_push(to, label | ANNOUNCEMENT, [&bytes.len().to_ne_bytes(), &[]]) => gone.insert(0),
+            None => return false,
+        };
+        while *gone < bytes.len() {
+            let rest = &bytes[*gone..];
+            let mut parts = [PART, PAYLOAD].into_iter().map(|most| &rest[..most.min(rest.len())]);
+            let Some(part) = parts.find(|part| self.try_push(to, label, [part, &[]])) else { return false };
+            *gone += part.len();
+        }
+        true
+    }
+
+    /// Moves sends along, and returns a message with the thread that it is for.
+    #[inline]
+    pub fn receive(&mut self) -> Option<(usize, Message)> {
+        if !self.unsent.is_empty() {
+            self.push_unsent();
+        }
+        for _ in 0..self.peers.len() {
+            let from = self.next;
+            self.next = if from + 1 == self.peers.len() { 0 } else { from + 1 };
+            if from != self.own
+                && let Some(found) = self.receive_from(from)
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn receive_from(&mut self, from: usize) -> Option<(usize, Message)> {
+        let Peer { consumer, partial, .. } = &mut self.peers[from];
+        loop {
+            let (label, bytes, length) = consumer.pop(self.memory.ring(from, self.own))?;
+            self.slots_moved += 1;
+            let [first, second]: [usize; 2] = bytemuck::pod_read_unaligned(&bytes[..2 * size_of::<usize>()]);
+            let thread = (label & THREAD_MASK) as usize;
+            if label & ANNOUNCEMENT != 0 {
+                *partial = Some((Vec::with_capacity(first), first));
+                continue;
+            }
+            let message = if label & IN_ARENA != 0 { Message::Shared(self.memory.borrow(from, first, second)) } else { Message::Small { length, bytes } };
+            let Some((so_far, _)) = partial else { return Some((thread, message)) };
+            so_far.extend_from_slice(&message);
+            if let Some((whole, _)) = partial.take_if(|(so_far, length)| so_far.len() == *length) {
+                return Some((thread, Message::Heap(whole)));
+            }
+        }
+    }
+
+    /// Once no message from here is alive. Collective.
+    pub fn close(self) -> Result<()> {
+        self.memory.close()
+    }
+}

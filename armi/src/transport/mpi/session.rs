@@ -1,0 +1,211 @@
+//! MPI's life in this process. It starts once, with the first run, and ends when the process does.
+//!
+//! If the application started MPI, it also ends it, and nothing here applies but the checks.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::time::{Duration, Instant};
+
+use mpi::ffi;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::request::{Pending, call, output};
+use super::{Comm, Origin, Reduction};
+use crate::error::{Error, ErrorKind, Result};
+
+/// How long the other processes of a failed run wait to see whether its reporter exits.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// What we keep if we started MPI.
+struct Started {
+    /// All processes meet on this before each run, and before they exit.
+    world: Comm,
+    after_failure: Option<AfterFailure>,
+}
+
+/// The reporter of a failed run broadcasts its exit status, or 0 if it carries on.
+enum AfterFailure {
+    Reporter,
+    Listening(Pending<u8>),
+}
+
+struct State {
+    started: Option<Started>,
+    runs: u64,
+}
+
+static STATE: Mutex<State> = Mutex::new(State { started: None, runs: 0 });
+
+/// The right to use MPI, for the length of a run.
+pub(crate) struct Session {
+    state: MutexGuard<'static, State>,
+    spans_world: bool,
+}
+
+fn refusal(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Setup, message)
+}
+
+pub(super) fn is_finalized() -> Result<bool> {
+    // SAFETY: may be called at any time, and writes its flag.
+    unsafe { output(|flag| call!(MPI_Finalized(flag))).map(|flag| flag != 0) }
+}
+
+impl Session {
+    /// Starts MPI if nobody has, and returns a communicator for the run. Collective.
+    pub fn open(origin: Origin) -> Result<(Self, Comm)> {
+        let mut state = STATE.try_lock().ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
+        if is_finalized()? {
+            return Err(refusal("MPI has been finalised, and cannot start twice in a process"));
+        }
+        // SAFETY: may be called at any time, and writes its flag.
+        if unsafe { output(|flag| call!(MPI_Initialized(flag))) }? == 0 {
+            state.started = Some(Started::start()?);
+        }
+        // SAFETY: MPI has started; any thread may ask this.
+        if !allows_threads()? && unsafe { output(|flag| call!(MPI_Is_thread_main(flag))) }? == 0 {
+            return Err(refusal("MPI was initialised for one thread, and this is another: ask it for `Threading::Serialized`"));
+        }
+        let expected_size = match origin {
+            Origin::World { expected_size } => expected_size,
+            Origin::Given(comm) => return Ok((Self { state, spans_world: false }, comm)),
+        };
+        if let Some(started) = &mut state.started
+            && started.meet(false)?.some_exit
+        {
+            return Err(refusal("cannot start a run: another process of the job has come to its end"));
+        }
+        // SAFETY: MPI has started, so its world is valid.
+        let comm = unsafe { Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD) }?;
+        if let Some(expected) = expected_size.filter(|&expected| expected != comm.size) {
+            return Err(refusal(format_args!(
+                "the launcher started {expected} processes, but MPI sees {}: use the launcher of the MPI that the program was built with",
+                comm.size
+            )));
+        }
+        Ok((Self { state, spans_world: true }, comm))
+    }
+
+    /// Checks that several threads may take turns at MPI.
+    pub fn require_threads(&self) -> Result<()> {
+        let message = "several locations in a process, and a communication thread, need MPI initialised with `Threading::Serialized` or more";
+        if allows_threads()? { Ok(()) } else { Err(refusal(message)) }
+    }
+
+    /// A number that is new to every process of `comm`. Collective.
+    pub fn next_run(&mut self, comm: &Comm) -> Result<u64> {
+        [self.state.runs] = comm.all_reduce([self.state.runs + 1], Reduction::Max, &mut || Ok(false))?;
+        Ok(self.state.runs)
+    }
+
+    /// Ends a run that returns an error everywhere, so that the user sees it once. Collective.
+    ///
+    /// The reporter returns at once. If its `main` then prints the error and exits, the others
+    /// exit quietly with the same status. If it does anything else, they return too.
+    pub fn close_after_error(mut self, reporter: usize) -> Result<()> {
+        let Some(started) = self.state.started.as_mut().filter(|_| self.spans_world) else { return Ok(()) };
+        if started.world.rank == reporter {
+            started.after_failure = Some(AfterFailure::Reporter);
+            return Ok(());
+        }
+        let mut status = started.world.start_broadcast(reporter, vec![0])?;
+        if !completes_within(&mut status, LINGER)? {
+            started.after_failure = Some(AfterFailure::Listening(status));
+        } else if let [status @ 1..] = status.finish()[..] {
+            std::process::exit(status.into());
+        }
+        Ok(())
+    }
+}
+
+fn allows_threads() -> Result<bool> {
+    // SAFETY: MPI has started; any thread may ask this.
+    unsafe { output(|level| call!(MPI_Query_thread(level))).map(|level| level >= ffi::RSMPI_THREAD_SERIALIZED) }
+}
+
+fn completes_within(pending: &mut Pending<u8>, time: Duration) -> Result<bool> {
+    let began = Instant::now();
+    while !pending.test()? {
+        if began.elapsed() > time {
+            return Ok(false);
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    Ok(true)
+}
+
+struct Meeting {
+    some_exit: bool,
+    some_run: bool,
+}
+
+impl Started {
+    fn start() -> Result<Self> {
+        // SAFETY: MPI has not started, and accepts null for the program's arguments.
+        let world = unsafe {
+            call!(MPI_Init_thread(std::ptr::null_mut(), std::ptr::null_mut(), ffi::RSMPI_THREAD_SERIALIZED, &mut 0))?;
+            Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD)?
+        };
+        call_at_exit();
+        Ok(Self { world, after_failure: None })
+    }
+
+    /// Waits until every process starts a run or exits, so that neither waits for the other for ever.
+    fn meet(&mut self, is_exiting: bool) -> Result<Meeting> {
+        let idle = &mut || Ok(false);
+        match self.after_failure.take() {
+            Some(AfterFailure::Reporter) => drop(self.world.start_broadcast(self.world.rank, vec![0])?.wait(idle)?),
+            Some(AfterFailure::Listening(status)) => drop(status.wait(idle)?),
+            None => {}
+        }
+        let [some_exit, some_run] = self.world.all_reduce([is_exiting.into(), (!is_exiting).into()], Reduction::Max, idle)?;
+        Ok(Meeting { some_exit: some_exit > 0, some_run: some_run > 0 })
+    }
+
+    fn exit(mut self, status: u8) -> Result<()> {
+        if is_finalized()? {
+            return Ok(());
+        }
+        if status != 0 {
+            if let Some(AfterFailure::Reporter) = self.after_failure {
+                completes_within(&mut self.world.start_broadcast(self.world.rank, vec![status])?, LINGER)?;
+            }
+            // Finalising would wait for the others. The launcher ends a job in which a process fails.
+            return Ok(());
+        }
+        while self.meet(true)?.some_run {}
+        self.world.free()?;
+        // SAFETY: no run is under way, and the process is about to end.
+        unsafe { call!(MPI_Finalize()) }
+    }
+}
+
+fn at_exit(status: c_int) {
+    // If the lock is held, the program exits in the middle of a run, and the launcher ends the job.
+    if let Some(Err(error)) = STATE.try_lock().and_then(|mut state| state.started.take()).map(|started| started.exit(status as u8)) {
+        eprintln!("armi: {error}");
+    }
+}
+
+#[cfg(target_env = "gnu")]
+fn call_at_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut std::ffi::c_void), argument: *mut std::ffi::c_void) -> c_int;
+    }
+    extern "C" fn handler(status: c_int, _: *mut std::ffi::c_void) {
+        at_exit(status);
+    }
+    // SAFETY: the handler has the signature that glibc documents.
+    assert!(unsafe { on_exit(handler, std::ptr::null_mut()) } == 0, "cannot register an exit handler");
+}
+
+/// Only glibc tells an exit handler the status.
+#[cfg(not(target_env = "gnu"))]
+fn call_at_exit() {
+    extern "C" fn handler() {
+        at_exit(0);
+    }
+    // SAFETY: the handler has the signature that C documents.
+    assert!(unsafe { libc::atexit(handler) } == 0, "cannot register an exit handler");
+}

@@ -1,0 +1,140 @@
+//! A ring of fixed slots from one process to another, made only of atomic words.
+//!
+//! The first word of a slot says which lap it was written in, so the consumer needs no shared
+//! index, and a short message costs it one cache miss. The producer writes that word last, with
+//! `Release`: a producer that is killed half-way has published nothing. The consumer publishes how
+//! many slots it has read, with `Release`, and the producer reuses a slot only after it has seen
+//! that, with `Acquire`.
+
+#[cfg(not(loom))]
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+#[cfg(loom)]
+use loom::sync::atomic::AtomicU64;
+
+const SLOT_WORDS: usize = 16;
+const SLOTS: u64 = if cfg!(loom) { 2 } else { 128 };
+/// The consumer's count has a slot's room to itself, before the slots. All start as zero.
+pub(super) const RING_WORDS: usize = (1 + SLOTS as usize) * SLOT_WORDS;
+pub(super) const PAYLOAD: usize = (SLOT_WORDS - 1) * 8;
+
+pub(super) type Ring = [AtomicU64; RING_WORDS];
+
+/// The slot at a position, and the mark of its lap. The slot's last mark was another.
+#[inline]
+fn slot(ring: &Ring, position: u64) -> (&[AtomicU64], u16) {
+    (&ring[(1 + (position % SLOTS) as usize) * SLOT_WORDS..][..SLOT_WORDS], (position / SLOTS + 1) as u16)
+}
+
+#[derive(Default)]
+pub(super) struct Producer {
+    written: u64,
+    /// The consumer's count, when we last looked.
+    read: u64,
+}
+
+impl Producer {
+    #[inline]
+    pub fn has_room(&mut self, ring: &Ring) -> bool {
+        if self.written - self.read == SLOTS {
+            self.read = ring[0].load(Acquire);
+        }
+        self.written - self.read < SLOTS
+    }
+
+    /// After `has_room` said yes.
+    #[inline]
+    pub fn push(&mut self, ring: &Ring, label: u32, payload: &[u8]) {
+        let (slot, lap) = slot(ring, self.written);
+        let mut padded = [0; PAYLOAD];
+        padded[..payload.len()].copy_from_slice(payload);
+        for (word, bytes) in slot[1..].iter().zip(padded.as_chunks().0).take(payload.len().div_ceil(8)) {
+            word.store(u64::from_ne_bytes(*bytes), Relaxed);
+        }
+        slot[0].store(u64::from(label) << 32 | (payload.len() as u64) << 16 | u64::from(lap), Release);
+        self.written += 1;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Consumer {
+    read: u64,
+}
+
+impl Consumer {
+    /// The next slot's label, and its payload with the length.
+    #[inline]
+    pub fn pop(&mut self, ring: &Ring) -> Option<(u32, [u8; PAYLOAD], u8)> {
+        let (slot, lap) = slot(ring, self.read);
+        let first = slot[0].load(Acquire);
+        if first as u16 != lap {
+            return None;
+        }
+        let (mut payload, length) = ([0; PAYLOAD], (first >> 16) as u8);
+        for (word, bytes) in slot[1..].iter().zip(payload.as_chunks_mut().0).take(usize::from(length).div_ceil(8)) {
+            *bytes = word.load(Relaxed).to_ne_bytes();
+        }
+        self.read += 1;
+        ring[0].store(self.read, Release);
+        Some(((first >> 32) as u32, payload, length))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn empty_ring() -> Ring {
+        std::array::from_fn(|_| AtomicU64::new(0))
+    }
+
+    #[cfg(not(loom))]
+    #[test]
+    fn a_ring_fills_and_drains_across_the_wrap_of_its_laps() {
+        let (ring, start) = (empty_ring(), SLOTS * (u64::from(u16::MAX) - 2));
+        ring[0].store(start, Relaxed);
+        let (mut producer, mut consumer) = (Producer { written: start, read: start }, Consumer { read: start });
+        for lap in 0..5 {
+            for index in 0..SLOTS as usize {
+                assert!(producer.has_room(&ring));
+                producer.push(&ring, lap, &[index as u8; PAYLOAD][..index % (PAYLOAD + 1)]);
+            }
+            assert!(!producer.has_room(&ring));
+            for index in 0..SLOTS as usize {
+                let (label, payload, length) = consumer.pop(&ring).unwrap();
+                assert_eq!((label, &payload[..length.into()]), (lap, &[index as u8; PAYLOAD][..index % (PAYLOAD + 1)]));
+            }
+            assert!(consumer.pop(&ring).is_none());
+        }
+    }
+
+    #[cfg(loom)]
+    #[test]
+    fn loom_finds_no_torn_lost_or_reordered_slot() {
+        loom::model(|| {
+            let ring = loom::sync::Arc::new(empty_ring());
+            let theirs = ring.clone();
+            let writer = loom::thread::spawn(move || {
+                let mut producer = Producer::default();
+                for number in 1..=3 {
+                    while !producer.has_room(&theirs) {
+                        loom::thread::yield_now();
+                    }
+                    producer.push(&theirs, number, &[number as u8; 16]);
+                }
+            });
+            let mut consumer = Consumer::default();
+            for number in 1..=3 {
+                let (label, payload, length) = loop {
+                    match consumer.pop(&ring) {
+                        Some(slot) => break slot,
+                        None => loom::thread::yield_now(),
+                    }
+                };
+                assert_eq!((label, &payload[..length.into()]), (number, &[number as u8; 16][..]));
+            }
+            writer.join().unwrap();
+        });
+    }
+}
