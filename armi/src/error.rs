@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Display};
 use serde::{Deserialize, Serialize};
 
 /// A result whose error is armi's [`Error`].
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, and where. It can be sent in a call, and its `Debug` reads like its `Display`.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -139,7 +139,7 @@ impl Group {
     ///     responder.respond(42);
     /// }
     /// assert_eq!(reply.value()?, 42);
-    /// # Ok(()) })?; armi::Result::Ok(())
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     pub fn promise<R: Wire>(&self) -> (Responder<R>, Reply<R>) {
         Responder::new(self.location(), self.state())

@@ -33,7 +33,7 @@ use crate::error::Result;
 ///     assert_eq!(counter.sync_rmi(0, |count, ()| *count, ())?, 15);
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 pub struct Handle<T> {
     pub(super) target: Target,

@@ -28,9 +28,11 @@ struct Ticket {
     slot: Slot,
 }
 
+type UnpackAndMap<R> = dyn FnOnce(&[u8]) -> Result<R>;
+
 enum Unpack<R> {
     Plain(fn(&[u8]) -> Result<R>),
-    Mapped(Box<dyn FnOnce(&[u8]) -> Result<R>>),
+    Mapped(Box<UnpackAndMap<R>>),
 }
 
 impl<R> Unpack<R> {

@@ -36,7 +36,7 @@ impl<T: 'static> Handle<T> {
     /// let table = world.register(vec![0.0f64; 8]);
     /// let row = [1.0, 2.0, 3.0, 4.0];
     /// table.slice_rmi(0, |table, at: usize, row| table[at..at + 4].copy_from_slice(row), 4 * world.rank(), &row);
-    /// # world.fence() })?; armi::Result::Ok(())
+    /// # world.fence() })?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
     pub fn slice_rmi<A: Wire, E: Pod, F>(&self, to: usize, f: F, args: A, items: &[E])

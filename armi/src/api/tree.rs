@@ -147,7 +147,7 @@ impl<T: 'static> Handle<T> {
     /// let load = world.register(10 * world.rank());
     /// let highest = load.reduce_rmi(|load, ()| *load, (), usize::max);
     /// assert_eq!(highest.value()?, 20);
-    /// # Ok(()) })?; armi::Result::Ok(())
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
     pub fn reduce_rmi<A: Wire, R: Wire, F, Op>(&self, f: F, args: A, op: Op) -> Reply<R>

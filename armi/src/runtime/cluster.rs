@@ -27,7 +27,9 @@ impl Runtime {
         let origin = Comm::duplicate_of(comm).map(Origin::Given);
         match environment::settings(1) {
             Ok(settings) => Self { platform: Platform::Mpi(origin), settings },
-            Err(error) => Self { platform: Platform::Mpi(Err(error)), settings: Settings::default() },
+            Err(error) => {
+                Self { platform: Platform::Mpi(Err(error)), settings: Settings::default() }
+            }
         }
     }
 }
@@ -36,11 +38,22 @@ fn idle() -> Result<bool> {
     Ok(false)
 }
 
-pub(super) fn run<R: Send>(origin: Origin, settings: &Settings, program: Program<'_, R>, site: Site) -> Result<Vec<R>> {
+pub(super) fn run<R: Send>(
+    origin: Origin,
+    settings: &Settings,
+    program: Program<'_, R>,
+    site: Site,
+) -> Result<Vec<R>> {
     settings.check()?;
     let (mut session, comm) = Session::open(origin)?;
     let first = comm.rank * settings.threads;
-    let job = Job::new(settings, MPI_RUN | session.next_run(&comm)?, comm.size * settings.threads, first..first + settings.threads, site);
+    let job = Job::new(
+        settings,
+        MPI_RUN | session.next_run(&comm)?,
+        comm.size * settings.threads,
+        first..first + settings.threads,
+        site,
+    );
 
     let mut failure = first_failure(&comm, check_start(&comm, &session, settings, &job)?)?;
     let mut lives = Vec::new();
@@ -64,7 +77,12 @@ pub(super) fn run<R: Send>(origin: Origin, settings: &Settings, program: Program
 }
 
 /// This process's objection to starting, if it has one. Collective.
-fn check_start(comm: &Comm, session: &Session, settings: &Settings, job: &Job<'_>) -> Result<Option<Error>> {
+fn check_start(
+    comm: &Comm,
+    session: &Session,
+    settings: &Settings,
+    job: &Job<'_>,
+) -> Result<Option<Error>> {
     let shared = [
         ("builds of the program: start the same binary on every rank", image::fingerprint()),
         ("values of ARMI_THREADS", settings.threads as u64),
@@ -77,15 +95,26 @@ fn check_start(comm: &Comm, session: &Session, settings: &Settings, job: &Job<'_
     let own = shared.map(|(_, value)| value & LARGEST);
     let least = comm.all_reduce(own, Reduction::Min, &mut idle)?;
     if let Some(index) = (0..own.len()).find(|&index| own[index] != least[index]) {
-        return Ok(Some(Error::new(ErrorKind::Setup, format_args!("the processes of this job have different {}", shared[index].0))));
+        return Ok(Some(Error::new(
+            ErrorKind::Setup,
+            format_args!("the processes of this job have different {}", shared[index].0),
+        )));
     }
-    let threads = if settings.threads > 1 || settings.comm_thread { session.require_threads() } else { Ok(()) };
+    let threads = if settings.threads > 1 || settings.comm_thread {
+        session.require_threads()
+    } else {
+        Ok(())
+    };
     Ok(threads.and_then(|()| if comm.rank == 0 { job.prepare_trace() } else { Ok(()) }).err())
 }
 
 /// The lowest process that has an error of its own, and that error. Collective.
 fn first_failure(comm: &Comm, own: Option<Error>) -> Result<Option<(usize, Error)>> {
-    let [first] = comm.all_reduce([if own.is_some() { comm.rank as u64 } else { LARGEST }], Reduction::Min, &mut idle)?;
+    let [first] = comm.all_reduce(
+        [if own.is_some() { comm.rank as u64 } else { LARGEST }],
+        Reduction::Min,
+        &mut idle,
+    )?;
     if first == LARGEST {
         return Ok(None);
     }
@@ -103,26 +132,47 @@ fn find_node(comm: &Comm, node: &Comm) -> Result<(usize, Vec<usize>)> {
     let mut firsts = vec![0u64; comm.size.div_ceil(32)];
     firsts[comm.rank / 32] = u64::from(node.rank == 0) << (comm.rank % 32);
     let firsts = comm.start_all_reduce(&firsts, Reduction::Sum)?.wait(&mut idle)?;
-    Ok(((0..members[0]).filter(|process| firsts[process / 32] >> (process % 32) & 1 == 1).count(), members))
+    Ok((
+        (0..members[0]).filter(|process| firsts[process / 32] >> (process % 32) & 1 == 1).count(),
+        members,
+    ))
 }
 
 /// Runs this process's locations, and returns once those of all processes have stopped. Collective.
-fn live<R: Send>(comm: &Comm, settings: &Settings, job: &Job<'_>, program: Program<'_, R>) -> Result<Vec<Life<R>>> {
+fn live<R: Send>(
+    comm: &Comm,
+    settings: &Settings,
+    job: &Job<'_>,
+    program: Program<'_, R>,
+) -> Result<Vec<Life<R>>> {
     let node = comm.node()?;
     let (node_number, neighbours) = find_node(comm, &node)?;
     let mut machine = Machine::measure(node_number, settings.threads, node.size * settings.threads);
     if settings.comm_thread {
-        machine.crowded = Machine::measure(node_number, settings.threads + 1, node.size * (settings.threads + 1)).crowded;
+        machine.crowded =
+            Machine::measure(node_number, settings.threads + 1, node.size * (settings.threads + 1))
+                .crowded;
     }
     let mailboxes = Mailboxes::new(job.ranks.clone());
-    let remote = Arc::new(Remote::new(comm, settings.shm.then_some((&node, neighbours)), mailboxes.clone())?);
+    let remote = Arc::new(Remote::new(
+        comm,
+        settings.shm.then_some((&node, neighbours)),
+        mailboxes.clone(),
+    )?);
     let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
         job.on_threads(true, || (), &|rank| {
-            job.live(rank, machine, Box::new(Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded)), program)
+            job.live(
+                rank,
+                machine,
+                Box::new(Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded)),
+                program,
+            )
         })
     };
     let lives = if settings.comm_thread {
-        with_communication_thread(&remote, machine.crowded, |delegating| run_locations(&|| Box::new(delegating.clone())))?
+        with_communication_thread(&remote, machine.crowded, |delegating| {
+            run_locations(&|| Box::new(delegating.clone()))
+        })?
     } else {
         run_locations(&|| Box::new(Driving::new(remote.clone())))
     };
@@ -132,14 +182,23 @@ fn live<R: Send>(comm: &Comm, settings: &Settings, job: &Job<'_>, program: Progr
 }
 
 /// Has rank 0 print the summary and write the trace, and returns how that went. Collective.
-fn publish<R>(comm: &Comm, settings: &Settings, job: &Job<'_>, lives: &mut [Life<R>]) -> Result<Result<()>> {
+fn publish<R>(
+    comm: &Comm,
+    settings: &Settings,
+    job: &Job<'_>,
+    lives: &mut [Life<R>],
+) -> Result<Result<()>> {
     if !settings.stats && settings.trace.is_none() {
         return Ok(Ok(()));
     }
     let mut own = Vec::new();
-    lives.iter_mut().filter_map(|life| life.record.take()).try_for_each(|record| codec::append(&mut own, &record))?;
+    lives
+        .iter_mut()
+        .filter_map(|life| life.record.take())
+        .try_for_each(|record| codec::append(&mut own, &record))?;
     let Some(all) = comm.concatenate(own)? else { return Ok(Ok(())) };
     let mut rest = &all[..];
-    let records = std::iter::from_fn(|| (!rest.is_empty()).then(|| codec::take(&mut rest))).collect::<Result<Vec<Record>>>()?;
+    let records = std::iter::from_fn(|| (!rest.is_empty()).then(|| codec::take(&mut rest)))
+        .collect::<Result<Vec<Record>>>()?;
     Ok(job.publish(&records))
 }

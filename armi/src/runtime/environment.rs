@@ -146,9 +146,9 @@ impl Runtime {
                 Platform::Simulated(Box::new(Simulation::new(locations, seed)))
             }
             #[cfg(feature = "mpi")]
-            (None, Some(launch)) => {
-                Platform::Mpi(Ok(crate::transport::mpi::Origin::World { expected_size: launch.size }))
-            }
+            (None, Some(launch)) => Platform::Mpi(Ok(crate::transport::mpi::Origin::World {
+                expected_size: launch.size,
+            })),
             _ if is_one_of_several => {
                 return refuse(
                     "this program was started as one of several MPI ranks, but was built without MPI: rebuild it with `--features mpi`",

@@ -51,7 +51,9 @@ pub(super) fn report(error: &Error) {
 /// Goes on with a panic that ended a run, and has been reported.
 pub(super) fn resume_panic<R>(results: Result<R>) -> Result<R> {
     match results {
-        Err(error) if error.kind() == ErrorKind::Panic => resume_unwind(Box::new(error.to_string())),
+        Err(error) if error.kind() == ErrorKind::Panic => {
+            resume_unwind(Box::new(error.to_string()))
+        }
         results => results,
     }
 }

@@ -186,7 +186,9 @@ impl Runtime {
         let site = std::panic::Location::caller();
         job::resume_panic(match self.platform {
             Platform::Threads => on_threads(&self.settings, &f, site).inspect_err(job::report),
-            Platform::Simulated(model) => simulate::run(*model, &self.settings, &f, site).results.inspect_err(job::report),
+            Platform::Simulated(model) => {
+                simulate::run(*model, &self.settings, &f, site).results.inspect_err(job::report)
+            }
             #[cfg(feature = "mpi")]
             Platform::Mpi(origin) => cluster::run(origin?, &self.settings, &f, site),
         })
@@ -195,11 +197,7 @@ impl Runtime {
 
 type Program<'a, R> = &'a (dyn Fn(&Group) -> Result<R> + Sync);
 
-fn on_threads<R: Send>(
-    settings: &Settings,
-    program: Program<'_, R>,
-    site: Site,
-) -> Result<Vec<R>> {
+fn on_threads<R: Send>(settings: &Settings, program: Program<'_, R>, site: Site) -> Result<Vec<R>> {
     settings.check()?;
     let size = settings.threads;
     let job = Job::new(settings, job::next_run_id(), size, 0..size, site);

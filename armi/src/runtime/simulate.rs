@@ -30,7 +30,12 @@ impl<R> Report<R> {
     }
 }
 
-pub(super) fn run<R: Send>(model: Simulation, settings: &Settings, program: Program<'_, R>, site: Site) -> Report<R> {
+pub(super) fn run<R: Send>(
+    model: Simulation,
+    settings: &Settings,
+    program: Program<'_, R>,
+    site: Site,
+) -> Report<R> {
     let size = model.locations();
     if let Err(error) = (Settings { threads: size, ..settings.clone() }).check() {
         return Report::not_started(error);
@@ -107,8 +112,7 @@ pub fn explore_with(runtime: Runtime, seeds: Range<u64>, f: impl Fn(&Group) -> R
         settings = Settings { stats, trace, ..settings };
     }
     for seed in replay.map(|(_, seed)| seed).into_iter().chain(seeds.filter(|_| replay.is_none())) {
-        if let Err(error) = run(model.clone().seed(seed), &settings, &f, site).results
-        {
+        if let Err(error) = run(model.clone().seed(seed), &settings, &f, site).results {
             let test = std::thread::current()
                 .name()
                 .filter(|name| *name != "main")

@@ -43,17 +43,33 @@ pub(crate) struct Remote {
 
 impl Remote {
     /// Collective. `node` is given if its processes, `neighbours`, are to use shared memory.
-    pub fn new(comm: &Comm, node: Option<(&Comm, Vec<usize>)>, mailboxes: Arc<Mailboxes>) -> Result<Self> {
+    pub fn new(
+        comm: &Comm,
+        node: Option<(&Comm, Vec<usize>)>,
+        mailboxes: Arc<Mailboxes>,
+    ) -> Result<Self> {
         let link = Link::new(comm)?;
         let (shm, neighbours) = match node.filter(|(node, _)| node.size > 1) {
             Some((node, neighbours)) => {
-                let advise = |error: Error| Error::new(error.kind(), format_args!("{error}; ARMI_SHM=0 does without shared memory"));
+                let advise = |error: Error| {
+                    Error::new(
+                        error.kind(),
+                        format_args!("{error}; ARMI_SHM=0 does without shared memory"),
+                    )
+                };
                 (Some(Shm::new(node).map_err(advise)?), neighbours)
             }
             None => (None, Vec::new()),
         };
-        let (needs_mpi, send_time) = (comm.size > neighbours.len().max(1), AtomicU64::new(link.send_time.as_nanos() as u64));
-        Ok(Self { paths: Mutex::new(Paths { link, shm, broken: None, polls: 0 }), mailboxes, neighbours, needs_mpi, send_time })
+        let (needs_mpi, send_time) =
+            (comm.size > neighbours.len().max(1), AtomicU64::new(link.send_time.as_nanos() as u64));
+        Ok(Self {
+            paths: Mutex::new(Paths { link, shm, broken: None, polls: 0 }),
+            mailboxes,
+            neighbours,
+            needs_mpi,
+            send_time,
+        })
     }
 
     /// The process and thread of a world rank.
@@ -69,7 +85,9 @@ impl Remote {
     fn send(&self, to: usize, message: Outgoing<'_>) {
         let (process, thread) = self.locate(to);
         let paths = &mut *self.paths.lock();
-        if let (Some(shm), Ok(neighbour)) = (&mut paths.shm, self.neighbours.binary_search(&process)) {
+        if let (Some(shm), Ok(neighbour)) =
+            (&mut paths.shm, self.neighbours.binary_search(&process))
+        {
             shm.send(neighbour, thread, message);
         } else if paths.broken.is_none() {
             let sent = paths.link.send(process, thread, message);
@@ -79,7 +97,12 @@ impl Remote {
     }
 
     fn or_break<T>(&self, paths: &mut Paths, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.mailboxes.post_to_all(|| Event::Failed(paths.broken.insert(error.clone()).clone()))).ok()
+        result
+            .map_err(|error| {
+                self.mailboxes
+                    .post_to_all(|| Event::Failed(paths.broken.insert(error.clone()).clone()))
+            })
+            .ok()
     }
 
     #[inline]
@@ -175,7 +198,11 @@ impl Beyond for Driving {
 
     fn sleep(&mut self) -> Sleep {
         let moved = self.remote.paths.lock().moved();
-        if std::mem::replace(&mut self.moved, moved) == moved { Sleep::Briefly } else { Sleep::NotYet }
+        if std::mem::replace(&mut self.moved, moved) == moved {
+            Sleep::Briefly
+        } else {
+            Sleep::NotYet
+        }
     }
 
     fn owes_awaited(&self) -> bool {
@@ -198,7 +225,9 @@ pub(crate) struct Delegating {
 
 impl Beyond for Delegating {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
-        self.outgoing.send((to, message.into_vec())).expect("the communication thread outlives the locations");
+        self.outgoing
+            .send((to, message.into_vec()))
+            .expect("the communication thread outlives the locations");
         self.thread.unpark();
     }
 
@@ -220,7 +249,11 @@ impl Beyond for Delegating {
 }
 
 /// Runs `locations` while a thread of its own sends and receives for them.
-pub(crate) fn with_communication_thread<R>(remote: &Arc<Remote>, crowded: bool, locations: impl FnOnce(&Delegating) -> R) -> Result<R> {
+pub(crate) fn with_communication_thread<R>(
+    remote: &Arc<Remote>,
+    crowded: bool,
+    locations: impl FnOnce(&Delegating) -> R,
+) -> Result<R> {
     struct StopOnDrop<'a>(&'a AtomicBool);
     impl Drop for StopOnDrop<'_> {
         fn drop(&mut self) {
@@ -230,13 +263,21 @@ pub(crate) fn with_communication_thread<R>(remote: &Arc<Remote>, crowded: bool, 
     let ((outgoing, to_send), stop) = (crossbeam_channel::unbounded(), AtomicBool::new(false));
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("communication".into());
-        let thread = builder.spawn_scoped(scope, || communicate(remote, &to_send, &stop, crowded))?.thread().clone();
+        let thread = builder
+            .spawn_scoped(scope, || communicate(remote, &to_send, &stop, crowded))?
+            .thread()
+            .clone();
         let _stop = StopOnDrop(&stop);
         Ok(locations(&Delegating { remote: remote.clone(), outgoing, thread }))
     })
 }
 
-fn communicate(remote: &Remote, to_send: &Receiver<(usize, Vec<u8>)>, stop: &AtomicBool, crowded: bool) {
+fn communicate(
+    remote: &Remote,
+    to_send: &Receiver<(usize, Vec<u8>)>,
+    stop: &AtomicBool,
+    crowded: bool,
+) {
     let (mut idle, mut rounds) = (Idle::new(crowded), 0);
     while !(stop.load(Ordering::Acquire) && to_send.is_empty()) {
         let mut busy = false;

@@ -60,7 +60,17 @@ impl Comm {
     /// The processes that share memory with this one, in the same order. Collective.
     pub fn node(&self) -> Result<Self> {
         // SAFETY: `MPI_Comm_split_type` writes a new communicator.
-        unsafe { Self::own(output(|new| call!(MPI_Comm_split_type(self.raw, ffi::RSMPI_COMM_TYPE_SHARED, 0, ffi::RSMPI_INFO_NULL, new)))?) }
+        unsafe {
+            Self::own(output(|new| {
+                call!(MPI_Comm_split_type(
+                    self.raw,
+                    ffi::RSMPI_COMM_TYPE_SHARED,
+                    0,
+                    ffi::RSMPI_INFO_NULL,
+                    new
+                ))
+            })?)
+        }
     }
 
     /// # Safety
@@ -69,7 +79,10 @@ impl Comm {
         // SAFETY: each function writes its output.
         unsafe {
             call!(MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN))?;
-            let (rank, size) = (output(|rank| call!(MPI_Comm_rank(raw, rank)))?, output(|size| call!(MPI_Comm_size(raw, size)))?);
+            let (rank, size) = (
+                output(|rank| call!(MPI_Comm_rank(raw, rank)))?,
+                output(|size| call!(MPI_Comm_size(raw, size)))?,
+            );
             Ok(Self { raw, rank: rank as usize, size: size as usize })
         }
     }
@@ -80,7 +93,15 @@ impl Comm {
         // SAFETY: each send only reads its part.
         unsafe {
             Pending::start(bytes, length, PART, |part, count, request| {
-                call!(MPI_Isend(part.cast(), count, ffi::RSMPI_UINT8_T, to as c_int, tag as c_int, self.raw, request))
+                call!(MPI_Isend(
+                    part.cast(),
+                    count,
+                    ffi::RSMPI_UINT8_T,
+                    to as c_int,
+                    tag as c_int,
+                    self.raw,
+                    request
+                ))
             })
         }
     }
@@ -89,9 +110,22 @@ impl Comm {
     pub(super) fn receive(&self, from: usize, tag: usize, length: usize) -> Result<Pending<u8>> {
         // SAFETY: each receive fills its part, since `send` cuts the same parts, in order.
         unsafe {
-            Pending::start(Vec::with_capacity(length), length, PART, |part, count, request| {
-                call!(MPI_Irecv(part.cast(), count, ffi::RSMPI_UINT8_T, from as c_int, tag as c_int, self.raw, request))
-            })
+            Pending::start(
+                Vec::<u8>::with_capacity(length),
+                length,
+                PART,
+                |part, count, request| {
+                    call!(MPI_Irecv(
+                        part.cast(),
+                        count,
+                        ffi::RSMPI_UINT8_T,
+                        from as c_int,
+                        tag as c_int,
+                        self.raw,
+                        request
+                    ))
+                },
+            )
         }
     }
 
@@ -100,15 +134,36 @@ impl Comm {
         // SAFETY: a status is plain data. A successful probe writes the message's handle, and the
         // receive then fills a buffer of the size that the status gives.
         unsafe {
-            let (mut message, mut status) = (ffi::RSMPI_MESSAGE_NULL, std::mem::zeroed::<ffi::MPI_Status>());
-            if output(|found| call!(MPI_Improbe(ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG, self.raw, found, &mut message, &mut status)))? == 0 {
+            let (mut message, mut status) =
+                (ffi::RSMPI_MESSAGE_NULL, std::mem::zeroed::<ffi::MPI_Status>());
+            if output(|found| {
+                call!(MPI_Improbe(
+                    ffi::RSMPI_ANY_SOURCE,
+                    ffi::RSMPI_ANY_TAG,
+                    self.raw,
+                    found,
+                    &mut message,
+                    &mut status
+                ))
+            })? == 0
+            {
                 return Ok(None);
             }
-            let length = output(|count| call!(MPI_Get_count(&status, ffi::RSMPI_UINT8_T, count)))? as usize;
-            let bytes = Pending::start(Vec::with_capacity(length), length, c_int::MAX, |part, count, request| {
-                call!(MPI_Imrecv(part.cast(), count, ffi::RSMPI_UINT8_T, &mut message, request))
-            })?;
-            Ok(Some(Arrival { source: status.MPI_SOURCE as usize, tag: status.MPI_TAG as usize, bytes }))
+            let length =
+                output(|count| call!(MPI_Get_count(&status, ffi::RSMPI_UINT8_T, count)))? as usize;
+            let bytes = Pending::start(
+                Vec::<u8>::with_capacity(length),
+                length,
+                c_int::MAX,
+                |part, count, request| {
+                    call!(MPI_Imrecv(part.cast(), count, ffi::RSMPI_UINT8_T, &mut message, request))
+                },
+            )?;
+            Ok(Some(Arrival {
+                source: status.MPI_SOURCE as usize,
+                tag: status.MPI_TAG as usize,
+                bytes,
+            }))
         }
     }
 
@@ -124,13 +179,26 @@ impl Comm {
             };
             // Signed, because some MPIs compare unsigned numbers as though they were.
             Pending::start(values.repeat(2), 2 * count, c_int::MAX, |both, _, request| {
-                call!(MPI_Iallreduce(both.add(count).cast(), both.cast(), count as c_int, ffi::RSMPI_INT64_T, op, self.raw, request))
+                call!(MPI_Iallreduce(
+                    both.add(count).cast(),
+                    both.cast(),
+                    count as c_int,
+                    ffi::RSMPI_INT64_T,
+                    op,
+                    self.raw,
+                    request
+                ))
             })
         }
     }
 
     /// Combines everyone's `values`, which are below 2^63. Collective; waits.
-    pub fn all_reduce<const N: usize>(&self, values: [u64; N], reduction: Reduction, meanwhile: &mut dyn FnMut() -> Result<bool>) -> Result<[u64; N]> {
+    pub fn all_reduce<const N: usize>(
+        &self,
+        values: [u64; N],
+        reduction: Reduction,
+        meanwhile: &mut dyn FnMut() -> Result<bool>,
+    ) -> Result<[u64; N]> {
         let result = self.start_all_reduce(&values, reduction)?.wait(meanwhile)?;
         Ok(std::array::from_fn(|index| result[index]))
     }
@@ -141,7 +209,14 @@ impl Comm {
         // SAFETY: each broadcast stays in its part.
         unsafe {
             Pending::start(bytes, length, PART, |part, count, request| {
-                call!(MPI_Ibcast(part.cast(), count, ffi::RSMPI_UINT8_T, root as c_int, self.raw, request))
+                call!(MPI_Ibcast(
+                    part.cast(),
+                    count,
+                    ffi::RSMPI_UINT8_T,
+                    root as c_int,
+                    self.raw,
+                    request
+                ))
             })
         }
     }
@@ -157,13 +232,17 @@ impl Comm {
     /// At rank 0, everyone's `bytes` joined in order, over a tree. Collective; waits.
     pub fn concatenate(&self, mut bytes: Vec<u8>) -> Result<Option<Vec<u8>>> {
         let idle = &mut || Ok(false);
-        for distance in (0..usize::BITS).map(|bit| 1 << bit).take_while(|&distance| distance < self.size) {
+        for distance in
+            (0..usize::BITS).map(|bit| 1 << bit).take_while(|&distance| distance < self.size)
+        {
             if self.rank & distance != 0 {
                 self.send(self.rank - distance, 0, bytes.len().to_ne_bytes().into())?.wait(idle)?;
                 return self.send(self.rank - distance, 0, bytes)?.wait(idle).map(|_| None);
             }
             if self.rank + distance < self.size {
-                let length = bytemuck::pod_read_unaligned(&self.receive(self.rank + distance, 0, 8)?.wait(idle)?);
+                let length = bytemuck::pod_read_unaligned(
+                    &self.receive(self.rank + distance, 0, 8)?.wait(idle)?,
+                );
                 bytes.extend(self.receive(self.rank + distance, 0, length)?.wait(idle)?);
             }
         }

@@ -58,16 +58,30 @@ impl Link {
     pub fn new(comm: &Comm) -> Result<Self> {
         let (sending, receiving) = (Queues(BTreeMap::new()), Queues(BTreeMap::new()));
         let send_time = Duration::from_micros(2);
-        Ok(Self { comm: comm.duplicate()?, bulk: comm.duplicate()?, sending, receiving, awaited: 0, sent: 0, received: 0, send_time })
+        Ok(Self {
+            comm: comm.duplicate()?,
+            bulk: comm.duplicate()?,
+            sending,
+            receiving,
+            awaited: 0,
+            sent: 0,
+            received: 0,
+            send_time,
+        })
     }
 
     pub fn send(&mut self, process: usize, thread: usize, message: Outgoing<'_>) -> Result<()> {
         let (length, awaited) = (message.len(), message.awaited);
-        let began = (length <= LONGEST_SAMPLE && (self.sent < 16 || self.sent.is_multiple_of(16))).then(Instant::now);
+        let began = (length <= LONGEST_SAMPLE && (self.sent < 16 || self.sent.is_multiple_of(16)))
+            .then(Instant::now);
         let mut pending = if length <= MOST_BYTES {
             self.comm.send(process, 2 * thread, message.into_vec())?
         } else {
-            self.sending.push(process, self.comm.send(process, 2 * thread + 1, length.to_ne_bytes().into())?, false);
+            self.sending.push(
+                process,
+                self.comm.send(process, 2 * thread + 1, length.to_ne_bytes().into())?,
+                false,
+            );
             self.bulk.send(process, 0, message.into_vec())?
         };
         self.sent += 1;
@@ -92,9 +106,15 @@ impl Link {
                 self.received += 1;
                 return Ok(Some((thread, Message::Heap(bytes))));
             }
-            let Some(Arrival { source, tag, mut bytes }) = self.comm.receive_any()? else { return Ok(None) };
+            let Some(Arrival { source, tag, mut bytes }) = self.comm.receive_any()? else {
+                return Ok(None);
+            };
             if tag % 2 == 1 {
-                bytes = self.bulk.receive(source, 0, bytemuck::pod_read_unaligned(&bytes.wait(&mut || Ok(false))?))?;
+                bytes = self.bulk.receive(
+                    source,
+                    0,
+                    bytemuck::pod_read_unaligned(&bytes.wait(&mut || Ok(false))?),
+                )?;
             }
             self.receiving.push(source, bytes, tag / 2);
         }

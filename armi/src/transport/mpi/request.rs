@@ -27,8 +27,13 @@ pub(super) fn check(code: c_int, function: &str) -> Result<()> {
 fn failure(code: c_int, function: &str) -> Error {
     let (mut text, mut length) = ([0u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
     // SAFETY: the buffer has the size that MPI asks for.
-    let described = unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut length) } == 0;
-    let text = CStr::from_bytes_until_nul(&text).ok().filter(|_| described).unwrap_or_default().to_string_lossy();
+    let described =
+        unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut length) } == 0;
+    let text = CStr::from_bytes_until_nul(&text)
+        .ok()
+        .filter(|_| described)
+        .unwrap_or_default()
+        .to_string_lossy();
     Error::new(ErrorKind::Transport, format_args!("{function} failed with code {code}: {text}"))
 }
 
@@ -71,7 +76,9 @@ impl<T: Copy> Pending<T> {
         for offset in (0..length.max(1)).step_by(part as usize) {
             let count = (length - offset).min(part as usize) as c_int;
             // SAFETY: the offset is within the capacity, and `start` writes the request.
-            let request = unsafe { output(|request| start(pending.buffer.as_mut_ptr().add(offset), count, request)) }?;
+            let request = unsafe {
+                output(|request| start(pending.buffer.as_mut_ptr().add(offset), count, request))
+            }?;
             pending.requests.push(request);
         }
         Ok(pending)
@@ -81,7 +88,9 @@ impl<T: Copy> Pending<T> {
     pub fn test(&mut self) -> Result<bool> {
         while let Some(request) = self.requests.last_mut() {
             // SAFETY: the request is active, and its buffer alive.
-            if unsafe { output(|done| call!(MPI_Test(request, done, ffi::RSMPI_STATUS_IGNORE))) }? == 0 {
+            if unsafe { output(|done| call!(MPI_Test(request, done, ffi::RSMPI_STATUS_IGNORE))) }?
+                == 0
+            {
                 return Ok(false);
             }
             self.requests.pop();

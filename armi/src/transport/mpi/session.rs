@@ -55,7 +55,9 @@ pub(super) fn is_finalized() -> Result<bool> {
 impl Session {
     /// Starts MPI if nobody has, and returns a communicator for the run. Collective.
     pub fn open(origin: Origin) -> Result<(Self, Comm)> {
-        let mut state = STATE.try_lock().ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
+        let mut state = STATE
+            .try_lock()
+            .ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
         if is_finalized()? {
             return Err(refusal("MPI has been finalised, and cannot start twice in a process"));
         }
@@ -65,7 +67,9 @@ impl Session {
         }
         // SAFETY: MPI has started; any thread may ask this.
         if !allows_threads()? && unsafe { output(|flag| call!(MPI_Is_thread_main(flag))) }? == 0 {
-            return Err(refusal("MPI was initialised for one thread, and this is another: ask it for `Threading::Serialized`"));
+            return Err(refusal(
+                "MPI was initialised for one thread, and this is another: ask it for `Threading::Serialized`",
+            ));
         }
         let expected_size = match origin {
             Origin::World { expected_size } => expected_size,
@@ -74,7 +78,9 @@ impl Session {
         if let Some(started) = &mut state.started
             && started.meet(false)?.some_exit
         {
-            return Err(refusal("cannot start a run: another process of the job has come to its end"));
+            return Err(refusal(
+                "cannot start a run: another process of the job has come to its end",
+            ));
         }
         // SAFETY: MPI has started, so its world is valid.
         let comm = unsafe { Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD) }?;
@@ -95,7 +101,8 @@ impl Session {
 
     /// A number that is new to every process of `comm`. Collective.
     pub fn next_run(&mut self, comm: &Comm) -> Result<u64> {
-        [self.state.runs] = comm.all_reduce([self.state.runs + 1], Reduction::Max, &mut || Ok(false))?;
+        [self.state.runs] =
+            comm.all_reduce([self.state.runs + 1], Reduction::Max, &mut || Ok(false))?;
         Ok(self.state.runs)
     }
 
@@ -104,7 +111,9 @@ impl Session {
     /// The reporter returns at once. If its `main` then prints the error and exits, the others
     /// exit quietly with the same status. If it does anything else, they return too.
     pub fn close_after_error(mut self, reporter: usize) -> Result<()> {
-        let Some(started) = self.state.started.as_mut().filter(|_| self.spans_world) else { return Ok(()) };
+        let Some(started) = self.state.started.as_mut().filter(|_| self.spans_world) else {
+            return Ok(());
+        };
         if started.world.rank == reporter {
             started.after_failure = Some(AfterFailure::Reporter);
             return Ok(());
@@ -112,7 +121,7 @@ impl Session {
         let mut status = started.world.start_broadcast(reporter, vec![0])?;
         if !completes_within(&mut status, LINGER)? {
             started.after_failure = Some(AfterFailure::Listening(status));
-        } else if let [status @ 1..] = status.finish()[..] {
+        } else if let [status @ 1..=u8::MAX] = status.finish()[..] {
             std::process::exit(status.into());
         }
         Ok(())
@@ -121,7 +130,10 @@ impl Session {
 
 fn allows_threads() -> Result<bool> {
     // SAFETY: MPI has started; any thread may ask this.
-    unsafe { output(|level| call!(MPI_Query_thread(level))).map(|level| level >= ffi::RSMPI_THREAD_SERIALIZED) }
+    unsafe {
+        output(|level| call!(MPI_Query_thread(level)))
+            .map(|level| level >= ffi::RSMPI_THREAD_SERIALIZED)
+    }
 }
 
 fn completes_within(pending: &mut Pending<u8>, time: Duration) -> Result<bool> {
@@ -144,7 +156,12 @@ impl Started {
     fn start() -> Result<Self> {
         // SAFETY: MPI has not started, and accepts null for the program's arguments.
         let world = unsafe {
-            call!(MPI_Init_thread(std::ptr::null_mut(), std::ptr::null_mut(), ffi::RSMPI_THREAD_SERIALIZED, &mut 0))?;
+            call!(MPI_Init_thread(
+                std::ptr::null_mut(),
+                std::ptr::null_mut(),
+                ffi::RSMPI_THREAD_SERIALIZED,
+                &mut 0
+            ))?;
             Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD)?
         };
         call_at_exit();
@@ -155,11 +172,17 @@ impl Started {
     fn meet(&mut self, is_exiting: bool) -> Result<Meeting> {
         let idle = &mut || Ok(false);
         match self.after_failure.take() {
-            Some(AfterFailure::Reporter) => drop(self.world.start_broadcast(self.world.rank, vec![0])?.wait(idle)?),
+            Some(AfterFailure::Reporter) => {
+                drop(self.world.start_broadcast(self.world.rank, vec![0])?.wait(idle)?)
+            }
             Some(AfterFailure::Listening(status)) => drop(status.wait(idle)?),
             None => {}
         }
-        let [some_exit, some_run] = self.world.all_reduce([is_exiting.into(), (!is_exiting).into()], Reduction::Max, idle)?;
+        let [some_exit, some_run] = self.world.all_reduce(
+            [is_exiting.into(), (!is_exiting).into()],
+            Reduction::Max,
+            idle,
+        )?;
         Ok(Meeting { some_exit: some_exit > 0, some_run: some_run > 0 })
     }
 
@@ -169,7 +192,10 @@ impl Started {
         }
         if status != 0 {
             if let Some(AfterFailure::Reporter) = self.after_failure {
-                completes_within(&mut self.world.start_broadcast(self.world.rank, vec![status])?, LINGER)?;
+                completes_within(
+                    &mut self.world.start_broadcast(self.world.rank, vec![status])?,
+                    LINGER,
+                )?;
             }
             // Finalising would wait for the others. The launcher ends a job in which a process fails.
             return Ok(());
@@ -183,7 +209,11 @@ impl Started {
 
 fn at_exit(status: c_int) {
     // If the lock is held, the program exits in the middle of a run, and the launcher ends the job.
-    if let Some(Err(error)) = STATE.try_lock().and_then(|mut state| state.started.take()).map(|started| started.exit(status as u8)) {
+    if let Some(Err(error)) = STATE
+        .try_lock()
+        .and_then(|mut state| state.started.take())
+        .map(|started| started.exit(status as u8))
+    {
         eprintln!("armi: {error}");
     }
 }
@@ -191,13 +221,17 @@ fn at_exit(status: c_int) {
 #[cfg(target_env = "gnu")]
 fn call_at_exit() {
     unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut std::ffi::c_void), argument: *mut std::ffi::c_void) -> c_int;
+        fn on_exit(
+            handler: extern "C" fn(c_int, *mut std::ffi::c_void),
+            argument: *mut std::ffi::c_void,
+        ) -> c_int;
     }
     extern "C" fn handler(status: c_int, _: *mut std::ffi::c_void) {
         at_exit(status);
     }
     // SAFETY: the handler has the signature that glibc documents.
-    assert!(unsafe { on_exit(handler, std::ptr::null_mut()) } == 0, "cannot register an exit handler");
+    let code = unsafe { on_exit(handler, std::ptr::null_mut()) };
+    assert!(code == 0, "cannot register an exit handler");
 }
 
 /// Only glibc tells an exit handler the status.

@@ -32,11 +32,23 @@ impl Window {
         // SAFETY: each function writes its outputs. A segment has `ALIGNMENT` bytes to spare, and is
         // mapped at the same offset within a page in every process, so all align it alike.
         let window = unsafe {
-            let (mut own, size) = (std::ptr::null_mut::<u8>(), (length + ALIGNMENT) as ffi::MPI_Aint);
-            let raw = output(|raw| call!(MPI_Win_allocate_shared(size, 1, ffi::RSMPI_INFO_NULL, node.raw, (&raw mut own).cast(), raw)))?;
+            let (mut own, size) =
+                (std::ptr::null_mut::<u8>(), (length + ALIGNMENT) as ffi::MPI_Aint);
+            let raw = output(|raw| {
+                call!(MPI_Win_allocate_shared(
+                    size,
+                    1,
+                    ffi::RSMPI_INFO_NULL,
+                    node.raw,
+                    (&raw mut own).cast(),
+                    raw
+                ))
+            })?;
             call!(MPI_Win_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN))?;
             let segment = |rank| {
-                let start: *mut u8 = output(|start: *mut *mut u8| call!(MPI_Win_shared_query(raw, rank, &mut 0, &mut 0, start.cast())))?;
+                let start: *mut u8 = output(|start: *mut *mut u8| {
+                    call!(MPI_Win_shared_query(raw, rank, &mut 0, &mut 0, start.cast()))
+                })?;
                 Ok(start.add(start.addr().wrapping_neg() % ALIGNMENT))
             };
             let segments: Vec<_> = (0..node.size as c_int).map(segment).collect::<Result<_>>()?;
@@ -58,7 +70,10 @@ impl Window {
     /// The address of `length` bytes at `offset` in a process's segment, which must hold them.
     #[inline]
     pub fn address(&self, process: usize, offset: usize, length: usize) -> *mut u8 {
-        assert!(offset <= self.length && length <= self.length - offset, "outside the shared window");
+        assert!(
+            offset <= self.length && length <= self.length - offset,
+            "outside the shared window"
+        );
         self.segments[process].wrapping_add(offset)
     }
 

@@ -52,7 +52,13 @@ impl Memory {
         let arena_bytes = ((32 << 20) / node.size).clamp(1 << 20, 8 << 20) / UNIT * UNIT;
         let arena = node.size * RING_BYTES..node.size * RING_BYTES + arena_bytes;
         let window = Arc::new(Window::allocate(node, arena.end, arena.start)?);
-        Ok(Self { window, own: node.rank, arena, free: Ranges::new(arena_bytes), lent: vec![VecDeque::new(); node.size] })
+        Ok(Self {
+            window,
+            own: node.rank,
+            arena,
+            free: Ranges::new(arena_bytes),
+            lent: vec![VecDeque::new(); node.size],
+        })
     }
 
     #[inline]
@@ -90,7 +96,8 @@ impl Memory {
 
     fn reclaim(&mut self, receiver: usize) {
         while let Some(block) = self.lent[receiver].front()
-            && flag(&self.window, self.own, self.arena.start + block.start).load(Ordering::Acquire) == 1
+            && flag(&self.window, self.own, self.arena.start + block.start).load(Ordering::Acquire)
+                == 1
         {
             self.free.give_back(block.clone());
             self.lent[receiver].pop_front();
@@ -113,7 +120,12 @@ impl Lease {
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: the range is inside the window, which we keep mapped. Its owner wrote it before the
         // slot that named it, and does not write it again until we are dropped.
-        unsafe { std::slice::from_raw_parts(self.window.address(self.owner, self.offset + UNIT, self.length), self.length) }
+        unsafe {
+            std::slice::from_raw_parts(
+                self.window.address(self.owner, self.offset + UNIT, self.length),
+                self.length,
+            )
+        }
     }
 }
 

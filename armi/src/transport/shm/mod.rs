@@ -59,14 +59,25 @@ impl Shm {
     /// Collective over `node`.
     pub fn new(node: &Comm) -> Result<Self> {
         let peers = (0..node.size).map(|_| Peer::default()).collect();
-        Ok(Self { memory: Memory::new(node)?, own: node.rank, peers, unsent: BTreeMap::new(), next: 0, awaited: 0, slots_moved: 0 })
+        Ok(Self {
+            memory: Memory::new(node)?,
+            own: node.rank,
+            peers,
+            unsent: BTreeMap::new(),
+            next: 0,
+            awaited: 0,
+            slots_moved: 0,
+        })
     }
 
     #[inline]
     pub fn send(&mut self, to: usize, thread: usize, message: Outgoing<'_>) {
-        if self.unsent.contains_key(&to) || !self.try_push(to, thread as u32, [message.head, message.tail]) {
+        if self.unsent.contains_key(&to)
+            || !self.try_push(to, thread as u32, [message.head, message.tail])
+        {
             self.awaited += usize::from(message.awaited);
-            let unsent = Unsent { thread, awaited: message.awaited, bytes: message.into_vec(), gone: None };
+            let unsent =
+                Unsent { thread, awaited: message.awaited, bytes: message.into_vec(), gone: None };
             self.unsent.entry(to).or_default().push_back(unsent);
             self.push_unsent();
         }
@@ -82,7 +93,11 @@ impl Shm {
         if head.len() <= PAYLOAD && tail.is_empty() {
             producer.push(self.memory.ring(self.own, to), label, head);
         } else if let Some(offset) = self.memory.lend(to, [head, tail]) {
-            producer.push(self.memory.ring(self.own, to), label | IN_ARENA, bytemuck::bytes_of(&[offset, length]));
+            producer.push(
+                self.memory.ring(self.own, to),
+                label | IN_ARENA,
+                bytemuck::bytes_of(&[offset, length]),
+            );
         } else {
             return false;
         }
@@ -108,13 +123,17 @@ impl Shm {
         let gone = match gone {
             Some(gone) => gone,
             None if self.try_push(to, label, [bytes, &[]]) => return true,
-            None if self.try_push(to, label | ANNOUNCEMENT, [&bytes.len().to_ne_bytes(), &[]]) => gone.insert(0),
+            None if self.try_push(to, label | ANNOUNCEMENT, [&bytes.len().to_ne_bytes(), &[]]) => {
+                gone.insert(0)
+            }
             None => return false,
         };
         while *gone < bytes.len() {
             let rest = &bytes[*gone..];
             let mut parts = [PART, PAYLOAD].into_iter().map(|most| &rest[..most.min(rest.len())]);
-            let Some(part) = parts.find(|part| self.try_push(to, label, [part, &[]])) else { return false };
+            let Some(part) = parts.find(|part| self.try_push(to, label, [part, &[]])) else {
+                return false;
+            };
             *gone += part.len();
         }
         true
@@ -144,13 +163,18 @@ impl Shm {
         loop {
             let (label, bytes, length) = consumer.pop(self.memory.ring(from, self.own))?;
             self.slots_moved += 1;
-            let [first, second]: [usize; 2] = bytemuck::pod_read_unaligned(&bytes[..2 * size_of::<usize>()]);
+            let [first, second]: [usize; 2] =
+                bytemuck::pod_read_unaligned(&bytes[..2 * size_of::<usize>()]);
             let thread = (label & THREAD_MASK) as usize;
             if label & ANNOUNCEMENT != 0 {
                 *partial = Some((Vec::with_capacity(first), first));
                 continue;
             }
-            let message = if label & IN_ARENA != 0 { Message::Shared(self.memory.borrow(from, first, second)) } else { Message::Small { length, bytes } };
+            let message = if label & IN_ARENA != 0 {
+                Message::Shared(self.memory.borrow(from, first, second))
+            } else {
+                Message::Small { length, bytes }
+            };
             let Some((so_far, _)) = partial else { return Some((thread, message)) };
             so_far.extend_from_slice(&message);
             if let Some((whole, _)) = partial.take_if(|(so_far, length)| so_far.len() == *length) {

@@ -24,7 +24,10 @@ pub(super) type Ring = [AtomicU64; RING_WORDS];
 /// The slot at a position, and the mark of its lap. The slot's last mark was another.
 #[inline]
 fn slot(ring: &Ring, position: u64) -> (&[AtomicU64], u16) {
-    (&ring[(1 + (position % SLOTS) as usize) * SLOT_WORDS..][..SLOT_WORDS], (position / SLOTS + 1) as u16)
+    (
+        &ring[(1 + (position % SLOTS) as usize) * SLOT_WORDS..][..SLOT_WORDS],
+        (position / SLOTS + 1) as u16,
+    )
 }
 
 #[derive(Default)]
@@ -49,10 +52,13 @@ impl Producer {
         let (slot, lap) = slot(ring, self.written);
         let mut padded = [0; PAYLOAD];
         padded[..payload.len()].copy_from_slice(payload);
-        for (word, bytes) in slot[1..].iter().zip(padded.as_chunks().0).take(payload.len().div_ceil(8)) {
+        for (word, bytes) in
+            slot[1..].iter().zip(padded.as_chunks().0).take(payload.len().div_ceil(8))
+        {
             word.store(u64::from_ne_bytes(*bytes), Relaxed);
         }
-        slot[0].store(u64::from(label) << 32 | (payload.len() as u64) << 16 | u64::from(lap), Release);
+        slot[0]
+            .store(u64::from(label) << 32 | (payload.len() as u64) << 16 | u64::from(lap), Release);
         self.written += 1;
     }
 }
@@ -72,7 +78,9 @@ impl Consumer {
             return None;
         }
         let (mut payload, length) = ([0; PAYLOAD], (first >> 16) as u8);
-        for (word, bytes) in slot[1..].iter().zip(payload.as_chunks_mut().0).take(usize::from(length).div_ceil(8)) {
+        for (word, bytes) in
+            slot[1..].iter().zip(payload.as_chunks_mut().0).take(usize::from(length).div_ceil(8))
+        {
             *bytes = word.load(Relaxed).to_ne_bytes();
         }
         self.read += 1;
@@ -94,7 +102,8 @@ mod tests {
     fn a_ring_fills_and_drains_across_the_wrap_of_its_laps() {
         let (ring, start) = (empty_ring(), SLOTS * (u64::from(u16::MAX) - 2));
         ring[0].store(start, Relaxed);
-        let (mut producer, mut consumer) = (Producer { written: start, read: start }, Consumer { read: start });
+        let (mut producer, mut consumer) =
+            (Producer { written: start, read: start }, Consumer { read: start });
         for lap in 0..5 {
             for index in 0..SLOTS as usize {
                 assert!(producer.has_room(&ring));
@@ -103,7 +112,10 @@ mod tests {
             assert!(!producer.has_room(&ring));
             for index in 0..SLOTS as usize {
                 let (label, payload, length) = consumer.pop(&ring).unwrap();
-                assert_eq!((label, &payload[..length.into()]), (lap, &[index as u8; PAYLOAD][..index % (PAYLOAD + 1)]));
+                assert_eq!(
+                    (label, &payload[..length.into()]),
+                    (lap, &[index as u8; PAYLOAD][..index % (PAYLOAD + 1)])
+                );
             }
             assert!(consumer.pop(&ring).is_none());
         }
