@@ -19,6 +19,7 @@
 mod bag;
 mod directory;
 mod distribution;
+pub mod graph;
 mod hash;
 pub mod io;
 mod lookup;
@@ -31,6 +32,7 @@ mod vector;
 
 pub use bag::{BagHandle, PBag};
 pub use distribution::{Distribution, Place};
+pub use graph::{GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
 pub use map::{LocalMapMut, MapHandle, PMap};
 pub use set::{LocalSet, PSet, SetHandle};

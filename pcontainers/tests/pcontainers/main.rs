@@ -2,6 +2,7 @@
 
 mod bag;
 mod distribution;
+mod graph;
 mod map;
 mod saved;
 mod set;

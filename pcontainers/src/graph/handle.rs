@@ -1,0 +1,217 @@
+//! The operations on a graph that do not wait.
+
+use std::fmt;
+
+use armi::{Error, Handle, Reply, Wire};
+use serde::{Deserialize, Serialize};
+
+use super::piece::Piece;
+use super::placement::{self, EdgeKey};
+use super::{Direction, Edge};
+
+/// Names a [`PGraph`](super::PGraph) inside methods: store it in a piece, or pass it as an argument.
+///
+/// Everything here is one-sided and does not wait. Each `f` is a method: it captures nothing, and runs where the
+/// vertex or the edge lives.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct GraphHandle<V: 'static = (), E: 'static = ()> {
+    pieces: Handle<Piece<V, E>>,
+    direction: Direction,
+}
+
+impl<V, E> Clone for GraphHandle<V, E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<V, E> Copy for GraphHandle<V, E> {}
+
+impl<V, E> fmt::Debug for GraphHandle<V, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("GraphHandle").field(&self.pieces.id()).field(&self.direction).finish()
+    }
+}
+
+impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
+    pub(super) fn new(pieces: Handle<Piece<V, E>>, direction: Direction) -> Self {
+        Self { pieces, direction }
+    }
+
+    pub(super) fn pieces(&self) -> Handle<Piece<V, E>> {
+        self.pieces
+    }
+
+    /// Whether edges have a direction.
+    pub fn direction(&self) -> Direction {
+        self.direction
+    }
+
+    /// The rank that holds a vertex, or would.
+    pub fn owner(&self, id: u64) -> usize {
+        placement::vertex_owner(id, self.pieces.size())
+    }
+
+    fn locate(&self, source: u64, target: u64) -> (usize, EdgeKey) {
+        let key = placement::edge_key(self.direction, source, target);
+        (placement::edge_owner(key, self.pieces.size()), key)
+    }
+
+    /// Adds a vertex, or replaces its data.
+    #[track_caller]
+    pub fn insert_vertex(&self, id: u64, data: V) {
+        self.upsert_vertex(id, |old, new| *old = new, data);
+    }
+
+    /// Adds a vertex with default data, unless it exists.
+    #[track_caller]
+    pub fn ensure_vertex(&self, id: u64) {
+        self.upsert_vertex(id, |_, ()| (), ());
+    }
+
+    /// Runs `f` on a vertex's data, after adding the vertex with default data if it is new.
+    #[track_caller]
+    pub fn upsert_vertex<A: Wire>(
+        &self,
+        id: u64,
+        f: impl Fn(&mut V, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        let upsert =
+            move |piece: &mut Piece<V, E>, (id, args): (u64, A)| f(piece.vertex_mut(id), args);
+        self.pieces.async_rmi(self.owner(id), upsert, (id, args));
+    }
+
+    /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that names it.
+    #[track_caller]
+    pub fn update_vertex<A: Wire>(
+        &self,
+        id: u64,
+        f: impl Fn(&mut V, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        let update = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
+            let missing = || Error::other(format!("update_vertex: the graph has no vertex {id}"));
+            piece.vertices.get_mut(&id).map(|data| f(data, args)).ok_or_else(missing)
+        };
+        self.pieces.try_rmi(self.owner(id), update, (id, args));
+    }
+
+    /// Runs `f` on a vertex's data and replies with its result, or with `None` if there is no such vertex.
+    #[track_caller]
+    pub fn visit_vertex<A: Wire, R: Wire>(
+        &self,
+        id: u64,
+        f: impl Fn(&mut V, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<Option<R>> {
+        let visit = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
+            Some(f(piece.vertices.get_mut(&id)?, args))
+        };
+        self.pieces.future_rmi(self.owner(id), visit, (id, args))
+    }
+
+    /// [`visit_vertex`](Self::visit_vertex) that only reads, and so runs while the owner holds `local()`.
+    #[track_caller]
+    pub fn read_vertex<A: Wire, R: Wire>(
+        &self,
+        id: u64,
+        f: impl Fn(&V, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<Option<R>> {
+        let read = move |piece: &Piece<V, E>, (id, args): (u64, A)| {
+            Some(f(piece.vertices.get(&id)?, args))
+        };
+        self.pieces.read_rmi(self.owner(id), read, (id, args))
+    }
+
+    /// Adds an edge, and its ends with default data where they are new.
+    #[track_caller]
+    pub fn insert_edge(&self, source: u64, target: u64, data: E) {
+        self.send_edge(source, target, data);
+        self.ensure_vertex(source);
+        self.ensure_vertex(target);
+    }
+
+    /// The caller sees to it that the ends exist.
+    #[track_caller]
+    pub(super) fn send_edge(&self, source: u64, target: u64, data: E) {
+        let (owner, key) = self.locate(source, target);
+        self.pieces.async_rmi(owner, Piece::insert_edge, (key, data));
+    }
+
+    /// Removes an edge if it exists. Its ends stay.
+    #[track_caller]
+    pub fn remove_edge(&self, source: u64, target: u64) {
+        let (owner, key) = self.locate(source, target);
+        self.pieces.async_rmi(owner, Piece::remove_edge, key);
+    }
+
+    /// Runs `f` on an edge's data, once even if the edge is undirected. If there is no such edge, the run ends with an
+    /// error that names it.
+    #[track_caller]
+    pub fn update_edge<A: Wire>(
+        &self,
+        source: u64,
+        target: u64,
+        f: impl Fn(&mut E, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        let (owner, key) = self.locate(source, target);
+        let update = move |piece: &mut Piece<V, E>, (key, args): (EdgeKey, A)| {
+            let missing = || Error::other(format!("update_edge: the graph has no edge {key:?}"));
+            piece.with_edge(key, |data| f(data, args)).ok_or_else(missing)
+        };
+        self.pieces.try_rmi(owner, update, (key, args));
+    }
+
+    /// Runs `f` on an edge's data and replies with its result, or with `None` if there is no such edge.
+    #[track_caller]
+    pub fn visit_edge<A: Wire, R: Wire>(
+        &self,
+        source: u64,
+        target: u64,
+        f: impl Fn(&mut E, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<Option<R>> {
+        let (owner, key) = self.locate(source, target);
+        let visit = move |piece: &mut Piece<V, E>, (key, args): (EdgeKey, A)| {
+            piece.with_edge(key, |data| f(data, args))
+        };
+        self.pieces.future_rmi(owner, visit, (key, args))
+    }
+
+    /// [`visit_edge`](Self::visit_edge) that only reads, and so runs while the owner holds `local()`.
+    #[track_caller]
+    pub fn read_edge<A: Wire, R: Wire>(
+        &self,
+        source: u64,
+        target: u64,
+        f: impl Fn(&E, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<Option<R>> {
+        let (owner, key) = self.locate(source, target);
+        let read = move |piece: &Piece<V, E>, (key, args): (EdgeKey, A)| {
+            Some(f(piece.edges.get(&key)?, args))
+        };
+        self.pieces.read_rmi(owner, read, (key, args))
+    }
+
+    /// Runs `f` on the data of each vertex to which an edge led from `id` at the last `compact`, with that edge. If
+    /// the graph has never been compacted, the run ends with an error.
+    ///
+    /// `f` may call this in turn through a handle in `args`, and one fence waits for the whole traversal.
+    #[track_caller]
+    pub fn update_neighbors<A: Wire + Clone>(
+        &self,
+        id: u64,
+        f: impl Fn(&mut V, Edge<E>, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        let spread = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
+            piece.update_neighbors(id, f, args)
+        };
+        self.pieces.try_rmi(self.owner(id), spread, (id, args));
+    }
+}

@@ -1,0 +1,109 @@
+//! Agreeing on which vertices each location mirrors.
+
+use std::ops::Range;
+
+use armi::{Group, Plain, Result};
+
+use super::Slot;
+use super::placement::{self, IdMap};
+
+/// Where a vertex is owned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Home {
+    pub(super) rank: u32,
+    pub(super) slot: Slot,
+}
+
+impl Home {
+    /// The owner's rank.
+    #[inline]
+    pub fn rank(self) -> usize {
+        self.rank as usize
+    }
+
+    /// The vertex's slot on its owner.
+    #[inline]
+    pub fn slot(self) -> Slot {
+        self.slot
+    }
+}
+
+/// The owned slots that one other location mirrors, in the order of its mirrors. Its methods are local.
+///
+/// Vertices of high degree come first and are mirrored almost everywhere. So a location mirrors an unbroken run of
+/// leading slots for as long as it needs half of them, and their values go to it by plain copy.
+#[derive(Debug, Default)]
+pub struct Mirrored {
+    leading: usize,
+    others: Vec<Slot>,
+}
+
+impl Mirrored {
+    fn covering(mut needed: Vec<Slot>) -> Self {
+        needed.sort_unstable();
+        let is_dense_up_to = |(position, &slot): (usize, &Slot)| 2 * (position + 1) > slot as usize;
+        let Some(last) = needed.iter().enumerate().rposition(is_dense_up_to) else {
+            return Self { leading: 0, others: needed };
+        };
+        Self { leading: needed[last] as usize + 1, others: needed[last + 1..].to_vec() }
+    }
+
+    /// The slots `0..leading()` come first.
+    pub fn leading(&self) -> usize {
+        self.leading
+    }
+
+    /// The rest, in ascending order.
+    pub fn others(&self) -> &[Slot] {
+        &self.others
+    }
+
+    /// All the slots.
+    pub fn iter(&self) -> impl Iterator<Item = Slot> {
+        (0..self.leading as Slot).chain(self.others.iter().copied())
+    }
+}
+
+pub(super) struct Mirrors {
+    /// For each mirror, in the order of their slots.
+    pub homes: Vec<Home>,
+    /// By rank: the slots here that mirror its vertices, and the slots here that it mirrors.
+    pub of_rank: Vec<Range<usize>>,
+    pub on_rank: Vec<Mirrored>,
+}
+
+impl Mirrors {
+    /// Finds mirrors for all `foreign` ids, and perhaps a few more, and appends their ids to the owned ones in `ids`.
+    /// `slots` gives the slot of each owned id. Collective.
+    #[track_caller]
+    pub fn negotiate(
+        group: &Group,
+        ids: &mut Vec<u64>,
+        slots: &IdMap<u64, Slot>,
+        foreign: &[u64],
+    ) -> Result<Self> {
+        let mut wanted = vec![Vec::new(); group.size()];
+        foreign.iter().for_each(|&id| wanted[placement::vertex_owner(id, group.size())].push(id));
+        let asked = group.all_to_all(wanted.into_iter().map(Plain).collect())?;
+
+        let cover = |Plain(asked): Plain<u64>| {
+            Mirrored::covering(asked.iter().map(|id| slots[id]).collect())
+        };
+        let on_rank: Vec<Mirrored> = asked.into_iter().map(cover).collect();
+        let grant = |mirrored: &Mirrored| -> (Plain<Slot>, Plain<u64>) {
+            (
+                Plain(mirrored.iter().collect()),
+                Plain(mirrored.iter().map(|slot| ids[slot as usize]).collect()),
+            )
+        };
+        let granted = group.all_to_all(on_rank.iter().map(grant).collect())?;
+
+        let (mut homes, mut of_rank) = (Vec::new(), Vec::new());
+        for (rank, (Plain(home_slots), Plain(mirror_ids))) in granted.into_iter().enumerate() {
+            of_rank.push(ids.len()..ids.len() + mirror_ids.len());
+            ids.extend(mirror_ids);
+            homes.extend(home_slots.into_iter().map(|slot| Home { rank: rank as u32, slot }));
+        }
+        Ok(Self { homes, of_rank, on_rank })
+    }
+}

@@ -1,0 +1,290 @@
+//! [`PGraph`], and the compact form in which algorithms traverse it.
+//!
+//! A graph is kept twice. The *records* are the truth: each vertex and each edge lives once, on the location that a
+//! hash of its ids names, so any call finds it in one hop, and the edges of one vertex spread over all locations. The
+//! [`Topology`] is an index built from the records: rows of neighbours, with a copy of each edge's data beside them.
+
+mod adjacency;
+mod compact;
+mod handle;
+mod local;
+mod mirrors;
+mod piece;
+mod placement;
+mod snapshot;
+mod topology;
+mod values;
+
+use std::fmt;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use armi::{Group, Object, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+pub use adjacency::Adjacency;
+pub use handle::GraphHandle;
+pub use local::LocalGraph;
+pub use mirrors::{Home, Mirrored};
+pub use topology::{Slot, Topology};
+pub use values::{LocalValues, VertexValues};
+
+use piece::Piece;
+use placement::RecentIds;
+
+/// Whether the edges of a graph have a direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Direction {
+    /// An edge leads from its source to its target.
+    Directed,
+    /// An edge leads both ways, and its ends may be named in either order.
+    Undirected,
+}
+
+/// An edge, seen from its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edge<E> {
+    /// The id of the vertex that it leaves.
+    pub source: u64,
+    /// The id of the vertex that it enters.
+    pub target: u64,
+    /// What it carries.
+    pub data: E,
+}
+
+/// A distributed graph with data `V` on its vertices and `E` on its edges. Any `u64` is a vertex id.
+///
+/// There is at most one edge from one vertex to another; loops are allowed. The operations that do not wait are those
+/// of [`GraphHandle`], to which a graph derefs.
+///
+/// ```
+/// use pcontainers::graph::{Direction, PGraph};
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let roads = PGraph::<String, f64>::new(world, Direction::Undirected);
+///     let town = world.rank() as u64;
+///     roads.insert_vertex(town, format!("town {town}"));
+///     roads.insert_edge(town, (town + 1) % 3, 10.0);
+///     roads.fence()?;
+///
+///     roads.update_edge(0, 1, |length, detour: f64| *length += detour, 2.0);
+///     roads.compact()?;
+///     assert_eq!(roads.edge(1, 0)?, Some(16.0));
+///     assert_eq!(roads.neighbors(2)?, Some(vec![0, 1]));
+///     Ok(())
+/// })?;
+/// # armi::Result::Ok(())
+/// ```
+pub struct PGraph<V: 'static = (), E: 'static = ()> {
+    object: Object<Piece<V, E>>,
+    handle: GraphHandle<V, E>,
+    /// Ends of edges that this location has announced already. Without it, a hub's owner would hear of every edge.
+    announced: RecentIds,
+}
+
+impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
+    /// An empty graph. Collective; does not wait.
+    #[track_caller]
+    pub fn new(group: &Group, direction: Direction) -> Self {
+        let object = group.register_with(|handle| Piece::new(GraphHandle::new(handle, direction)));
+        let handle = GraphHandle::new(object.handle(), direction);
+        Self { object, handle, announced: RecentIds::new() }
+    }
+
+    /// Makes a repeated edge `merge` its data into the old, instead of replacing it. Every member gives the same
+    /// function, straight after `new` or `load`. Local.
+    ///
+    /// Inserts from different locations arrive in any order, so `merge` should be associative and commutative.
+    #[must_use]
+    pub fn merging_edges(self, merge: fn(&mut E, E)) -> Self {
+        self.object.local_mut().merge = merge;
+        self
+    }
+
+    /// The group whose members share the graph. Local.
+    pub fn group(&self) -> &Group {
+        self.object.group()
+    }
+
+    /// A handle for use inside methods. Local.
+    pub fn handle(&self) -> GraphHandle<V, E> {
+        self.handle
+    }
+
+    /// Adds an edge, and its ends with default data where they are new. One-sided; does not wait.
+    #[track_caller]
+    pub fn insert_edge(&self, source: u64, target: u64, data: E) {
+        self.handle.send_edge(source, target, data);
+        self.announce(source);
+        self.announce(target);
+    }
+
+    /// [`insert_edge`](Self::insert_edge) for many `(source, target, data)`, faster. One-sided; does not wait.
+    #[track_caller]
+    pub fn extend_edges(&self, edges: impl IntoIterator<Item = (u64, u64, E)>) {
+        // Calls of one method in a row are much cheaper than two that alternate.
+        const BATCH: usize = 4096;
+        let (mut edges, mut ends) = (edges.into_iter().peekable(), Vec::new());
+        while edges.peek().is_some() {
+            for (source, target, data) in edges.by_ref().take(BATCH) {
+                self.handle.send_edge(source, target, data);
+                ends.extend([source, target]);
+            }
+            for id in ends.drain(..) {
+                self.announce(id);
+            }
+        }
+    }
+
+    #[track_caller]
+    fn announce(&self, id: u64) {
+        if self.announced.insert(id) {
+            self.handle.ensure_vertex(id);
+        }
+    }
+
+    /// A vertex's data, if it exists. One-sided; waits.
+    #[track_caller]
+    pub fn vertex(&self, id: u64) -> Result<Option<V>>
+    where
+        V: Clone,
+    {
+        self.handle.read_vertex(id, |data, ()| data.clone(), ()).value()
+    }
+
+    /// An edge's data, if it exists. One-sided; waits.
+    #[track_caller]
+    pub fn edge(&self, source: u64, target: u64) -> Result<Option<E>> {
+        self.handle.read_edge(source, target, |data, ()| data.clone(), ()).value()
+    }
+
+    /// Whether the vertex exists. One-sided; waits.
+    #[track_caller]
+    pub fn contains_vertex(&self, id: u64) -> Result<bool> {
+        Ok(self.handle.read_vertex(id, |_, ()| (), ()).value()?.is_some())
+    }
+
+    /// Whether the edge exists. One-sided; waits.
+    #[track_caller]
+    pub fn contains_edge(&self, source: u64, target: u64) -> Result<bool> {
+        Ok(self.handle.read_edge(source, target, |_, ()| (), ()).value()?.is_some())
+    }
+
+    /// The targets of a vertex's edges at the last [`compact`](Self::compact), in ascending order; `None` if it was no
+    /// vertex then. One-sided; waits.
+    ///
+    /// # Errors
+    /// If the graph has never been compacted.
+    #[track_caller]
+    pub fn neighbors(&self, id: u64) -> Result<Option<Vec<u64>>> {
+        let Some(topology) = self.object.local().topology.clone() else {
+            return Err(piece::not_compact());
+        };
+        let row = |piece: &Piece<V, E>, id: u64| piece.topology.as_ref()?.neighbor_ids(id);
+        let holders = if topology.is_hub_id(id) {
+            0..self.group().size()
+        } else {
+            self.owner(id)..self.owner(id) + 1
+        };
+        let mut replies = Vec::new();
+        for rank in holders {
+            replies.push(self.object.read_rmi(rank, row, id));
+        }
+        let parts: Option<Vec<_>> = armi::Reply::wait_all(replies)?.into_iter().collect();
+        Ok(parts.map(|parts| {
+            let mut neighbors = parts.concat();
+            neighbors.sort_unstable();
+            neighbors
+        }))
+    }
+
+    /// Completes all earlier operations on the graph. Collective; waits.
+    #[track_caller]
+    pub fn fence(&self) -> Result<()> {
+        self.object.fence()
+    }
+
+    /// The number of vertices. Collective; fences the graph.
+    #[track_caller]
+    pub fn vertex_count(&self) -> Result<usize> {
+        self.count(|piece| piece.vertices.len())
+    }
+
+    /// The number of edges; an undirected edge counts once, and so does a loop. Collective; fences the graph.
+    #[track_caller]
+    pub fn edge_count(&self) -> Result<usize> {
+        self.count(|piece| piece.edges.len())
+    }
+
+    #[track_caller]
+    fn count(&self, local: impl FnOnce(&Piece<V, E>) -> usize) -> Result<usize> {
+        self.fence()?;
+        let local = local(&self.object.local());
+        self.group().all_reduce(local, |a, b| a + b)
+    }
+
+    /// Removes the edges for which `keep` is false; their ends stay. Collective; fences the graph.
+    #[track_caller]
+    pub fn retain_edges(&self, mut keep: impl FnMut(Edge<&E>) -> bool) -> Result<()> {
+        self.fence()?;
+        let mut piece = self.object.local_mut();
+        let before = piece.edges.len();
+        piece.edges.retain(|&(source, target), data| keep(Edge { source, target, data }));
+        piece.is_reshaped |= piece.edges.len() != before;
+        Ok(())
+    }
+
+    /// Brings the compact form up to date, and returns this location's part of it. Collective; fences the graph.
+    ///
+    /// It is rebuilt if a vertex or an edge has been inserted or removed since the last time. The algorithms call this
+    /// themselves.
+    ///
+    /// # Errors
+    /// If a location would hold 2³² or more vertices, or arcs.
+    #[track_caller]
+    pub fn compact(&self) -> Result<Rc<Topology>> {
+        self.fence()?;
+        // Calls from members that finish sooner wait behind this guard until the new form is in place.
+        let mut piece = self.object.local_mut();
+        let is_reshaped = self.group().all_reduce(piece.is_reshaped, |a, b| a || b)?;
+        if let (false, Some(topology)) = (is_reshaped, &piece.topology) {
+            return Ok(topology.clone());
+        }
+        self.group().agree("the direction of a PGraph", self.direction())?;
+        // The old form goes first, or both would be in memory at once.
+        (piece.topology, piece.arc_data) = (None, Vec::new());
+
+        let (topology, arc_data) =
+            compact::build(self.group(), self.direction(), piece.vertices.keys(), &piece.edges)?;
+        let topology = Rc::new(topology);
+        (piece.topology, piece.arc_data, piece.is_reshaped) =
+            (Some(topology.clone()), arc_data, false);
+        Ok(topology)
+    }
+
+    /// This location's vertices and edges. Calls that would change them are held while the guard lives. Local.
+    #[track_caller]
+    pub fn local(&self) -> LocalGraph<'_, V, E> {
+        LocalGraph::new(self.object.local())
+    }
+
+    /// Runs `f` on the id and the data of each vertex of this location. Local.
+    #[track_caller]
+    pub fn for_each_local_vertex_mut(&self, mut f: impl FnMut(u64, &mut V)) {
+        self.object.local_mut().vertices.iter_mut().for_each(|(&id, data)| f(id, data));
+    }
+}
+
+impl<V: 'static, E: 'static> Deref for PGraph<V, E> {
+    type Target = GraphHandle<V, E>;
+
+    fn deref(&self) -> &GraphHandle<V, E> {
+        &self.handle
+    }
+}
+
+impl<V, E> fmt::Debug for PGraph<V, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PGraph").field(&self.handle).finish()
+    }
+}
