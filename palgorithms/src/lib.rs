@@ -23,11 +23,14 @@
 #![forbid(unsafe_code)]
 
 mod combine;
+pub mod graph;
+mod prange;
 mod random;
 mod sort;
 mod standard;
 mod workers;
 
+pub use prange::{ByPriority, PRange, PRangeBuilder, Ready, Region, RoundRobin, Scheduler, Subrange, Task, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
 

@@ -1,6 +1,8 @@
 //! The algorithms against serial code, on every transport.
 
+mod graph;
 mod layouts;
+mod prange;
 mod sort;
 mod sort_at_scale;
 mod standard;

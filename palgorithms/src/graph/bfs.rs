@@ -1,0 +1,224 @@
+//! Breadth-first search that changes direction, after Beamer, Asanović and Patterson.
+//!
+//! A small frontier *pushes* along its outgoing edges. When it is large, each vertex not yet reached instead *pulls*:
+//! it looks along its incoming edges, and stops at the first neighbour that has been reached. That neighbour must be
+//! in the frontier, or the vertex would have been reached sooner, so one set of bits serves both directions.
+//!
+//! Every level ends with a fence and then an `all_reduce`. The inbox is emptied between the two, when all calls of
+//! this level have run and no call of the next can. The `all_reduce` also names the hubs that were reached, so that
+//! every location follows its own part of their rows.
+
+use std::mem::take;
+
+use armi::{Group, Object, Result, Wire};
+use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
+use serde::{Deserialize, Serialize};
+
+use super::bits::Bits;
+use super::source;
+
+/// The level that [`bfs`] gives a vertex which no path reaches.
+pub const UNREACHED: u32 = u32::MAX;
+
+/// Pulling starts when the frontier has more than one in this many of the edges still to be looked at.
+const PULL_FROM: usize = 15;
+/// It ends when the frontier shrinks to less than one in this many of the vertices.
+const PUSH_FROM: usize = 18;
+
+/// For each vertex, the least number of edges on a path to it from `source`, or [`UNREACHED`]. Collective; waits.
+///
+/// # Errors
+/// If `source` is not in the graph.
+#[track_caller]
+pub fn bfs<V: Wire + Default, E: Wire + Clone>(
+    graph: &PGraph<V, E>,
+    source: u64,
+) -> Result<VertexValues<u32>> {
+    let (group, topology) = (graph.group(), graph.compact()?);
+    let start = source::find(group, &topology, source)?;
+    let levels = Search::new(group, &topology).run(start)?;
+    VertexValues::from_local(group, topology, levels)
+}
+
+#[derive(Default)]
+struct Inbox {
+    reached: Vec<Slot>,
+    /// A rank, and which of its vertices that are mirrored here it has reached.
+    mirror_bits: Vec<(usize, Vec<u64>)>,
+}
+
+/// The frontier on all locations.
+#[derive(Default, Serialize, Deserialize)]
+struct Census {
+    vertices: usize,
+    outgoing: usize,
+    incoming: usize,
+    hubs: Vec<usize>,
+}
+
+impl Census {
+    fn plus(mut self, other: Self) -> Self {
+        self.vertices += other.vertices;
+        self.outgoing += other.outgoing;
+        self.incoming += other.incoming;
+        self.hubs.extend(other.hubs);
+        self
+    }
+}
+
+struct Search<'a> {
+    group: &'a Group,
+    topology: &'a Topology,
+    inbox: Object<Inbox>,
+    /// Exact for owned slots. A mirror's bit may be set late, but never early.
+    reached: Bits,
+    levels: Vec<u32>,
+    frontier: Vec<Slot>,
+    next: Vec<Slot>,
+}
+
+impl<'a> Search<'a> {
+    #[track_caller]
+    fn new(group: &'a Group, topology: &'a Topology) -> Self {
+        Self {
+            group,
+            topology,
+            inbox: group.register(Inbox::default()),
+            reached: Bits::new(topology.ids().len()),
+            levels: vec![UNREACHED; topology.owned()],
+            frontier: Vec::with_capacity(topology.owned()),
+            next: Vec::with_capacity(topology.owned()),
+        }
+    }
+
+    #[track_caller]
+    fn run(mut self, source: Option<Slot>) -> Result<Vec<u32>> {
+        let vertices = self.topology.vertex_count();
+        let (mut unexplored, mut last_size, mut is_pulling) = (self.topology.arc_count(), 0, false);
+        source.into_iter().for_each(|slot| self.reach(slot));
+        for level in 0.. {
+            let frontier = self.advance(level)?;
+            if frontier.vertices == 0 {
+                break;
+            }
+            unexplored -= frontier.incoming;
+            let favours_pulling = if is_pulling {
+                frontier.vertices >= last_size || frontier.vertices > vertices / PUSH_FROM
+            } else {
+                frontier.outgoing > unexplored / PULL_FROM
+            };
+            // Pulling reads a bit for every vertex, however few edges are left.
+            is_pulling = favours_pulling && frontier.outgoing > vertices / 64;
+            last_size = frontier.vertices;
+
+            if is_pulling {
+                self.pull()?
+            } else {
+                self.push()
+            }
+            self.inbox.fence()?;
+            let arrived = take(&mut self.inbox.local_mut().reached);
+            arrived.into_iter().for_each(|slot| self.reach(slot));
+        }
+        self.inbox.into_inner()?;
+        Ok(self.levels)
+    }
+
+    #[inline]
+    fn reach(&mut self, owned: Slot) {
+        if self.reached.insert(owned) {
+            self.next.push(owned);
+        }
+    }
+
+    /// Makes the vertices just reached the frontier. Collective.
+    #[track_caller]
+    fn advance(&mut self, level: u32) -> Result<Census> {
+        let topology = self.topology;
+        std::mem::swap(&mut self.frontier, &mut self.next);
+        self.next.clear();
+
+        let mut local = Census { vertices: self.frontier.len(), ..Census::default() };
+        let (out_degrees, in_degrees) = (topology.out_degrees(), topology.in_degrees());
+        for &slot in &self.frontier {
+            self.levels[slot as usize] = level;
+            local.outgoing += out_degrees[slot as usize];
+            local.incoming += in_degrees[slot as usize];
+        }
+        if !topology.hubs().is_empty() {
+            local.hubs.extend(self.frontier.iter().filter_map(|&slot| topology.owned_hub(slot)));
+        }
+        let census = self.group.all_reduce(local, Census::plus)?;
+        for mirror in
+            census.hubs.iter().map(|&hub| topology.hubs()[hub]).filter(|&hub| !topology.owns(hub))
+        {
+            self.reached.insert(mirror);
+            self.frontier.push(mirror);
+        }
+        Ok(census)
+    }
+
+    fn push(&mut self) {
+        let Self { topology, inbox, reached, frontier, next, .. } = self;
+        for &slot in frontier.iter() {
+            for &target in topology.outgoing().row(slot) {
+                if !reached.contains(target) {
+                    reached.insert(target);
+                    if topology.owns(target) {
+                        next.push(target)
+                    } else {
+                        tell_owner(inbox, topology, target)
+                    }
+                }
+            }
+        }
+    }
+
+    #[track_caller]
+    fn pull(&mut self) -> Result<()> {
+        self.update_mirrors()?;
+        let Self { topology, inbox, reached, next, .. } = self;
+        let rows = topology.incoming();
+        let has_parent = |slot: Slot| rows.row(slot).iter().any(|&source| reached.contains(source));
+
+        reached.for_each_absent(topology.linked(), |slot| {
+            if has_parent(slot) {
+                next.push(slot);
+            }
+        });
+        for &hub in topology.hubs() {
+            if !topology.owns(hub) && !reached.contains(hub) && has_parent(hub) {
+                tell_owner(inbox, topology, hub);
+            }
+        }
+        for &slot in next.iter() {
+            reached.insert(slot);
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn update_mirrors(&mut self) -> Result<()> {
+        let (rank, size) = (self.group.rank(), self.group.size());
+        let receive = |inbox: &mut Inbox, from: usize, words: &[u64]| {
+            inbox.mirror_bits.push((from, words.to_vec()))
+        };
+        for to in (1..size).map(|step| (rank + step) % size) {
+            let words = self.reached.select(self.topology.mirrored_on(to));
+            if !words.is_empty() {
+                self.inbox.slice_rmi(to, receive, rank, &words);
+            }
+        }
+        self.inbox.fence()?;
+        for (from, words) in self.inbox.local_mut().mirror_bits.drain(..) {
+            self.reached.merge_at(self.topology.mirrors_of(from).start, &words);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn tell_owner(inbox: &Object<Inbox>, topology: &Topology, mirror: Slot) {
+    let home = topology.home(mirror);
+    inbox.async_rmi(home.rank(), |inbox, slot| inbox.reached.push(slot), home.slot());
+}

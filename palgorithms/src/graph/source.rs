@@ -1,0 +1,18 @@
+//! The vertex from which a search starts.
+
+use armi::{Error, Group, Result};
+use pcontainers::graph::{Slot, Topology};
+
+/// The source's slot on its owner, and `None` elsewhere. Collective; an error is the same on every member.
+#[track_caller]
+pub(super) fn find(group: &Group, topology: &Topology, source: u64) -> Result<Option<Slot>> {
+    group.agree("the source of a search", source)?;
+    let slot = topology.owned_slot(source);
+    if !group.all_reduce(slot.is_some(), |a, b| a || b)? {
+        let count = topology.vertex_count();
+        return Err(Error::misuse(format!(
+            "the source {source} is not among the {count} vertices of the graph"
+        )));
+    }
+    Ok(slot)
+}
