@@ -1,3 +1,7 @@
 //! The example programs, run as a user runs them.
 
+mod graph;
+mod grids;
 mod word_count;
+
+testkit::suite!();
