@@ -1,0 +1,26 @@
+//! The cost of calls and fences, beside hand-written MPI.
+
+#![forbid(unsafe_code)]
+
+mod gather;
+mod increments;
+mod latency;
+mod slices;
+
+use std::process::ExitCode;
+
+use armi_benches::Kernel;
+
+const KERNELS: &[Kernel] = &[
+    Kernel::new("increments-in-cache", increments::in_cache),
+    Kernel::new("increments-256-mib", increments::in_memory),
+    Kernel::new("interleaved", increments::interleaved),
+    Kernel::new("futures", gather::futures),
+    Kernel::new("round-trip", latency::round_trip),
+    Kernel::new("fence", latency::fence),
+    Kernel::new("slices", slices::one_mib),
+];
+
+fn main() -> ExitCode {
+    armi_benches::run_family("calls", KERNELS)
+}

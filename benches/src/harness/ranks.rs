@@ -1,0 +1,68 @@
+//! The two MPI processes that every family runs on.
+
+use std::time::Duration;
+
+use armi::{Error, Result};
+use mpi::environment::Universe;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+/// How many ranks, locations or threads each side of a comparison has.
+pub const RANKS: usize = 2;
+
+/// Long enough that the idle rank takes no measurable time from the other.
+const NAP: Duration = Duration::from_millis(10);
+
+pub(super) struct Ranks {
+    pub world: SimpleCommunicator,
+    own_cores: CpuSet,
+    all_cores: CpuSet,
+    _universe: Universe,
+}
+
+impl Ranks {
+    pub fn start() -> Result<Self> {
+        let universe = mpi::initialize().ok_or_else(|| Error::other("MPI was started twice"))?;
+        let world = universe.world();
+        if world.size() as usize != RANKS {
+            return Err(Error::other("this program needs two MPI ranks: use scripts/bench.sh"));
+        }
+        let own_cores = sched_getaffinity(None).map_err(std::io::Error::from)?;
+        let bound: Vec<bool> = (0..CpuSet::MAX_CPU).map(|core| own_cores.is_set(core)).collect();
+        let mut all_bound = vec![false; RANKS * CpuSet::MAX_CPU];
+        world.all_gather_into(&bound[..], &mut all_bound[..]);
+        let mut all_cores = CpuSet::new();
+        for (position, _) in all_bound.iter().enumerate().filter(|(_, bound)| **bound) {
+            all_cores.set(position % CpuSet::MAX_CPU);
+        }
+        Ok(Self { world, own_cores, all_cores, _universe: universe })
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.world.rank() == 0
+    }
+
+    /// Runs `work` on the first rank, which gets the cores of both while the other sleeps.
+    pub fn alone<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<Option<R>> {
+        let bind = |cores| sched_setaffinity(None, cores).map_err(std::io::Error::from);
+        self.world.barrier();
+        let mut result = None;
+        if self.is_first() {
+            bind(&self.all_cores)?;
+            result = Some(work()?);
+            bind(&self.own_cores)?;
+        }
+        // A blocking barrier would spin on a core that `work` is meant to have.
+        let mut barrier = self.world.immediate_barrier();
+        while let Err(pending) = barrier.test() {
+            barrier = pending;
+            std::thread::sleep(NAP);
+        }
+        Ok(result)
+    }
+
+    pub fn abort(&self) -> ! {
+        self.world.abort(1)
+    }
+}

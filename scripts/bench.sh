@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Times armi beside its baselines. docs/benchmarks.md describes the method.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+usage: scripts/bench.sh [OPTION]... [FAMILY[/KERNEL]]...
+
+Runs the named kernels, or all. The start of a kernel's name is enough.
+The family `peers` runs only when named, because it needs further crates.
+
+  --mode MODE    mpi, threads or tcp; may be repeated (default: all three)
+  --scale X      multiply the amount of work (default: 1)
+  --pairs N      time each side N times (default: 7)
+  --json FILE    append each result to FILE, as a line of JSON
+  --sweeps       show the time of every candidate in a sweep
+  --list         name the kernels
+  --build-only   build, and run nothing
+  --no-build     run what is already built
+END
+}
+
+refuse() {
+    echo "bench.sh: $1" >&2
+    exit 2
+}
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+sources=$root/benches/src/bin
+programs=${CARGO_TARGET_DIR:-$root/target}/release
+
+modes=() names=() passed=() build=yes action=run
+while (($#)); do
+    case $1 in
+    --mode | --scale | --pairs | --json)
+        (($# > 1)) || refuse "$1 needs a value"
+        if [[ $1 != --mode ]]; then
+            passed+=("$1" "$2")
+        elif [[ $2 =~ ^(mpi|threads|tcp)$ ]]; then
+            modes+=("$2")
+        else
+            refuse "--mode is mpi, threads or tcp, not '$2'"
+        fi
+        shift
+        ;;
+    --sweeps) passed+=("$1") ;;
+    --list) action=list ;;
+    --build-only) action=none ;;
+    --no-build) build=no ;;
+    -h | --help) usage && exit ;;
+    -*) refuse "unknown option '$1'; try --help" ;;
+    *) names+=("$1") ;;
+    esac
+    shift
+done
+((${#modes[@]})) || modes=(mpi threads tcp)
+((${#names[@]})) || mapfile -t names < <(basename -a "$sources"/* | grep -vx peers)
+
+mapfile -t families < <(printf '%s\n' "${names[@]%%/*}" | awk '!seen[$0]++')
+for family in "${families[@]}"; do
+    [[ -f $sources/$family/main.rs ]] ||
+        refuse "no family '$family', only $(basename -a "$sources"/* | xargs)"
+done
+command -v mpirun >/dev/null ||
+    refuse "the baselines need Open MPI: apt install libopenmpi-dev openmpi-bin libclang-dev"
+
+# Speed is measured as a user's crate gets it: cargo's default release profile, and no flags.
+build_with() {
+    env -u RUSTFLAGS -u CARGO_ENCODED_RUSTFLAGS \
+        cargo build --release --manifest-path "$root/Cargo.toml" "$@"
+}
+
+if [[ $build == yes ]]; then
+    features=mpi
+    [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
+    build_with -p armi-benches --features $features "${families[@]/#/--bin=}"
+    for family in "${families[@]}"; do
+        if [[ -f $sources/$family/examples ]]; then
+            mapfile -t examples <"$sources/$family/examples"
+            build_with -p armi-examples --features mpi "${examples[@]/#/--example=}"
+        fi
+    done
+fi
+
+run_family() {
+    local family=$1 mode=$2 name kernels=() launch=(mpirun -n 2 --bind-to core)
+    for name in "${names[@]}"; do
+        case $name in
+        "$family") kernels+=("") ;;
+        "$family"/*) kernels+=("${name#*/}") ;;
+        esac
+    done
+    ((EUID)) || launch+=(--allow-run-as-root)
+    [[ $mode != tcp ]] || launch+=(--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo)
+    "${launch[@]}" "$programs/$family" --mode "$mode" "${passed[@]}" "${kernels[@]}"
+}
+
+case $action in
+list) for family in "${families[@]}"; do "$programs/$family" --list; done ;;
+run)
+    printf '%-30s %-8s %6s  %-11s %-13s %s\n' kernel mode ratio spread target 'median times'
+    for mode in "${modes[@]}"; do
+        for family in "${families[@]}"; do run_family "$family" "$mode"; done
+    done
+    ;;
+esac
