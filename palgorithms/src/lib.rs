@@ -27,11 +27,13 @@ pub mod graph;
 mod prange;
 mod random;
 mod sort;
+mod sort_lines;
 mod standard;
 mod workers;
 
 pub use prange::{ByPriority, PRange, PRangeBuilder, Ready, Region, RoundRobin, Scheduler, Subrange, Task, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
+pub use sort_lines::sort_lines;
 pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
 
 /// The traits that make the standard algorithms methods of the containers.

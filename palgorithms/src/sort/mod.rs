@@ -21,7 +21,7 @@ use std::cmp::Ordering;
 use armi::{Result, Wire};
 use pcontainers::{Distribution, PVector};
 
-pub(crate) use cuts::cuts;
+pub(crate) use cuts::{cuts, cuts_by};
 pub(crate) use exchange::sort_items;
 
 /// An unsigned integer.

@@ -5,6 +5,7 @@ mod layouts;
 mod prange;
 mod sort;
 mod sort_at_scale;
+mod sort_lines;
 mod standard;
 mod standard_misuse;
 mod standard_unordered;
