@@ -3,6 +3,7 @@
 mod bag;
 mod distribution;
 mod graph;
+mod io;
 mod map;
 mod saved;
 mod set;
