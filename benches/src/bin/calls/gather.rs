@@ -8,11 +8,17 @@ use armi_benches::increments::checksum;
 use armi_benches::{Bench, RANKS, Random, Side, Trial, Work, mix};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
+use pcontainers::PVector;
 
 /// Each location owns a block of 8 MiB.
 const ENTRIES: usize = 1 << 20;
 /// How many replies a location waits for at a time.
 const OUTSTANDING: usize = 1 << 13;
+
+/// One `PVector::gather` of all indices.
+pub fn vector(bench: &Bench<'_>) -> Result<()> {
+    against_alltoallv(bench, 1.5, one_gather)
+}
 
 /// One `future_rmi` for each index.
 pub fn futures(bench: &Bench<'_>) -> Result<()> {
@@ -44,6 +50,15 @@ fn block_of(rank: usize) -> Vec<u64> {
 fn random_indices(rank: usize, count: usize) -> Vec<usize> {
     let mut random = Random::new(rank);
     (0..count).map(|_| random.bits() as usize % (RANKS * ENTRIES)).collect()
+}
+
+fn one_gather(world: &Group, indices: &[usize]) -> Result<Trial> {
+    let vector = PVector::from_fn(world, RANKS * ENTRIES, value_at)?;
+    world.barrier()?;
+    let start = Instant::now();
+    let values = vector.gather(indices)?;
+    world.fence()?;
+    Ok(Trial::new(start.elapsed(), checksum(world.rank(), &values)))
 }
 
 fn one_future_each(world: &Group, indices: &[usize]) -> Result<Trial> {

@@ -15,6 +15,7 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("increments-in-cache", increments::in_cache),
     Kernel::new("increments-256-mib", increments::in_memory),
     Kernel::new("interleaved", increments::interleaved),
+    Kernel::new("gather", gather::vector),
     Kernel::new("futures", gather::futures),
     Kernel::new("round-trip", latency::round_trip),
     Kernel::new("fence", latency::fence),
