@@ -99,17 +99,26 @@ macro_rules! suite {
 /// Makes a test of each function, which has one of the shapes of [`Body`], and adds it to the job under `mpirun`.
 ///
 /// A module has one such list, and may have a second, `everywhere!(slow: ...)`, whose tests are ignored by default.
+/// Cases that are slow only because they wait for the clock say `sleepy:`, and by default run in the simulator alone.
 #[macro_export]
 #[expect(clippy::crate_in_macro_def, reason = "a binary that forgets `suite!` must not build")]
 macro_rules! everywhere {
     (slow: $($case:ident),+ $(,)?) => {
-        #[allow(unexpected_cfgs, reason = "inventory names systems that some compilers do not know")]
         mod slow_everywhere {
             $($crate::everywhere!(@ test $case, Slow, #[ignore = "slow"]);)+
         }
     };
+    (sleepy: $($case:ident),+ $(,)?) => {
+        $crate::everywhere!(slow: $($case),+);
+
+        mod simulated {
+            $(#[test]
+            fn $case() {
+                $crate::everywhere!(@ case $case, Quick).run_in_process($crate::internal::Coverage::Simulator);
+            })+
+        }
+    };
     ($($case:ident),+ $(,)?) => {
-        #[allow(unexpected_cfgs, reason = "inventory names systems that some compilers do not know")]
         mod everywhere {
             $($crate::everywhere!(@ test $case, Quick,);)+
         }

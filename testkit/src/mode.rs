@@ -44,6 +44,8 @@ impl Tuning {
 /// The modes that a test binary covers.
 #[derive(Clone, Copy)]
 pub enum Coverage {
+    /// Virtual time only.
+    Simulator,
     /// Enough for code on top of the runtime.
     Usual,
     /// For the runtime itself.
@@ -55,6 +57,9 @@ impl Coverage {
         use Transport::{Simulator, Threads};
         use Tuning::{Cramped, Default, Routed, TinyBuffers, TinyMemory};
         match self {
+            Coverage::Simulator => {
+                vec![(Simulator { seed: 1 }, Default), (Simulator { seed: 2 }, Cramped)]
+            }
             Coverage::Usual => vec![
                 (Simulator { seed: 1 }, Default),
                 (Simulator { seed: 2 }, Cramped),

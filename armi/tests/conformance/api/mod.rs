@@ -1,0 +1,9 @@
+//! Each item of the API, beyond what the promises say of it.
+
+mod calls;
+mod collectives;
+mod groups;
+mod replies;
+mod simulator;
+mod time;
+mod values;

@@ -1,0 +1,107 @@
+//! One binary picks its transport from how it was started, and checks its settings.
+
+use testkit::{Build, Program};
+
+use super::{on_four_locations, scenario};
+
+#[track_caller]
+fn assert_census(program: Program, locations: usize, processes: usize) {
+    // Across two nodes, ranks are dealt to them in turn.
+    let nodes =
+        std::env::var("TEST_NODES").map_or(1, |nodes| nodes.parse().unwrap()).min(processes);
+    let output = program.run();
+    let expected = format!("{locations} locations in {processes} processes on {nodes} nodes\n");
+    assert_eq!(output.assert_success().stdout, expected, "{output}");
+}
+
+#[test]
+fn alone_it_has_a_thread_for_each_core_or_as_many_as_it_is_told() {
+    assert_census(scenario("census"), std::thread::available_parallelism().unwrap().get(), 1);
+    assert_census(scenario("census").env("ARMI_THREADS", "5"), 5, 1);
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn under_mpirun_it_has_one_location_a_process_or_as_many_as_it_is_told() {
+    assert_census(scenario("census").mpirun(1), 1, 1);
+    assert_census(scenario("census").mpirun(3), 3, 3);
+    assert_census(scenario("census").env("ARMI_THREADS", "2").mpirun(3), 6, 3);
+}
+
+#[test]
+fn run_can_be_called_again() {
+    for program in on_four_locations("census twice") {
+        let output = program.run();
+        assert_eq!(output.assert_success().stdout.matches("4 locations").count(), 2, "{output}");
+    }
+}
+
+#[test]
+fn armi_simulate_replays_a_seed_and_seeds_differ() {
+    let simulate = |setting| {
+        scenario("arrivals").env("ARMI_SIMULATE", setting).run().assert_success().stdout.clone()
+    };
+    assert_eq!(simulate("6:1"), simulate("6:1"));
+    assert_ne!(simulate("6:1"), simulate("6:2"));
+    assert_eq!(simulate("6"), simulate("6"));
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn under_mpirun_an_application_can_hand_over_its_own_communicator() {
+    let output = scenario("own communicator").mpirun(5).run();
+    assert_eq!(
+        output.assert_success().stdout.matches("the application goes on").count(),
+        5,
+        "{output}"
+    );
+}
+
+#[test]
+fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
+    let without_mpi = Build::of("--test", "scenarios", false).program().env("SCENARIO", "census");
+    let mut launched = vec![
+        without_mpi.clone().env("OMPI_COMM_WORLD_SIZE", "2").env("OMPI_COMM_WORLD_RANK", "0"),
+        without_mpi.clone().env("PMI_SIZE", "2").env("PMI_RANK", "0"),
+    ];
+    launched.extend(cfg!(feature = "mpi").then(|| without_mpi.clone().mpirun(2)));
+    for program in launched {
+        let output = program.run();
+        assert!(output.code == Some(1) && output.stdout.is_empty(), "{output}");
+        assert!(output.stderr.contains("--features mpi"), "{output}");
+    }
+    without_mpi.env("PMI_SIZE", "1").env("PMI_RANK", "0").run().assert_success();
+}
+
+#[test]
+fn a_bad_setting_is_an_error_that_names_the_variable() {
+    let bad: [(&str, &[&str]); 10] = [
+        ("ARMI_THREADS", &["0", "-1", "two", "2.5", "99999999999999999999"]),
+        ("ARMI_SHM", &["2", "maybe"]),
+        ("ARMI_COMM_THREAD", &["2"]),
+        ("ARMI_BUFFER", &["big", "-4"]),
+        ("ARMI_MEMORY", &["lots", "0"]),
+        ("ARMI_SIMULATE", &["0", "4:x", ":3", "4:1:2"]),
+        ("ARMI_STATS", &["2"]),
+        ("ARMI_ROUTE", &["far"]),
+        ("ARMI_GRACE", &["-1", "soon", "NaN", "1e300"]),
+        ("ARMI_TRACE", &["/no/such/folder/trace.json"]),
+    ];
+    for (variable, values) in bad {
+        for value in values {
+            let output = scenario("census").env(variable, value).run();
+            assert!(output.code == Some(1) && output.stderr.contains(variable), "{output}");
+            assert!(output.stdout.is_empty(), "it is refused before the run: {output}");
+        }
+    }
+}
+
+#[test]
+fn an_unknown_setting_is_one_warning() {
+    for program in on_four_locations("census") {
+        let output = program.env("ARMI_THRAEDS", "2").run();
+        let warnings =
+            output.assert_success().stderr.lines().filter(|line| line.contains("ARMI_THRAEDS"));
+        assert_eq!(warnings.filter(|line| line.contains("warning")).count(), 1, "{output}");
+    }
+}

@@ -1,0 +1,166 @@
+//! Makes and serves the calls of a random program.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use armi::{Group, Handle, Reply, Responder, Result, caller};
+
+use super::model::{Activity, Model, Stamp};
+use super::program::*;
+
+/// What a location's main program and its methods share.
+pub struct Location {
+    pub program: Arc<Program>,
+    pub world: Group,
+    pub model: RefCell<Model>,
+    pub handles: RefCell<[Option<Handle<Piece>>; MAX_OBJECTS]>,
+    pub kept: RefCell<BTreeMap<usize, Reply<Vec<usize>>>>,
+}
+
+pub struct Piece {
+    pub location: Rc<Location>,
+    pub object: usize,
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        self.location.model.borrow_mut().free(self.object);
+    }
+}
+
+impl Piece {
+    /// The body of every method. Its answer names the call and the location.
+    fn serve(&self, stamp: Stamp) -> Vec<usize> {
+        let location = &self.location;
+        location.model.borrow_mut().receive(self.object, caller(), stamp);
+        location.finish_method(&location.program.calls[stamp.call].made_by_method);
+        vec![stamp.call, location.world.rank()]
+    }
+
+    fn form_of(&self, stamp: Stamp) -> Form {
+        self.location.program.calls[stamp.call].form
+    }
+
+    fn serve_text(&mut self, (stamp, text): (Stamp, String)) {
+        assert_eq!(self.form_of(stamp), Form::Text { bytes: text.len() });
+        assert!(
+            text == text_of(stamp.call, text.len()),
+            "the text of call {} is damaged",
+            stamp.call
+        );
+        self.serve(stamp);
+    }
+
+    fn serve_slice(&mut self, stamp: Stamp, items: &[u32]) {
+        assert_eq!(self.form_of(stamp), Form::Slice { items: items.len() });
+        assert!(
+            items == items_of(stamp.call, items.len()),
+            "the slice of call {} is damaged",
+            stamp.call
+        );
+        self.serve(stamp);
+    }
+
+    fn serve_introduction(&mut self, (stamp, object, handle): (Stamp, usize, Handle<Piece>)) {
+        self.location.handles.borrow_mut()[object] = Some(handle);
+        self.serve(stamp);
+    }
+
+    fn serve_fallibly(&mut self, stamp: Stamp) -> Result<()> {
+        self.serve(stamp);
+        Ok(())
+    }
+
+    fn serve_promise(&mut self, (stamp, responder): (Stamp, Responder<Vec<usize>>)) {
+        responder.respond(self.serve(stamp));
+    }
+}
+
+/// Content with an odd period, so that a piece in the wrong place shows.
+fn text_of(call: usize, bytes: usize) -> String {
+    let mut text = format!("{call:07}").repeat(bytes / 7 + 1);
+    text.truncate(bytes);
+    text
+}
+
+fn items_of(call: usize, len: usize) -> Vec<u32> {
+    let mut items = [call as u32, 1, 2].repeat(len / 3 + 1);
+    items.truncate(len);
+    items
+}
+
+pub fn concatenate<T>(mut left: Vec<T>, right: Vec<T>) -> Vec<T> {
+    left.extend(right);
+    left
+}
+
+impl Location {
+    fn handle(&self, object: usize) -> Handle<Piece> {
+        self.handles.borrow()[object]
+            .expect("the generator uses only handles that the location has")
+    }
+
+    pub fn call(self: &Rc<Self>, id: usize) -> Result<()> {
+        let &Call { object, to, form, answer, .. } = &self.program.calls[id];
+        let handle = self.handle(object);
+        let stamp = self.model.borrow_mut().send(id);
+        let one_way = |piece: &mut Piece, stamp| drop(piece.serve(stamp));
+        let two_way = |piece: &mut Piece, stamp| piece.serve(stamp);
+        let mut reply = None;
+        match form {
+            Form::Async => handle.async_rmi(to, one_way, stamp),
+            Form::Try => handle.try_rmi(to, Piece::serve_fallibly, stamp),
+            Form::Text { bytes } => {
+                handle.async_rmi(to, Piece::serve_text, (stamp, text_of(id, bytes)))
+            }
+            Form::Slice { items } => {
+                handle.slice_rmi(to, Piece::serve_slice, stamp, &items_of(id, items))
+            }
+            Form::Introduce { object } => {
+                handle.async_rmi(
+                    to,
+                    Piece::serve_introduction,
+                    (stamp, object, self.handle(object)),
+                );
+            }
+            Form::Broadcast => handle.broadcast_rmi(one_way, stamp),
+            Form::Sync => self.check_answer(id, &handle.sync_rmi(to, two_way, stamp)?),
+            Form::Future => reply = Some(handle.future_rmi(to, two_way, stamp)),
+            Form::Read => reply = Some(handle.read_rmi(to, Piece::serve, stamp)),
+            Form::Reduce => reply = Some(handle.reduce_rmi(two_way, stamp, concatenate)),
+            Form::Promise => {
+                let (responder, promised) = self.world.promise();
+                handle.async_rmi(to, Piece::serve_promise, (stamp, responder));
+                reply = Some(promised);
+            }
+        }
+        match (reply, answer) {
+            (Some(reply), Answer::Kept) => drop(self.kept.borrow_mut().insert(id, reply)),
+            (Some(reply), Answer::Then) => {
+                let location = self.clone();
+                reply.then(move |answer| {
+                    location.model.borrow_mut().continue_after(id);
+                    location.check_answer(id, &answer);
+                    location.finish_method(&location.program.calls[id].made_by_then);
+                });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish_method(self: &Rc<Self>, calls: &[usize]) {
+        for &id in calls {
+            self.call(id).expect("only a call that waits can fail");
+        }
+        self.model.borrow_mut().activity = Activity::Serving;
+    }
+
+    pub fn check_answer(&self, id: usize, answer: &[usize]) {
+        let targets = self.program.targets(&self.program.calls[id]);
+        let expected: Vec<usize> = targets.iter().flat_map(|&target| [id, target]).collect();
+        assert_eq!(answer, expected, "the answer to call {id}");
+    }
+}

@@ -1,0 +1,128 @@
+//! Random programs, checked against a model of the promises.
+//!
+//! [`generate`] writes a program from a seed, [`execute`] runs it on armi, and [`model`] checks each event.
+//! `TEST_SEED=N` makes each test run that one seed, and print its program.
+
+mod calls;
+mod dice;
+mod execute;
+mod generate;
+mod generate_calls;
+mod model;
+mod program;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use armi::sim::Simulation;
+use armi::{BufferSize, Runtime};
+use testkit::Setup;
+
+use dice::Dice;
+
+/// Runs the program of each seed, on the runtime and the number of locations that `choose` gives for it.
+fn check(seeds: Range<u64>, choose: impl Fn(u64, &mut Dice) -> (Runtime, usize)) {
+    let replayed: Option<u64> =
+        std::env::var("TEST_SEED").ok().map(|seed| seed.parse().expect("TEST_SEED"));
+    for seed in replayed.map_or(seeds, |seed| seed..seed + 1) {
+        let (runtime, locations) = choose(seed, &mut Dice::new(!seed));
+        let program = Arc::new(generate::generate(seed, locations));
+        if replayed.is_some() {
+            eprintln!("{program:#?}");
+        }
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            for outstanding in runtime.run(|world| execute::execute(&program, world)).unwrap() {
+                assert_eq!(
+                    outstanding.load(Relaxed),
+                    0,
+                    "promise 5: the run ended before all its calls had run"
+                );
+            }
+        }));
+        if let Err(panic) = outcome {
+            eprintln!("seed {seed} failed at {locations} locations; TEST_SEED={seed} replays it");
+            resume_unwind(panic);
+        }
+    }
+}
+
+fn sometimes_near_limits(runtime: Runtime, dice: &mut Dice) -> Runtime {
+    if dice.one_in(3) { runtime.counters_near_limits() } else { runtime }
+}
+
+fn randomly_tuned(mut runtime: Runtime, dice: &mut Dice) -> Runtime {
+    if dice.one_in(2) {
+        runtime = runtime.buffer(BufferSize::Bytes(1 + dice.size(12)));
+    }
+    if dice.one_in(3) {
+        runtime = runtime.memory(4096 + dice.size(16));
+    }
+    if dice.one_in(2) {
+        runtime = runtime.route_from(4);
+    }
+    sometimes_near_limits(runtime, dice)
+}
+
+fn simulate_small(seeds: Range<u64>) {
+    check(seeds, |seed, dice| {
+        let locations = dice.pick(&[1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9]);
+        let per_node = 1 + dice.below(locations);
+        let simulation = Simulation::new(locations, seed).nodes(|rank| rank / per_node);
+        (randomly_tuned(Runtime::simulation(simulation), dice), locations)
+    });
+}
+
+/// Where a rank outgrows a byte, and routing starts by default.
+fn simulate_around_256(seeds: Range<u64>) {
+    check(seeds, |seed, dice| {
+        let locations = 255 + seed as usize % 3;
+        (sometimes_near_limits(Runtime::simulated(locations, seed), dice), locations)
+    });
+}
+
+#[test]
+fn in_the_simulator() {
+    simulate_small(0..400);
+}
+
+#[test]
+fn at_255_256_and_257_locations() {
+    simulate_around_256(0..3);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_hundred_thousand_in_the_simulator() {
+    const PROGRAMS: u64 = 100_000;
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    std::thread::scope(|scope| {
+        for worker in 0..workers {
+            scope.spawn(move || {
+                simulate_small(PROGRAMS * worker / workers..PROGRAMS * (worker + 1) / workers)
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn many_at_255_256_and_257_locations() {
+    simulate_around_256(3..93);
+}
+
+fn run_in(setup: &Setup, seeds: Range<u64>) {
+    check(seeds, |_, dice| (sometimes_near_limits(setup.runtime(), dice), setup.locations()));
+}
+
+fn a_few_programs(setup: &Setup) {
+    run_in(setup, 0..4);
+}
+
+fn many_programs(setup: &Setup) {
+    run_in(setup, 4..200);
+}
+
+testkit::everywhere!(a_few_programs);
+testkit::everywhere!(slow: many_programs);

@@ -1,0 +1,3 @@
+//! A shared library that holds the runtime.
+
+pub use armi::*;
