@@ -194,7 +194,7 @@ fn own_communicator() -> Result<()> {
         let in_flight = half.process_at_rank(next).immediate_send(scope, &77u8);
         for _ in 0..2 {
             let gathered =
-                armi::Runtime::from_communicator(&half)?.run(|world| world.all_gather(own_rank))?;
+                armi::Runtime::from_communicator(&half).run(|world| world.all_gather(own_rank))?;
             assert_eq!(gathered, [Vec::from_iter((own_rank % 2..everyone.size()).step_by(2))]);
         }
         assert_eq!(half.process_at_rank(previous).receive::<u8>().0, 77);
