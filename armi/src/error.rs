@@ -82,6 +82,11 @@ impl Error {
         error
     }
 
+    pub(crate) fn because(mut self, why: &str) -> Self {
+        self.0.message = format!("{}: {why}", self.0.message);
+        self
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -45,8 +45,8 @@ mod runtime;
 mod transport;
 
 pub use api::{
-    Group, Guard, GuardMut, Handle, Object, ObjectId, Reply, Responder, Span, Timer, Waker, caller,
-    fail,
+    Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder, Span, Timer,
+    Waker, caller, fail,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::Reply;
 use crate::codec::{self, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Call, GroupState, Location, Method, Outcome, Run, Slot, current,
+    self, Address, Answerers, Call, GroupState, Location, Method, Outcome, Run, Slot, current,
 };
 use crate::error::{Error, Result, Site};
 
@@ -39,6 +40,19 @@ impl Target {
         let location = current().filter(|location| location.config.run == self.run);
         location
             .ok_or_else(|| Error::misuse_at(site, "a handle is used outside the run that made it"))
+    }
+
+    /// A reply that the member `to` is to give.
+    #[inline(always)]
+    pub fn expect_reply<R: Wire>(&self, location: Rc<Location>, to: usize) -> Reply<R> {
+        let watcher = location.replies_need_watching().then(|| location.clone());
+        let reply = Reply::pending(location);
+        if let Some(location) = watcher
+            && let Some(group) = location.group(self.group)
+        {
+            location.watch_slot(reply.slot(), &group, Answerers::Member(to));
+        }
+        reply
     }
 
     #[inline(always)]

@@ -78,15 +78,15 @@ fn prefix<V: Wire>(
 
 impl Group {
     #[inline]
-    fn collective<R>(
+    pub(super) fn collective<R>(
         &self,
         operation: Operation,
         body: impl FnOnce(&mut Collective<'_>) -> Result<R>,
     ) -> Result<R> {
         let mut collective = self.location().begin(self.state(), operation)?;
         // The others cannot finish without us, so an error half-way ends the run.
-        let result =
-            body(&mut collective).inspect_err(|error| self.location().fail(error.clone()))?;
+        let result = body(&mut collective)
+            .inspect_err(|error| self.location().fail_unless_survived(error))?;
         collective.end().map(|()| result)
     }
 
@@ -107,7 +107,7 @@ impl Group {
     /// remain and no member has work.
     #[track_caller]
     pub fn fence_with(&self, mut work: impl FnMut() -> Result<bool>) -> Result<()> {
-        let mut work = || work().inspect_err(|error| self.location().fail(error.clone()));
+        let mut work = || work().inspect_err(|error| self.location().fail_unless_survived(error));
         self.location().fence(self.state(), Cover::Group, Operation::new("fence"), Some(&mut work))
     }
 
@@ -130,6 +130,7 @@ impl Group {
             self.state(),
             all[members[0]].2,
             members.into_iter(),
+            self.state().is_tolerant,
         )))
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Reply, Responder};
 use crate::codec::Wire;
 use crate::engine::observe::{Activity, Stats};
-use crate::engine::{GroupState, Location, RUNTIME_OBJECT, Wait};
+use crate::engine::{Answerers, GroupState, Location, RUNTIME_OBJECT, Wait};
 use crate::error::Result;
 
 /// A set of locations with ranks `0..size`, as one of them sees it.
@@ -91,26 +91,30 @@ impl Group {
     /// but is an error inside a method. A long computation calls it now and then.
     #[track_caller]
     pub fn poll(&self) -> Result<usize> {
-        self.location().poll(Wait::here("poll"))
+        self.location().poll(Wait::here("poll").in_group(self.state()))
     }
 
     /// Waits until a call or callback has run here, or a [`Waker`](crate::Waker) has woken this
     /// location, since the last `wait` or fence.
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
-        self.location().wait_for_activity(Wait::here("wait")).map(drop)
+        self.location().wait_for_activity(Wait::here("wait").in_group(self.state())).map(drop)
     }
 
     /// Like [`wait`](Self::wait), at most for `time`. False if that ran out.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
-        self.location().wait_for_activity(Wait::here("wait_timeout").at_most(time, self.location()))
+        self.location().wait_for_activity(
+            Wait::here("wait_timeout").in_group(self.state()).at_most(time, self.location()),
+        )
     }
 
     /// Waits until `done`, which may depend only on what methods, callbacks and wakers change.
     #[track_caller]
     pub fn wait_until(&self, mut done: impl FnMut() -> bool) -> Result<()> {
-        self.location().wait_for(Wait::here("wait_until"), || Ok(done())).map(drop)
+        self.location()
+            .wait_for(Wait::here("wait_until").in_group(self.state()), || Ok(done()))
+            .map(drop)
     }
 
     /// Like [`wait_until`](Self::wait_until), at most for `time`. False if that ran out.
@@ -121,7 +125,7 @@ impl Group {
         mut done: impl FnMut() -> bool,
     ) -> Result<bool> {
         self.location().wait_for(
-            Wait::here("wait_until_timeout").at_most(time, self.location()),
+            Wait::here("wait_until_timeout").in_group(self.state()).at_most(time, self.location()),
             || Ok(done()),
         )
     }
@@ -142,7 +146,7 @@ impl Group {
     /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     pub fn promise<R: Wire>(&self) -> (Responder<R>, Reply<R>) {
-        Responder::new(self.location(), self.state())
+        Responder::new(self.location(), self.state(), Answerers::Unknown)
     }
 
     /// The time since the run began; virtual in the simulator. Does not wait.
@@ -191,7 +195,7 @@ impl Group {
 /// Groups are equal if one is a clone of the other.
 impl PartialEq for Group {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        Rc::ptr_eq(self.state(), other.state())
     }
 }
 

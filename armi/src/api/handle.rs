@@ -124,7 +124,7 @@ impl<T: 'static> Handle<T> {
         let location = self.target.location(Site::caller())?;
         let wait = crate::engine::Wait::here("sync_rmi");
         location.may_wait(wait)?;
-        let reply = Reply::pending(location);
+        let reply = self.target.expect_reply(location, to);
         self.target.send(to, Self::answering(f), &(reply.slot(), args), Site::caller())?;
         reply.value_after(wait)
     }
@@ -138,7 +138,7 @@ impl<T: 'static> Handle<T> {
     {
         assert_captures_nothing!(F);
         let site = Site::caller();
-        self.request(|slot| self.target.send(to, Self::answering(f), &(slot, args), site))
+        self.request(to, |slot| self.target.send(to, Self::answering(f), &(slot, args), site))
     }
 
     /// Like [`future_rmi`](Self::future_rmi) for a method that only reads, which a guard from
@@ -153,7 +153,7 @@ impl<T: 'static> Handle<T> {
         let method =
             reading::<T, F>(move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))));
         let site = Site::caller();
-        self.request(|slot| self.target.send(to, method, &(slot, args), site))
+        self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
     }
 
     #[inline(always)]
@@ -180,9 +180,13 @@ impl<T: 'static> Handle<T> {
     /// Makes a reply, and sends the call that will answer it.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn request<R: Wire>(&self, send: impl FnOnce(Slot) -> Result<()>) -> Reply<R> {
+    pub(super) fn request<R: Wire>(
+        &self,
+        to: usize,
+        send: impl FnOnce(Slot) -> Result<()>,
+    ) -> Reply<R> {
         let reply = match self.target.location(Site::caller()) {
-            Ok(location) => Reply::pending(location),
+            Ok(location) => self.target.expect_reply(location, to),
             Err(error) => super::fail(error),
         };
         or_end_run(send(reply.slot()));

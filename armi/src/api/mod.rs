@@ -7,6 +7,7 @@ mod guard;
 mod handle;
 mod object;
 mod reply;
+mod resilience;
 mod slices;
 mod tree;
 mod wake;
@@ -16,6 +17,7 @@ pub use guard::{Guard, GuardMut};
 pub use handle::{Handle, ObjectId};
 pub use object::Object;
 pub use reply::{Reply, Responder};
+pub use resilience::LossWatch;
 pub use wake::{Timer, Waker};
 
 use crate::engine::{current, panics};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::{or_end_run, packing_failed};
 use crate::codec::{self, Wire};
-use crate::engine::{self, Call, GroupState, Location, Method, Slot, Wait, current};
+use crate::engine::{self, Answerers, Call, GroupState, Location, Method, Slot, Wait, current};
 use crate::error::{Error, Result, Site};
 
 /// The result of a call or a promise, which may not have come yet.
@@ -125,7 +125,9 @@ impl<R: 'static> Reply<R> {
             ticket.location().wait_for(wait, || Ok(ticket.is_answered()))?;
         }
         let (location, slot) = ticket.redeem();
-        location.close_slot(slot, |bytes| unpack.apply(bytes)).expect("it has been answered")
+        location
+            .close_slot(slot, |bytes| unpack.apply(bytes))
+            .unwrap_or_else(|| Err(location.loss_error()))
     }
 
     /// Waits for the result, at most for `time`, and says whether it has come.
@@ -139,7 +141,8 @@ impl<R: 'static> Reply<R> {
 
     /// Runs `f` on the result when it comes. Does not wait.
     ///
-    /// `f` runs like a method, never at once, and may capture. A fence covers it and its calls.
+    /// `f` runs like a method, never at once, and may capture. A fence covers it and its calls. If a
+    /// loss makes the reply fail, `f` is dropped.
     pub fn then(self, f: impl FnOnce(R) + 'static) {
         let Self { ticket, unpack } = self;
         let (location, slot) = ticket.redeem();
@@ -197,8 +200,13 @@ pub struct Responder<R> {
 }
 
 impl<R: Wire> Responder<R> {
-    pub(super) fn new(location: &Rc<Location>, group: &GroupState) -> (Self, Reply<R>) {
+    pub(super) fn new(
+        location: &Rc<Location>,
+        group: &GroupState,
+        answerers: Answerers,
+    ) -> (Self, Reply<R>) {
         let reply = Reply::pending(location.clone());
+        location.watch_slot(reply.slot(), group, answerers);
         (
             Self {
                 run: location.config.run,
@@ -226,9 +234,9 @@ impl<R: Wire> Responder<R> {
             .map_err(|error| packing_failed(error, site))?;
         // Outside the promise's group, the world is the way there.
         let within = location.group(self.group).filter(|group| !group.is_retired());
-        let (to, group) = within
-            .and_then(|group| Some((group.rank_of(self.to as usize)?, group)))
-            .unwrap_or_else(|| (self.to as usize, location.world()));
+        let group = within.unwrap_or_else(|| location.world());
+        // Whoever is not in the present world is lost, or has finished.
+        let Some(to) = group.rank_of(self.to as usize) else { return Ok(()) };
         location.count_replies(1);
         location.send(
             &group,

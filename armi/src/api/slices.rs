@@ -67,7 +67,7 @@ impl<T: 'static> Handle<T> {
             answer_each_call(run, |args, rest| Ok(f(piece, args, &take_items(rest)?)))
         });
         let site = Site::caller();
-        self.request(|slot| self.send_slice(to, method, &(slot, args), items, site))
+        self.request(to, |slot| self.send_slice(to, method, &(slot, args), items, site))
     }
 
     /// [`slice_rmi`](Self::slice_rmi) with a reply, for a method that only reads. Does not wait.
@@ -87,7 +87,7 @@ impl<T: 'static> Handle<T> {
             answer_each_call(run, |args, rest| Ok(f(piece, args, &take_items(rest)?)))
         });
         let site = Site::caller();
-        self.request(|slot| self.send_slice(to, method, &(slot, args), items, site))
+        self.request(to, |slot| self.send_slice(to, method, &(slot, args), items, site))
     }
 
     fn send_slice<E: Pod>(

@@ -5,6 +5,7 @@
 //! way holds back only its own member's call. That call is queued as though the root had sent it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::Location as Site;
 use std::rc::Rc;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::calls::{each_call, or_end_run, packing_failed, writing};
 use super::{Handle, Reply, Responder, assert_captures_nothing};
 use crate::codec::{self, Plain, Wire};
-use crate::engine::{Call, GroupState, Location, Method, RUNTIME_OBJECT, Stamp};
+use crate::engine::{Answerers, Call, GroupState, Location, Method, RUNTIME_OBJECT, Stamp};
 use crate::error::Result;
 
 /// What every member of the tree is told.
@@ -27,10 +28,19 @@ struct Errand {
     args: Plain<u8>,
 }
 
-/// The ranks on each side of `rank`, with the member that takes them over.
-fn sides(ranks: Range<usize>, rank: usize) -> [Option<(usize, Range<usize>)>; 2] {
-    [ranks.start..rank, rank + 1..ranks.end]
-        .map(|side| (!side.is_empty()).then(|| (side.start + side.len() / 2, side)))
+/// The members that this one hands parts of `ranks` to, in order, each with its part.
+fn children(
+    ranks: Range<usize>,
+    group: &GroupState,
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    // A tolerant group has no inner nodes, whose loss would cut survivors off.
+    let most = if group.is_tolerant { 1 } else { group.size };
+    let parts = move |side: Range<usize>| {
+        side.clone().step_by(most).map(move |start| start..side.end.min(start + most))
+    };
+    parts(ranks.start..group.rank)
+        .chain(parts(group.rank + 1..ranks.end))
+        .map(|part| (part.start + part.len() / 2, part))
 }
 
 /// The method that passes a broadcast on, and queues `f` for this member.
@@ -41,7 +51,7 @@ where
     writing::<(), Errand>(move |(), run| {
         each_call(run, |(ranks, errand): (Range<usize>, Errand), _| {
             let tree = Handle::<()>::new(run.location.config.run, run.group, RUNTIME_OBJECT);
-            for (child, ranks) in sides(ranks, run.group.rank).into_iter().flatten() {
+            for (child, ranks) in children(ranks, run.group) {
                 tree.target.send(child, spreading(f), &(ranks, &errand), Site::caller())?;
             }
             queue_here(run.location, run.group, &errand, Handle::one_way(f), &[]);
@@ -60,26 +70,29 @@ where
         each_call(run, |(ranks, errand, responder): (Range<usize>, Errand, Responder<R>), _| {
             let location = crate::engine::current().expect("methods run on a location");
             let tree = Handle::<()>::new(location.config.run, run.group, RUNTIME_OBJECT);
-            let ask = |side: Option<(usize, Range<usize>)>| -> Result<Option<Reply<R>>> {
-                let Some((child, ranks)) = side else { return Ok(None) };
-                let (responder, reply) = Responder::<R>::new(&location, run.group);
+            let mut parts = BTreeMap::new();
+            let mut promise = |rank| {
+                let (responder, reply) =
+                    Responder::<R>::new(&location, run.group, Answerers::AllMembers);
+                parts.insert(rank, reply);
+                responder
+            };
+            for (child, ranks) in children(ranks, run.group) {
                 tree.target.send(
                     child,
                     reducing(f, op),
-                    &(ranks, &errand, responder),
+                    &(ranks, &errand, promise(child)),
                     Site::caller(),
                 )?;
-                Ok(Some(reply))
-            };
-            let [below, above] = sides(ranks, run.group.rank).map(ask);
-            let (own_responder, own) = Responder::<R>::new(&location, run.group);
+            }
+            let own_responder = promise(run.group.rank);
             let answer = writing::<T, F>(move |piece, run| {
                 each_call(run, |responder: Responder<R>, rest| {
                     responder.try_respond(&f(piece, rest.item()?), Site::caller())
                 })
             });
             queue_here(&location, run.group, &errand, answer, &codec::to_bytes(&own_responder)?);
-            combine([below?, Some(own), above?].into_iter().flatten().collect(), op, responder);
+            combine(parts.into_values().collect(), op, responder);
             Ok(())
         })
     })
@@ -158,7 +171,7 @@ impl<T: 'static> Handle<T> {
         assert_captures_nothing!(F);
         assert_captures_nothing!(Op);
         let (responder, reply) = match self.target.resolve(Site::caller()) {
-            Ok((location, group)) => Responder::<R>::new(&location, &group),
+            Ok((location, group)) => Responder::<R>::new(&location, &group, Answerers::AllMembers),
             Err(error) => super::fail(error),
         };
         or_end_run(self.start_tree(reducing(f, op), &args, &responder, Site::caller()));

@@ -72,7 +72,7 @@ impl Letter {
 #[derive(Default)]
 pub(super) struct Collectives {
     pub letters: VecDeque<Letter>,
-    inside: Option<(Rc<GroupState>, Operation)>,
+    inside: Option<(Rc<GroupState>, Operation, Stamp)>,
     /// The last collective left on each group, latest last, but for those that a later one implies.
     left: Vec<(Rc<GroupState>, Stamp)>,
 }
@@ -93,7 +93,7 @@ pub(crate) struct Collective<'a> {
     pub group: &'a Rc<GroupState>,
     wait: Wait,
     signature: u64,
-    began: Option<Duration>,
+    inside: Inside<'a>,
     /// Run whenever we wait; says whether it did something.
     work: Option<&'a mut dyn FnMut() -> Result<bool>>,
 }
@@ -106,16 +106,11 @@ impl Location {
         operation: Operation,
     ) -> Result<Collective<'a>> {
         let Operation { name, site, root, object, value, checks_objects } = operation;
-        let wait = Wait::new(name, site);
+        let wait = Wait::new(name, site).until_loss_in(group);
         self.may_wait(wait)?;
         self.check()?;
-        let mut collectives = self.collectives.borrow_mut();
-        if let Some((_, outer)) = &collectives.inside {
-            return Err(Error::misuse_at(
-                site,
-                format_args!("{name} inside the {} at {}", outer.name, outer.site),
-            ));
-        }
+        self.check_losses(wait)?;
+        self.refuse_nesting(wait)?;
         if let Some(root) = root.filter(|&root| root >= group.size) {
             return Err(Error::misuse_at(
                 site,
@@ -123,28 +118,43 @@ impl Location {
             ));
         }
         group.sequence.set(group.sequence.get().wrapping_add(1));
-        collectives.inside = Some((group.clone(), operation));
+        let stamp = Stamp { group: group.id, sequence: group.sequence.get() };
+        let inside = Inside::enter(self, group, operation, stamp);
         let objects = if checks_objects { group.objects.borrow().digest } else { 0 };
         let signature =
             hash_of((group.sequence.get(), name, root, object, value.map(|(id, _)| id), objects));
-        Ok(Collective {
-            location: self,
-            group,
-            wait,
-            signature,
-            began: self.observed_now(),
-            work: None,
+        Ok(Collective { location: self, group, wait, signature, inside, work: None })
+    }
+
+    /// Enters an agreement among survivors, which keeps out calls from the future like a collective.
+    pub(super) fn begin_agreement(&self, stamp: Stamp, wait: Wait) -> Result<Inside<'_>> {
+        self.may_wait(wait)?;
+        self.refuse_nesting(wait)?;
+        Ok(Inside::enter(self, &self.first_world(), Operation::at(wait.what, wait.site), stamp))
+    }
+
+    #[inline]
+    fn refuse_nesting(&self, Wait { what, site, .. }: Wait) -> Result<()> {
+        self.collectives.borrow().inside.as_ref().map_or(Ok(()), |(_, outer, _)| {
+            Err(Error::misuse_at(
+                site,
+                format_args!("{what} inside the {} at {}", outer.name, outer.site),
+            ))
         })
+    }
+
+    pub(super) fn drop_letters_of_broken_groups(&self) {
+        let is_broken = |group: Rc<GroupState>| self.lost_count.get() > group.losses_known;
+        self.collectives
+            .borrow_mut()
+            .letters
+            .retain(|letter| !self.group(letter.group).is_some_and(is_broken));
     }
 
     /// The collective that this location is inside.
     #[inline]
     pub(super) fn inside(&self) -> Option<Stamp> {
-        self.collectives
-            .borrow()
-            .inside
-            .as_ref()
-            .map(|(group, _)| Stamp { group: group.id, sequence: group.sequence.get() })
+        self.collectives.borrow().inside.as_ref().map(|(.., stamp)| *stamp)
     }
 
     /// The only collective that we have left and that `world_rank` could still be inside.
@@ -162,7 +172,7 @@ impl Location {
     }
 
     fn describe_collective(&self) -> Option<Description> {
-        let (group, Operation { name, site, root, object, value, .. }) =
+        let (group, Operation { name, site, root, object, value, .. }, _) =
             self.collectives.borrow().inside.clone()?;
         let value = value.map(|(_, name)| format!(" of `{name}`")).unwrap_or_default();
         let root = root.map(|root| format!(" with root {root}")).unwrap_or_default();
@@ -301,24 +311,52 @@ impl<'a> Collective<'a> {
         Ok(value)
     }
 
+    pub fn end(self) -> Result<()> {
+        self.inside.end()
+    }
+}
+
+/// The state of being inside a collective. Dropping it abandons that.
+pub(super) struct Inside<'a> {
+    location: &'a Location,
+    began: Option<Duration>,
+}
+
+impl<'a> Inside<'a> {
+    #[inline]
+    fn enter(
+        location: &'a Location,
+        group: &Rc<GroupState>,
+        operation: Operation,
+        stamp: Stamp,
+    ) -> Self {
+        location.collectives.borrow_mut().inside = Some((group.clone(), operation, stamp));
+        Self { location, began: location.observed_now() }
+    }
+
     /// Leaves the collective. Calls made from now on will not run on members still inside it.
-    pub fn end(mut self) -> Result<()> {
-        let Self { location, group, .. } = self;
+    pub fn end(self) -> Result<()> {
+        let location = self.location;
+        let (group, operation, stamp) =
+            location.collectives.borrow().inside.clone().expect("we are inside");
         // We may be about to compute for long, and our partners cannot go on without these.
         let is_sent = || !location.transport.borrow().owes_awaited();
         if !is_sent() {
-            self.wait_for(is_sent)?;
+            // After a loss, a partner may have given up and be busy with something else.
+            let losses = location.lost_count.get();
+            let wait = Wait::new(operation.name, operation.site);
+            location.wait_for(wait, || Ok(is_sent() || location.lost_count.get() > losses))?;
         }
         location.flush();
         let left = &mut location.collectives.borrow_mut().left;
-        left.retain(|(earlier, _)| !earlier.is_within(group));
-        left.push((group.clone(), Stamp { group: group.id, sequence: group.sequence.get() }));
-        location.observe_span(self.wait.what, self.began);
+        left.retain(|(earlier, _)| !earlier.is_within(&group));
+        left.push((group, stamp));
+        location.observe_span(operation.name, self.began);
         Ok(())
     }
 }
 
-impl Drop for Collective<'_> {
+impl Drop for Inside<'_> {
     fn drop(&mut self) {
         self.location.collectives.borrow_mut().inside = None;
         self.location.inbox.borrow_mut().paused = false;

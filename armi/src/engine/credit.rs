@@ -45,9 +45,16 @@ impl Location {
             drop(credit);
             let hop = group
                 .rank_of(payer as usize)
+                .filter(|_| !self.is_broken(group))
                 .map(|to| group.world_rank(group.routes.peer(group.routes.lane(to))));
             self.send_control(hop.unwrap_or(payer as usize), Subject::Credit { payer, amount });
         }
+    }
+
+    /// After a loss: what was in flight may never be heard of again.
+    pub(super) fn forgive_credit(&self) {
+        let mut credit = self.credit.borrow_mut();
+        credit.in_flight = credit.in_flight.min(0);
     }
 
     pub(super) fn accept_credit(&self, payer: u32, amount: i64) {

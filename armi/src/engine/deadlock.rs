@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::ops::Range;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use super::{Location, Wait};
 use crate::error::{Error, ErrorKind, Ranks};
 use crate::transport::Outgoing;
 
-/// How long rank 0 is stuck before it asks, and between two attempts. It decides nothing.
+/// How long the root is stuck before it asks, and between two attempts. It decides nothing.
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
 const FAN_OUT: usize = 4;
 const MOST_LINES: usize = 24;
@@ -20,6 +20,8 @@ const MOST_LINES: usize = 24;
 /// What a subtree answers once all of it has been found stuck.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Echo {
+    /// How many losses the wave began with.
+    losses: usize,
     sent: u64,
     received: u64,
     /// The ranks that each line of the report is true of.
@@ -64,14 +66,18 @@ struct Wave {
 #[derive(Default)]
 pub(super) struct Detector {
     wave: Option<Wave>,
-    /// At rank 0: when the last wave ended, and how many messages it found received.
+    /// At the root: when the last wave ended, and how many messages it found received.
     last_wave: (Duration, u64),
 }
 
 impl Location {
-    fn children(&self) -> Range<usize> {
-        let first = self.rank * FAN_OUT + 1;
-        first.min(self.config.size)..(first + FAN_OUT).min(self.config.size)
+    /// This location's place among the survivors, who form the tree.
+    fn place(&self) -> usize {
+        self.rank - self.losses.borrow().lost.range(..self.rank).count()
+    }
+
+    fn parent(&self) -> Option<usize> {
+        self.survivors().nth(self.place().checked_sub(1)? / FAN_OUT)
     }
 
     /// The detector's own messages are not counted.
@@ -82,14 +88,24 @@ impl Location {
         );
     }
 
-    pub(super) fn accept_probe(&self, describe: bool) {
-        self.detector.borrow_mut().wave =
-            Some(Wave { describe, children_left: self.children().len(), echo: Echo::default() });
-        self.children().for_each(|child| self.send_uncounted(child, Subject::Probe { describe }));
+    pub(super) fn accept_probe(&self, describe: bool, lost: Vec<usize>) {
+        lost.iter().for_each(|&rank| self.lose(rank));
+        // If we know of more losses, the root will too, and start again.
+        if lost.len() == self.lost_count.get() {
+            let children: Vec<usize> =
+                self.survivors().skip(self.place() * FAN_OUT + 1).take(FAN_OUT).collect();
+            self.detector.borrow_mut().wave =
+                Some(Wave { describe, children_left: children.len(), echo: Echo::default() });
+            children.into_iter().for_each(|child| {
+                self.send_uncounted(child, Subject::Probe { describe, lost: lost.clone() })
+            });
+        }
     }
 
     pub(super) fn accept_echo(&self, echo: Echo) {
-        if let Some(wave) = &mut self.detector.borrow_mut().wave {
+        if let Some(wave) = &mut self.detector.borrow_mut().wave
+            && echo.losses == self.lost_count.get()
+        {
             wave.children_left -= 1;
             wave.echo.add(echo);
         }
@@ -103,20 +119,21 @@ impl Location {
     ) -> Option<Duration> {
         loop {
             let mut detector = self.detector.borrow_mut();
-            if detector.wave.is_none() && self.rank == 0 {
+            if detector.wave.is_none() && self.place() == 0 {
                 let due = stuck_since.max(detector.last_wave.0) + PROBE_INTERVAL;
                 if self.now() < due {
                     return Some(due);
                 }
                 drop(detector);
-                self.accept_probe(false);
+                self.accept_probe(false, self.lost_ranks());
                 continue;
             }
             let Wave { describe, mut echo, .. } =
                 detector.wave.take_if(|wave| wave.children_left == 0)?;
             echo.add(self.own_echo(wait, describe));
-            if self.rank > 0 {
-                self.send_uncounted((self.rank - 1) / FAN_OUT, Subject::Echo(Box::new(echo)));
+            if let Some(parent) = self.parent() {
+                echo.losses = self.lost_count.get();
+                self.send_uncounted(parent, Subject::Echo(Box::new(echo)));
                 return None;
             }
             let (_, received_before) =
@@ -127,13 +144,13 @@ impl Location {
                 return None;
             }
             if !describe && echo.sent == echo.received {
-                self.accept_probe(true);
+                self.accept_probe(true, self.lost_ranks());
             }
         }
     }
 
     fn own_echo(&self, Wait { what, site, .. }: Wait, describe: bool) -> Echo {
-        let (sent, received) = self.counters.messages();
+        let (sent, received) = self.messages_among_survivors();
         let mut echo = Echo { sent, received, ..Echo::default() };
         if describe {
             let wait = if what == super::END_OF_RUN {

@@ -71,6 +71,12 @@ impl Location {
         }
     }
 
+    pub fn fail_unless_survived(&self, error: &Error) {
+        if !self.survives(error) {
+            self.fail(error.clone());
+        }
+    }
+
     /// Ends the run from code that cannot return an error.
     #[cold]
     pub fn fail_and_unwind(&self, error: Error) {

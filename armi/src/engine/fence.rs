@@ -73,6 +73,9 @@ impl Location {
         if !total.holding && !total.dropped.is_empty() {
             self.free_dropped(&total.dropped);
         }
+        if self.lost_count.get() > 0 {
+            self.free_broken();
+        }
         self.check()
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::collective::Description;
 use super::deadlock::Echo;
+use super::recovery::{Decision, Standing};
 use crate::codec::Decoder;
 use crate::error::{Error, Result};
 
@@ -37,8 +38,14 @@ pub(super) enum Subject {
     /// Deadlock detection, down the tree and up again.
     Probe {
         describe: bool,
+        lost: Vec<usize>,
     },
     Echo(Box<Echo>),
+    /// This world rank has gone silent, and is shut out.
+    Silent(usize),
+    /// Agreement on losses: to the coordinator, and from it.
+    Standing(Box<Standing>),
+    Decision(Box<Decision>),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -63,6 +70,13 @@ pub(super) struct Source {
 pub(crate) struct Stamp {
     pub(super) group: u64,
     pub(super) sequence: u32,
+}
+
+impl Stamp {
+    /// An agreement on losses belongs to no group.
+    pub(super) fn of_agreement(number: u32) -> Self {
+        Self { group: u64::MAX, sequence: number }
+    }
 }
 
 /// The packed size of an envelope of calls.

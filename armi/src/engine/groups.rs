@@ -12,6 +12,8 @@ use super::{Address, Config, Location};
 use crate::ranges::Ranges;
 
 const WORLD: u64 = 1;
+/// Marks the id of a world that survivors have agreed on.
+const RECOVERED: u64 = 1 << 63;
 /// Every group has this object, with a piece of `()`, for calls that need no piece of the user's.
 pub(crate) const RUNTIME_OBJECT: u64 = 0;
 
@@ -20,9 +22,12 @@ pub(crate) struct GroupState {
     pub id: u64,
     pub rank: usize,
     pub size: usize,
-    /// `None` for the world.
+    /// `None` for the first world.
     members: Option<Members>,
     parent: Option<Rc<GroupState>>,
+    pub is_tolerant: bool,
+    /// How many locations were agreed to be lost when its world was made.
+    pub(super) losses_known: usize,
     pub(super) routes: Routes,
     pub(super) lanes: Range<usize>,
     pub(super) owner: u64,
@@ -44,6 +49,28 @@ struct Members {
     by_world_rank: Vec<u32>,
 }
 
+impl Members {
+    fn new(world_ranks: impl Iterator<Item = usize>) -> Self {
+        let world_ranks: Vec<u32> = world_ranks.map(|rank| rank as u32).collect();
+        let mut by_world_rank: Vec<u32> = (0..world_ranks.len() as u32).collect();
+        by_world_rank.sort_unstable_by_key(|&rank| world_ranks[rank as usize]);
+        Self { world_ranks, by_world_rank }
+    }
+
+    #[inline]
+    fn rank_of(&self, world_rank: usize) -> Option<usize> {
+        let found = self
+            .by_world_rank
+            .binary_search_by_key(&world_rank, |&rank| self.world_ranks[rank as usize] as usize);
+        found.ok().map(|index| self.by_world_rank[index] as usize)
+    }
+}
+
+enum Ancestry<'a> {
+    World { losses_known: usize },
+    SplitFrom(&'a Rc<GroupState>),
+}
+
 impl GroupState {
     #[inline]
     pub fn world_rank(&self, rank: usize) -> usize {
@@ -53,12 +80,7 @@ impl GroupState {
     /// The rank in this group of a location, if it is a member.
     #[inline]
     pub fn rank_of(&self, world_rank: usize) -> Option<usize> {
-        let Some(Members { world_ranks, by_world_rank }) = &self.members else {
-            return Some(world_rank);
-        };
-        let found = by_world_rank
-            .binary_search_by_key(&world_rank, |&rank| world_ranks[rank as usize] as usize);
-        found.ok().map(|index| by_world_rank[index] as usize)
+        self.members.as_ref().map_or(Some(world_rank), |members| members.rank_of(world_rank))
     }
 
     pub fn is_retired(&self) -> bool {
@@ -98,6 +120,8 @@ pub(super) struct Groups {
     retired: Vec<Rc<GroupState>>,
     free_lanes: Ranges,
     ids_offered: u64,
+    /// The first world, or the latest that survivors have agreed on.
+    world: u64,
 }
 
 impl Groups {
@@ -108,17 +132,36 @@ impl Groups {
             retired: Vec::new(),
             free_lanes: Ranges::new(usize::MAX),
             ids_offered,
+            world: WORLD,
         }
     }
 }
 
 impl Location {
     pub(super) fn create_world(&self) {
-        self.add_group(WORLD, self.rank, self.config.size, None, None);
+        self.add_group(WORLD, None, Ancestry::World { losses_known: 0 }, false);
     }
 
     pub fn world(&self) -> Rc<GroupState> {
-        self.group(WORLD).expect("the world lasts as long as the location")
+        let id = self.groups.borrow().world;
+        self.group(id).expect("a world lasts until another replaces it")
+    }
+
+    pub(super) fn first_world(&self) -> Rc<GroupState> {
+        self.group(WORLD).expect("it lasts as long as the location")
+    }
+
+    /// A location that was lost while it made the same agreement may have decided otherwise, but
+    /// only on fewer losses, so its world has another id.
+    pub(super) fn replace_world(&self, agreement: u32, losses_known: usize, members: Vec<usize>) {
+        let id = RECOVERED | u64::from(agreement) << 32 | losses_known as u64;
+        self.add_group(
+            id,
+            Some(Members::new(members.into_iter())),
+            Ancestry::World { losses_known },
+            false,
+        );
+        self.groups.borrow_mut().world = id;
     }
 
     #[inline]
@@ -139,34 +182,33 @@ impl Location {
         parent: &Rc<GroupState>,
         id: u64,
         members: impl Iterator<Item = usize>,
+        is_tolerant: bool,
     ) -> Rc<GroupState> {
-        let world_ranks: Vec<u32> = members.map(|rank| parent.world_rank(rank) as u32).collect();
-        let rank = world_ranks
-            .iter()
-            .position(|&member| member as usize == self.rank)
-            .expect("a location joins only its own groups");
-        let size = world_ranks.len();
-        let mut by_world_rank: Vec<u32> = (0..size as u32).collect();
-        by_world_rank.sort_unstable_by_key(|&rank| world_ranks[rank as usize]);
-        self.add_group(
-            id,
-            rank,
-            size,
-            Some(Members { world_ranks, by_world_rank }),
-            Some(parent.clone()),
-        )
+        self.replies_need_watching.set(self.replies_need_watching.get() || is_tolerant);
+        let members = Members::new(members.map(|rank| parent.world_rank(rank)));
+        self.add_group(id, Some(members), Ancestry::SplitFrom(parent), is_tolerant)
     }
 
     fn add_group(
         &self,
         id: u64,
-        rank: usize,
-        size: usize,
         members: Option<Members>,
-        parent: Option<Rc<GroupState>>,
+        ancestry: Ancestry<'_>,
+        is_tolerant: bool,
     ) -> Rc<GroupState> {
+        let (rank, size) = members.as_ref().map_or((self.rank, self.config.size), |members| {
+            (
+                members.rank_of(self.rank).expect("a location joins only its own groups"),
+                members.world_ranks.len(),
+            )
+        });
+        let (parent, losses_known) = match ancestry {
+            Ancestry::World { losses_known } => (None, losses_known),
+            Ancestry::SplitFrom(parent) => (Some(parent.clone()), parent.losses_known),
+        };
         let mut groups = self.groups.borrow_mut();
-        let routes = Routes::new(rank, size, self.config.route_from);
+        let routes =
+            Routes::new(rank, size, if is_tolerant { usize::MAX } else { self.config.route_from });
         let range =
             groups.free_lanes.take(routes.lanes()).expect("lanes run out only after memory does");
         lanes::with(|lanes| lanes.resize_with(lanes.len().max(range.end), Lane::default));
@@ -177,6 +219,8 @@ impl Location {
             size,
             members,
             parent,
+            is_tolerant,
+            losses_known,
             routes,
             lanes: range,
             owner: lanes::new_owner(),

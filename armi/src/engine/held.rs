@@ -99,6 +99,15 @@ impl Location {
         Ok(())
     }
 
+    pub(super) fn drop_held_cut_off(&self) {
+        let Held { runs, is_due, .. } = self.held.take();
+        let mut held = self.held.borrow_mut();
+        held.is_due = is_due;
+        runs.into_iter()
+            .filter(|run| !self.is_cut_off(&run.group, run.caller as usize))
+            .for_each(|run| held.push(run));
+    }
+
     /// One line for each object that has calls held.
     pub(super) fn describe_held(&self) -> Vec<String> {
         let held = self.held.borrow();

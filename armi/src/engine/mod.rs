@@ -16,11 +16,13 @@ mod groups;
 mod held;
 pub(crate) mod image;
 mod lanes;
+mod losses;
 mod method;
 mod objects;
 pub(crate) mod observe;
 pub(crate) mod panics;
 mod receive;
+mod recovery;
 mod replies;
 mod routes;
 mod send;
@@ -45,7 +47,7 @@ pub(crate) use groups::{GroupState, RUNTIME_OBJECT};
 pub(crate) use lanes::{Address, try_append};
 pub(crate) use method::{Method, Outcome, Run};
 pub(crate) use objects::{Entry, GuardMark};
-pub(crate) use replies::{Slot, frame_reply};
+pub(crate) use replies::{Answerers, Slot, frame_reply};
 pub(crate) use send::Call;
 pub(crate) use timers::{TimerKey, WakeState};
 pub(crate) use wait::Wait;
@@ -54,7 +56,7 @@ use crate::transport::Transport;
 use crate::transport::machine::Machine;
 
 /// The name of the fence with which a run ends.
-pub(crate) const END_OF_RUN: &str = "the final fence of the run";
+const END_OF_RUN: &str = "the final fence of the run";
 
 /// What every location of a run is told.
 #[derive(Clone)]
@@ -67,6 +69,7 @@ pub(crate) struct Config {
     pub budget: usize,
     /// Groups of this size or more send through relays.
     pub route_from: usize,
+    pub resilient: bool,
     pub stats: bool,
     pub trace: bool,
     /// Start every counter just short of where it wraps. For tests.
@@ -95,6 +98,12 @@ pub(crate) struct Location {
     timers: RefCell<timers::Timers>,
     wakes: Arc<WakeState>,
     detector: RefCell<deadlock::Detector>,
+    losses: RefCell<losses::Losses>,
+    /// How many locations are known to be lost.
+    lost_count: Cell<usize>,
+    /// There are groups whose replies do not simply fail at the next loss.
+    replies_need_watching: Cell<bool>,
+    recovery: RefCell<recovery::Recovery>,
     counters: observe::Counters,
     observer: Option<RefCell<observe::Observer>>,
 }
@@ -128,6 +137,10 @@ impl Location {
             collectives: RefCell::default(),
             timers: RefCell::default(),
             detector: RefCell::default(),
+            losses: RefCell::default(),
+            lost_count: Cell::new(0),
+            replies_need_watching: Cell::new(false),
+            recovery: RefCell::default(),
             counters: observe::Counters::default(),
             observer: observe::Observer::new(&config).map(RefCell::new),
             config,
@@ -141,13 +154,15 @@ impl Location {
     /// Drops all that the program left here, which may refer back to this location.
     pub fn leave(&self) {
         loop {
-            let left = (
-                self.take_pieces(),
+            let callbacks = (
                 self.take_replies(),
                 self.take_timers(),
+                self.take_watches(),
                 self.callbacks.take(),
             );
-            if left.0.is_empty() && left.1.is_empty() && left.2.is_empty() && left.3.is_empty() {
+            let left = (self.take_pieces(), callbacks);
+            let (pieces, (thens, timers, watches, due)) = &left;
+            if pieces.len() + thens.len() + timers.len() + watches.len() + due.len() == 0 {
                 break;
             }
             self.like_a_method(|| {

@@ -214,6 +214,16 @@ impl Location {
         });
     }
 
+    /// Frees what the program has dropped of groups that a loss has broken: no call can reach it.
+    pub(super) fn free_broken(&self) {
+        self.flush();
+        let mut lifetimes = self.lifetimes.borrow_mut();
+        let broken = lifetimes.dropped.extract_if(.., |about| self.is_broken(&about.group));
+        let broken: Vec<_> = broken.map(|about| (about.group, about.object)).collect();
+        drop(lifetimes);
+        self.free(&broken);
+    }
+
     /// Everything of the user's that objects keep alive.
     pub(super) fn take_pieces(&self) -> Vec<Box<dyn Any>> {
         let mut taken: Vec<Box<dyn Any>> = Vec::new();

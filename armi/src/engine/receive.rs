@@ -6,7 +6,7 @@ use super::Location;
 use super::collective::Letter;
 use super::format::{CallsHeader, Envelope, Subject};
 use crate::codec;
-use crate::error::Error;
+
 use crate::transport::{Event, Message};
 
 /// Ends a round of receiving, however fast others send.
@@ -54,7 +54,8 @@ impl Location {
             match event {
                 None => return count > 0,
                 Some(Event::Message(message)) => self.accept(message),
-                Some(Event::Lost(rank)) => self.fail(Error::lost(vec![rank])),
+                Some(Event::Lost(rank)) => self.learn_of_death(rank),
+                Some(Event::Silent(rank)) => self.learn_of_silence(rank),
                 Some(Event::Killed) => {
                     self.die();
                     break;
@@ -72,8 +73,12 @@ impl Location {
             Err(error) => return self.fail(error),
         };
         let (sender, offset) = (sender as usize, message.len() - body.len());
+        if self.is_lost(sender) || self.is_dead() {
+            return;
+        }
         if !matches!(subject, Subject::Probe { .. } | Subject::Echo(_)) {
             self.counters.message_received();
+            self.count_traffic(sender, 0, 1);
             self.observe_receive(sender);
         }
         match subject {
@@ -97,7 +102,10 @@ impl Location {
             Subject::Credit { payer, amount } => self.accept_credit(payer, amount),
             Subject::Dispute(theirs) => self.settle_dispute(&theirs),
             Subject::Abort(error) => _ = self.fate.set(error, false),
-            Subject::Probe { describe } => self.accept_probe(describe),
+            Subject::Probe { describe, lost } => self.accept_probe(describe, lost),
+            Subject::Silent(rank) => self.learn_of_silence(rank),
+            Subject::Standing(standing) => self.accept_standing(sender, *standing),
+            Subject::Decision(decision) => self.accept_decision(*decision),
             Subject::Echo(echo) => self.accept_echo(*echo),
         }
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::format::{short_length, take_sized};
-use super::{Config, Location};
+use super::{Config, GroupState, Location};
 use crate::codec::{Decoder, Sink, encode};
 use crate::error::Result;
 
@@ -27,11 +27,28 @@ impl Slot {
     }
 }
 
-enum State {
-    Pending,
+/// Who is to answer a slot.
+#[derive(Clone, Copy)]
+pub(crate) enum Answerers {
+    Member(usize),
+    AllMembers,
+    Unknown,
+}
+
+/// Which loss makes a slot fail.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FailsAt {
+    Any,
+    LossOf(u32),
+    None,
+}
+
+pub(super) enum State {
+    Pending(FailsAt),
+    Failed,
     Small { length: u8, bytes: [u8; INLINE] },
     Large(Box<[u8]>),
-    Then(Continuation),
+    Then(FailsAt, Continuation),
 }
 
 impl State {
@@ -40,7 +57,7 @@ impl State {
         match self {
             Self::Small { length, bytes } => Some(&bytes[..usize::from(*length)]),
             Self::Large(bytes) => Some(bytes),
-            Self::Pending | Self::Then(_) => None,
+            Self::Pending(_) | Self::Failed | Self::Then(..) => None,
         }
     }
 }
@@ -73,7 +90,7 @@ impl Replies {
         let (generation, state) = &mut self.slots[slot.index()];
         *generation = generation.wrapping_add(1);
         self.free.push(slot.index() as u32);
-        std::mem::replace(state, State::Pending)
+        std::mem::replace(state, State::Failed)
     }
 }
 
@@ -97,16 +114,64 @@ impl Location {
     pub fn new_slot(&self) -> Slot {
         let replies = &mut *self.replies.borrow_mut();
         let index = replies.free.pop().unwrap_or_else(|| {
-            replies.slots.push((replies.first_generation, State::Pending));
+            replies.slots.push((replies.first_generation, State::Failed));
             u32::try_from(replies.slots.len() - 1)
                 .expect("at most 2^32 replies are awaited at once")
         });
-        Slot(u64::from(index) | u64::from(replies.slots[index as usize].0) << 32)
+        let (generation, state) = &mut replies.slots[index as usize];
+        *state = State::Pending(FailsAt::Any);
+        Slot(u64::from(index) | u64::from(*generation) << 32)
     }
 
+    /// Whether [`watch_slot`](Self::watch_slot) could make a difference.
+    #[inline]
+    pub fn replies_need_watching(&self) -> bool {
+        self.replies_need_watching.get()
+    }
+
+    /// Says which losses make a new slot fail.
+    pub fn watch_slot(&self, slot: Slot, group: &GroupState, answerers: Answerers) {
+        let state = match answerers {
+            _ if self.is_broken(group) => State::Failed,
+            _ if !group.is_tolerant => return,
+            Answerers::Member(rank) if rank >= group.size => return,
+            Answerers::Member(rank) if self.is_cut_off(group, rank) => State::Failed,
+            Answerers::Member(rank) => {
+                State::Pending(FailsAt::LossOf(group.world_rank(rank) as u32))
+            }
+            Answerers::AllMembers if self.lost_count.get() > group.losses_known => State::Failed,
+            Answerers::AllMembers => return,
+            Answerers::Unknown => State::Pending(FailsAt::None),
+        };
+        self.replies.borrow_mut().slots[slot.index()].1 = state;
+    }
+
+    /// Fails the slots that a loss leaves unanswered, and returns the callbacks that will never run.
+    pub(super) fn fail_replies(&self, lost: usize) -> Vec<State> {
+        let replies = &mut *self.replies.borrow_mut();
+        let fails = |at: &FailsAt| *at == FailsAt::Any || *at == FailsAt::LossOf(lost as u32);
+        let mut abandoned = Vec::new();
+        for index in 0..replies.slots.len() {
+            match &mut replies.slots[index] {
+                (_, State::Then(at, _)) if fails(at) => {
+                    abandoned.push(replies.release(Slot(index as u64)))
+                }
+                (_, state) if matches!(&*state, State::Pending(at) if fails(at)) => {
+                    *state = State::Failed
+                }
+                _ => {}
+            }
+        }
+        abandoned
+    }
+
+    /// Whether the slot has its answer, or has failed.
     #[inline]
     pub fn is_answered(&self, slot: Slot) -> bool {
-        self.replies.borrow_mut().state(slot).is_some_and(|state| state.answer().is_some())
+        self.replies
+            .borrow_mut()
+            .state(slot)
+            .is_some_and(|state| !matches!(state, State::Pending(_)))
     }
 
     /// Frees the slot, and reads its answer if it has one.
@@ -118,12 +183,14 @@ impl Location {
 
     /// Runs `f` on the answer like a method, and then frees the slot.
     pub fn when_answered(&self, slot: Slot, f: Continuation) {
-        if let Some(answer) =
-            self.is_answered(slot).then(|| self.close_slot(slot, <[u8]>::to_vec)).flatten()
+        if let Some(state) = self.replies.borrow_mut().state(slot)
+            && let State::Pending(fails_at) = *state
         {
+            *state = State::Then(fails_at, f);
+            return;
+        }
+        if let Some(answer) = self.close_slot(slot, <[u8]>::to_vec) {
             self.callbacks.borrow_mut().push_back(Box::new(move || f(&answer)));
-        } else if let Some(state) = self.replies.borrow_mut().state(slot) {
-            *state = State::Then(f);
         }
     }
 
@@ -132,7 +199,7 @@ impl Location {
     pub fn answer(&self, slot: Slot, answer: &[u8]) -> Result<()> {
         let mut replies = self.replies.borrow_mut();
         match replies.state(slot) {
-            Some(state @ State::Pending) if answer.len() <= INLINE => {
+            Some(state @ State::Pending(_)) if answer.len() <= INLINE => {
                 *state = State::Small { length: answer.len() as u8, bytes: [0; INLINE] };
                 if let State::Small { bytes, .. } = state {
                     // The commonest size needs no call of `memcpy`.
@@ -142,12 +209,12 @@ impl Location {
                     }
                 }
             }
-            Some(state @ State::Pending) => *state = State::Large(answer.into()),
-            Some(State::Then(_)) => {
+            Some(state @ State::Pending(_)) => *state = State::Large(answer.into()),
+            Some(State::Then(..)) => {
                 let state = replies.release(slot);
                 drop(replies);
                 self.counters.callback_ran();
-                if let State::Then(f) = state {
+                if let State::Then(_, f) = state {
                     f(answer)?;
                 }
             }
@@ -162,9 +229,9 @@ impl Location {
     }
 
     /// The callbacks that still wait for an answer.
-    pub(super) fn take_replies(&self) -> Vec<Continuation> {
+    pub(super) fn take_replies(&self) -> Vec<State> {
         let slots = &mut self.replies.borrow_mut().slots;
-        let states = slots.iter_mut().map(|(_, state)| std::mem::replace(state, State::Pending));
-        states.filter_map(|state| if let State::Then(f) = state { Some(f) } else { None }).collect()
+        let waiting = slots.iter_mut().filter(|(_, state)| matches!(state, State::Then(..)));
+        waiting.map(|(_, state)| std::mem::replace(state, State::Failed)).collect()
     }
 }

@@ -72,6 +72,9 @@ impl Location {
             ));
         }
         if group.retired.get() {
+            if self.is_broken(group) {
+                return Ok(());
+            }
             return Err(Error::misuse_at(
                 site,
                 "a call on an object that every member has dropped, and a fence has freed",
@@ -183,6 +186,9 @@ impl Location {
     }
 
     fn post_calls(&self, group: &GroupState, to: usize, payer: u32, bytes: Vec<u8>, tail: &[u8]) {
+        if self.is_cut_off(group, to) {
+            return;
+        }
         let length = bytes.len() + tail.len();
         self.transmit(group.world_rank(to), bytes, tail, false);
         group.count_sent();
@@ -249,7 +255,11 @@ impl Location {
 
     /// Sends a message to a world rank, and counts it.
     pub(super) fn transmit(&self, to: usize, mut head: Vec<u8>, tail: &[u8], awaited: bool) {
+        if self.is_lost(to) {
+            return;
+        }
         self.counters.message_sent(head.len() + tail.len());
+        self.count_traffic(to, 1, 0);
         let message = Outgoing { head: &mut head, tail, awaited };
         if to == self.rank {
             self.accept(message.into_message());

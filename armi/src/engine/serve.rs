@@ -100,11 +100,19 @@ impl Location {
         if inside == Some(batch.header.source.after) {
             return Ok(false);
         }
-        let Some(group) = self.group(batch.header.group) else {
-            return Err(Error::new(
-                ErrorKind::Transport,
-                "a message arrived for a group that this location is not in",
-            ));
+        let group = self.group(batch.header.group);
+        let Some(group) =
+            group.filter(|group| !self.is_cut_off(group, batch.header.source.caller as usize))
+        else {
+            // A loss may also have kept us from joining a group that others did.
+            if !self.config.resilient {
+                return Err(Error::new(
+                    ErrorKind::Transport,
+                    "a message arrived for a group that this location is not in",
+                ));
+            }
+            self.refund(&self.first_world(), batch.header.payer, batch.message.len());
+            return Ok(true);
         };
         let (payer, codes, began) = (batch.header.payer, lanes::codes(), self.observed_now());
         let mut source = batch.header.source;

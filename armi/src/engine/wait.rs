@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Location;
+use super::{GroupState, Location};
 use crate::error::{Error, Result, Site};
 
 /// A program that polls in vain this often in a row offers its core to others.
@@ -13,17 +13,29 @@ pub(crate) struct Wait {
     pub(super) what: &'static str,
     pub(super) site: Site,
     deadline: Option<Duration>,
+    /// It fails once more locations than this are lost.
+    losses_allowed: usize,
 }
 
 impl Wait {
     pub fn new(what: &'static str, site: Site) -> Self {
-        Self { what, site, deadline: None }
+        Self { what, site, deadline: None, losses_allowed: usize::MAX }
     }
 
     /// For the user's line that called us.
     #[track_caller]
     pub fn here(what: &'static str) -> Self {
         Self::new(what, std::panic::Location::caller())
+    }
+
+    /// Fails if a loss breaks the group.
+    pub fn in_group(self, group: &GroupState) -> Self {
+        if group.is_tolerant { self } else { self.until_loss_in(group) }
+    }
+
+    /// The same even if the group is tolerant.
+    pub(super) fn until_loss_in(self, group: &GroupState) -> Self {
+        Self { losses_allowed: group.losses_known, ..self }
     }
 
     pub fn at_most(self, time: Duration, location: &Location) -> Self {
@@ -55,6 +67,11 @@ impl Location {
         }
     }
 
+    #[inline]
+    pub(super) fn check_losses(&self, wait: Wait) -> Result<()> {
+        if self.lost_count.get() > wait.losses_allowed { Err(self.loss_error()) } else { Ok(()) }
+    }
+
     /// One round of flushing and serving. Whether anything happened.
     #[inline]
     fn progress(&self) -> Result<bool> {
@@ -69,6 +86,7 @@ impl Location {
         self.may_wait(wait)?;
         let before = self.counters.ran();
         let happened = self.progress()?;
+        self.check_losses(wait)?;
         if self.counters.fruitless_polls(happened).is_multiple_of(FRUITLESS_POLLS) && !happened {
             self.transport.borrow_mut().relax();
         }
@@ -79,7 +97,7 @@ impl Location {
     pub fn wait_for_activity(&self, wait: Wait) -> Result<bool> {
         let found = self.wait_for(wait, || Ok(self.counters.has_new_activity()))?;
         self.counters.forget_activity();
-        Ok(found)
+        self.check_losses(wait).map(|()| found)
     }
 
     /// Serves until `done`, and returns true; or until the deadline, and returns false.
@@ -97,6 +115,7 @@ impl Location {
             if done()? {
                 break true;
             }
+            self.check_losses(wait)?;
             if wait.deadline.is_some_and(|deadline| self.now() >= deadline) {
                 break false;
             }

@@ -9,9 +9,9 @@ use crate::engine::image;
 use crate::engine::observe::Record;
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::machine::Machine;
-use crate::transport::mpi::{Comm, Origin, Reduction, Session};
+use crate::transport::mpi::{Comm, Failures, Origin, Reduction, Session};
 use crate::transport::process::{Beyond, Endpoint, Mailboxes};
-use crate::transport::remote::{Driving, Remote, with_communication_thread};
+use crate::transport::remote::{Driving, Remote, with_communication_thread, with_heartbeat};
 
 /// Keeps the ids of runs over MPI apart from those of runs within one process.
 const MPI_RUN: u64 = 1 << 63;
@@ -60,6 +60,9 @@ pub(super) fn run<R: Send>(
     if failure.is_none() {
         lives = live(&comm, settings, &job, program)?;
         job.all_have_stopped();
+        if settings.resilient {
+            return end_resilient(session, &job, lives);
+        }
         let published = publish(&comm, settings, &job, &mut lives)?;
         let cause = job.fate.cause().map(|cause| cause.is_local.then(|| cause.error.clone()));
         failure = first_failure(&comm, cause.unwrap_or(published.err()))?;
@@ -76,6 +79,26 @@ pub(super) fn run<R: Send>(
     Err(error)
 }
 
+/// The survivors have already agreed that the run is over, and need no more of each other.
+fn end_resilient<R>(session: Session, job: &Job<'_>, mut lives: Vec<Life<R>>) -> Result<Vec<R>> {
+    let cause = job.fate.cause();
+    session.close_resilient(
+        lives.iter().any(|life| life.knows_of_loss),
+        cause.is_some_and(|cause| !cause.is_local),
+    );
+    if let Some(cause) = cause {
+        if cause.is_local {
+            job::report(&cause.error);
+        }
+        return Err(cause.error.clone());
+    }
+    let records: Vec<Record> = lives.iter_mut().flat_map(|life| life.records.drain(..)).collect();
+    if !records.is_empty() {
+        job.publish(&records)?;
+    }
+    Ok(lives.into_iter().filter_map(|life| life.result).collect())
+}
+
 /// This process's objection to starting, if it has one. Collective.
 fn check_start(
     comm: &Comm,
@@ -89,6 +112,8 @@ fn check_start(
         ("values of ARMI_SHM", settings.shm.into()),
         ("values of ARMI_MEMORY", settings.memory.unwrap_or(0) as u64),
         ("values of ARMI_ROUTE", settings.route_from as u64),
+        ("values of ARMI_RESILIENT", settings.resilient.into()),
+        ("values of ARMI_HEARTBEAT", settings.heartbeat.unwrap_or_default().as_nanos() as u64),
         ("values of ARMI_STATS", settings.stats.into()),
         ("values of ARMI_TRACE", settings.trace.is_some().into()),
     ];
@@ -100,7 +125,7 @@ fn check_start(
             format_args!("the processes of this job have different {}", shared[index].0),
         )));
     }
-    let threads = if settings.threads > 1 || settings.comm_thread {
+    let threads = if settings.threads > 1 || settings.comm_thread || settings.heartbeat.is_some() {
         session.require_threads()
     } else {
         Ok(())
@@ -154,9 +179,18 @@ fn live<R: Send>(
                 .crowded;
     }
     let mailboxes = Mailboxes::new(job.ranks.clone());
+    let failures = Failures::find().filter(|_| settings.resilient);
+    if settings.resilient && failures.is_none() && comm.rank == 0 && comm.size > 1 {
+        eprintln!(
+            "armi: warning: ARMI_RESILIENT is on, but this MPI cannot survive the death of a process: that needs Open MPI 5, started with `--with-ft ulfm`"
+        );
+    }
+    let shared = settings.shm.then_some((&node, neighbours));
     let remote = Arc::new(Remote::new(
         comm,
-        settings.shm.then_some((&node, neighbours)),
+        shared,
+        failures,
+        settings.heartbeat.is_some(),
         mailboxes.clone(),
     )?);
     let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
@@ -169,15 +203,22 @@ fn live<R: Send>(
             )
         })
     };
-    let lives = if settings.comm_thread {
-        with_communication_thread(&remote, machine.crowded, |delegating| {
-            run_locations(&|| Box::new(delegating.clone()))
-        })?
-    } else {
-        run_locations(&|| Box::new(Driving::new(remote.clone())))
-    };
+    let lives = with_heartbeat(&remote, settings.heartbeat, || {
+        if settings.comm_thread {
+            with_communication_thread(&remote, machine.crowded, |delegating| {
+                run_locations(&|| Box::new(delegating.clone()))
+            })
+        } else {
+            Ok(run_locations(&|| Box::new(Driving::new(remote.clone()))))
+        }
+    })??;
     drop(mailboxes);
-    Arc::into_inner(remote).expect("the locations have stopped").close(comm)?;
+    let remote = Arc::into_inner(remote).expect("the locations have stopped");
+    if settings.resilient {
+        remote.abandon();
+        return Ok(lives);
+    }
+    remote.close(comm)?;
     node.free().map(|()| lives)
 }
 
@@ -194,7 +235,7 @@ fn publish<R>(
     let mut own = Vec::new();
     lives
         .iter_mut()
-        .filter_map(|life| life.record.take())
+        .flat_map(|life| life.records.drain(..))
         .try_for_each(|record| codec::append(&mut own, &record))?;
     let Some(all) = comm.concatenate(own)? else { return Ok(Ok(())) };
     let mut rest = &all[..];

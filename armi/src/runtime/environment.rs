@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::transport::machine::available_cores;
 use crate::transport::sim::Simulation;
 
-const KNOWN: [&str; 10] = [
+const KNOWN: [&str; 12] = [
     "ARMI_THREADS",
     "ARMI_SHM",
     "ARMI_COMM_THREAD",
@@ -18,6 +18,8 @@ const KNOWN: [&str; 10] = [
     "ARMI_MEMORY",
     "ARMI_ROUTE",
     "ARMI_SIMULATE",
+    "ARMI_RESILIENT",
+    "ARMI_HEARTBEAT",
     "ARMI_STATS",
     "ARMI_TRACE",
     "ARMI_GRACE",
@@ -103,6 +105,8 @@ pub(super) fn settings(default_threads: usize) -> Result<Settings> {
         memory: read("ARMI_MEMORY", "a number of bytes, such as 65536 or 16M", bytes)?,
         route_from: read("ARMI_ROUTE", "a positive number of locations", count)?
             .unwrap_or(usual.route_from),
+        resilient: switch("ARMI_RESILIENT")?.unwrap_or(usual.resilient),
+        heartbeat: read("ARMI_HEARTBEAT", "a number of seconds", seconds)?,
         stats: switch("ARMI_STATS")?.unwrap_or(usual.stats),
         trace: raw("ARMI_TRACE").map(Into::into),
         grace: read("ARMI_GRACE", "a number of seconds", seconds)?.unwrap_or(usual.grace),

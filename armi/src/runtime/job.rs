@@ -11,7 +11,7 @@ use super::grace::Grace;
 use super::{Program, Settings, summary, trace};
 use crate::Group;
 use crate::engine::observe::Record;
-use crate::engine::{Config, Cover, END_OF_RUN, Fate, Location, Operation, panics};
+use crate::engine::{Config, Fate, Location, panics};
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::Transport;
 use crate::transport::machine::Machine;
@@ -37,8 +37,11 @@ pub(super) struct Job<'a> {
 /// What became of one location.
 pub(super) struct Life<R> {
     pub result: Option<R>,
-    pub record: Option<Record>,
+    /// Its own, or under resilient MPI, all survivors' at the lowest.
+    pub records: Vec<Record>,
     pub died: Option<usize>,
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    pub knows_of_loss: bool,
 }
 
 /// Prints a panic that ended a run. Other errors are the program's to print.
@@ -135,15 +138,17 @@ impl<'a> Job<'a> {
     ) -> Life<R> {
         let location =
             Location::enter(rank, self.config.clone(), machine, transport, self.fate.clone());
-        let mut result = None;
+        let (mut result, mut records) = (None, Vec::new());
+        // MPI's own collectives cannot be relied on where a process may have died.
+        let gathers_records = self.config.resilient && self.ranks.len() < self.config.size;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let value = program(&Group::world(&location))?;
-            location.fence(
-                &location.world(),
-                Cover::Group,
-                Operation::at(END_OF_RUN, self.site),
-                None,
-            )?;
+            location.finish(self.site, || {
+                if gathers_records && let Some(record) = location.take_record() {
+                    records = Group::world(&location).gather(0, record)?.unwrap_or_default();
+                }
+                Ok(())
+            })?;
             result = Some(value);
             Ok(())
         }));
@@ -151,10 +156,15 @@ impl<'a> Job<'a> {
             location.fail(error);
         }
         panics::print_caught();
-        let record = location.take_record();
+        records.extend(location.take_record().filter(|_| !gathers_records));
         location.leave();
         self.grace.has_stopped(rank);
-        Life { result, record, died: location.is_dead().then_some(rank) }
+        Life {
+            result,
+            records,
+            died: location.is_dead().then_some(rank),
+            knows_of_loss: location.knows_of_loss(),
+        }
     }
 
     /// No location of any process is running, so none needs to be cut off.
@@ -173,13 +183,16 @@ impl<'a> Job<'a> {
     /// Ends a run that has no other processes.
     pub fn end_alone<R>(&self, mut lives: Vec<Life<R>>) -> Result<Vec<R>> {
         self.all_have_stopped();
-        let records: Vec<Record> = lives.iter_mut().filter_map(|life| life.record.take()).collect();
+        let records: Vec<Record> =
+            lives.iter_mut().flat_map(|life| life.records.drain(..)).collect();
         let published = self.publish(&records);
         let died: Vec<usize> = lives.iter().filter_map(|life| life.died).collect();
         match self.fate.cause() {
             Some(cause) => Err(cause.error.clone()),
             // Nobody was left, or still there, to notice.
-            None if !died.is_empty() => Err(Error::lost(died)),
+            None if !died.is_empty() && (!self.config.resilient || died.len() == lives.len()) => {
+                Err(Error::lost(died))
+            }
             None => published.map(|()| lives.into_iter().filter_map(|life| life.result).collect()),
         }
     }

@@ -56,6 +56,8 @@ struct Settings {
     buffer: BufferSize,
     memory: Option<usize>,
     route_from: usize,
+    resilient: bool,
+    heartbeat: Option<Duration>,
     stats: bool,
     trace: Option<PathBuf>,
     grace: Duration,
@@ -71,6 +73,8 @@ impl Default for Settings {
             buffer: BufferSize::Auto,
             memory: None,
             route_from: 256,
+            resilient: false,
+            heartbeat: None,
             stats: false,
             trace: None,
             grace: Duration::from_secs(5),
@@ -96,6 +100,8 @@ impl Settings {
             format!(
                 "the budget for buffered calls (ARMI_MEMORY) is at least {LEAST_BUDGET} bytes, and within what memory can hold"
             )
+        } else if self.heartbeat.is_some_and(|time| time.is_zero()) {
+            "the heartbeat time (ARMI_HEARTBEAT) is more than zero".to_owned()
         } else {
             return Ok(());
         };
@@ -105,13 +111,14 @@ impl Settings {
     fn config(&self, run: u64, size: usize) -> Config {
         // With more locations, credit comes back in smaller shares of the budget.
         let budget = self.memory.unwrap_or((size << 17).clamp(4 << 20, 64 << 20));
-        let Self { buffer, route_from, stats, near_limits, .. } = *self;
+        let Self { buffer, route_from, resilient, stats, near_limits, .. } = *self;
         Config {
             run,
             size,
             buffer,
             budget,
             route_from,
+            resilient,
             stats,
             trace: self.trace.is_some(),
             near_limits,
@@ -159,6 +166,10 @@ impl Runtime {
         memory(bytes: usize) => memory = Some(bytes);
         /// `ARMI_ROUTE`: the size from which a group's calls travel through relays.
         route_from(group_size: usize) => route_from = group_size;
+        /// `ARMI_RESILIENT`: whether the run goes on when a location is lost. See [`Group::recover`].
+        resilient(on: bool) => resilient = on;
+        /// `ARMI_HEARTBEAT`: how long a process may be silent before it counts as lost.
+        heartbeat(time: Duration) => heartbeat = Some(time);
         /// `ARMI_STATS`: whether to print a summary at the end.
         stats(on: bool) => stats = on;
         /// `ARMI_TRACE`: where to write a trace for Perfetto.

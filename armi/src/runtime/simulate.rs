@@ -44,7 +44,7 @@ pub(super) fn run<R: Send>(
     if let Err(error) = job.prepare_trace() {
         return Report::not_started(error);
     }
-    let simulator = Simulator::new(model.clone());
+    let simulator = Simulator::new(model.clone(), settings.heartbeat);
     // Weak, since the fate keeps the locations' alarms, and they keep the simulator.
     let fate = Arc::downgrade(&job.fate);
     let start =

@@ -27,6 +27,8 @@ pub(crate) enum Event {
     Message(Message),
     /// The location of this world rank is dead.
     Lost(usize),
+    /// Nothing has been heard of this world rank for the heartbeat time. It may still be running.
+    Silent(usize),
     /// This location is to stop dead.
     Killed,
     /// The transport cannot go on.
@@ -80,6 +82,9 @@ pub(crate) trait Transport {
     fn sends_early(&mut self) -> bool {
         false
     }
+
+    /// Gives up on what is still to be sent to a lost location.
+    fn forget(&mut self, _lost: usize) {}
 
     /// Makes this location dead to all others.
     fn die(&mut self);

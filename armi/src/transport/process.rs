@@ -68,6 +68,8 @@ pub(crate) trait Beyond {
     fn owes_awaited(&self) -> bool;
 
     fn message_cost(&self, to: usize) -> Duration;
+
+    fn forget(&mut self, lost: usize);
 }
 
 #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
@@ -167,6 +169,10 @@ impl Transport for Endpoint {
             Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.message_cost(to),
             _ => HANDOVER_COST,
         }
+    }
+
+    fn forget(&mut self, lost: usize) {
+        self.beyond.iter_mut().for_each(|beyond| beyond.forget(lost));
     }
 
     #[allow(unsafe_code)]

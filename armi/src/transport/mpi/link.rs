@@ -7,13 +7,24 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use super::Failures;
 use super::comm::{Arrival, Comm, MOST_BYTES};
 use super::request::Pending;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::transport::message::Delivery;
 use crate::transport::{Message, Outgoing};
 
 /// Longer messages say more about bandwidth than about the cost of a message.
 const LONGEST_SAMPLE: usize = 4096;
+
+/// An error of MPI's, and the process that the operation was with.
+struct Fault(Option<usize>, Error);
+
+impl Fault {
+    fn with(peer: usize) -> impl Fn(Error) -> Self {
+        move |error| Self(Some(peer), error)
+    }
+}
 
 /// For each peer, operations in the order started, each with a note.
 struct Queues<N>(BTreeMap<usize, VecDeque<(Pending<u8>, N)>>);
@@ -24,10 +35,10 @@ impl<N> Queues<N> {
     }
 
     /// Takes an operation that is complete, and first in its queue.
-    fn pop_complete(&mut self) -> Result<Option<(Vec<u8>, N)>> {
+    fn pop_complete(&mut self) -> Result<Option<(usize, Vec<u8>, N)>, Fault> {
         for (&peer, queue) in &mut self.0 {
-            if queue[0].0.test()? {
-                let first = queue.pop_front().map(|(pending, note)| (pending.finish(), note));
+            if queue[0].0.test().map_err(Fault::with(peer))? {
+                let first = queue.pop_front().map(|(pending, note)| (peer, pending.finish(), note));
                 if queue.is_empty() {
                     self.0.remove(&peer);
                 }
@@ -45,6 +56,11 @@ pub(crate) struct Link {
     sending: Queues<bool>,
     /// Noted with their thread.
     receiving: Queues<usize>,
+    /// If we are to survive deaths, and can.
+    failures: Option<Failures>,
+    /// Processes found dead, for the owner to take.
+    pub dead: Vec<usize>,
+    has_seen_death: bool,
     pub awaited: usize,
     /// Messages, to tell when none is left in MPI.
     pub sent: u64,
@@ -55,7 +71,7 @@ pub(crate) struct Link {
 
 impl Link {
     /// Collective.
-    pub fn new(comm: &Comm) -> Result<Self> {
+    pub fn new(comm: &Comm, failures: Option<Failures>) -> Result<Self> {
         let (sending, receiving) = (Queues(BTreeMap::new()), Queues(BTreeMap::new()));
         let send_time = Duration::from_micros(2);
         Ok(Self {
@@ -63,6 +79,9 @@ impl Link {
             bulk: comm.duplicate()?,
             sending,
             receiving,
+            failures,
+            dead: Vec::new(),
+            has_seen_death: false,
             awaited: 0,
             sent: 0,
             received: 0,
@@ -71,6 +90,57 @@ impl Link {
     }
 
     pub fn send(&mut self, process: usize, thread: usize, message: Outgoing<'_>) -> Result<()> {
+        self.try_send(process, thread, message)
+            .or_else(|error| self.survive(Fault(Some(process), error)))
+    }
+
+    /// Moves sends along, and returns a message if one has come.
+    pub fn receive(&mut self) -> Result<Option<Delivery>> {
+        self.try_receive().or_else(|fault| self.survive(fault).map(|()| None))
+    }
+
+    /// Takes an error for a death, if deaths are survived and one explains it.
+    fn survive(&mut self, Fault(peer, error): Fault) -> Result<()> {
+        self.look_for_deaths()?;
+        match peer {
+            Some(peer) if self.failures.is_some() => self.found_dead(peer),
+            _ if !self.has_seen_death => return Err(error),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Probes and tests sometimes miss a death, so this is called now and then as well.
+    pub fn look_for_deaths(&mut self) -> Result<()> {
+        let dead = self.failures.as_mut().map(|failures| failures.poll(&self.comm)).transpose()?;
+        dead.into_iter().flatten().for_each(|process| self.found_dead(process));
+        Ok(())
+    }
+
+    fn found_dead(&mut self, process: usize) {
+        self.has_seen_death = true;
+        self.dead.push(process);
+        self.forget(process);
+    }
+
+    /// Gives up on the operations with a process.
+    pub fn forget(&mut self, process: usize) {
+        self.awaited -= self
+            .sending
+            .0
+            .remove(&process)
+            .into_iter()
+            .flatten()
+            .filter(|(_, awaited)| *awaited)
+            .count();
+        self.receiving.0.remove(&process);
+    }
+
+    pub fn is_sending(&self) -> bool {
+        !self.sending.0.is_empty()
+    }
+
+    fn try_send(&mut self, process: usize, thread: usize, message: Outgoing<'_>) -> Result<()> {
         let (length, awaited) = (message.len(), message.awaited);
         let began = (length <= LONGEST_SAMPLE && (self.sent < 16 || self.sent.is_multiple_of(16)))
             .then(Instant::now);
@@ -96,25 +166,24 @@ impl Link {
         Ok(())
     }
 
-    /// Moves sends along, and returns a message with the thread that it is for.
-    pub fn receive(&mut self) -> Result<Option<(usize, Message)>> {
-        while let Some((_, awaited)) = self.sending.pop_complete()? {
+    fn try_receive(&mut self) -> Result<Option<Delivery>, Fault> {
+        while let Some((.., awaited)) = self.sending.pop_complete()? {
             self.awaited -= usize::from(awaited);
         }
         loop {
-            if let Some((bytes, thread)) = self.receiving.pop_complete()? {
+            if let Some((from, bytes, thread)) = self.receiving.pop_complete()? {
                 self.received += 1;
-                return Ok(Some((thread, Message::Heap(bytes))));
+                return Ok(Some(Delivery { from, thread, message: Message::Heap(bytes) }));
             }
-            let Some(Arrival { source, tag, mut bytes }) = self.comm.receive_any()? else {
-                return Ok(None);
-            };
+            let arrival = self.comm.receive_any().map_err(|error| Fault(None, error))?;
+            let Some(Arrival { source, tag, mut bytes }) = arrival else { return Ok(None) };
             if tag % 2 == 1 {
-                bytes = self.bulk.receive(
-                    source,
-                    0,
-                    bytemuck::pod_read_unaligned(&bytes.wait(&mut || Ok(false))?),
-                )?;
+                let length = bytes
+                    .wait(&mut || Ok(false))
+                    .map(|length| bytemuck::pod_read_unaligned(&length));
+                bytes = length
+                    .and_then(|length| self.bulk.receive(source, 0, length))
+                    .map_err(Fault::with(source))?;
             }
             self.receiving.push(source, bytes, tag / 2);
         }

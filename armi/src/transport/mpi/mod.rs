@@ -1,12 +1,14 @@
 //! MPI, through rsmpi's raw bindings: its safe API ignores return codes, and has no windows.
 
 mod comm;
+mod failures;
 mod link;
 mod request;
 mod session;
 mod window;
 
 pub(crate) use comm::{Comm, Reduction};
+pub(crate) use failures::Failures;
 pub(crate) use link::Link;
 pub(crate) use session::Session;
 pub(crate) use window::Window;

@@ -11,7 +11,7 @@ use mpi::ffi;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::request::{Pending, call, output};
-use super::{Comm, Origin, Reduction};
+use super::{Comm, Failures, Origin, Reduction};
 use crate::error::{Error, ErrorKind, Result};
 
 /// How long the other processes of a failed run wait to see whether its reporter exits.
@@ -22,6 +22,8 @@ struct Started {
     /// All processes meet on this before each run, and before they exit.
     world: Comm,
     after_failure: Option<AfterFailure>,
+    /// The last run was resilient, so some process may be dead, and none waits for the others.
+    expects_deaths: bool,
 }
 
 /// The reporter of a failed run broadcasts its exit status, or 0 if it carries on.
@@ -33,9 +35,11 @@ enum AfterFailure {
 struct State {
     started: Option<Started>,
     runs: u64,
+    has_lost_processes: bool,
 }
 
-static STATE: Mutex<State> = Mutex::new(State { started: None, runs: 0 });
+static STATE: Mutex<State> =
+    Mutex::new(State { started: None, runs: 0, has_lost_processes: false });
 
 /// The right to use MPI, for the length of a run.
 pub(crate) struct Session {
@@ -72,6 +76,11 @@ impl Session {
             ));
         }
         let expected_size = match origin {
+            Origin::World { .. } if state.has_lost_processes => {
+                return Err(refusal(
+                    "cannot start a run: an earlier one has lost processes of this job",
+                ));
+            }
             Origin::World { expected_size } => expected_size,
             Origin::Given(comm) => return Ok((Self { state, spans_world: false }, comm)),
         };
@@ -95,7 +104,7 @@ impl Session {
 
     /// Checks that several threads may take turns at MPI.
     pub fn require_threads(&self) -> Result<()> {
-        let message = "several locations in a process, and a communication thread, need MPI initialised with `Threading::Serialized` or more";
+        let message = "several locations in a process, a communication thread and a heartbeat each need MPI initialised with `Threading::Serialized` or more";
         if allows_threads()? { Ok(()) } else { Err(refusal(message)) }
     }
 
@@ -104,6 +113,20 @@ impl Session {
         [self.state.runs] =
             comm.all_reduce([self.state.runs + 1], Reduction::Max, &mut || Ok(false))?;
         Ok(self.state.runs)
+    }
+
+    /// Ends a resilient run, without waiting for any other process.
+    ///
+    /// One whose error `came_from_elsewhere` lingers, since the exit of the process where it arose
+    /// ends the job.
+    pub fn close_resilient(mut self, has_lost_processes: bool, came_from_elsewhere: bool) {
+        self.state.has_lost_processes |= has_lost_processes;
+        if let Some(started) = &mut self.state.started {
+            started.expects_deaths = true;
+            if came_from_elsewhere {
+                std::thread::sleep(LINGER);
+            }
+        }
     }
 
     /// Ends a run that returns an error everywhere, so that the user sees it once. Collective.
@@ -165,12 +188,13 @@ impl Started {
             Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD)?
         };
         call_at_exit();
-        Ok(Self { world, after_failure: None })
+        Ok(Self { world, after_failure: None, expects_deaths: false })
     }
 
     /// Waits until every process starts a run or exits, so that neither waits for the other for ever.
     fn meet(&mut self, is_exiting: bool) -> Result<Meeting> {
         let idle = &mut || Ok(false);
+        self.expects_deaths = false;
         match self.after_failure.take() {
             Some(AfterFailure::Reporter) => {
                 drop(self.world.start_broadcast(self.world.rank, vec![0])?.wait(idle)?)
@@ -200,14 +224,21 @@ impl Started {
             // Finalising would wait for the others. The launcher ends a job in which a process fails.
             return Ok(());
         }
-        while self.meet(true)?.some_run {}
-        self.world.free()?;
+        if !self.expects_deaths {
+            while self.meet(true)?.some_run {}
+            self.world.free()?;
+        }
         // SAFETY: no run is under way, and the process is about to end.
         unsafe { call!(MPI_Finalize()) }
     }
 }
 
 fn at_exit(status: c_int) {
+    // With fault tolerance on, the launcher takes an exit for a death and lets the others go on.
+    if status != 0 && Failures::find().is_some() && is_finalized() == Ok(false) {
+        // SAFETY: MPI is running, and this ends the process.
+        _ = unsafe { call!(MPI_Abort(ffi::RSMPI_COMM_WORLD, status)) };
+    }
     // If the lock is held, the program exits in the middle of a run, and the launcher ends the job.
     if let Some(Err(error)) = STATE
         .try_lock()

@@ -13,6 +13,7 @@ pub(crate) use memory::Lease;
 use memory::Memory;
 use ring::{Consumer, PAYLOAD, Producer};
 
+use super::message::Delivery;
 use super::mpi::Comm;
 use super::{Message, Outgoing};
 use crate::error::Result;
@@ -139,9 +140,9 @@ impl Shm {
         true
     }
 
-    /// Moves sends along, and returns a message with the thread that it is for.
+    /// Moves sends along, and returns a message if one has come.
     #[inline]
-    pub fn receive(&mut self) -> Option<(usize, Message)> {
+    pub fn receive(&mut self) -> Option<Delivery> {
         if !self.unsent.is_empty() {
             self.push_unsent();
         }
@@ -158,7 +159,7 @@ impl Shm {
     }
 
     #[inline]
-    fn receive_from(&mut self, from: usize) -> Option<(usize, Message)> {
+    fn receive_from(&mut self, from: usize) -> Option<Delivery> {
         let Peer { consumer, partial, .. } = &mut self.peers[from];
         loop {
             let (label, bytes, length) = consumer.pop(self.memory.ring(from, self.own))?;
@@ -175,12 +176,29 @@ impl Shm {
             } else {
                 Message::Small { length, bytes }
             };
-            let Some((so_far, _)) = partial else { return Some((thread, message)) };
+            let Some((so_far, _)) = partial else {
+                return Some(Delivery { from, thread, message });
+            };
             so_far.extend_from_slice(&message);
             if let Some((whole, _)) = partial.take_if(|(so_far, length)| so_far.len() == *length) {
-                return Some((thread, Message::Heap(whole)));
+                return Some(Delivery { from, thread, message: Message::Heap(whole) });
             }
         }
+    }
+
+    /// Gives up on what is still to be sent to a process.
+    pub fn forget(&mut self, process: usize) {
+        self.awaited -= self
+            .unsent
+            .remove(&process)
+            .into_iter()
+            .flatten()
+            .filter(|message| message.awaited)
+            .count();
+    }
+
+    pub fn is_sending(&self) -> bool {
+        !self.unsent.is_empty()
     }
 
     /// Once no message from here is alive. Collective.

@@ -68,6 +68,7 @@ pub struct Simulation {
     node_links: BTreeMap<(usize, usize), Link>,
     /// `None` for a location that the seed chooses.
     pub(super) kills: Vec<(Option<usize>, Moment)>,
+    pub(super) freezes: Vec<(usize, Moment)>,
     pub(super) cuts: Vec<(usize, usize, Moment)>,
     pub(super) time_limit: Duration,
     pub(super) is_steady: bool,
@@ -86,6 +87,7 @@ impl Simulation {
             between_nodes: Link::new(Duration::from_micros(2), 5e9),
             node_links: BTreeMap::new(),
             kills: Vec::new(),
+            freezes: Vec::new(),
             cuts: Vec::new(),
             time_limit: Duration::from_secs(3600),
             is_steady: false,
@@ -160,8 +162,16 @@ impl Simulation {
         self
     }
 
-    /// Cuts the link between two locations, both ways and for good. Nobody is told. A count of
-    /// messages is that of `rank`.
+    /// Stops a location for good, like `SIGSTOP`. Only a [heartbeat](crate::Runtime::heartbeat) notices.
+    #[track_caller]
+    pub fn freeze(mut self, rank: usize, moment: Moment) -> Self {
+        self.expect_rank(rank);
+        self.freezes.push((rank, moment));
+        self
+    }
+
+    /// Cuts the link between two locations, both ways and for good. Only a heartbeat notices. A count
+    /// of messages is that of `rank`.
     #[track_caller]
     pub fn cut(mut self, rank: usize, other: usize, moment: Moment) -> Self {
         self.expect_rank(rank.max(other));

@@ -22,7 +22,7 @@ pub struct Traffic {
 }
 
 /// A [`Moment`] with the seed's choice made.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Trigger {
     Time(u64),
     Messages(u64),
@@ -50,6 +50,8 @@ struct Port {
     early_sends: u64,
     dies_at: Option<u64>,
     dies_after_messages: Option<u64>,
+    /// It does not die, but freezes.
+    goes_silently: bool,
 }
 
 pub(super) struct Network {
@@ -68,7 +70,12 @@ impl Network {
         let mut ports: Vec<Port> = (0..model.locations()).map(|_| Port::default()).collect();
         let is_named = |rank: &usize| model.kills.iter().any(|(named, _)| *named == Some(*rank));
         let mut spared: Vec<usize> = (0..ports.len()).filter(|rank| !is_named(rank)).collect();
-        for (rank, moment) in &model.kills {
+        model.freezes.iter().for_each(|(rank, _)| ports[*rank].goes_silently = true);
+        spared.retain(|&rank| !ports[rank].goes_silently);
+        let freezes = model.freezes.iter().map(|(rank, moment)| (Some(*rank), moment));
+        for (rank, moment) in
+            model.kills.iter().map(|(rank, moment)| (*rank, moment)).chain(freezes)
+        {
             let chosen = || {
                 (!spared.is_empty())
                     .then(|| spared.swap_remove(random.below(spared.len() as u64) as usize))
@@ -107,12 +114,31 @@ impl Network {
             .is_some_and(|count| self.ports[rank].traffic.messages_sent >= count)
     }
 
+    pub fn goes_silently(&self, rank: usize) -> bool {
+        self.ports[rank].goes_silently
+    }
+
+    /// The links that are cut at a set time, with that time.
+    pub fn timed_cuts(&self) -> Vec<((usize, usize), u64)> {
+        let time = |trigger| match trigger {
+            Trigger::Time(time) => Some(time),
+            Trigger::Messages(count) => (count == 0).then_some(0),
+        };
+        self.cuts.iter().filter_map(|(pair, (_, trigger))| Some((*pair, time(*trigger)?))).collect()
+    }
+
+    /// The links that the latest message of `rank` has cut.
+    pub fn cuts_after_message(&self, rank: usize) -> Vec<(usize, usize)> {
+        let now = (rank, Trigger::Messages(self.ports[rank].traffic.messages_sent));
+        self.cuts.iter().filter(|(_, cut)| **cut == now).map(|(pair, _)| *pair).collect()
+    }
+
     /// The links that have been cut by `now`.
     pub fn cut_links(&self, now: u64) -> impl Iterator<Item = (usize, usize)> {
         self.cuts.keys().copied().filter(move |&(a, b)| self.is_cut(a, b, now))
     }
 
-    fn is_cut(&self, from: usize, to: usize, now: u64) -> bool {
+    pub fn is_cut(&self, from: usize, to: usize, now: u64) -> bool {
         self.cuts.get(&(from.min(to), from.max(to))).is_some_and(
             |&(counted, trigger)| match trigger {
                 Trigger::Time(time) => now >= time,

@@ -45,6 +45,8 @@ pub(super) struct State {
     now: u64,
     lookahead: u64,
     posted: u64,
+    /// How long it takes to notice silence, if that is noticed.
+    heartbeat: Option<u64>,
 }
 
 type Fail = Box<dyn Fn(Error) + Send + Sync>;
@@ -93,6 +95,9 @@ impl State {
             if let Some(arrival) = arrival {
                 self.post(to, arrival, Event::Message(message));
             }
+            for pair in self.network.cuts_after_message(from) {
+                self.notice_cut(pair, self.clock(from));
+            }
         }
     }
 
@@ -112,9 +117,26 @@ impl State {
         if !std::mem::replace(&mut self.places[rank].is_dead, true) {
             for to in 0..self.places.len() {
                 let arrival = self.network.notice_of_death(rank, to, self.clock(rank));
-                self.post(to, arrival, Event::Lost(rank));
+                if self.network.goes_silently(rank) {
+                    self.notice_silence(rank, to, arrival);
+                } else if !self.network.is_cut(rank, to, self.clock(rank)) {
+                    self.post(to, arrival, Event::Lost(rank));
+                }
             }
         }
+    }
+
+    fn notice_silence(&mut self, silent: usize, listener: usize, since: u64) {
+        if let Some(heartbeat) = self.heartbeat {
+            // Heartbeats come five to a period, and each listener looks at its own moments.
+            let late = self.network.random.below(heartbeat / 5);
+            self.post(listener, since.saturating_add(heartbeat + late), Event::Silent(silent));
+        }
+    }
+
+    fn notice_cut(&mut self, (a, b): (usize, usize), time: u64) {
+        self.notice_silence(a, b, time);
+        self.notice_silence(b, a, time);
     }
 
     fn death_ahead(&self, rank: usize) -> Option<u64> {
@@ -131,16 +153,24 @@ impl State {
                 .take(8)
                 .map(|(a, b)| format!("; the link between ranks {a} and {b} is cut"))
                 .collect();
+            let is_frozen =
+                |rank: &usize| self.places[*rank].is_dead && self.network.goes_silently(*rank);
+            let frozen: String = (0..self.places.len())
+                .filter(is_frozen)
+                .map(|rank| format!("; rank {rank} is frozen"))
+                .collect();
             Error::new(
                 ErrorKind::Deadlock,
-                format_args!("deadlock: every location waits, and no message can arrive{cuts}"),
+                format_args!(
+                    "deadlock: every location waits, and no message can arrive{cuts}{frozen}"
+                ),
             )
         })
     }
 }
 
 impl Simulator {
-    pub fn new(model: Simulation) -> Arc<Self> {
+    pub fn new(model: Simulation, heartbeat: Option<Duration>) -> Arc<Self> {
         let (size, lookahead) = (model.locations(), model.least_latency());
         let places = (0..size).map(|_| Place::default()).collect();
         let mut state = State {
@@ -151,7 +181,11 @@ impl Simulator {
             now: 0,
             lookahead,
             posted: 0,
+            heartbeat: heartbeat.map(nanos),
         };
+        for (pair, time) in state.network.timed_cuts() {
+            state.notice_cut(pair, time);
+        }
         for rank in 0..size {
             let start = state.network.hiccup();
             state.schedule(rank, start);

@@ -1,0 +1,109 @@
+//! Surviving the loss of locations.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::Group;
+use crate::engine::{Location, Operation, Wait, panics};
+use crate::error::Result;
+
+impl Group {
+    /// Whether the run goes on when a location is lost. Does not wait.
+    pub fn is_resilient(&self) -> bool {
+        self.location().config.resilient
+    }
+
+    /// Whether this location knows that the member `rank` is lost. Does not wait.
+    #[track_caller]
+    pub fn is_lost(&self, rank: usize) -> bool {
+        self.location().is_lost(self.world_rank(rank))
+    }
+
+    /// The ranks of the members that this location knows to be lost. Does not wait.
+    pub fn lost(&self) -> Vec<usize> {
+        (0..self.size()).filter(|&rank| self.is_lost(rank)).collect()
+    }
+
+    /// Agrees with all survivors on who is lost, and returns their new world, in the old order.
+    /// Collective over **all survivors of the run**, whichever group they call it on; waits.
+    ///
+    /// A loss breaks every ordinary group: its waits return an error of kind
+    /// [`Lost`](crate::ErrorKind::Lost), and its calls are dropped. `recover` itself never returns
+    /// that, but if another location is lost meanwhile the new world is broken too.
+    ///
+    /// Without a new loss everyone gets the current world, and then nobody has seen such an error.
+    /// So end a computation with it: a collective that a loss interrupts may fail on only some
+    /// members, and those who have returned from the program are not in the new world.
+    ///
+    /// ```
+    /// # use armi::Runtime;
+    /// let sums = Runtime::threads(4).resilient(true).run(|world| {
+    ///     if world.rank() == 0 {
+    ///         world.die();
+    ///     }
+    ///     let mut group = world.clone();
+    ///     loop {
+    ///         let sum = group.all_reduce(world.rank(), |a, b| a + b);
+    ///         let survivors = group.recover()?;
+    ///         if survivors.size() == group.size() {
+    ///             return sum;
+    ///         }
+    ///         group = survivors;
+    ///     }
+    /// })?;
+    /// assert_eq!(sums, [6, 6, 6]);
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn recover(&self) -> Result<Group> {
+        self.location().recover(Wait::here("recover")).map(|()| Group::world(self.location()))
+    }
+
+    /// A group of the same members that a loss does not break. Collective; waits.
+    ///
+    /// Calls between its survivors go on, in order and never through relays. Calls to the lost are
+    /// dropped, and replies from them fail. Only its collectives and fences return the loss.
+    #[track_caller]
+    pub fn tolerant(&self) -> Result<Group> {
+        let offer = self.location().offer_group_id();
+        let id =
+            self.collective(Operation::new("tolerant"), |all| all.all_reduce(offer, u64::min))?;
+        Ok(self.child(self.location().create_group(self.state(), id, 0..self.size(), true)))
+    }
+
+    /// Runs `f(rank)` like a method, once for each member that is lost, until the watch is dropped.
+    /// That includes those known to be lost already. Local; does not wait.
+    pub fn on_loss(&self, f: impl Fn(usize) + 'static) -> LossWatch {
+        LossWatch {
+            watch: self.location().watch_losses(self.state(), Rc::new(f)),
+            location: self.location().clone(),
+        }
+    }
+
+    /// Stops this location dead, to test how the others cope. Under MPI it kills the whole process
+    /// with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
+    pub fn die(&self) -> ! {
+        self.location().die();
+        panics::unwind();
+        unreachable!("a location cannot die while it unwinds")
+    }
+}
+
+/// Keeps a callback of [`Group::on_loss`] in force.
+#[must_use = "the callback is removed when this is dropped"]
+pub struct LossWatch {
+    location: Rc<Location>,
+    watch: u64,
+}
+
+impl Drop for LossWatch {
+    fn drop(&mut self) {
+        self.location.unwatch_losses(self.watch);
+    }
+}
+
+impl fmt::Debug for LossWatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LossWatch").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,170 @@
+//! Who moves a process's traffic: its locations themselves, or a communication thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::Thread;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::{Remote, SHM_COST};
+use crate::error::Result;
+use crate::transport::idle::Idle;
+use crate::transport::process::{Beyond, Sleep};
+use crate::transport::{Event, Outgoing};
+
+/// A location that drives the process's traffic itself, when it sends, polls or waits.
+pub(crate) struct Driving {
+    remote: Arc<Remote>,
+    moved: u64,
+}
+
+impl Driving {
+    pub fn new(remote: Arc<Remote>) -> Self {
+        Self { remote, moved: 0 }
+    }
+}
+
+impl Beyond for Driving {
+    fn send(&mut self, to: usize, message: Outgoing<'_>) {
+        self.remote.send(&mut self.remote.paths.lock(), self.remote.locate(to), message);
+    }
+
+    fn drive(&mut self) -> Option<Event> {
+        let paths = &mut *self.remote.paths.try_lock()?;
+        if self.remote.has_one_receiver {
+            return self.remote.receive(paths).map(|delivery| Event::Message(delivery.message));
+        }
+        self.remote.deliver(paths);
+        None
+    }
+
+    fn sleep(&mut self) -> Sleep {
+        let mut paths = self.remote.paths.lock();
+        paths.poll_mpi_next();
+        if std::mem::replace(&mut self.moved, paths.moved()) == paths.moved() {
+            Sleep::Briefly
+        } else {
+            Sleep::NotYet
+        }
+    }
+
+    fn owes_awaited(&self) -> bool {
+        let paths = self.remote.paths.lock();
+        paths.link.awaited > 0 || paths.shm.as_ref().is_some_and(|shm| shm.awaited > 0)
+    }
+
+    fn message_cost(&self, to: usize) -> Duration {
+        self.remote.message_cost(to)
+    }
+
+    fn forget(&mut self, lost: usize) {
+        self.remote.forget(&mut self.remote.paths.lock(), self.remote.locate(lost).0);
+    }
+}
+
+enum Order {
+    Send(usize, Vec<u8>),
+    Forget(usize),
+}
+
+/// A location whose process has a communication thread.
+#[derive(Clone)]
+pub(crate) struct Delegating {
+    remote: Arc<Remote>,
+    orders: Sender<Order>,
+    thread: Thread,
+}
+
+impl Delegating {
+    fn order(&self, order: Order) {
+        self.orders.send(order).expect("the communication thread outlives the locations");
+        self.thread.unpark();
+    }
+}
+
+impl Beyond for Delegating {
+    fn send(&mut self, to: usize, message: Outgoing<'_>) {
+        self.order(Order::Send(to, message.into_vec()));
+    }
+
+    fn drive(&mut self) -> Option<Event> {
+        None
+    }
+
+    fn sleep(&mut self) -> Sleep {
+        Sleep::UntilMail
+    }
+
+    fn owes_awaited(&self) -> bool {
+        false
+    }
+
+    fn message_cost(&self, to: usize) -> Duration {
+        self.remote.message_cost(to) + SHM_COST
+    }
+
+    fn forget(&mut self, lost: usize) {
+        self.order(Order::Forget(lost));
+    }
+}
+
+/// Runs `main` beside a thread that runs `helper`, which returns once its flag is set.
+pub(super) fn beside<R>(
+    name: &str,
+    helper: impl FnOnce(&AtomicBool) + Send,
+    main: impl FnOnce(&Thread) -> R,
+) -> Result<R> {
+    struct StopOnDrop<'a>(&'a AtomicBool, Thread);
+    impl Drop for StopOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Release);
+            self.1.unpark();
+        }
+    }
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().name(name.into()).spawn_scoped(scope, || helper(&stop))?;
+        Ok(main(&StopOnDrop(&stop, thread.thread().clone()).1))
+    })
+}
+
+/// Runs `locations` while a thread of its own sends and receives for them.
+pub(crate) fn with_communication_thread<R>(
+    remote: &Arc<Remote>,
+    crowded: bool,
+    locations: impl FnOnce(&Delegating) -> R,
+) -> Result<R> {
+    let (orders, ordered) = crossbeam_channel::unbounded();
+    beside(
+        "communication",
+        |stop| communicate(remote, &ordered, stop, crowded),
+        |thread| locations(&Delegating { remote: remote.clone(), orders, thread: thread.clone() }),
+    )
+}
+
+fn communicate(remote: &Remote, orders: &Receiver<Order>, stop: &AtomicBool, crowded: bool) {
+    let (mut idle, mut rounds) = (Idle::new(crowded), 0);
+    while !(stop.load(Ordering::Acquire) && orders.is_empty()) {
+        let mut paths = remote.paths.lock();
+        let mut busy = false;
+        for order in orders.try_iter().take(64) {
+            match order {
+                Order::Send(to, mut bytes) => remote.send(
+                    &mut paths,
+                    remote.locate(to),
+                    Outgoing { head: &mut bytes, tail: &[], awaited: false },
+                ),
+                Order::Forget(lost) => remote.forget(&mut paths, remote.locate(lost).0),
+            }
+            busy = true;
+        }
+        if rounds % 16 == 15 {
+            paths.poll_mpi_next();
+        }
+        busy |= remote.deliver(&mut paths);
+        drop(paths);
+        idle.rest(&mut rounds, busy);
+    }
+}

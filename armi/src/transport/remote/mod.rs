@@ -1,0 +1,248 @@
+//! A process's way to all others: shared memory on its node, and MPI beyond.
+//!
+//! Its locations take turns at it under a lock, and deliver each other's messages. Or a
+//! communication thread has it to itself, and they hand their messages to that.
+
+mod drivers;
+mod heartbeat;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+pub(crate) use drivers::{Driving, with_communication_thread};
+pub(crate) use heartbeat::with_heartbeat;
+use parking_lot::Mutex;
+
+use super::idle::Idle;
+use super::message::Delivery;
+use super::mpi::{Comm, Failures, Link, Reduction};
+use super::process::Mailboxes;
+use super::shm::Shm;
+use super::{Event, Outgoing};
+use crate::error::{Error, Result};
+
+/// Writing a slot and a block, and reading them on another core.
+const SHM_COST: Duration = Duration::from_nanos(400);
+/// With no peer beyond shared memory, MPI is still polled this seldom: for deaths, and for the
+/// application's own requests.
+const POLLS_BETWEEN_MPI: u32 = 1024;
+/// How long a resilient run's last messages are given to get away.
+const LAST_SENDS: Duration = Duration::from_secs(2);
+
+struct Paths {
+    link: Link,
+    shm: Option<Shm>,
+    /// The first error of MPI's, after which it is left alone.
+    broken: Option<Error>,
+    polls: u32,
+    processes: Vec<Process>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Process {
+    is_lost: bool,
+    /// Something has come from it since the heartbeat last looked.
+    was_heard: bool,
+}
+
+pub(crate) struct Remote {
+    paths: Mutex<Paths>,
+    mailboxes: Arc<Mailboxes>,
+    /// The processes that share memory with this one, sorted; empty if that is turned off.
+    neighbours: Vec<usize>,
+    needs_mpi: bool,
+    /// One thread does all the receiving, for itself, so it needs no mailbox to keep order.
+    has_one_receiver: bool,
+    /// The link's send time in nanoseconds, to be read without the lock.
+    send_time: AtomicU64,
+}
+
+impl Remote {
+    /// Collective. `node` is given, with its processes, if they are to use shared memory.
+    pub fn new(
+        comm: &Comm,
+        node: Option<(&Comm, Vec<usize>)>,
+        failures: Option<Failures>,
+        has_heartbeat: bool,
+        mailboxes: Arc<Mailboxes>,
+    ) -> Result<Self> {
+        let link = Link::new(comm, failures)?;
+        let (shm, neighbours) = match node.filter(|(node, _)| node.size > 1) {
+            Some((node, neighbours)) => {
+                let shm = Shm::new(node)
+                    .map_err(|error| error.because("ARMI_SHM=0 does without shared memory"))?;
+                (Some(shm), neighbours)
+            }
+            None => (None, Vec::new()),
+        };
+        Ok(Self {
+            needs_mpi: comm.size > neighbours.len().max(1),
+            has_one_receiver: mailboxes.ranks.len() == 1 && !has_heartbeat,
+            send_time: AtomicU64::new(link.send_time.as_nanos() as u64),
+            paths: Mutex::new(Paths {
+                link,
+                shm,
+                broken: None,
+                polls: 0,
+                processes: vec![Process::default(); comm.size],
+            }),
+            mailboxes,
+            neighbours,
+        })
+    }
+
+    /// The process and thread of a world rank.
+    #[inline]
+    fn locate(&self, rank: usize) -> (usize, usize) {
+        match self.mailboxes.ranks.len() {
+            1 => (rank, 0),
+            threads => (rank / threads, rank % threads),
+        }
+    }
+
+    #[inline]
+    fn send(&self, paths: &mut Paths, (process, thread): (usize, usize), message: Outgoing<'_>) {
+        // Sending to the dead stalls MPI's traffic between survivors.
+        if paths.processes[process].is_lost {
+            return;
+        }
+        if let (Some(shm), Ok(neighbour)) =
+            (&mut paths.shm, self.neighbours.binary_search(&process))
+        {
+            shm.send(neighbour, thread, message);
+        } else if paths.broken.is_none() {
+            let sent = paths.link.send(process, thread, message);
+            self.send_time.store(paths.link.send_time.as_nanos() as u64, Ordering::Relaxed);
+            self.after_mpi(paths, sent);
+        }
+    }
+
+    /// Tells the locations of the deaths or the error that a use of MPI has brought to light.
+    fn after_mpi<T>(&self, paths: &mut Paths, result: Result<T>) -> Option<T> {
+        while let Some(process) = paths.link.dead.pop() {
+            self.forget(paths, process);
+            self.announce(process, Event::Lost);
+        }
+        result
+            .map_err(|error| {
+                self.mailboxes
+                    .post_to_all(|| Event::Failed(paths.broken.insert(error.clone()).clone()))
+            })
+            .ok()
+    }
+
+    /// Tells every location here the same of each of another process's.
+    fn announce(&self, process: usize, event: fn(usize) -> Event) {
+        let threads = self.mailboxes.ranks.len();
+        (process * threads..(process + 1) * threads)
+            .for_each(|rank| self.mailboxes.post_to_all(|| event(rank)));
+    }
+
+    fn forget(&self, paths: &mut Paths, process: usize) {
+        paths.processes[process].is_lost = true;
+        paths.link.forget(process);
+        if let (Some(shm), Ok(neighbour)) =
+            (&mut paths.shm, self.neighbours.binary_search(&process))
+        {
+            shm.forget(neighbour);
+        }
+    }
+
+    #[inline]
+    fn receive(&self, paths: &mut Paths) -> Option<Delivery> {
+        paths.polls = paths.polls.wrapping_add(1);
+        // A busy ring must not starve MPI, so now and then MPI goes first.
+        let is_mpis_turn = paths.polls.is_multiple_of(POLLS_BETWEEN_MPI);
+        if is_mpis_turn && let Some(found) = self.receive_by_mpi(paths, true) {
+            return Some(found);
+        }
+        match paths.shm.as_mut().and_then(Shm::receive) {
+            Some(found) => Some(Delivery { from: self.neighbours[found.from], ..found }),
+            None if self.needs_mpi => self.receive_by_mpi(paths, false),
+            None => None,
+        }
+    }
+
+    fn receive_by_mpi(&self, paths: &mut Paths, looks_for_deaths: bool) -> Option<Delivery> {
+        if paths.broken.is_some() {
+            return None;
+        }
+        let looked = if looks_for_deaths { paths.link.look_for_deaths() } else { Ok(()) };
+        let received = looked.and_then(|()| paths.link.receive());
+        self.after_mpi(paths, received).flatten()
+    }
+
+    /// Posts what has arrived, and says whether anything moved. Holding the lock keeps the order.
+    fn deliver(&self, paths: &mut Paths) -> bool {
+        let before = paths.moved();
+        for _ in 0..256 {
+            let Some(Delivery { from, thread, message }) = self.receive(paths) else { break };
+            paths.processes[from].was_heard = true;
+            // An empty message is a heartbeat.
+            if !message.is_empty() {
+                self.mailboxes.post(thread, Event::Message(message));
+            }
+        }
+        paths.moved() != before
+    }
+
+    fn message_cost(&self, to: usize) -> Duration {
+        if self.neighbours.binary_search(&self.locate(to).0).is_ok() {
+            return SHM_COST;
+        }
+        // Receiving costs about as much again.
+        SHM_COST + 2 * Duration::from_nanos(self.send_time.load(Ordering::Relaxed))
+    }
+
+    /// Moves sends along, and throws away what arrives. Whether anything moved.
+    fn drain(&self, paths: &mut Paths) -> Result<bool> {
+        let before = paths.moved();
+        drop(self.receive(paths));
+        paths.broken.clone().map_or(Ok(paths.moved() != before), Err)
+    }
+
+    /// Once this process's locations have stopped: serves the others' sends until theirs have too,
+    /// and nothing is left inside MPI, and then frees everything. Collective.
+    pub fn close(self, comm: &Comm) -> Result<()> {
+        loop {
+            let paths = &mut *self.paths.lock();
+            let counts = [paths.link.sent, paths.link.received];
+            let [sent, received] =
+                comm.all_reduce(counts, Reduction::Sum, &mut || self.drain(paths))?;
+            if sent == received {
+                break;
+            }
+            self.drain(paths)?;
+        }
+        let Self { paths, mailboxes, .. } = self;
+        drop(mailboxes);
+        let Paths { link, shm, .. } = paths.into_inner();
+        shm.map_or(Ok(()), Shm::close)?;
+        link.close()
+    }
+
+    /// Ends without the other processes, some of which may be dead: MPI's resources are not freed.
+    pub fn abandon(self) {
+        let (paths, began) = (&mut *self.paths.lock(), Instant::now());
+        let (mut idle, mut rounds) = (Idle::new(true), 0);
+        while (paths.link.is_sending() || paths.shm.as_ref().is_some_and(Shm::is_sending))
+            && began.elapsed() < LAST_SENDS
+        {
+            let Ok(moved) = self.drain(paths) else { break };
+            idle.rest(&mut rounds, moved);
+        }
+    }
+}
+
+impl Paths {
+    #[inline]
+    fn moved(&self) -> u64 {
+        self.link.received + self.shm.as_ref().map_or(0, |shm| shm.slots_moved)
+    }
+
+    /// Has the next poll look at MPI. For a driver that is about to sleep, and so polls seldom.
+    fn poll_mpi_next(&mut self) {
+        self.polls = POLLS_BETWEEN_MPI - 1;
+    }
+}
