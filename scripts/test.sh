@@ -52,7 +52,13 @@ slow() {
 }
 
 loom() {
-    RUSTFLAGS="--cfg loom" cargo test --locked --package armi --lib --release --target-dir target/loom loom
+    if ((${#features[@]} == 0)); then
+        skip "the loom tests, because the rings are part of the MPI transport"
+        return
+    fi
+    # Last, grep: a filter that matches no test would pass.
+    RUSTFLAGS="--cfg loom" cargo test --locked --package armi --features mpi --lib --target-dir target/loom loom |
+        tee /dev/stderr | grep 'test result: ok. [1-9]' >/dev/null
 }
 
 # The arguments are a command that chooses the MPI.
