@@ -14,6 +14,9 @@ use parking_lot::{Condvar, Mutex};
 use crate::engine::Cause;
 use crate::error::{ErrorKind, Ranks};
 
+/// Ample for a launcher to end a job once one of its processes has failed. Open MPI takes a second.
+const LAUNCHER_DELAY: Duration = Duration::from_secs(5);
+
 pub(super) struct Grace {
     period: Duration,
     /// The locations that have not stopped, or `None` once the run is over.
@@ -44,7 +47,11 @@ impl Grace {
     pub fn begin(self: &Arc<Self>, cause: &Cause) {
         let (grace, cause) = (self.clone(), cause.clone());
         // The process where it arose goes first, and takes the job with it.
-        let period = self.period.saturating_mul(if cause.is_local { 1 } else { 3 });
+        let period = if cause.is_local {
+            self.period
+        } else {
+            self.period.saturating_mul(2).saturating_add(LAUNCHER_DELAY)
+        };
         std::thread::spawn(move || {
             let mut running = grace.running.lock();
             while running.is_some() {
