@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 use std::time::Duration;
 
-use armi::sim::{Link, Moment, Simulation, explore};
+use armi::sim::{Link, Moment, Simulation, explore, explore_with};
 use armi::{ErrorKind, Group, Handle, Result, Runtime};
 
 use crate::support::*;
@@ -100,6 +100,25 @@ fn no_location_hears_from_all_others_in_a_collective_or_a_tree_call() {
                 .iter()
                 .all(|traffic| traffic.messages_sent.max(traffic.messages_received) < 70)
         );
+    }
+}
+
+/// A pair is through a barrier of its own, and calls by way of a relay that is still inside the split.
+#[test]
+fn a_relay_may_get_calls_for_a_group_that_it_is_still_joining() {
+    let slow = Link::new(MOMENT, 1e9);
+    for straggler in 0..6 {
+        let machine = Simulation::new(6, 0)
+            .nodes(|rank| usize::from(rank == straggler))
+            .link_between_nodes(slow);
+        explore_with(Runtime::simulation(machine).route_from(4), 0..10, |world| {
+            let pair = world.split(world.rank().min(last(world) - world.rank()), 0)?;
+            let total = world.split(0, 0)?.register(0);
+            pair.barrier()?;
+            total.async_rmi(last(world) - world.rank(), add, 1);
+            assert_eq!(total.into_inner()?, 1);
+            Ok(())
+        });
     }
 }
 
