@@ -14,6 +14,7 @@ use super::program::*;
 pub struct Location {
     pub program: Arc<Program>,
     pub world: Group,
+    pub groups: RefCell<Vec<Option<Group>>>,
     pub model: RefCell<Model>,
     pub handles: RefCell<[Option<Handle<Piece>>; MAX_OBJECTS]>,
     pub kept: RefCell<BTreeMap<usize, Reply<Vec<usize>>>>,
@@ -131,7 +132,9 @@ impl Location {
             Form::Read => reply = Some(handle.read_rmi(to, Piece::serve, stamp)),
             Form::Reduce => reply = Some(handle.reduce_rmi(two_way, stamp, concatenate)),
             Form::Promise => {
-                let (responder, promised) = self.world.promise();
+                // Of the object's group, so that a fence that covers the call covers the answer.
+                let group = self.groups.borrow()[self.program.objects[object].group].clone();
+                let (responder, promised) = group.unwrap().promise();
                 handle.async_rmi(to, Piece::serve_promise, (stamp, responder));
                 reply = Some(promised);
             }

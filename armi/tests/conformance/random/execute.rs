@@ -19,13 +19,13 @@ pub fn execute(program: &Arc<Program>, world: &Group) -> Result<Arc<AtomicUsize>
     let location = Rc::new(Location {
         program: program.clone(),
         world: world.clone(),
+        groups: RefCell::new(vec![None; program.groups.len()]),
         model: RefCell::new(model),
         handles: RefCell::default(),
         kept: RefCell::default(),
     });
-    let mut main =
-        Main { location, groups: vec![None; program.groups.len()], objects: Default::default() };
-    main.groups[WORLD] = Some(world.clone());
+    let mut main = Main { location, objects: Default::default() };
+    main.location.groups.borrow_mut()[WORLD] = Some(world.clone());
     main.take_steps(&mut program.steps.iter().enumerate())?;
     main.objects = Default::default();
 
@@ -36,7 +36,6 @@ pub fn execute(program: &Arc<Program>, world: &Group) -> Result<Arc<AtomicUsize>
 
 struct Main {
     location: Rc<Location>,
-    groups: Vec<Option<Group>>,
     objects: [Option<Rc<Object<Piece>>>; MAX_OBJECTS],
 }
 
@@ -92,7 +91,7 @@ impl Main {
             | Step::Collective { group, .. }
             | Step::Fence { group, .. } => group,
         };
-        self.groups[group].clone()
+        self.location.groups.borrow()[group].clone()
     }
 
     fn take_serving_step(&mut self, step: &Step, position: usize, group: &Group) -> Result<()> {
@@ -115,7 +114,7 @@ impl Main {
                 let part = *parts.iter().find(|&&part| members(part).contains(&me)).unwrap();
                 let split = group.split(part, keys[group.rank()])?;
                 assert_eq!((split.size(), members(part)[split.rank()]), (members(part).len(), me));
-                self.groups[part] = Some(split);
+                location.groups.borrow_mut()[part] = Some(split);
             }
             Step::Collective { kind, .. } => collective(group, kind, position)?,
             Step::Fence { kind: Fence::Group, .. } => group.fence()?,

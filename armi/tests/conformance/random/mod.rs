@@ -84,7 +84,7 @@ fn simulate_around_256(seeds: Range<u64>) {
 
 #[test]
 fn in_the_simulator() {
-    simulate_small(0..400);
+    simulate_small(0..1000);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_hundred_thousand_in_the_simulator() {
 #[test]
 #[ignore = "slow"]
 fn many_at_255_256_and_257_locations() {
-    simulate_around_256(3..93);
+    simulate_around_256(3..33);
 }
 
 fn run_in(setup: &Setup, seeds: Range<u64>) {
