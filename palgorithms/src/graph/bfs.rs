@@ -72,9 +72,30 @@ struct Search<'a> {
     inbox: Object<Inbox>,
     /// Exact for owned slots. A mirror's bit may be set late, but never early.
     reached: Bits,
-    levels: Vec<u32>,
     frontier: Vec<Slot>,
-    next: Vec<Slot>,
+    next: Next<'a>,
+}
+
+/// The owned vertices of the level being found. Their degrees are summed as they come, which costs nothing while the
+/// search waits for memory anyway.
+struct Next<'a> {
+    level: u32,
+    levels: Vec<u32>,
+    slots: Vec<Slot>,
+    out_degrees: &'a [usize],
+    in_degrees: &'a [usize],
+    outgoing: usize,
+    incoming: usize,
+}
+
+impl Next<'_> {
+    #[inline]
+    fn push(&mut self, slot: Slot) {
+        self.levels[slot as usize] = self.level;
+        self.outgoing += self.out_degrees[slot as usize];
+        self.incoming += self.in_degrees[slot as usize];
+        self.slots.push(slot);
+    }
 }
 
 impl<'a> Search<'a> {
@@ -85,9 +106,16 @@ impl<'a> Search<'a> {
             topology,
             inbox: group.register(Inbox::default()),
             reached: Bits::new(topology.ids().len()),
-            levels: vec![UNREACHED; topology.owned()],
-            frontier: Vec::with_capacity(topology.owned()),
-            next: Vec::with_capacity(topology.owned()),
+            frontier: Vec::with_capacity(topology.linked()),
+            next: Next {
+                level: 0,
+                levels: vec![UNREACHED; topology.owned()],
+                slots: Vec::with_capacity(topology.linked()),
+                out_degrees: topology.out_degrees(),
+                in_degrees: topology.in_degrees(),
+                outgoing: 0,
+                incoming: 0,
+            },
         }
     }
 
@@ -96,8 +124,8 @@ impl<'a> Search<'a> {
         let vertices = self.topology.vertex_count();
         let (mut unexplored, mut last_size, mut is_pulling) = (self.topology.arc_count(), 0, false);
         source.into_iter().for_each(|slot| self.reach(slot));
-        for level in 0.. {
-            let frontier = self.advance(level)?;
+        loop {
+            let frontier = self.advance()?;
             if frontier.vertices == 0 {
                 break;
             }
@@ -121,7 +149,7 @@ impl<'a> Search<'a> {
             arrived.into_iter().for_each(|slot| self.reach(slot));
         }
         self.inbox.into_inner()?;
-        Ok(self.levels)
+        Ok(self.next.levels)
     }
 
     #[inline]
@@ -133,18 +161,15 @@ impl<'a> Search<'a> {
 
     /// Makes the vertices just reached the frontier. Collective.
     #[track_caller]
-    fn advance(&mut self, level: u32) -> Result<Census> {
+    fn advance(&mut self) -> Result<Census> {
         let topology = self.topology;
-        std::mem::swap(&mut self.frontier, &mut self.next);
-        self.next.clear();
+        std::mem::swap(&mut self.frontier, &mut self.next.slots);
+        self.next.slots.clear();
+        self.next.level += 1;
 
-        let mut local = Census { vertices: self.frontier.len(), ..Census::default() };
-        let (out_degrees, in_degrees) = (topology.out_degrees(), topology.in_degrees());
-        for &slot in &self.frontier {
-            self.levels[slot as usize] = level;
-            local.outgoing += out_degrees[slot as usize];
-            local.incoming += in_degrees[slot as usize];
-        }
+        let (outgoing, incoming) = (take(&mut self.next.outgoing), take(&mut self.next.incoming));
+        let mut local =
+            Census { vertices: self.frontier.len(), outgoing, incoming, hubs: Vec::new() };
         if !topology.hubs().is_empty() {
             local.hubs.extend(self.frontier.iter().filter_map(|&slot| topology.owned_hub(slot)));
         }
@@ -179,21 +204,21 @@ impl<'a> Search<'a> {
         self.update_mirrors()?;
         let Self { topology, inbox, reached, next, .. } = self;
         let rows = topology.incoming();
-        let has_parent = |slot: Slot| rows.row(slot).iter().any(|&source| reached.contains(source));
-
-        reached.for_each_absent(topology.linked(), |slot| {
-            if has_parent(slot) {
-                next.push(slot);
-            }
-        });
+        let has_parent = |reached: &Bits, slot: Slot| {
+            rows.row(slot).iter().any(|&source| reached.contains(source))
+        };
         for &hub in topology.hubs() {
-            if !topology.owns(hub) && !reached.contains(hub) && has_parent(hub) {
+            if !topology.owns(hub) && !reached.contains(hub) && has_parent(reached, hub) {
                 tell_owner(inbox, topology, hub);
             }
         }
-        for &slot in next.iter() {
-            reached.insert(slot);
-        }
+        reached.grow(topology.linked(), |reached, slot| {
+            let joins = has_parent(reached, slot);
+            if joins {
+                next.push(slot);
+            }
+            joins
+        });
         Ok(())
     }
 

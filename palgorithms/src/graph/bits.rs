@@ -26,16 +26,22 @@ impl Bits {
         is_new
     }
 
-    /// Runs `f` on each slot below `end` that is not in the set, in order.
+    /// Inserts each absent slot below `end` that `joins`. All are asked before any is inserted.
     #[inline]
-    pub fn for_each_absent(&self, end: usize, mut f: impl FnMut(Slot)) {
-        for (word, first) in self.words.iter().zip((0..end).step_by(64)) {
-            let mut absent = !word & lowest_bits(end - first);
+    pub fn grow(&mut self, end: usize, mut joins: impl FnMut(&Self, Slot) -> bool) {
+        let mut grown = self.words[..end.div_ceil(64)].to_vec();
+        for (word, first) in grown.iter_mut().zip((0..end).step_by(64)) {
+            let (mut absent, mut joined) = (!*word & lowest_bits(end - first), 0);
             while absent != 0 {
-                f(first as Slot + absent.trailing_zeros());
+                let bit = absent.trailing_zeros();
                 absent &= absent - 1;
+                if joins(self, first as Slot + bit) {
+                    joined |= 1 << bit;
+                }
             }
+            *word |= joined;
         }
+        self.words[..grown.len()].copy_from_slice(&grown);
     }
 
     /// The bits of the mirrored slots, packed in their order.

@@ -50,21 +50,25 @@ pub(super) fn build<'a, E: Wire + Clone>(
     let hubs = hubs_by_rank.concat();
     let hub_ids: IdSet = hubs.iter().copied().collect();
 
-    let known = owned.iter().map(|&(id, _)| id).chain(hubs.iter().copied());
+    // Vertices without an edge stay out of the table for now, so that more of it is in the cache.
+    let linked = owned.partition_point(|&(_, degrees)| degrees != [0; 2]);
+    let known = owned[..linked].iter().map(|&(id, _)| id).chain(hubs.iter().copied());
     let Arrivals { ids: provisional, mut slots, outgoing, incoming, data } =
         send_arcs(group, direction, Arrivals::new(known), edges, &hub_ids)?;
     // Mirrors that nobody asked for at most double their number.
-    let most = group
-        .all_reduce((2 * provisional.len()).max(outgoing.len()).max(incoming.len()), usize::max)?;
+    let most = group.all_reduce(
+        (owned.len() + 2 * provisional.len()).max(outgoing.len()).max(incoming.len()),
+        usize::max,
+    )?;
     if most >= Slot::MAX as usize {
         return Err(Error::misuse(
             "a location of a PGraph can hold 2^32 arcs and 2^31 vertices: use more locations",
         ));
     }
 
-    let mut ids = provisional[..owned.len()].to_vec();
-    let mirrors = Mirrors::negotiate(group, &mut ids, &slots, &provisional[owned.len()..])?;
-    slots.extend(ids.iter().copied().zip(0..).skip(owned.len()));
+    let mut ids: Vec<u64> = owned.iter().map(|&(id, _)| id).collect();
+    let mirrors = Mirrors::negotiate(group, &mut ids, &slots, &provisional[linked..])?;
+    slots.extend(ids.iter().copied().zip(0..).skip(linked));
     let final_slots: Vec<Slot> = provisional.iter().map(|id| slots[id]).collect();
     let into_rows = |mut arcs: Vec<[Slot; 2]>| {
         arcs.as_flattened_mut().iter_mut().for_each(|slot| *slot = final_slots[*slot as usize]);
@@ -79,7 +83,7 @@ pub(super) fn build<'a, E: Wire + Clone>(
         rank: group.rank(),
         vertex_count,
         arc_count,
-        linked: owned.partition_point(|&(_, degrees)| degrees != [0; 2]),
+        linked,
         hubs: hubs.iter().map(|id| slots[id]).collect(),
         hub_ids,
         owned_hubs,
@@ -153,18 +157,25 @@ impl<E> Arrivals<E> {
 
     #[inline]
     fn slot(&mut self, id: u64) -> Slot {
-        *self.slots.entry(id).or_insert_with(|| {
-            self.ids.push(id);
-            (self.ids.len() - 1) as Slot
-        })
+        self.slots.get(&id).copied().unwrap_or_else(|| self.new_slot(id))
     }
 
+    #[cold]
+    fn new_slot(&mut self, id: u64) -> Slot {
+        let slot = self.ids.len() as Slot;
+        self.ids.push(id);
+        self.slots.insert(id, slot);
+        slot
+    }
+
+    #[inline]
     fn add_outgoing(&mut self, (row, neighbor, data): (u64, u64, E)) {
         let arc = [self.slot(row), self.slot(neighbor)];
         self.outgoing.push(arc);
         self.data.push(data);
     }
 
+    #[inline]
     fn add_incoming(&mut self, (row, neighbor): (u64, u64)) {
         let arc = [self.slot(row), self.slot(neighbor)];
         self.incoming.push(arc);

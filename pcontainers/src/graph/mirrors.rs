@@ -64,12 +64,14 @@ impl Mirrored {
     }
 }
 
+/// All by rank.
 pub(super) struct Mirrors {
-    /// For each mirror, in the order of their slots.
-    pub homes: Vec<Home>,
-    /// By rank: the slots here that mirror its vertices, and the slots here that it mirrors.
-    pub of_rank: Vec<Range<usize>>,
-    pub on_rank: Vec<Mirrored>,
+    /// The first slot here that mirrors one of its vertices; and then the number of slots.
+    starts: Vec<usize>,
+    /// Its slots that are mirrored here.
+    here: Vec<Mirrored>,
+    /// The slots here that it mirrors.
+    pub there: Vec<Mirrored>,
 }
 
 impl Mirrors {
@@ -89,21 +91,33 @@ impl Mirrors {
         let cover = |Plain(asked): Plain<u64>| {
             Mirrored::covering(asked.iter().map(|id| slots[id]).collect())
         };
-        let on_rank: Vec<Mirrored> = asked.into_iter().map(cover).collect();
-        let grant = |mirrored: &Mirrored| -> (Plain<Slot>, Plain<u64>) {
-            (
-                Plain(mirrored.iter().collect()),
-                Plain(mirrored.iter().map(|slot| ids[slot as usize]).collect()),
-            )
+        let there: Vec<Mirrored> = asked.into_iter().map(cover).collect();
+        let grant = |mirrored: &Mirrored| {
+            let ids: Vec<u64> = mirrored.iter().map(|slot| ids[slot as usize]).collect();
+            (mirrored.leading, Plain(mirrored.others.clone()), Plain(ids))
         };
-        let granted = group.all_to_all(on_rank.iter().map(grant).collect())?;
+        let granted = group.all_to_all(there.iter().map(grant).collect())?;
 
-        let (mut homes, mut of_rank) = (Vec::new(), Vec::new());
-        for (rank, (Plain(home_slots), Plain(mirror_ids))) in granted.into_iter().enumerate() {
-            of_rank.push(ids.len()..ids.len() + mirror_ids.len());
+        let (mut starts, mut here) = (vec![ids.len()], Vec::new());
+        for (leading, Plain(others), Plain(mirror_ids)) in granted {
             ids.extend(mirror_ids);
-            homes.extend(home_slots.into_iter().map(|slot| Home { rank: rank as u32, slot }));
+            starts.push(ids.len());
+            here.push(Mirrored { leading, others });
         }
-        Ok(Self { homes, of_rank, on_rank })
+        Ok(Self { starts, here, there })
+    }
+
+    pub fn of_rank(&self, rank: usize) -> Range<usize> {
+        self.starts[rank]..self.starts[rank + 1]
+    }
+
+    /// A search among the ranks stays in the cache, which a table of all mirrors would not.
+    #[inline]
+    pub fn home(&self, mirror: Slot) -> Home {
+        let rank = self.starts.partition_point(|&start| start <= mirror as usize) - 1;
+        let (position, Mirrored { leading, others }) =
+            (mirror as usize - self.starts[rank], &self.here[rank]);
+        let slot = position.checked_sub(*leading).map_or(position as Slot, |other| others[other]);
+        Home { rank: rank as u32, slot }
     }
 }

@@ -42,6 +42,7 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
     }
 
     /// A vertex's data, made if it is new.
+    #[inline]
     pub fn vertex_mut(&mut self, id: u64) -> &mut V {
         self.vertices.entry(id).or_insert_with(|| {
             self.is_reshaped = true;
@@ -49,6 +50,7 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
         })
     }
 
+    #[inline]
     pub fn insert_edge(&mut self, (key, data): (EdgeKey, E)) {
         match self.edges.entry(key) {
             Entry::Occupied(mut old) => {

@@ -93,9 +93,10 @@ impl Topology {
     /// Where the vertex in `slot` is owned, which may be here.
     #[inline]
     pub fn home(&self, slot: Slot) -> Home {
-        match (slot as usize).checked_sub(self.owned()) {
-            Some(mirror) => self.mirrors.homes[mirror],
-            None => Home { rank: self.rank as u32, slot },
+        if self.owns(slot) {
+            Home { rank: self.rank as u32, slot }
+        } else {
+            self.mirrors.home(slot)
         }
     }
 
@@ -125,12 +126,12 @@ impl Topology {
 
     /// The slots here that mirror vertices of `rank`.
     pub fn mirrors_of(&self, rank: usize) -> Range<usize> {
-        self.mirrors.of_rank[rank].clone()
+        self.mirrors.of_rank(rank)
     }
 
     /// The slots owned here that `rank` mirrors.
     pub fn mirrored_on(&self, rank: usize) -> &Mirrored {
-        &self.mirrors.on_rank[rank]
+        &self.mirrors.there[rank]
     }
 
     /// The slot here of each hub of the graph. A hub's position in this list is the same on every location.
