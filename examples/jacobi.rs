@@ -11,7 +11,8 @@ use pcontainers::io;
 /// Values are below 4, and an iteration rounds each a few times.
 const ROUNDING_PER_ITERATION: f64 = 16.0 * f64::EPSILON;
 
-/// Runs Jacobi's method for Laplace's equation on a square, and compares the result with a closed formula.
+/// Runs Jacobi's method for Laplace's equation on a square, and compares the result with a closed
+/// formula.
 #[derive(Parser)]
 struct Options {
     /// Unknowns along each side

@@ -12,7 +12,8 @@ use armi_examples::transport::{ANGLES, Block, OCTANTS, ParallelSweep};
 use clap::{Parser, value_parser};
 use pcontainers::{PVector, io};
 
-/// Sweeps neutrons through a cube with a source in its middle, and compares the flux with a serial sweep's.
+/// Sweeps neutrons through a cube with a source in its middle, and compares the flux with a serial
+/// sweep's.
 #[derive(Parser)]
 struct Options {
     /// Cells along each axis

@@ -16,7 +16,8 @@ fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::other(format!("the result is wrong: {}", fault()))) }
 }
 
-/// Runs `check` on each way in which an edge of this location leads, with the values at its two ends.
+/// Runs `check` on each way in which an edge of this location leads, with the values at its two
+/// ends.
 fn for_each_arc<T: Wire + Copy>(
     graph: &Graph,
     values: &VertexValues<T>,

@@ -1,4 +1,5 @@
-//! The algorithms of LDBC Graphalytics, and triangle counting, on a graph from a file or from the R-MAT generator.
+//! The algorithms of LDBC Graphalytics, and triangle counting, on a graph from a file or from the
+//! R-MAT generator.
 
 mod check;
 mod input;

@@ -31,7 +31,10 @@ mod sort_lines;
 mod standard;
 mod workers;
 
-pub use prange::{ByPriority, PRange, PRangeBuilder, Ready, Region, RoundRobin, Scheduler, Subrange, Task, p_for_all};
+pub use prange::{
+    ByPriority, PRange, PRangeBuilder, Ready, Region, RoundRobin, Scheduler, Subrange, Task,
+    p_for_all,
+};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use sort_lines::sort_lines;
 pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};

@@ -1,7 +1,8 @@
 //! The exchange of halos, with no barrier.
 //!
-//! A neighbour cannot finish an iteration without this location's row for it, so it is at most one iteration ahead,
-//! and two buffers for each side are enough. Its calls arrive in order, so counting them tells which is which.
+//! A neighbour cannot finish an iteration without this location's row for it, so it is at most one
+//! iteration ahead, and two buffers for each side are enough. Its calls arrive in order, so
+//! counting them tells which is which.
 
 use armi::{Group, Object, Result};
 

@@ -24,11 +24,11 @@ impl Side {
     }
 }
 
-/// One location's rows of a grid of `side` by `side` unknowns, with a *halo* row above and below them and a fixed
-/// value at each end of a row.
+/// One location's rows of a grid of `side` by `side` unknowns, with a *halo* row above and below
+/// them and a fixed value at each end of a row.
 ///
-/// The grid starts as a plane, which is the solution, plus a sine wave. Each iteration shrinks the wave by a known
-/// factor, so the right values are known after any number of iterations.
+/// The grid starts as a plane, which is the solution, plus a sine wave. Each iteration shrinks the
+/// wave by a known factor, so the right values are known after any number of iterations.
 pub struct Strip {
     side: usize,
     /// Counted from 1: row 0 is the boundary.

@@ -18,8 +18,9 @@ const MATERIALS: [Material; 2] = [
     Material { total: 0.5, scattering: 0.25, source: 1.0 },
 ];
 
-/// Octants reach a cell in an order that differs from run to run. Their fluxes are added as integers of this unit,
-/// whose sum does not depend on the order. There is room up to 128; the source over the absorption, 4, bounds the flux.
+/// Octants reach a cell in an order that differs from run to run. Their fluxes are added as
+/// integers of this unit, whose sum does not depend on the order. There is room up to 128; the
+/// source over the absorption, 4, bounds the flux.
 const TALLY_UNIT: f64 = 1.0 / (1_u64 << 56) as f64;
 
 /// The flux of each direction through each cell of one side of a box, in row-major order.
@@ -63,7 +64,8 @@ impl Block {
         places(&self.cells).zip(self.tally.iter().map(|&tally| tally as f64 * TALLY_UNIT))
     }
 
-    /// A hash of every cell's place and exact flux. Those of the parts of a cube add up, wrapping, to the whole's.
+    /// A hash of every cell's place and exact flux. Those of the parts of a cube add up, wrapping,
+    /// to the whole's.
     pub fn digest(&self) -> u64 {
         let hash = |(place, flux): ([usize; 3], f64)| {
             place.iter().fold(flux.to_bits(), |h, &at| crate::random(h, at as u64))
@@ -92,7 +94,8 @@ impl Block {
         }
     }
 
-    /// Carries one octant through `cells`. Each of `faces` holds what enters across its axis, and then what leaves.
+    /// Carries one octant through `cells`. Each of `faces` holds what enters across its axis, and
+    /// then what leaves.
     pub(super) fn sweep(&mut self, octant: usize, cells: &Cells, faces: &mut [Face; 3]) {
         let [x_len, y_len, z_len] = cells.each_ref().map(Range::len);
         let downstream = |axis, len: usize| {

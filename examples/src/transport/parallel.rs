@@ -13,8 +13,8 @@ pub struct ParallelSweep {
 }
 
 impl ParallelSweep {
-    /// A cube of `side` cells along each axis, in subranges of `grain` cells, or as many as the range picks.
-    /// Collective; waits.
+    /// A cube of `side` cells along each axis, in subranges of `grain` cells, or as many as the
+    /// range picks. Collective; waits.
     pub fn new(group: &Group, side: usize, grain: Option<[usize; 3]>) -> Result<Self> {
         let range = PRange::builder(group, [OCTANTS, side, side, side])
             .spread_over([1, 2])

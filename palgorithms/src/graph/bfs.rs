@@ -1,12 +1,13 @@
 //! Breadth-first search that changes direction, after Beamer, Asanović and Patterson.
 //!
-//! A small frontier *pushes* along its outgoing edges. When it is large, each vertex not yet reached instead *pulls*:
-//! it looks along its incoming edges, and stops at the first neighbour that has been reached. That neighbour must be
-//! in the frontier, or the vertex would have been reached sooner, so one set of bits serves both directions.
+//! A small frontier *pushes* along its outgoing edges. When it is large, each vertex not yet
+//! reached instead *pulls*: it looks along its incoming edges, and stops at the first neighbour
+//! that has been reached. That neighbour must be in the frontier, or the vertex would have been
+//! reached sooner, so one set of bits serves both directions.
 //!
-//! Every level ends with a fence and then an `all_reduce`. The inbox is emptied between the two, when all calls of
-//! this level have run and no call of the next can. The `all_reduce` also names the hubs that were reached, so that
-//! every location follows its own part of their rows.
+//! Every level ends with a fence and then an `all_reduce`. The inbox is emptied between the two,
+//! when all calls of this level have run and no call of the next can. The `all_reduce` also names
+//! the hubs that were reached, so that every location follows its own part of their rows.
 
 use std::mem::take;
 
@@ -20,12 +21,14 @@ use super::source;
 /// The level that [`bfs`] gives a vertex which no path reaches.
 pub const UNREACHED: u32 = u32::MAX;
 
-/// Pulling starts when the frontier has more than one in this many of the edges still to be looked at.
+/// Pulling starts when the frontier has more than one in this many of the edges still to be looked
+/// at.
 const PULL_FROM: usize = 15;
 /// It ends when the frontier shrinks to less than one in this many of the vertices.
 const PUSH_FROM: usize = 18;
 
-/// For each vertex, the least number of edges on a path to it from `source`, or [`UNREACHED`]. Collective; waits.
+/// For each vertex, the least number of edges on a path to it from `source`, or [`UNREACHED`].
+/// Collective; waits.
 ///
 /// # Errors
 /// If `source` is not in the graph.
@@ -76,8 +79,8 @@ struct Search<'a> {
     next: Next<'a>,
 }
 
-/// The owned vertices of the level being found. Their degrees are summed as they come, which costs nothing while the
-/// search waits for memory anyway.
+/// The owned vertices of the level being found. Their degrees are summed as they come, which costs
+/// nothing while the search waits for memory anyway.
 struct Next<'a> {
     level: u32,
     levels: Vec<u32>,

@@ -1,14 +1,16 @@
 //! Connected components.
 //!
-//! Each location first joins the ends of its own arcs, which leaves *fragments*, each named by its least id. A vertex
-//! and its mirrors then show which fragments touch, and a distributed union-find joins those. The number of steps does
-//! not grow with the diameter of the graph, and a hub counts once on each location however many edges it has.
+//! Each location first joins the ends of its own arcs, which leaves *fragments*, each named by its
+//! least id. A vertex and its mirrors then show which fragments touch, and a distributed union-find
+//! joins those. The number of steps does not grow with the diameter of the graph, and a hub counts
+//! once on each location however many edges it has.
 
 use armi::{Group, Result, Wire};
 use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
 use pcontainers::{PMap, PUnionFind};
 
-/// For each vertex, the least id of its component. The direction of edges is ignored. Collective; waits.
+/// For each vertex, the least id of its component. The direction of edges is ignored. Collective;
+/// waits.
 #[track_caller]
 pub fn connected_components<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

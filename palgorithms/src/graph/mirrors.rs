@@ -43,7 +43,8 @@ impl<'a, T: Pod> SlotValues<'a, T> {
 
     /// Gives the owned slots the values `owned`, here and in all their mirrors. Collective.
     ///
-    /// A member's next call may overwrite the mirrors here as soon as this location sends, polls or waits again.
+    /// A member's next call may overwrite the mirrors here as soon as this location sends, polls or
+    /// waits again.
     #[track_caller]
     pub fn publish(&self, owned: &[T]) -> Result<()> {
         let (rank, size) = (self.object.rank(), self.object.size());

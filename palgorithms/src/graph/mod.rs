@@ -1,7 +1,7 @@
 //! Algorithms on [`PGraph`](pcontainers::PGraph).
 //!
-//! All are collective and wait. Each fences the graph and compacts it if it has changed, and gives the same answer on
-//! any number of locations, PageRank within rounding.
+//! All are collective and wait. Each fences the graph and compacts it if it has changed, and gives
+//! the same answer on any number of locations, PageRank within rounding.
 //!
 //! ```
 //! use palgorithms::graph::{bfs, connected_components, count_triangles};

@@ -1,15 +1,17 @@
 //! PageRank by power iteration, as LDBC Graphalytics defines it.
 //!
-//! In each iteration every vertex publishes the share of its rank that goes along each of its edges, and then sums the
-//! shares in its incoming row. Rows have a fixed order, and the parts of a hub's sum are added in rank order, so the
-//! rounding is the same in every run. An `all_reduce` ends the iteration, so no share is overwritten while it is read.
+//! In each iteration every vertex publishes the share of its rank that goes along each of its
+//! edges, and then sums the shares in its incoming row. Rows have a fixed order, and the parts of a
+//! hub's sum are added in rank order, so the rounding is the same in every run. An `all_reduce`
+//! ends the iteration, so no share is overwritten while it is read.
 
 use armi::{Error, Result, Wire};
 use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
 
 use super::mirrors::SlotValues;
 
-/// The PageRank of each vertex after `iterations`, with a damping factor of 0.85. Collective; waits.
+/// The PageRank of each vertex after `iterations`, with a damping factor of 0.85. Collective;
+/// waits.
 ///
 /// [`PageRank`] has the other settings.
 #[track_caller]
@@ -22,8 +24,8 @@ pub fn pagerank<V: Wire + Default, E: Wire + Clone>(
 
 /// The settings of a PageRank computation.
 ///
-/// Every vertex starts at `1 / n`. The rank of vertices without outgoing edges is spread over all, so the ranks add up
-/// to 1. A loop is an edge like any other.
+/// Every vertex starts at `1 / n`. The rank of vertices without outgoing edges is spread over all,
+/// so the ranks add up to 1. A loop is an edge like any other.
 #[derive(Clone, Copy, Debug)]
 pub struct PageRank {
     iterations: usize,
@@ -71,7 +73,8 @@ impl PageRank {
         self.run_with(graph, |_| ())
     }
 
-    /// [`run`](Self::run) that calls `report` on every location after each iteration. Collective; waits.
+    /// [`run`](Self::run) that calls `report` on every location after each iteration. Collective;
+    /// waits.
     #[track_caller]
     pub fn run_with<V: Wire + Default, E: Wire + Clone>(
         &self,

@@ -4,15 +4,18 @@ use armi::{Error, Group, Result};
 
 use crate::random::draw;
 
-/// Graph500's chances for the four quarters of the adjacency matrix, 0.57, 0.19, 0.19 and 0.05, added up, out of 2¹⁶.
+/// Graph500's chances for the four quarters of the adjacency matrix, 0.57, 0.19, 0.19 and 0.05,
+/// added up, out of 2¹⁶.
 const QUARTER_ENDS: [u16; 3] = [37_356, 49_807, 62_259];
 const EDGES_PER_VERTEX: usize = 16;
 const LARGEST_SCALE: u32 = 48;
 
-/// The R-MAT generator with Graph500's parameters: 2^`scale` vertices and 16 times as many edges, some of them loops
-/// or repeats. An edge depends only on the seed and its number, so the graph is the same on any number of locations.
+/// The R-MAT generator with Graph500's parameters: 2^`scale` vertices and 16 times as many edges,
+/// some of them loops or repeats. An edge depends only on the seed and its number, so the graph is
+/// the same on any number of locations.
 ///
-/// Ids are shuffled, except that vertex 0 is the one of the highest expected degree. All methods are local.
+/// Ids are shuffled, except that vertex 0 is the one of the highest expected degree. All methods
+/// are local.
 #[derive(Clone, Copy, Debug)]
 pub struct Rmat {
     scale: u32,

@@ -1,12 +1,14 @@
 //! Shortest paths by delta-stepping, after Meyer and Sanders.
 //!
-//! Vertices whose distance has improved wait in buckets of width `delta`. In each round all locations empty the
-//! lowest bucket that any of them has, following every edge of its vertices; then a fence delivers the improvements
-//! for vertices owned elsewhere. A distance only ever falls, every fall is passed on, and the search ends when all
-//! buckets are empty after a fence, so the result is the least sum over all paths, whatever the order of events.
+//! Vertices whose distance has improved wait in buckets of width `delta`. In each round all
+//! locations empty the lowest bucket that any of them has, following every edge of its vertices;
+//! then a fence delivers the improvements for vertices owned elsewhere. A distance only ever falls,
+//! every fall is passed on, and the search ends when all buckets are empty after a fence, so the
+//! result is the least sum over all paths, whatever the order of events.
 //!
-//! A mirror remembers the best distance sent for it, which stops most calls at the sender. A hub's owner passes each
-//! of its distances to all locations, which follow their own parts of its row in the next round.
+//! A mirror remembers the best distance sent for it, which stops most calls at the sender. A hub's
+//! owner passes each of its distances to all locations, which follow their own parts of its row in
+//! the next round.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::take;
@@ -19,11 +21,12 @@ use super::source;
 /// A bucket is as wide as this many typical weights, divided by the mean degree.
 const WEIGHTS_PER_BUCKET: f64 = 4.0;
 
-/// For each vertex, the least total `weight` of a path to it from `source`, or infinity if there is none. Collective;
-/// waits.
+/// For each vertex, the least total `weight` of a path to it from `source`, or infinity if there is
+/// none. Collective; waits.
 ///
 /// # Errors
-/// If `source` is not in the graph, or any weight is negative or NaN. The error names the first such edge.
+/// If `source` is not in the graph, or any weight is negative or NaN. The error names the first
+/// such edge.
 #[track_caller]
 pub fn shortest_paths<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
@@ -33,7 +36,8 @@ pub fn shortest_paths<V: Wire + Default, E: Wire + Clone>(
     search(graph, source, weight, None)
 }
 
-/// [`shortest_paths`] with buckets of width `delta`, instead of one that it picks. Collective; waits.
+/// [`shortest_paths`] with buckets of width `delta`, instead of one that it picks. Collective;
+/// waits.
 ///
 /// Narrow buckets take more rounds, and wide ones follow edges more often. The result is the same.
 #[track_caller]
@@ -99,7 +103,8 @@ fn check_weights(group: &Group, topology: &Topology, weights: &[f64]) -> Result<
 
 #[track_caller]
 fn pick_delta(group: &Group, topology: &Topology, weights: &[f64]) -> Result<f64> {
-    // The mean of the bits of floats is near their geometric mean, which a few huge weights hardly move.
+    // The mean of the bits of floats is near their geometric mean, which a few huge weights hardly
+    // move.
     let usable = weights.iter().filter(|weight| weight.is_normal());
     let local = usable.fold((0_u128, 0_u128), |(bits, count), weight| {
         (bits + u128::from(weight.to_bits()), count + 1)

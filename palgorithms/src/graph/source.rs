@@ -3,7 +3,8 @@
 use armi::{Error, Group, Result};
 use pcontainers::graph::{Slot, Topology};
 
-/// The source's slot on its owner, and `None` elsewhere. Collective; an error is the same on every member.
+/// The source's slot on its owner, and `None` elsewhere. Collective; an error is the same on every
+/// member.
 #[track_caller]
 pub(super) fn find(group: &Group, topology: &Topology, source: u64) -> Result<Option<Slot>> {
     group.agree("the source of a search", source)?;

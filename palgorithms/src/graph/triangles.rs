@@ -1,12 +1,12 @@
 //! Counting triangles.
 //!
-//! Vertices are ordered by degree, then id, and each keeps only its *higher* neighbours, of which none has more than
-//! about the square root of twice the number of edges. A triangle `u < v < w` is then found once, as a `w` in the
-//! lists of both `u` and `v`.
+//! Vertices are ordered by degree, then id, and each keeps only its *higher* neighbours, of which
+//! none has more than about the square root of twice the number of edges. A triangle `u < v < w` is
+//! then found once, as a `w` in the lists of both `u` and `v`.
 //!
-//! The list of `u` goes once to each location that owns one of its `v`s, and the two are compared there. That would
-//! send every neighbour's list to a hub's owner, so the lists of hubs, which hold only other hubs, are instead known
-//! everywhere and compared where `u` is.
+//! The list of `u` goes once to each location that owns one of its `v`s, and the two are compared
+//! there. That would send every neighbour's list to a hub's owner, so the lists of hubs, which hold
+//! only other hubs, are instead known everywhere and compared where `u` is.
 
 use std::rc::Rc;
 
@@ -15,7 +15,8 @@ use pcontainers::graph::{Direction, PGraph, Slot, Topology};
 
 use super::mirrors::SlotValues;
 
-/// The number of sets of three vertices that are all joined by edges, in either direction. Collective; waits.
+/// The number of sets of three vertices that are all joined by edges, in either direction.
+/// Collective; waits.
 #[track_caller]
 pub fn count_triangles<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<u64> {
     let (group, topology) = (graph.group(), graph.compact()?);

@@ -22,7 +22,8 @@ enum Placement<'a, const N: usize> {
     Dealt(Owner<'a, N>),
 }
 
-/// Describes a [`PRange`]. Every member must describe the same one; nothing is shared before [`build`](Self::build).
+/// Describes a [`PRange`]. Every member must describe the same one; nothing is shared before
+/// [`build`](Self::build).
 #[must_use = "a builder does nothing until `build`"]
 pub struct PRangeBuilder<'a, const N: usize> {
     group: Group,
@@ -44,7 +45,8 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
         }
     }
 
-    /// Sets the length of a subrange along each axis. Those at the end of a location's block may be shorter.
+    /// Sets the length of a subrange along each axis. Those at the end of a location's block may be
+    /// shorter.
     pub fn grain(mut self, grain: [usize; N]) -> Self {
         self.grain.extend(grain.into_iter().enumerate());
         self
@@ -56,31 +58,32 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
         self
     }
 
-    /// Gives each location one balanced block of the domain, cutting only along `axes`. The default is the first axis,
-    /// cut as by `PVector::from_fn`.
+    /// Gives each location one balanced block of the domain, cutting only along `axes`. The default
+    /// is the first axis, cut as by `PVector::from_fn`.
     pub fn spread_over(mut self, axes: impl IntoIterator<Item = usize>) -> Self {
         self.placement = Placement::Spread(axes.into_iter().collect());
         self
     }
 
-    /// Gives this location the next `local_len` indices of the first axis, in rank order, as `PVector::from_local` does.
+    /// Gives this location the next `local_len` indices of the first axis, in rank order, as
+    /// `PVector::from_local` does.
     pub fn local_len(mut self, local_len: usize) -> Self {
         self.placement = Placement::Joined { local_len };
         self
     }
 
-    /// Runs each subrange on the rank that `owner` names, instead of in blocks. Every location asks `owner` about
-    /// every subrange once, and must get the same answers.
+    /// Runs each subrange on the rank that `owner` names, instead of in blocks. Every location asks
+    /// `owner` about every subrange once, and must get the same answers.
     pub fn owner(mut self, owner: impl Fn(&Subrange<N>) -> usize + 'a) -> Self {
         self.placement = Placement::Dealt(Box::new(owner));
         self
     }
 
-    /// Makes each subrange wait for all others that overlap the regions which `needs` returns for it. Several calls
-    /// add up.
+    /// Makes each subrange wait for all others that overlap the regions which `needs` returns for
+    /// it. Several calls add up.
     ///
-    /// Order inside a subrange is up to the work, so a subrange does not wait for itself; but a single index that
-    /// needs itself is a cycle.
+    /// Order inside a subrange is up to the work, so a subrange does not wait for itself; but a
+    /// single index that needs itself is a cycle.
     pub fn depends_on<I>(mut self, needs: impl Fn(&Subrange<N>) -> I + 'a) -> Self
     where
         I: IntoIterator<Item: Into<Region<N>>>,
@@ -94,8 +97,9 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
     /// Splits the domain and links the subranges. Collective; waits.
     ///
     /// # Errors
-    /// The same on every member: a cycle, which the error spells out; a dependence outside the domain; a grain of 0;
-    /// an axis or an owner that does not exist; members that describe different ranges.
+    /// The same on every member: a cycle, which the error spells out; a dependence outside the
+    /// domain; a grain of 0; an axis or an owner that does not exist; members that describe
+    /// different ranges.
     #[track_caller]
     pub fn build(self) -> Result<PRange<N>> {
         let axes =

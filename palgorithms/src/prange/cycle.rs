@@ -1,9 +1,9 @@
 //! Finding a cycle of dependences before any work runs.
 //!
-//! A dry run releases tiles as the executor would, from method to method, and a fence tells when it has stopped. A
-//! tile that was not released has a predecessor that was not either, so following such predecessors never ends, and
-//! must come round. The walk starts at the first such tile and always takes the first such predecessor, so the cycle
-//! that is named does not depend on timing.
+//! A dry run releases tiles as the executor would, from method to method, and a fence tells when it
+//! has stopped. A tile that was not released has a predecessor that was not either, so following
+//! such predecessors never ends, and must come round. The walk starts at the first such tile and
+//! always takes the first such predecessor, so the cycle that is named does not depend on timing.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! One location's part of the graph of dependences. A *task* is a position among the location's own tiles.
+//! One location's part of the graph of dependences. A *task* is a position among the location's own
+//! tiles.
 
 use std::ops::Range;
 

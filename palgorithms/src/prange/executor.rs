@@ -1,9 +1,10 @@
 //! Running a range.
 //!
-//! Each location counts the inputs that each of its subranges lacks, and runs those that lack none. A subrange that is
-//! done signals every successor once, so a location knows by counting when it has finished, and no location waits
-//! for anything but its own inputs. The range has no cycle, so some subrange can always run somewhere. Each run has an
-//! inbox of its own, so signals of two runs cannot mix.
+//! Each location counts the inputs that each of its subranges lacks, and runs those that lack none.
+//! A subrange that is done signals every successor once, so a location knows by counting when it
+//! has finished, and no location waits for anything but its own inputs. The range has no cycle, so
+//! some subrange can always run somewhere. Each run has an inbox of its own, so signals of two runs
+//! cannot mix.
 
 use std::iter::repeat_with;
 
@@ -19,14 +20,17 @@ const SUBRANGES_PER_POLL: usize = 64;
 /// Signals from other locations: the position of an input, and the value on it.
 type Inbox<V> = Vec<(u32, Option<V>)>;
 
-/// Runs `work` on every subrange of `range`, each on its own location and as soon as its predecessors are done.
-/// `scheduler` picks among those that are ready. Collective; returns when all have run everywhere.
+/// Runs `work` on every subrange of `range`, each on its own location and as soon as its
+/// predecessors are done. `scheduler` picks among those that are ready. Collective; returns when
+/// all have run everywhere.
 ///
-/// There is no barrier before or between subranges. `work` runs on the location's thread, outside any method: it may
-/// capture, send and wait, but not call a collective. What it writes to containers needs their fence as usual.
+/// There is no barrier before or between subranges. `work` runs on the location's thread, outside
+/// any method: it may capture, send and wait, but not call a collective. What it writes to
+/// containers needs their fence as usual.
 ///
 /// # Errors
-/// The first error of `work`, at once and on that location; return it from `armi::run` to end the others.
+/// The first error of `work`, at once and on that location; return it from `armi::run` to end the
+/// others.
 ///
 /// ```
 /// use palgorithms::{ByPriority, PRange, Subrange, Task, p_for_all};

@@ -2,16 +2,20 @@
 //!
 //! The cost of an index is unknown, so the choice keeps three losses small whatever it is:
 //!
-//! - The executor spends well under a microsecond on a subrange, so subranges should be few or large.
-//! - A wavefront that passes through `s` locations in `t` steps leaves them idle for `(s - 1) / (t + s - 1)` of the
-//!   time, so there should be many steps for each hand-over. Only cuts across the other axes add steps.
-//! - Work on a subrange should stay in the cache, and calls that arrive should not wait long behind it.
+//! - The executor spends well under a microsecond on a subrange, so subranges should be few or
+//!   large.
+//! - A wavefront that passes through `s` locations in `t` steps leaves them idle for
+//!   `(s - 1) / (t + s - 1)` of the time, so there should be many steps for each hand-over. Only
+//!   cuts across the other axes add steps.
+//! - Work on a subrange should stay in the cache, and calls that arrive should not wait long behind
+//!   it.
 //!
 //! It depends on the shape and the number of locations alone, so it is the same in every run.
 
 use super::tiling::Cuts;
 
-/// Subranges in a block for each hand-over between locations: a wavefront then idles for at most 1/32 of the time.
+/// Subranges in a block for each hand-over between locations: a wavefront then idles for at most
+/// 1/32 of the time.
 const STEPS_PER_HAND_OVER: usize = 32;
 /// Even at a fraction of a nanosecond an index, half of this many hide the executor.
 const MOST_INDICES: usize = 1 << 16;
@@ -47,7 +51,8 @@ pub(super) fn choose<const N: usize>(
         Sharing::Wavefront => cuts.iter().map(|cuts| cuts.len() - 2).sum(),
         Sharing::Dealt(locations) => locations - 1,
     };
-    // Along an axis that is cut between locations, a finer grain helps only dependences that skip ahead.
+    // Along an axis that is cut between locations, a finer grain helps only dependences that skip
+    // ahead.
     let step_axes = if across.is_empty() { &free } else { &across };
     let steps = |grain: &[usize; N]| {
         product(step_axes.iter().map(|&axis| block[axis].div_ceil(grain[axis])))

@@ -1,4 +1,5 @@
-//! [`PRange`], a domain split into subranges that depend on each other, and [`p_for_all`], which runs them.
+//! [`PRange`], a domain split into subranges that depend on each other, and [`p_for_all`], which
+//! runs them.
 
 mod builder;
 mod cycle;
@@ -23,8 +24,8 @@ use tiling::Tiling;
 
 /// An `N`-dimensional box of indices, split into subranges, with the dependences between them.
 ///
-/// Each location holds its own subranges and the edges that touch them. The range holds no data and no work, so
-/// [`p_for_all`] can run it any number of times.
+/// Each location holds its own subranges and the edges that touch them. The range holds no data and
+/// no work, so [`p_for_all`] can run it any number of times.
 ///
 /// ```
 /// use palgorithms::{PRange, Task};
@@ -81,13 +82,14 @@ impl<const N: usize> PRange<N> {
         self.len() == 0
     }
 
-    /// This location's subranges in row-major order; [`Task::local_index`] is a position in this slice. Local.
+    /// This location's subranges in row-major order; [`Task::local_index`] is a position in this
+    /// slice. Local.
     pub fn local(&self) -> &[Subrange<N>] {
         &self.subranges
     }
 
-    /// The least region that holds all of this location's subranges: its block, unless an owner function deals them.
-    /// Local.
+    /// The least region that holds all of this location's subranges: its block, unless an owner
+    /// function deals them. Local.
     pub fn local_bounds(&self) -> Region<N> {
         let regions = self.subranges.iter().map(|&subrange| Region::from(subrange));
         regions.reduce(Region::hull).unwrap_or(Region { start: [0; N], end: [0; N] })

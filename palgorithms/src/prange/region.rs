@@ -6,8 +6,8 @@ use std::ops::{Deref, Range};
 
 /// A box of indices: one range for each axis.
 ///
-/// Wherever a region is asked for, an index `[i, j]`, ranges `[0..4, 2..3]` or a [`Subrange`] will do, and in one
-/// dimension `i` or `0..4`.
+/// Wherever a region is asked for, an index `[i, j]`, ranges `[0..4, 2..3]` or a [`Subrange`] will
+/// do, and in one dimension `i` or `0..4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Region<const N: usize = 1> {
     pub(super) start: [usize; N],

@@ -5,7 +5,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use super::region::Subrange;
 
-/// Stands for a subrange whose predecessors are done. It cannot be copied, so a subrange cannot be run twice.
+/// Stands for a subrange whose predecessors are done. It cannot be copied, so a subrange cannot be
+/// run twice.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ready(pub(super) u32);
 
@@ -35,7 +36,8 @@ impl Ready {
 /// }
 /// ```
 pub trait Scheduler<const N: usize> {
-    /// Takes a subrange that has become ready. Those without predecessors come first, in row-major order.
+    /// Takes a subrange that has become ready. Those without predecessors come first, in row-major
+    /// order.
     fn push(&mut self, ready: Ready, subrange: &Subrange<N>);
 
     /// Gives up the subrange to run next. It is an error to return `None` while holding one.
@@ -52,8 +54,8 @@ impl<const N: usize, S: Scheduler<N> + ?Sized> Scheduler<N> for &mut S {
     }
 }
 
-/// The default scheduler: subranges take turns in the order in which they became ready, so chains of dependences that
-/// are independent of each other advance side by side.
+/// The default scheduler: subranges take turns in the order in which they became ready, so chains
+/// of dependences that are independent of each other advance side by side.
 #[derive(Debug, Default)]
 pub struct RoundRobin {
     queue: VecDeque<Ready>,
@@ -69,7 +71,8 @@ impl<const N: usize> Scheduler<N> for RoundRobin {
     }
 }
 
-/// Runs the ready subrange of the greatest priority first, and among equals the first in row-major order.
+/// Runs the ready subrange of the greatest priority first, and among equals the first in row-major
+/// order.
 pub struct ByPriority<F, P> {
     priority: F,
     heap: BinaryHeap<(P, Reverse<Ready>)>,

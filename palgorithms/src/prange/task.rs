@@ -5,10 +5,11 @@ use armi::{Error, Result};
 use super::PRange;
 use super::region::{Region, Subrange};
 
-/// One run of one subrange: the values that its predecessors sent, and the way to send values to its successors.
+/// One run of one subrange: the values that its predecessors sent, and the way to send values to
+/// its successors.
 ///
-/// An edge carries at most one value of type `V`; without one it only orders the two subranges. All methods are local
-/// and none waits: values leave when the work returns.
+/// An edge carries at most one value of type `V`; without one it only orders the two subranges. All
+/// methods are local and none waits: values leave when the work returns.
 pub struct Task<'a, const N: usize = 1, V = ()> {
     pub(super) range: &'a PRange<N>,
     pub(super) index: usize,
@@ -41,7 +42,8 @@ impl<'a, const N: usize, V> Task<'a, N, V> {
         dependences.outputs_of(self.index).iter().map(|output| tiling.subrange(output.to))
     }
 
-    /// Takes the values that were sent, each with its sender, in row-major order whenever they arrived.
+    /// Takes the values that were sent, each with its sender, in row-major order whenever they
+    /// arrived.
     pub fn inputs(&mut self) -> impl Iterator<Item = (Subrange<N>, V)> {
         self.predecessors()
             .zip(&mut *self.inputs)

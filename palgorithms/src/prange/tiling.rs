@@ -1,7 +1,7 @@
 //! The arithmetic that cuts a domain into blocks, one for each location, and the blocks into tiles.
 //!
-//! A tile's number counts tiles in row-major order. Every location knows the whole tiling, in space that does not
-//! grow with the number of tiles.
+//! A tile's number counts tiles in row-major order. Every location knows the whole tiling, in space
+//! that does not grow with the number of tiles.
 
 use std::array;
 use std::ops::Range;
@@ -16,7 +16,8 @@ pub(super) fn balanced_cuts(len: usize, blocks: usize) -> Cuts {
     (0..=blocks).map(|block| block * (len / blocks) + block.min(len % blocks)).collect()
 }
 
-/// How many blocks each axis gets, so that `locations` blocks are as near to cubes as cutting only `axes` allows.
+/// How many blocks each axis gets, so that `locations` blocks are as near to cubes as cutting only
+/// `axes` allows.
 pub(super) fn location_grid<const N: usize>(
     shape: [usize; N],
     axes: &[usize],
@@ -131,7 +132,8 @@ impl<const N: usize> Tiling<N> {
         self.domain().contains(index).then(|| self.number(self.place_at(index)))
     }
 
-    /// The tiles that overlap a region that is not empty, or `None` if it reaches outside the domain.
+    /// The tiles that overlap a region that is not empty, or `None` if it reaches outside the
+    /// domain.
     pub fn tiles_over(&self, region: Region<N>) -> Option<impl Iterator<Item = usize>> {
         let last = region.end.map(|end| end - 1);
         self.domain().contains(last).then(|| {

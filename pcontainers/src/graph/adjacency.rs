@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::Slot;
 
-/// A row of neighbours for each slot of a [`Topology`](super::Topology), in ascending order. Its methods are local.
+/// A row of neighbours for each slot of a [`Topology`](super::Topology), in ascending order. Its
+/// methods are local.
 ///
-/// The row of an owned vertex is whole, and that of a mirror is empty, except that a hub has a part of its row on
-/// every location.
+/// The row of an owned vertex is whole, and that of a mirror is empty, except that a hub has a part
+/// of its row on every location.
 #[derive(Debug)]
 pub struct Adjacency {
     starts: Vec<u32>,
@@ -15,7 +16,8 @@ pub struct Adjacency {
 }
 
 impl Adjacency {
-    /// Sorts `[row, neighbour]` pairs into rows, and returns for each position which of the pairs went there.
+    /// Sorts `[row, neighbour]` pairs into rows, and returns for each position which of the pairs
+    /// went there.
     pub(super) fn sort(slots: usize, arcs: Vec<[Slot; 2]>) -> (Self, impl Iterator<Item = usize>) {
         let mut starts = vec![0_u32; slots + 1];
         arcs.iter().for_each(|&[row, _]| starts[row as usize + 1] += 1);

@@ -2,10 +2,12 @@
 //!
 //! 1. Each location counts the ends of its edges, and the owners add the counts up to degrees.
 //! 2. The owners number their vertices by degree, and tell everyone which of them are hubs.
-//! 3. Each arc goes to its holder, which gives provisional slots to the vertices that it does not own.
+//! 3. Each arc goes to its holder, which gives provisional slots to the vertices that it does not
+//!    own.
 //! 4. The owners of those vertices fix the order of the mirrors, and the arcs are sorted into rows.
 //!
-//! Every order in the result comes from degrees and ids, none from the order in which calls arrived.
+//! Every order in the result comes from degrees and ids, none from the order in which calls
+//! arrived.
 
 use std::cmp::Reverse;
 
@@ -15,8 +17,9 @@ use super::mirrors::Mirrors;
 use super::placement::{self, EdgeKey, IdMap, IdSet};
 use super::{Adjacency, Direction, Slot, Topology};
 
-/// A vertex is a hub if it has more than one part in this many of a location's fair share of arcs. So there are fewer
-/// hubs than this for each location, and no whole row is more than about 3% of a location's load.
+/// A vertex is a hub if it has more than one part in this many of a location's fair share of arcs.
+/// So there are fewer hubs than this for each location, and no whole row is more than about 3% of a
+/// location's load.
 const HUB_SHARE: usize = 32;
 /// Below this, telling every location about a vertex costs more than following its edges.
 const LEAST_HUB_DEGREE: usize = 64;

@@ -9,10 +9,11 @@ use super::piece::Piece;
 use super::placement::{self, EdgeKey};
 use super::{Direction, Edge};
 
-/// Names a [`PGraph`](super::PGraph) inside methods: store it in a piece, or pass it as an argument.
+/// Names a [`PGraph`](super::PGraph) inside methods: store it in a piece, or pass it as an
+/// argument.
 ///
-/// Everything here is one-sided and does not wait. Each `f` is a method: it captures nothing, and runs where the
-/// vertex or the edge lives.
+/// Everything here is one-sided and does not wait. Each `f` is a method: it captures nothing, and
+/// runs where the vertex or the edge lives.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct GraphHandle<V: 'static = (), E: 'static = ()> {
@@ -83,7 +84,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.async_rmi(self.owner(id), upsert, (id, args));
     }
 
-    /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that names it.
+    /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that
+    /// names it.
     #[track_caller]
     pub fn update_vertex<A: Wire>(
         &self,
@@ -98,7 +100,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.try_rmi(self.owner(id), update, (id, args));
     }
 
-    /// Runs `f` on a vertex's data and replies with its result, or with `None` if there is no such vertex.
+    /// Runs `f` on a vertex's data and replies with its result, or with `None` if there is no such
+    /// vertex.
     #[track_caller]
     pub fn visit_vertex<A: Wire, R: Wire>(
         &self,
@@ -112,7 +115,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.future_rmi(self.owner(id), visit, (id, args))
     }
 
-    /// [`visit_vertex`](Self::visit_vertex) that only reads, and so runs while the owner holds `local()`.
+    /// [`visit_vertex`](Self::visit_vertex) that only reads, and so runs while the owner holds
+    /// `local()`.
     #[track_caller]
     pub fn read_vertex<A: Wire, R: Wire>(
         &self,
@@ -148,8 +152,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.async_rmi(owner, Piece::remove_edge, key);
     }
 
-    /// Runs `f` on an edge's data, once even if the edge is undirected. If there is no such edge, the run ends with an
-    /// error that names it.
+    /// Runs `f` on an edge's data, once even if the edge is undirected. If there is no such edge,
+    /// the run ends with an error that names it.
     #[track_caller]
     pub fn update_edge<A: Wire>(
         &self,
@@ -166,7 +170,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.try_rmi(owner, update, (key, args));
     }
 
-    /// Runs `f` on an edge's data and replies with its result, or with `None` if there is no such edge.
+    /// Runs `f` on an edge's data and replies with its result, or with `None` if there is no such
+    /// edge.
     #[track_caller]
     pub fn visit_edge<A: Wire, R: Wire>(
         &self,
@@ -182,7 +187,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.future_rmi(owner, visit, (key, args))
     }
 
-    /// [`visit_edge`](Self::visit_edge) that only reads, and so runs while the owner holds `local()`.
+    /// [`visit_edge`](Self::visit_edge) that only reads, and so runs while the owner holds
+    /// `local()`.
     #[track_caller]
     pub fn read_edge<A: Wire, R: Wire>(
         &self,
@@ -198,10 +204,11 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.read_rmi(owner, read, (key, args))
     }
 
-    /// Runs `f` on the data of each vertex to which an edge led from `id` at the last `compact`, with that edge. If
-    /// the graph has never been compacted, the run ends with an error.
+    /// Runs `f` on the data of each vertex to which an edge led from `id` at the last `compact`,
+    /// with that edge. If the graph has never been compacted, the run ends with an error.
     ///
-    /// `f` may call this in turn through a handle in `args`, and one fence waits for the whole traversal.
+    /// `f` may call this in turn through a handle in `args`, and one fence waits for the whole
+    /// traversal.
     #[track_caller]
     pub fn update_neighbors<A: Wire + Clone>(
         &self,

@@ -20,14 +20,14 @@ impl<'a, V, E> LocalGraph<'a, V, E> {
         self.piece.vertices.iter().map(|(&id, data)| (id, data))
     }
 
-    /// The edges here, in no particular order. Each edge of the graph is on one location, not necessarily with either
-    /// of its ends; an undirected one has its lesser end as its source.
+    /// The edges here, in no particular order. Each edge of the graph is on one location, not
+    /// necessarily with either of its ends; an undirected one has its lesser end as its source.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge<&E>> {
         self.piece.edges.iter().map(|(&(source, target), data)| Edge { source, target, data })
     }
 
-    /// The data of each arc of [`Topology::outgoing`](super::Topology::outgoing), by its position there. Empty before
-    /// the first `compact`.
+    /// The data of each arc of [`Topology::outgoing`](super::Topology::outgoing), by its position
+    /// there. Empty before the first `compact`.
     pub fn arc_data(&self) -> &[E] {
         &self.piece.arc_data
     }

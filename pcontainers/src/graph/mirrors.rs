@@ -28,10 +28,12 @@ impl Home {
     }
 }
 
-/// The owned slots that one other location mirrors, in the order of its mirrors. Its methods are local.
+/// The owned slots that one other location mirrors, in the order of its mirrors. Its methods are
+/// local.
 ///
-/// Vertices of high degree come first and are mirrored almost everywhere. So a location mirrors an unbroken run of
-/// leading slots for as long as it needs half of them, and their values go to it by plain copy.
+/// Vertices of high degree come first and are mirrored almost everywhere. So a location mirrors an
+/// unbroken run of leading slots for as long as it needs half of them, and their values go to it by
+/// plain copy.
 #[derive(Debug, Default)]
 pub struct Mirrored {
     leading: usize,
@@ -75,8 +77,8 @@ pub(super) struct Mirrors {
 }
 
 impl Mirrors {
-    /// Finds mirrors for all `foreign` ids, and perhaps a few more, and appends their ids to the owned ones in `ids`.
-    /// `slots` gives the slot of each owned id. Collective.
+    /// Finds mirrors for all `foreign` ids, and perhaps a few more, and appends their ids to the
+    /// owned ones in `ids`. `slots` gives the slot of each owned id. Collective.
     #[track_caller]
     pub fn negotiate(
         group: &Group,

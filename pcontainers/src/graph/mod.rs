@@ -1,8 +1,9 @@
 //! [`PGraph`], and the compact form in which algorithms traverse it.
 //!
-//! A graph is kept twice. The *records* are the truth: each vertex and each edge lives once, on the location that a
-//! hash of its ids names, so any call finds it in one hop, and the edges of one vertex spread over all locations. The
-//! [`Topology`] is an index built from the records: rows of neighbours, with a copy of each edge's data beside them.
+//! A graph is kept twice. The *records* are the truth: each vertex and each edge lives once, on the
+//! location that a hash of its ids names, so any call finds it in one hop, and the edges of one
+//! vertex spread over all locations. The [`Topology`] is an index built from the records: rows of
+//! neighbours, with a copy of each edge's data beside them.
 
 mod adjacency;
 mod compact;
@@ -52,10 +53,11 @@ pub struct Edge<E> {
     pub data: E,
 }
 
-/// A distributed graph with data `V` on its vertices and `E` on its edges. Any `u64` is a vertex id.
+/// A distributed graph with data `V` on its vertices and `E` on its edges. Any `u64` is a vertex
+/// id.
 ///
-/// There is at most one edge from one vertex to another; loops are allowed. The operations that do not wait are those
-/// of [`GraphHandle`], to which a graph derefs.
+/// There is at most one edge from one vertex to another; loops are allowed. The operations that do
+/// not wait are those of [`GraphHandle`], to which a graph derefs.
 ///
 /// ```
 /// use pcontainers::graph::{Direction, PGraph};
@@ -78,7 +80,8 @@ pub struct Edge<E> {
 pub struct PGraph<V: 'static = (), E: 'static = ()> {
     object: Object<Piece<V, E>>,
     handle: GraphHandle<V, E>,
-    /// Ends of edges that this location has announced already. Without it, a hub's owner would hear of every edge.
+    /// Ends of edges that this location has announced already. Without it, a hub's owner would hear
+    /// of every edge.
     announced: RecentIds,
 }
 
@@ -91,10 +94,11 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         Self { object, handle, announced: RecentIds::new() }
     }
 
-    /// Makes a repeated edge `merge` its data into the old, instead of replacing it. Every member gives the same
-    /// function, straight after `new` or `load`. Local.
+    /// Makes a repeated edge `merge` its data into the old, instead of replacing it. Every member
+    /// gives the same function, straight after `new` or `load`. Local.
     ///
-    /// Inserts from different locations arrive in any order, so `merge` should be associative and commutative.
+    /// Inserts from different locations arrive in any order, so `merge` should be associative and
+    /// commutative.
     #[must_use]
     pub fn merging_edges(self, merge: fn(&mut E, E)) -> Self {
         self.object.local_mut().merge = merge;
@@ -119,7 +123,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         self.announce(target);
     }
 
-    /// [`insert_edge`](Self::insert_edge) for many `(source, target, data)`, faster. One-sided; does not wait.
+    /// [`insert_edge`](Self::insert_edge) for many `(source, target, data)`, faster. One-sided;
+    /// does not wait.
     #[track_caller]
     pub fn extend_edges(&self, edges: impl IntoIterator<Item = (u64, u64, E)>) {
         // Calls of one method in a row are much cheaper than two that alternate.
@@ -170,8 +175,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         Ok(self.handle.read_edge(source, target, |_, ()| (), ()).value()?.is_some())
     }
 
-    /// The targets of a vertex's edges at the last [`compact`](Self::compact), in ascending order; `None` if it was no
-    /// vertex then. One-sided; waits.
+    /// The targets of a vertex's edges at the last [`compact`](Self::compact), in ascending order;
+    /// `None` if it was no vertex then. One-sided; waits.
     ///
     /// # Errors
     /// If the graph has never been compacted.
@@ -210,7 +215,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         self.count(|piece| piece.vertices.len())
     }
 
-    /// The number of edges; an undirected edge counts once, and so does a loop. Collective; fences the graph.
+    /// The number of edges; an undirected edge counts once, and so does a loop. Collective; fences
+    /// the graph.
     #[track_caller]
     pub fn edge_count(&self) -> Result<usize> {
         self.count(|piece| piece.edges.len())
@@ -234,17 +240,19 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         Ok(())
     }
 
-    /// Brings the compact form up to date, and returns this location's part of it. Collective; fences the graph.
+    /// Brings the compact form up to date, and returns this location's part of it. Collective;
+    /// fences the graph.
     ///
-    /// It is rebuilt if a vertex or an edge has been inserted or removed since the last time. The algorithms call this
-    /// themselves.
+    /// It is rebuilt if a vertex or an edge has been inserted or removed since the last time. The
+    /// algorithms call this themselves.
     ///
     /// # Errors
     /// If a location would hold 2³² or more vertices, or arcs.
     #[track_caller]
     pub fn compact(&self) -> Result<Rc<Topology>> {
         self.fence()?;
-        // Calls from members that finish sooner wait behind this guard until the new form is in place.
+        // Calls from members that finish sooner wait behind this guard until the new form is in
+        // place.
         let mut piece = self.object.local_mut();
         let is_reshaped = self.group().all_reduce(piece.is_reshaped, |a, b| a || b)?;
         if let (false, Some(topology)) = (is_reshaped, &piece.topology) {
@@ -262,7 +270,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         Ok(topology)
     }
 
-    /// This location's vertices and edges. Calls that would change them are held while the guard lives. Local.
+    /// This location's vertices and edges. Calls that would change them are held while the guard
+    /// lives. Local.
     #[track_caller]
     pub fn local(&self) -> LocalGraph<'_, V, E> {
         LocalGraph::new(self.object.local())

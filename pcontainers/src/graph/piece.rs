@@ -1,7 +1,8 @@
 //! One location's share of a graph, and the methods that run on it.
 //!
-//! Only an edge's record is ever updated. Its owner then sends the new data to the arcs that copy it. Those calls
-//! come from one location and so arrive in order, and they are calls on the graph, so its fence covers them.
+//! Only an edge's record is ever updated. Its owner then sends the new data to the arcs that copy
+//! it. Those calls come from one location and so arrive in order, and they are calls on the graph,
+//! so its fence covers them.
 
 use std::rc::Rc;
 

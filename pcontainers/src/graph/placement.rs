@@ -39,14 +39,15 @@ pub(super) fn edge_owner(key: EdgeKey, locations: usize) -> usize {
     hash_owner(&key, locations)
 }
 
-/// An arc is in its source's row on the source's owner, unless the source is a hub: then it is with its target.
+/// An arc is in its source's row on the source's owner, unless the source is a hub: then it is with
+/// its target.
 #[inline]
 pub(super) fn arc_holder(source: u64, source_is_hub: bool, target: u64, locations: usize) -> usize {
     vertex_owner(if source_is_hub { target } else { source }, locations)
 }
 
-/// A table for ids that all have one owner, and that may arrive in the order of another table. Tables that feed each
-/// other need different names.
+/// A table for ids that all have one owner, and that may arrive in the order of another table.
+/// Tables that feed each other need different names.
 pub(super) fn table<K, V>(name: impl Hash) -> IdMap<K, V> {
     IdMap::with_hasher(FixedState::named(name))
 }

@@ -10,7 +10,8 @@ use crate::saved;
 const KIND: &str = "PGraph";
 
 impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
-    /// Writes the direction, the vertices and the edges to one file, atomically. Collective; fences the graph.
+    /// Writes the direction, the vertices and the edges to one file, atomically. Collective; fences
+    /// the graph.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.fence()?;
@@ -22,7 +23,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         file.commit()
     }
 
-    /// Reads a graph that was saved on any number of locations. It is not compact yet. Collective; waits.
+    /// Reads a graph that was saved on any number of locations. It is not compact yet. Collective;
+    /// waits.
     ///
     /// # Errors
     /// If the file is cut or damaged, or holds another container or other types of data.
@@ -30,7 +32,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
         let file = saved::Reader::open(group, path, KIND)?;
         let graph = Self::new(group, file.value("direction")?);
-        // Items come in the order of the table that held them, and would pile up in a smaller one of the same hash.
+        // Items come in the order of the table that held them, and would pile up in a smaller one
+        // of the same hash.
         let mut piece = graph.object.local_mut();
         piece.vertices.reserve(file.count("vertices")? / group.size());
         piece.edges.reserve(file.count("edges")? / group.size());

@@ -9,14 +9,15 @@ use super::{Adjacency, Direction, Home, Mirrored};
 /// A location's own dense number for a vertex: an index into arrays that hold a value for each.
 pub type Slot = u32;
 
-/// The shape of a graph as [`PGraph::compact`](super::PGraph::compact) found it: what an algorithm traverses. It never
-/// changes, and all its methods are local.
+/// The shape of a graph as [`PGraph::compact`](super::PGraph::compact) found it: what an algorithm
+/// traverses. It never changes, and all its methods are local.
 ///
-/// The first slots are the vertices that this location owns, in descending order of degree. The others are *mirrors*
-/// of vertices owned elsewhere, grouped by owner; every neighbour in a row has a slot.
+/// The first slots are the vertices that this location owns, in descending order of degree. The
+/// others are *mirrors* of vertices owned elsewhere, grouped by owner; every neighbour in a row has
+/// a slot.
 ///
-/// A *hub* is a vertex with so many edges that its rows would unbalance its owner. It has a slot on every location,
-/// and each holds the part of its rows that leads to vertices owned there.
+/// A *hub* is a vertex with so many edges that its rows would unbalance its owner. It has a slot on
+/// every location, and each holds the part of its rows that leads to vertices owned there.
 pub struct Topology {
     pub(super) rank: usize,
     pub(super) vertex_count: usize,
@@ -45,7 +46,8 @@ impl Topology {
         self.vertex_count
     }
 
-    /// The number of outgoing arcs on all locations: one for a directed edge or a loop, two for an undirected edge.
+    /// The number of outgoing arcs on all locations: one for a directed edge or a loop, two for an
+    /// undirected edge.
     pub fn arc_count(&self) -> usize {
         self.arc_count
     }
@@ -106,7 +108,8 @@ impl Topology {
         &self.outgoing
     }
 
-    /// For each slot, the sources of the edges that enter it. In an undirected graph these are the outgoing rows.
+    /// For each slot, the sources of the edges that enter it. In an undirected graph these are the
+    /// outgoing rows.
     #[inline]
     pub fn incoming(&self) -> &Adjacency {
         self.incoming.as_ref().map_or(&self.outgoing, |(rows, _)| rows)
@@ -134,7 +137,8 @@ impl Topology {
         &self.mirrors.there[rank]
     }
 
-    /// The slot here of each hub of the graph. A hub's position in this list is the same on every location.
+    /// The slot here of each hub of the graph. A hub's position in this list is the same on every
+    /// location.
     pub fn hubs(&self) -> &[Slot] {
         &self.hubs
     }

@@ -13,13 +13,15 @@ struct Piece<T> {
     values: Vec<T>,
 }
 
-/// A value for each vertex that a graph had when it was compacted, kept on the vertex's owner. It never changes.
+/// A value for each vertex that a graph had when it was compacted, kept on the vertex's owner. It
+/// never changes.
 pub struct VertexValues<T: 'static> {
     object: Object<Piece<T>>,
 }
 
 impl<T: Wire + Clone> VertexValues<T> {
-    /// Takes this location's values, one for each owned slot of `topology`. Collective; does not wait.
+    /// Takes this location's values, one for each owned slot of `topology`. Collective; does not
+    /// wait.
     ///
     /// # Errors
     /// If there are more or fewer.

@@ -53,7 +53,8 @@ fn matches_std_maps(world: &Group) -> Result<()> {
                 } else {
                     vec![(u, v), (v, u)]
                 };
-                // One writer for each edge and each vertex, so that the order of their calls is known.
+                // One writer for each edge and each vertex, so that the order of their calls is
+                // known.
                 let is_writer = |id: u64| id as usize % world.size() == world.rank();
                 match random.below(5) {
                     0 => {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use crate::Input;
 
-/// One rank's rows. Vertices are dealt to the ranks in descending order of degree, which balances the arcs, and rank
-/// `r` has the numbers `r * owned..(r + 1) * owned`. `owned` is a multiple of 64.
+/// One rank's rows. Vertices are dealt to the ranks in descending order of degree, which balances
+/// the arcs, and rank `r` has the numbers `r * owned..(r + 1) * owned`. `owned` is a multiple of
+/// 64.
 pub struct Csr {
     pub vertices: usize,
     pub arcs: usize,

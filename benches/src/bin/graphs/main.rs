@@ -1,7 +1,7 @@
 //! BFS and PageRank on an undirected R-MAT graph, beside hand-batched MPI and serial programs.
 //!
-//! Building the graph is not timed on any side. The baselines have the same advantages as `PGraph`: vertices in
-//! descending order of degree, sorted rows and 32-bit indices.
+//! Building the graph is not timed on any side. The baselines have the same advantages as `PGraph`:
+//! vertices in descending order of degree, sorted rows and 32-bit indices.
 
 #![forbid(unsafe_code)]
 

@@ -8,7 +8,8 @@ use palgorithms::{PRange, PRangeBuilder, Subrange, Task};
 
 const RUNS: usize = 5;
 
-/// Reports the median time that the busier location spends on each of its subranges, in microseconds.
+/// Reports the median time that the busier location spends on each of its subranges, in
+/// microseconds.
 fn empty_subranges(
     bench: &Bench<'_>,
     describe: impl Fn(PRangeBuilder<'static, 2>) -> PRangeBuilder<'static, 2> + Sync,

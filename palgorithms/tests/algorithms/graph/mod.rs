@@ -106,7 +106,8 @@ fn many_random_graphs_match_serial_code(world: &Group) -> Result<()> {
     CASES.iter().try_for_each(|case| case.compare(world))
 }
 
-/// Three hubs that touch each other and share leaves, reached through a tail; a fourth is reached only by pulling.
+/// Three hubs that touch each other and share leaves, reached through a tail; a fourth is reached
+/// only by pulling.
 fn hubs_match_serial_code(world: &Group) -> Result<()> {
     static CASES: LazyLock<[Solved; 2]> = LazyLock::new(|| {
         let spokes =

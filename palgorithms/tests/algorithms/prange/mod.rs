@@ -175,7 +175,8 @@ fn schedulers_set_the_order(world: &Group) -> Result<()> {
     Ok(())
 }
 
-/// The first step of each other chain waits for the last step of rank 0's, which a barrier would hold back.
+/// The first step of each other chain waits for the last step of rank 0's, which a barrier would
+/// hold back.
 fn no_barrier_separates_subranges(world: &Group) -> Result<()> {
     let range = PRange::builder(world, [world.size(), 4])
         .grain([1, 1])
