@@ -42,6 +42,7 @@ mod engine;
 mod error;
 mod ranges;
 mod runtime;
+pub mod stream;
 mod transport;
 
 pub use api::{

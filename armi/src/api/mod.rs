@@ -5,6 +5,7 @@ mod collectives;
 mod group;
 mod guard;
 mod handle;
+mod loss_error;
 mod object;
 mod reply;
 mod resilience;
