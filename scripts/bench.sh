@@ -73,6 +73,7 @@ build_with() {
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
+    [[ " ${families[*]} " != *" matrices "* ]] || features+=,faer
     build_with -p armi-benches --features $features "${families[@]/#/--bin=}"
     for family in "${families[@]}"; do
         if [[ -f $sources/$family/examples ]]; then

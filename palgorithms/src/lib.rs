@@ -24,6 +24,7 @@
 
 mod combine;
 pub mod graph;
+pub mod linalg;
 mod prange;
 mod random;
 mod sort;

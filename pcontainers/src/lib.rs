@@ -6,6 +6,7 @@
 //! | [`PMap`], [`PSet`] | entries or keys, placed by their hash or by a partitioner |
 //! | [`PBag`] | unordered items, where they were added |
 //! | [`PUnionFind`] | disjoint sets |
+//! | [`PMatrix`] | a dense or sparse matrix, in blocks on a grid of locations |
 //!
 //! Constructors are collective and never fence. Operations on elements are one-sided, and coarsened
 //! like any call. A write is visible to the writer's later reads at once, and to everyone after a
@@ -24,6 +25,7 @@ mod hash;
 pub mod io;
 mod lookup;
 mod map;
+pub mod matrix;
 mod parcel;
 pub mod saved;
 mod set;
@@ -35,6 +37,7 @@ pub use distribution::{Distribution, Place};
 pub use graph::{GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
 pub use map::{LocalMapMut, MapHandle, PMap};
+pub use matrix::{DupMatrix, DupVector, PMatrix};
 pub use set::{LocalSet, PSet, SetHandle};
 pub use union_find::{PUnionFind, UnionFindHandle};
 pub use vector::{LocalSlice, LocalSliceMut, PVector, VectorHandle};

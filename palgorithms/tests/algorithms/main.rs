@@ -2,6 +2,7 @@
 
 mod graph;
 mod layouts;
+mod linalg;
 mod prange;
 mod sort;
 mod sort_at_scale;

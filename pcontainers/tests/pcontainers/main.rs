@@ -5,6 +5,7 @@ mod distribution;
 mod graph;
 mod io;
 mod map;
+mod matrix;
 mod saved;
 mod set;
 mod support;

@@ -1,0 +1,167 @@
+//! Matrices in files: Matrix Market, `.npy`, and the format of `save`.
+
+use std::path::Path;
+
+use armi::{Error, Group, Result};
+
+use super::transfer::sources;
+use super::{Dense, Layout, PMatrix, Panel, Shape, Storage};
+use crate::io::{self, Entry, MatrixPart, NpyArray, about};
+use crate::saved::{Reader, Writer};
+use crate::{Distribution, PVector};
+
+pub(super) fn is_npy(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+/// A member's balanced share of `0..len`.
+fn share(len: usize, rank: usize, size: usize) -> std::ops::Range<usize> {
+    Distribution::block(len, size).ranges(rank).next().unwrap_or(0..0)
+}
+
+/// For each member, a balanced share of whole rows.
+fn stripes((rows, columns): Shape, size: usize) -> Vec<Panel> {
+    let stripe = |owner| Panel {
+        owner,
+        rows: share(rows, owner, size).into(),
+        columns: (0..columns).into(),
+    };
+    (0..size).map(stripe).collect()
+}
+
+impl<S: Storage> PMatrix<S> {
+    /// Reads a `.npy` file, or under any other extension Matrix Market, into the layout of
+    /// [`Layout::new`]. Repeated entries are added up, and an array with one axis is a column.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn read(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_with(group, path, Layout::new)
+    }
+
+    /// Like [`read`](Self::read), into `layout(shape, locations)`, such as [`Layout::by_rows`].
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn read_with(
+        group: &Group,
+        path: impl AsRef<Path>,
+        layout: impl FnOnce(Shape, usize) -> Result<Layout>,
+    ) -> Result<Self> {
+        let path = path.as_ref();
+        let in_file = |error: Error| match error.lost_ranks() {
+            [] => Error::new(error.kind(), about(path, error)),
+            _ => error,
+        };
+        let layout = |shape @ (rows, columns)| match layout(shape, group.size())? {
+            layout if layout.shape() == shape => Ok(layout),
+            layout => Err(Error::other(format!("{rows} x {columns} does not fit {layout:?}"))),
+        };
+        if !is_npy(path) {
+            let MatrixPart { header, entries } = io::read_matrix_market::<f64>(group, path)?;
+            let layout = layout((header.rows, header.columns)).map_err(in_file)?;
+            // An array has no way to leave an entry out but to write a zero.
+            let keeps_zeros = header.layout == io::Layout::Coordinate;
+            let entries = entries.into_iter().filter(|entry| keeps_zeros || entry.value != 0.0);
+            let entries = entries.map(|Entry { row, column, value }| (row, column, value));
+            return Self::from_entries(group, layout, entries).map_err(in_file);
+        }
+        let shape = match io::read_npy_header(group, path)?.shape[..] {
+            [rows] => (rows, 1),
+            [rows, columns] => (rows, columns),
+            ref axes => {
+                return Err(in_file(Error::other(format!("{axes:?} is no matrix's shape"))));
+            }
+        };
+        let layout = layout(shape).map_err(in_file)?;
+        Self::admit(group, &layout).map_err(in_file)?;
+        let NpyArray { mut values, .. } = io::read_npy::<f64>(group, path)?;
+        let stripes = stripes(shape, group.size());
+        let counts: Vec<_> = stripes.iter().map(|stripe| stripe.rows.len() * shape.1).collect();
+        values.redistribute(Distribution::from_counts(&counts)?)?;
+        let own = &stripes[group.rank()..][..1];
+        let by_rows = Dense::from_columns((shape.1, own[0].rows.len()), values.into_local()?)?;
+        let cells = [S::from_dense(by_rows.transposed())];
+        drop(by_rows);
+        Self::assemble(group, layout, &sources(own, &cells))
+    }
+
+    /// Writes a `.npy` file, or under any other extension Matrix Market.
+    ///
+    /// Collective; fences this matrix.
+    #[track_caller]
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (group, shape, path) = (self.group(), self.shape(), path.as_ref());
+        let stripes = stripes(shape, group.size());
+        let own = &stripes[group.rank()];
+        if is_npy(path) {
+            super::check_room::<Dense>(group, shape, std::slice::from_ref(own))?;
+        }
+        let cells = self.copy_panels(&stripes)?.swap_remove(0);
+        if is_npy(path) {
+            let by_rows = cells.convert::<Dense>().transposed().into_values();
+            let values = PVector::from_local(group, by_rows)?;
+            return io::write_npy_shaped(&values, &[shape.0, shape.1], path);
+        }
+        // By rows, so that the file does not depend on the number of locations.
+        let cells = cells.convert::<super::Sparse>();
+        let entries = entries(own, &cells).map(|(row, column, value)| Entry { row, column, value });
+        io::write_matrix_market(group, path, shape, entries)
+    }
+
+    /// Writes the matrix to one file, atomically, as [`PVector::save`] does.
+    ///
+    /// Collective; fences this matrix.
+    #[track_caller]
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.fence()?;
+        let cells = self.local();
+        let mut file = Writer::create(self.group(), path, S::KIND)?;
+        file.value("layout", self.layout())?;
+        if S::IS_SPARSE {
+            let panels = self.local_panels().iter().zip(cells.iter());
+            let entries = panels.flat_map(|(panel, cells)| entries(panel, cells));
+            file.items::<(usize, usize, f64)>("entries", entries)?;
+        } else {
+            file.items::<f64>("values", cells.iter().flat_map(S::values))?;
+        }
+        file.commit()
+    }
+
+    /// Reads a matrix that any number of locations saved. On another number its blocks are cut anew.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let file = Reader::open(group, path, S::KIND)?;
+        let saved: Layout = file.value("layout")?;
+        let layout = saved.recut(group.size())?;
+        if S::IS_SPARSE {
+            return Self::from_entries(group, layout, file.share("entries")?);
+        }
+        if Some(file.count("values")?) != saved.shape().0.checked_mul(saved.shape().1) {
+            return Err(file.error("its layout does not fit its values"));
+        }
+        Self::admit(group, &layout)?;
+        // Each member reads some columns of each saved panel, which lie together in the file.
+        let (mut start, mut own, mut in_file) = (0, Vec::new(), Vec::new());
+        for panel in saved.panels() {
+            let (rows, columns) = panel.shape();
+            let offsets = share(columns, (group.rank() + panel.owner) % group.size(), group.size());
+            in_file.push(start + offsets.start * rows..start + offsets.end * rows);
+            own.push(Panel { columns: panel.columns.slice(offsets), ..panel.clone() });
+            start += rows * columns;
+        }
+        let mut values = Vec::new();
+        file.for_each_in("values", in_file, |value: f64| values.push(value))?;
+        let mut rest = super::storage::Arrays { starts: &[], columns: &[], values: &values };
+        let sources: Vec<_> =
+            own.iter().map(|panel| (panel, S::split_off(&mut rest, panel.shape()))).collect();
+        Self::assemble(group, layout, &sources)
+    }
+}
+
+/// The stored cells of a panel, with their rows and columns in the whole matrix.
+fn entries<S: Storage>(panel: &Panel, cells: &S) -> impl Iterator<Item = (usize, usize, f64)> {
+    cells.entries().map(|(i, j, value)| (panel.rows.index_at(i), panel.columns.index_at(j), value))
+}
