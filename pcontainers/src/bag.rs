@@ -6,7 +6,7 @@ use armi::{Group, Guard, GuardMut, Handle, Object, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::Distribution;
-use crate::parcel::{parcel_len, parcels};
+use crate::parcel::{Parcel, parcel_len, parcels};
 
 /// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
 ///
@@ -75,15 +75,15 @@ impl<T: Wire> PBag<T> {
         // The iterator may send, and so run methods: no guard is alive while it runs.
         for mut parcel in parcels(items.into_iter()) {
             match self.object.try_local_mut() {
-                Some(mut items) => items.append(&mut parcel),
+                Some(mut items) => items.append(&mut parcel.0),
                 None => self.send(self.group().rank(), parcel),
             }
         }
     }
 
     #[track_caller]
-    fn send(&self, to: usize, parcel: Vec<T>) {
-        self.object.async_rmi(to, |items, mut parcel| items.append(&mut parcel), parcel);
+    fn send(&self, to: usize, parcel: Parcel<T>) {
+        self.object.async_rmi(to, |items, Parcel(mut parcel)| items.append(&mut parcel), parcel);
     }
 
     /// This location's items. Local.
@@ -145,7 +145,7 @@ impl<T: Wire> PBag<T> {
             for given in (0..count).step_by(parcel_len::<T>()) {
                 let keep = self.local().len() - parcel_len::<T>().min(count - given);
                 let parcel = self.local_mut().split_off(keep);
-                self.send(to, parcel);
+                self.send(to, Parcel(parcel));
             }
         }
         self.local_mut().shrink_to_fit();

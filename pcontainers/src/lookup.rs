@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use armi::{Reply, Result};
 
+use crate::parcel::Parcel;
+
 /// Batches in flight: owners work on later ones while this location collects an earlier one.
 const WINDOW: usize = 4;
 
@@ -19,7 +21,7 @@ pub(crate) struct Lookups<Q, R> {
 
 struct Batch<R> {
     owners: Vec<u32>,
-    replies: Vec<(usize, Reply<Vec<R>>)>,
+    replies: Vec<(usize, Reply<Parcel<R>>)>,
 }
 
 impl<Q, R: 'static> Lookups<Q, R> {
@@ -38,17 +40,21 @@ impl<Q, R: 'static> Lookups<Q, R> {
         (256 * self.questions.len()).max(8192)
     }
 
+    /// Adds questions to the batch, each with its owner.
     #[inline(always)]
-    pub(crate) fn push(&mut self, owner: usize, question: Q) {
-        self.questions[owner].push(question);
-        self.owners.push(owner as u32);
+    pub(crate) fn extend(&mut self, questions: impl Iterator<Item = (usize, Q)>) {
+        let by_owner = &mut self.questions[..];
+        self.owners.extend(questions.map(|(owner, question)| {
+            by_owner[owner].push(question);
+            owner as u32
+        }));
     }
 
     /// Sends the batch. `ask` gets each owner's questions, and must answer each, in order.
     #[track_caller]
     pub(crate) fn send(
         &mut self,
-        mut ask: impl FnMut(usize, &mut Vec<Q>) -> Reply<Vec<R>>,
+        mut ask: impl FnMut(usize, &mut Vec<Q>) -> Reply<Parcel<R>>,
     ) -> Result<()> {
         let mut replies = Vec::new();
         for (owner, questions) in self.questions.iter_mut().enumerate() {
@@ -74,7 +80,7 @@ impl<Q, R: 'static> Lookups<Q, R> {
             && let Some(Batch { mut owners, replies }) = self.in_flight.pop_front()
         {
             for (owner, reply) in replies {
-                self.parts[owner] = reply.value()?.into_iter();
+                self.parts[owner] = reply.value()?.0.into_iter();
             }
             let parts = &mut self.parts[..];
             let answer =

@@ -1,5 +1,10 @@
 //! Bulk transfers travel in parcels: large enough to cost nothing, small enough to stay in cache.
 
+use std::any::Any;
+
+use armi::{Plain, Wire};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 const PARCEL_BYTES: usize = 64 << 10;
 
 /// How many `T` go into one call.
@@ -8,9 +13,49 @@ pub(crate) fn parcel_len<T>() -> usize {
 }
 
 /// Cuts `items` into parcels, none of them empty.
-pub(crate) fn parcels<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {
+pub(crate) fn parcels<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = Parcel<T>> {
     std::iter::from_fn(move || {
         let parcel: Vec<T> = items.by_ref().take(parcel_len::<T>()).collect();
-        (!parcel.is_empty()).then_some(parcel)
+        (!parcel.is_empty()).then_some(Parcel(parcel))
     })
+}
+
+/// Items of any type, which are packed by one copy if they are numbers.
+pub(crate) struct Parcel<T>(pub Vec<T>);
+
+/// Runs `$body` with `$number` as each type of number. The tests of types in it are constants.
+macro_rules! for_each_number {
+    ($number:ident => $body:block) => {
+        for_each_number!($number => $body for u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64)
+    };
+    ($number:ident => $body:block for $($type:ty)*) => {
+        $({
+            type $number = $type;
+            $body
+        })*
+    };
+}
+
+impl<T: Wire> Serialize for Parcel<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        for_each_number!(Number => {
+            if let Some(numbers) = (&self.0 as &dyn Any).downcast_ref::<Vec<Number>>() {
+                return serializer.serialize_bytes(bytemuck::cast_slice(numbers));
+            }
+        });
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de, T: Wire> Deserialize<'de> for Parcel<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut items: Vec<T> = Vec::new();
+        for_each_number!(Number => {
+            if let Some(numbers) = (&mut items as &mut dyn Any).downcast_mut::<Vec<Number>>() {
+                *numbers = Plain::deserialize(deserializer)?.0;
+                return Ok(Parcel(items));
+            }
+        });
+        Vec::deserialize(deserializer).map(Parcel)
+    }
 }

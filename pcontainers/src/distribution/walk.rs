@@ -71,6 +71,25 @@ impl Distribution {
         joined
     }
 
+    /// For blocks in rank order: by how much at most one starts later, and earlier, than it would if
+    /// rank `r` started at `r * len / locations`, rounded up.
+    pub(crate) fn drift(&self) -> Option<(usize, usize)> {
+        if let Layout::Balanced(_) = self.layout {
+            return Some((self.len % self.locations, 0));
+        }
+        self.is_contiguous().then(|| {
+            let (mut start, mut late, mut early) = (0_usize, 0, 0);
+            for rank in 0..self.locations {
+                let even =
+                    (rank as u128 * self.len as u128).div_ceil(self.locations as u128) as usize;
+                late = late.max(start.saturating_sub(even));
+                early = early.max(even.saturating_sub(start));
+                start += self.local_len(rank);
+            }
+            (late, early)
+        })
+    }
+
     fn range_at(&self, rank: usize, offset: usize) -> Range<usize> {
         let (start, len) = match &self.layout {
             Layout::Balanced(balanced) => {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::PMap;
 use super::router::owned_key;
 use crate::lookup::Lookups;
+use crate::parcel::Parcel;
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// The value of `key`. For many keys, [`gather`](Self::gather) is far faster.
@@ -52,15 +53,15 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         let mut lookups = Lookups::new(self.group().size(), keys.len());
         for batch in keys.chunks(lookups.batch_len()) {
             for key in batch {
-                lookups.push(self.router.owner(key), key.clone());
+                lookups.extend(std::iter::once((self.router.owner(key), key.clone())));
             }
             lookups.send(|owner, keys| {
                 self.object.read_rmi(
                     owner,
-                    |piece, keys: Vec<K>| {
-                        keys.iter().map(|key| piece.table.get(key).cloned()).collect()
+                    |piece, Parcel::<K>(keys)| {
+                        Parcel(keys.iter().map(|key| piece.table.get(key).cloned()).collect())
                     },
-                    std::mem::take(keys),
+                    Parcel(std::mem::take(keys)),
                 )
             })?;
         }

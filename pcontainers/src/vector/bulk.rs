@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::PVector;
 use super::element::out_of_bounds;
 use crate::lookup::Lookups;
-use crate::parcel::{parcel_len, parcels};
+use crate::parcel::{Parcel, parcel_len, parcels};
 
 /// Parcels of a range that are asked for before the first of them is awaited.
 const WINDOW: usize = 16;
@@ -52,7 +52,7 @@ impl<T: Wire> PVector<T> {
     ) -> Result<()> {
         let mut values = values.into_iter();
         let range = self.checked(start..start.saturating_add(values.len()))?;
-        for (place, run) in self.distribution.runs(range) {
+        for (place, run) in self.distribution().runs(range) {
             if run.len() == 1 {
                 values.next().into_iter().for_each(|value| self.set(run.start, value));
                 continue;
@@ -60,10 +60,10 @@ impl<T: Wire> PVector<T> {
             let mut offset = place.offset;
             for parcel in parcels(values.by_ref().take(run.len())) {
                 let first = offset;
-                offset += parcel.len();
+                offset += parcel.0.len();
                 self.object.async_rmi(
                     place.owner,
-                    |piece, (first, parcel): (usize, Vec<T>)| {
+                    |piece, (first, Parcel(parcel)): (usize, Parcel<T>)| {
                         let slots = &mut piece.items[first..first + parcel.len()];
                         slots.iter_mut().zip(parcel).for_each(|(slot, value)| *slot = value);
                     },
@@ -103,35 +103,37 @@ impl<T: Wire + Clone> PVector<T> {
     #[track_caller]
     pub fn gather(&self, indices: &[usize]) -> Result<Vec<T>> {
         if u32::try_from(self.len()).is_ok() {
-            self.gather_by(indices, |offset| offset as u32, |offset| offset as usize)
+            self.gather_by(indices, |slot| slot as u32, |slot| slot as usize)
         } else {
-            self.gather_by(indices, |offset| offset, |offset| offset)
+            self.gather_by(indices, |slot| slot, |slot| slot)
         }
     }
 
     #[track_caller]
-    fn gather_by<Offset: Pod>(
+    fn gather_by<Slot: Pod>(
         &self,
         indices: &[usize],
-        pack: impl Fn(usize) -> Offset,
-        unpack: impl Fn(Offset) -> usize + Copy + Send + 'static,
+        pack: impl Fn(usize) -> Slot,
+        unpack: impl Fn(Slot) -> usize + Copy + Send + 'static,
     ) -> Result<Vec<T>> {
         let mut lookups = Lookups::new(self.group().size(), indices.len());
         for batch in indices.chunks(lookups.batch_len()) {
-            for &index in batch {
-                let Some(place) = self.distribution.place(index) else {
-                    return Err(out_of_bounds(index, self.len()));
-                };
-                lookups.push(place.owner, pack(place.offset));
+            let mut bad_index = None;
+            lookups.extend(batch.iter().map(|&index| match self.routing.route(index) {
+                Some(route) => (route.owner, pack(route.slot)),
+                None => (0, pack(*bad_index.get_or_insert(index))),
+            }));
+            if let Some(index) = bad_index {
+                return Err(out_of_bounds(index, self.len()));
             }
-            lookups.send(|owner, offsets| {
+            lookups.send(|owner, slots| {
                 self.object.slice_read_rmi(
                     owner,
-                    move |piece, (), offsets: &[Offset]| {
-                        offsets.iter().map(|&offset| piece.items[unpack(offset)].clone()).collect()
+                    move |piece, (), slots: &[Slot]| {
+                        Parcel(slots.iter().map(|&slot| piece.at(unpack(slot)).clone()).collect())
                     },
                     (),
-                    offsets,
+                    slots,
                 )
             })?;
         }
@@ -144,31 +146,31 @@ impl<T: Wire + Clone> PVector<T> {
     #[track_caller]
     pub fn get_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
         let range = self.checked(range)?;
-        let holders = self.distribution.holders(&range);
+        let holders = self.distribution().holders(&range);
         let mut parts: Vec<(usize, Vec<T>)> = (holders.iter())
             .map(|(rank, offsets)| (*rank, Vec::with_capacity(offsets.len())))
             .collect();
-        let mut in_flight: VecDeque<(usize, Reply<Vec<T>>)> = VecDeque::new();
+        let mut in_flight: VecDeque<(usize, Reply<Parcel<T>>)> = VecDeque::new();
         let window = WINDOW.max(holders.len());
         for (part, (rank, offsets)) in holders.into_iter().enumerate() {
             for first in offsets.clone().step_by(parcel_len::<T>()) {
                 if in_flight.len() == window
                     && let Some((part, reply)) = in_flight.pop_front()
                 {
-                    parts[part].1.append(&mut reply.value()?);
+                    parts[part].1.append(&mut reply.value()?.0);
                 }
                 let parcel = first..offsets.end.min(first + parcel_len::<T>());
                 let reply = self.object.read_rmi(
                     rank,
-                    |piece, parcel: Range<usize>| piece.items[parcel].to_vec(),
+                    |piece, parcel: Range<usize>| Parcel(piece.items[parcel].to_vec()),
                     parcel,
                 );
                 in_flight.push_back((part, reply));
             }
         }
         for (part, reply) in in_flight {
-            parts[part].1.append(&mut reply.value()?);
+            parts[part].1.append(&mut reply.value()?.0);
         }
-        Ok(self.distribution.interleave(std::iter::once(range), parts))
+        Ok(self.distribution().interleave(std::iter::once(range), parts))
     }
 }

@@ -2,8 +2,8 @@
 
 use armi::{Error, Handle, Reply, Result, Wire};
 
+use super::routing::{Route, Routing};
 use super::{PVector, Piece};
-use crate::distribution::{Distribution, Place};
 
 impl<T: Wire> PVector<T> {
     /// Replaces the element at `index`.
@@ -26,7 +26,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&mut T, A) + Copy + Send + 'static,
         args: A,
     ) {
-        update(&self.object, place(&self.distribution, index), f, args);
+        update(&self.object, route(&self.routing, index), f, args);
     }
 
     /// Like [`update`](Self::update), and replies with what `f` returns.
@@ -39,7 +39,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
-        visit(&self.object, place(&self.distribution, index), f, args)
+        visit(&self.object, route(&self.routing, index), f, args)
     }
 
     /// Like [`visit`](Self::visit) for an `f` that only reads, so it runs while the owner holds
@@ -53,7 +53,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
-        read(&self.object, place(&self.distribution, index), f, args)
+        read(&self.object, route(&self.routing, index), f, args)
     }
 }
 
@@ -63,8 +63,8 @@ impl<T: Wire + Clone> PVector<T> {
     /// One-sided; waits.
     #[track_caller]
     pub fn get(&self, index: usize) -> Result<T> {
-        match self.distribution.place(index) {
-            Some(place) => read(&self.object, place, copy, ()).value(),
+        match self.routing.route(index) {
+            Some(route) => read(&self.object, route, copy, ()).value(),
             None => Err(out_of_bounds(index, self.len())),
         }
     }
@@ -95,29 +95,29 @@ pub(super) fn out_of_bounds(index: usize, len: usize) -> Error {
 /// Where `index` lives. A bad index ends the run.
 #[track_caller]
 #[inline(always)]
-pub(super) fn place(distribution: &Distribution, index: usize) -> Place {
-    match distribution.place(index) {
-        Some(place) => place,
-        None => armi::fail(out_of_bounds(index, distribution.len())),
+pub(super) fn route(routing: &Routing, index: usize) -> Route {
+    match routing.route(index) {
+        Some(route) => route,
+        None => armi::fail(out_of_bounds(index, routing.distribution.len())),
     }
 }
 
-/// Sends the offset in four bytes whenever it fits.
+/// Sends the slot in four bytes whenever it fits.
 #[track_caller]
 #[inline(always)]
 pub(super) fn update<T: Wire, A: Wire>(
     piece: &Handle<Piece<T>>,
-    place: Place,
+    route: Route,
     f: impl Fn(&mut T, A) + Copy + Send + 'static,
     args: A,
 ) {
-    match u32::try_from(place.offset) {
-        Ok(offset) => piece.async_rmi(
-            place.owner,
-            move |piece, (offset, args)| f(&mut piece.items[offset as usize], args),
-            (offset, args),
+    match u32::try_from(route.slot) {
+        Ok(slot) => piece.async_rmi(
+            route.owner,
+            move |piece, (slot, args)| f(piece.at_mut(slot as usize), args),
+            (slot, args),
         ),
-        Err(_) => update_far(piece, place, f, args),
+        Err(_) => update_far(piece, route, f, args),
     }
 }
 
@@ -126,41 +126,41 @@ pub(super) fn update<T: Wire, A: Wire>(
 #[track_caller]
 fn update_far<T: Wire, A: Wire>(
     piece: &Handle<Piece<T>>,
-    Place { owner, offset }: Place,
+    Route { owner, slot }: Route,
     f: impl Fn(&mut T, A) + Copy + Send + 'static,
     args: A,
 ) {
     piece.async_rmi(
         owner,
-        move |piece, (offset, args): (usize, A)| f(&mut piece.items[offset], args),
-        (offset, args),
+        move |piece, (slot, args): (usize, A)| f(piece.at_mut(slot), args),
+        (slot, args),
     );
 }
 
 #[track_caller]
 pub(super) fn visit<T: Wire, A: Wire, R: Wire>(
     piece: &Handle<Piece<T>>,
-    Place { owner, offset }: Place,
+    Route { owner, slot }: Route,
     f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
     args: A,
 ) -> Reply<R> {
     piece.future_rmi(
         owner,
-        move |piece, (offset, args): (usize, A)| f(&mut piece.items[offset], args),
-        (offset, args),
+        move |piece, (slot, args): (usize, A)| f(piece.at_mut(slot), args),
+        (slot, args),
     )
 }
 
 #[track_caller]
 pub(super) fn read<T: Wire, A: Wire, R: Wire>(
     piece: &Handle<Piece<T>>,
-    Place { owner, offset }: Place,
+    Route { owner, slot }: Route,
     f: impl Fn(&T, A) -> R + Copy + Send + 'static,
     args: A,
 ) -> Reply<R> {
     piece.read_rmi(
         owner,
-        move |piece, (offset, args): (usize, A)| f(&piece.items[offset], args),
-        (offset, args),
+        move |piece, (slot, args): (usize, A)| f(piece.at(slot), args),
+        (slot, args),
     )
 }

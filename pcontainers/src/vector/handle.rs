@@ -7,9 +7,9 @@ use std::rc::Rc;
 use armi::{Error, Handle, Reply, Wire};
 use serde::{Deserialize, Serialize};
 
+use super::routing::{Route, Routing};
 use super::{Piece, element};
 use crate::directory;
-use crate::distribution::{Distribution, Place};
 
 /// A name for a [`PVector`](super::PVector): store it in a piece, or pass it as an argument.
 ///
@@ -46,7 +46,7 @@ impl<T: Wire> VectorHandle<T> {
     /// The number of elements on all locations together. Local.
     #[track_caller]
     pub fn len(&self) -> usize {
-        self.distribution().borrow().len()
+        self.routing().borrow().distribution.len()
     }
 
     /// Whether there are no elements anywhere. Local.
@@ -58,7 +58,7 @@ impl<T: Wire> VectorHandle<T> {
     /// The rank that holds `index`. Local.
     #[track_caller]
     pub fn owner(&self, index: usize) -> usize {
-        self.place(index).owner
+        self.route(index).owner
     }
 
     /// As [`PVector::set`](super::PVector::set). One-sided; does not wait.
@@ -76,7 +76,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&mut T, A) + Copy + Send + 'static,
         args: A,
     ) {
-        element::update(&self.piece, self.place(index), f, args);
+        element::update(&self.piece, self.route(index), f, args);
     }
 
     /// As [`PVector::visit`](super::PVector::visit). One-sided; does not wait.
@@ -87,7 +87,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
-        element::visit(&self.piece, self.place(index), f, args)
+        element::visit(&self.piece, self.route(index), f, args)
     }
 
     /// As [`PVector::read`](super::PVector::read). One-sided; does not wait.
@@ -98,7 +98,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
-        element::read(&self.piece, self.place(index), f, args)
+        element::read(&self.piece, self.route(index), f, args)
     }
 
     /// As [`PVector::fetch`](super::PVector::fetch). One-sided; does not wait.
@@ -112,15 +112,15 @@ impl<T: Wire> VectorHandle<T> {
 
     #[track_caller]
     #[inline]
-    fn place(&self, index: usize) -> Place {
-        element::place(&self.distribution().borrow(), index)
+    fn route(&self, index: usize) -> Route {
+        element::route(&self.routing().borrow(), index)
     }
 
     #[track_caller]
     #[inline]
-    fn distribution(&self) -> Rc<RefCell<Distribution>> {
+    fn routing(&self) -> Rc<RefCell<Routing>> {
         match directory::find(self.piece) {
-            Some(distribution) => distribution,
+            Some(routing) => routing,
             None => armi::fail(Error::misuse(
                 "this handle's vector has been freed, or this location is not in its group",
             )),

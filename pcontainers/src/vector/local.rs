@@ -23,7 +23,7 @@ impl<T: Wire> PVector<T> {
 
     /// The indices of this location's elements, ascending. Local.
     pub fn local_indices(&self) -> impl Iterator<Item = usize> + Clone + use<T> {
-        self.distribution.indices(self.group().rank())
+        self.distribution().indices(self.group().rank())
     }
 
     /// Moves this location's elements out, without a copy, for an algorithm that rearranges them.
@@ -40,7 +40,7 @@ impl<T: Wire> PVector<T> {
     #[track_caller]
     pub fn put_local(&mut self, items: Vec<T>) -> Result<()> {
         let rank = self.group().rank();
-        let expected = self.distribution.local_len(rank);
+        let expected = self.distribution().local_len(rank);
         if items.len() != expected {
             return Err(Error::misuse(format!(
                 "the distribution gives rank {rank} {expected} elements, but it brought {}",

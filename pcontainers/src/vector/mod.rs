@@ -5,6 +5,7 @@ mod element;
 mod handle;
 mod local;
 mod reshape;
+mod routing;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -14,6 +15,7 @@ use armi::{Error, Group, Object, Result, Wire};
 
 use crate::directory::Listing;
 use crate::distribution::Distribution;
+use routing::Routing;
 
 pub use handle::VectorHandle;
 pub use local::{LocalSlice, LocalSliceMut};
@@ -42,14 +44,27 @@ pub use local::{LocalSlice, LocalSliceMut};
 /// ```
 pub struct PVector<T: Wire> {
     object: Object<Piece<T>>,
-    distribution: Distribution,
-    /// The copy of `distribution` that handles find.
-    listed: Rc<RefCell<Distribution>>,
+    routing: Routing,
+    /// The copy of `routing` that handles find.
+    listed: Rc<RefCell<Routing>>,
 }
 
 struct Piece<T> {
     items: Vec<T>,
+    first_slot: usize,
     _listing: Listing,
+}
+
+impl<T> Piece<T> {
+    #[inline(always)]
+    fn at(&self, slot: usize) -> &T {
+        &self.items[slot - self.first_slot]
+    }
+
+    #[inline(always)]
+    fn at_mut(&mut self, slot: usize) -> &mut T {
+        &mut self.items[slot - self.first_slot]
+    }
 }
 
 impl<T: Wire> PVector<T> {
@@ -100,26 +115,31 @@ impl<T: Wire> PVector<T> {
         // Registered first, so that no member can send a handle to one that cannot use it yet.
         let mut vector = Self::register(group, distribution, Vec::new());
         let fits = vector.put_local(items);
-        vector.distribution.agree(group)?;
+        vector.distribution().agree(group)?;
         fits.map(|()| vector)
     }
 
     #[track_caller]
     fn register(group: &Group, distribution: Distribution, items: Vec<T>) -> Self {
-        let listed = Rc::new(RefCell::new(distribution.clone()));
-        let object = group
-            .register_with(|piece| Piece { items, _listing: Listing::new(piece, listed.clone()) });
-        PVector { object, distribution, listed }
+        let routing = Routing::new(distribution);
+        let first_slot = routing.first_slot(group.rank());
+        let listed = Rc::new(RefCell::new(routing.clone()));
+        let object = group.register_with(|piece| Piece {
+            items,
+            first_slot,
+            _listing: Listing::new(piece, listed.clone()),
+        });
+        PVector { object, routing, listed }
     }
 
     /// The number of elements on all locations together. Local.
     pub fn len(&self) -> usize {
-        self.distribution.len()
+        self.distribution().len()
     }
 
     /// Whether there are no elements anywhere. Local.
     pub fn is_empty(&self) -> bool {
-        self.distribution.is_empty()
+        self.distribution().is_empty()
     }
 
     /// The group that shares the vector. Local.
@@ -129,14 +149,14 @@ impl<T: Wire> PVector<T> {
 
     /// Which location holds which index. Local.
     pub fn distribution(&self) -> &Distribution {
-        &self.distribution
+        &self.routing.distribution
     }
 
     /// The rank that holds `index`. Local.
     #[track_caller]
     #[inline]
     pub fn owner(&self, index: usize) -> usize {
-        element::place(&self.distribution, index).owner
+        element::route(&self.routing, index).owner
     }
 
     /// A name for the vector that methods can use. Local.
@@ -163,6 +183,6 @@ impl<T: Wire> PVector<T> {
 
 impl<T: Wire> fmt::Debug for PVector<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PVector").field(&self.distribution).finish()
+        f.debug_tuple("PVector").field(self.distribution()).finish()
     }
 }

@@ -13,8 +13,9 @@ use std::collections::BTreeMap;
 use armi::{Error, Object, Result, Wire};
 
 use super::PVector;
+use super::routing::Routing;
 use crate::distribution::Distribution;
-use crate::parcel::{parcel_len, parcels};
+use crate::parcel::{Parcel, parcel_len, parcels};
 
 /// What has arrived, by sender.
 type Inbox<T> = BTreeMap<usize, Vec<T>>;
@@ -30,8 +31,9 @@ impl<T: Wire> PVector<T> {
         self.check_len(distribution.len())?;
         self.fence()?;
         let items = self.take_local();
-        let from = std::mem::replace(&mut self.distribution, distribution.clone());
-        self.listed.replace(distribution);
+        let from = std::mem::replace(&mut self.routing, Routing::new(distribution)).distribution;
+        self.listed.replace(self.routing.clone());
+        self.object.local_mut().first_slot = self.routing.first_slot(self.group().rank());
         self.move_in(items, &from)
     }
 
@@ -70,7 +72,7 @@ impl<T: Wire> PVector<T> {
     /// Fills the vector from `items`, which are this location's under the distribution `from`.
     #[track_caller]
     fn move_in(&mut self, items: Vec<T>, from: &Distribution) -> Result<()> {
-        let (rank, to) = (self.group().rank(), &self.distribution);
+        let (rank, to) = (self.group().rank(), self.distribution());
         let inbox = self.group().register(Inbox::new());
         let in_blocks = from.is_contiguous() && to.is_contiguous();
         let mut kept = match () {
@@ -95,10 +97,10 @@ impl<T: Wire> PVector<T> {
 }
 
 #[track_caller]
-fn deliver<T: Wire>(inbox: &Object<Inbox<T>>, to: usize, parcel: Vec<T>) {
+fn deliver<T: Wire>(inbox: &Object<Inbox<T>>, to: usize, parcel: Parcel<T>) {
     inbox.async_rmi(
         to,
-        |inbox, mut parcel: Vec<T>| inbox.entry(armi::caller()).or_default().append(&mut parcel),
+        |inbox, Parcel(mut parcel)| inbox.entry(armi::caller()).or_default().append(&mut parcel),
         parcel,
     );
 }
@@ -145,14 +147,14 @@ fn send_runs<T: Wire>(
         for item in items.by_ref().take(run.len()) {
             parcel.push(item);
             if parcel.len() == parcel_len::<T>() && place.owner != rank {
-                deliver(inbox, place.owner, std::mem::take(parcel));
+                deliver(inbox, place.owner, Parcel(std::mem::take(parcel)));
             }
         }
     }
     let kept = std::mem::take(&mut outgoing[rank]);
     for (owner, parcel) in outgoing.into_iter().enumerate() {
         if !parcel.is_empty() {
-            deliver(inbox, owner, parcel);
+            deliver(inbox, owner, Parcel(parcel));
         }
     }
     kept
