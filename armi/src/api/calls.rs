@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::Reply;
 use crate::codec::{self, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
     self, Address, Answerers, Call, GroupState, Location, Method, Outcome, Run, Slot, current,
@@ -42,17 +41,21 @@ impl Target {
             .ok_or_else(|| Error::misuse_at(site, "a handle is used outside the run that made it"))
     }
 
-    /// A reply that the member `to` is to give.
+    /// A slot for a reply that the member `to` is to give.
     #[inline(always)]
-    pub fn expect_reply<R: Wire>(&self, location: Rc<Location>, to: usize) -> Reply<R> {
-        let watcher = location.replies_need_watching().then(|| location.clone());
-        let reply = Reply::pending(location);
-        if let Some(location) = watcher
-            && let Some(group) = location.group(self.group)
-        {
-            location.watch_slot(reply.slot(), &group, Answerers::Member(to));
+    pub fn slot_for(&self, location: &Location, to: usize) -> Slot {
+        let slot = location.new_slot();
+        if location.replies_need_watching() {
+            self.watch(location, slot, to);
         }
-        reply
+        slot
+    }
+
+    #[cold]
+    fn watch(&self, location: &Location, slot: Slot, to: usize) {
+        if let Some(group) = location.group(self.group) {
+            location.watch_slot(slot, &group, Answerers::Member(to));
+        }
     }
 
     #[inline(always)]
@@ -63,7 +66,7 @@ impl Target {
         if engine::try_append(&self.address, to, method, call.written()) {
             return Ok(());
         }
-        self.send_slowly(to, method, call.written(), &[], site)
+        call.lend(|head| self.send_slowly(to, method, head, &[], site))
     }
 
     #[cold]
@@ -121,7 +124,7 @@ impl ReplyTo<'_> {
         if engine::try_append(&self.address, self.caller, Method::REPLIES, reply.written()) {
             return Ok(());
         }
-        self.send_slowly(reply.written())
+        reply.lend(|head| self.send_slowly(head))
     }
 
     #[inline(never)]

@@ -16,7 +16,12 @@ use crate::error::Result;
 /// sends buffered calls and runs those that arrive, is an error inside a method, and returns the
 /// first cause if the run has failed.
 #[derive(Clone)]
-pub struct Group(Rc<Membership>);
+pub struct Group {
+    // Kept here, where the compiler can hoist them out of a loop of calls.
+    rank: usize,
+    size: usize,
+    membership: Rc<Membership>,
+}
 
 struct Membership {
     location: Rc<Location>,
@@ -34,42 +39,42 @@ impl Drop for Membership {
 }
 
 impl Group {
+    fn new(location: &Rc<Location>, state: Rc<GroupState>, parent: Option<Group>) -> Self {
+        Self {
+            rank: state.rank,
+            size: state.size,
+            membership: Rc::new(Membership { location: location.clone(), state, parent }),
+        }
+    }
+
     pub(crate) fn world(location: &Rc<Location>) -> Self {
-        Self(Rc::new(Membership {
-            location: location.clone(),
-            state: location.world(),
-            parent: None,
-        }))
+        Self::new(location, location.world(), None)
     }
 
     pub(super) fn child(&self, state: Rc<GroupState>) -> Self {
-        Self(Rc::new(Membership {
-            location: self.location().clone(),
-            state,
-            parent: Some(self.clone()),
-        }))
+        Self::new(self.location(), state, Some(self.clone()))
     }
 
     #[inline]
     pub(super) fn location(&self) -> &Rc<Location> {
-        &self.0.location
+        &self.membership.location
     }
 
     #[inline]
     pub(super) fn state(&self) -> &Rc<GroupState> {
-        &self.0.state
+        &self.membership.state
     }
 
     /// This location's rank. Does not wait.
     #[inline]
     pub fn rank(&self) -> usize {
-        self.state().rank
+        self.rank
     }
 
     /// The number of members. Does not wait.
     #[inline]
     pub fn size(&self) -> usize {
-        self.state().size
+        self.size
     }
 
     /// The rank in the world of the member `rank`, as errors name it. Does not wait.

@@ -124,8 +124,9 @@ impl<T: 'static> Handle<T> {
         let location = self.target.location(Site::caller())?;
         let wait = crate::engine::Wait::here("sync_rmi");
         location.may_wait(wait)?;
-        let reply = self.target.expect_reply(location, to);
-        self.target.send(to, Self::answering(f), &(reply.slot(), args), Site::caller())?;
+        let slot = self.target.slot_for(&location, to);
+        let reply = Reply::in_slot(location, slot);
+        self.target.send(to, Self::answering(f), &(slot, args), Site::caller())?;
         reply.value_after(wait)
     }
 
@@ -185,12 +186,14 @@ impl<T: 'static> Handle<T> {
         to: usize,
         send: impl FnOnce(Slot) -> Result<()>,
     ) -> Reply<R> {
-        let reply = match self.target.location(Site::caller()) {
-            Ok(location) => self.target.expect_reply(location, to),
+        let location = match self.target.location(Site::caller()) {
+            Ok(location) => location,
             Err(error) => super::fail(error),
         };
-        or_end_run(send(reply.slot()));
-        reply
+        let slot = self.target.slot_for(&location, to);
+        or_end_run(send(slot));
+        // Made last, so that it need not lie in memory in case sending unwinds.
+        Reply::in_slot(location, slot)
     }
 }
 

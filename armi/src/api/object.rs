@@ -49,7 +49,7 @@ impl Group {
     pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
         let registration = self.location().reserve::<T>(self.state(), Site::caller());
         let handle = Handle::new(self.location().config.run, self.state(), registration.id);
-        let entry = Rc::new(Entry { registration, piece: RefCell::new(make(handle)) });
+        let entry = Entry::new(registration, make(handle));
         self.location().install(self.state(), entry.clone());
         Object {
             handle,
@@ -82,7 +82,7 @@ impl<T: 'static> Object<T> {
     /// If the piece is borrowed for writing, by a guard or by the method that is running.
     #[track_caller]
     pub fn local(&self) -> Guard<'_, T> {
-        let Ok(piece) = self.entry.piece.try_borrow() else { self.already_borrowed() };
+        let Ok(piece) = self.entry.piece().try_borrow() else { self.already_borrowed() };
         Guard { piece, mark: self.mark() }
     }
 
@@ -99,7 +99,7 @@ impl<T: 'static> Object<T> {
     /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed.
     #[track_caller]
     pub fn try_local_mut(&self) -> Option<GuardMut<'_, T>> {
-        Some(GuardMut { piece: self.entry.piece.try_borrow_mut().ok()?, mark: self.mark() })
+        Some(GuardMut { piece: self.entry.piece().try_borrow_mut().ok()?, mark: self.mark() })
     }
 
     #[track_caller]
@@ -124,7 +124,7 @@ impl<T: 'static> Object<T> {
     pub fn before_fence(&self, f: impl Fn(&mut T) + 'static) {
         let entry = self.entry.clone();
         // A guard can be in the way only in a fence that does not cover the object.
-        let hook = move || _ = entry.piece.try_borrow_mut().map(|mut piece| f(&mut piece));
+        let hook = move || _ = entry.piece().try_borrow_mut().map(|mut piece| f(&mut piece));
         self.group().location().add_fence_hook(self.group().state(), self.id(), Rc::new(hook));
     }
 
@@ -155,7 +155,7 @@ impl<T: 'static> Object<T> {
         claim.object = None;
         claim.group.location().free(&[(claim.group.state().clone(), entry.registration.id)]);
         Rc::into_inner(entry)
-            .map(|entry| entry.piece.into_inner())
+            .map(Entry::into_piece)
             .ok_or_else(|| Error::other("the piece is still in use"))
     }
 }

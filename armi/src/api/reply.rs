@@ -74,11 +74,16 @@ impl Drop for Ticket {
 
 impl<R: Wire> Reply<R> {
     #[inline(always)]
-    pub(super) fn pending(location: Rc<Location>) -> Self {
+    pub(super) fn in_slot(location: Rc<Location>, slot: Slot) -> Self {
         Self {
-            ticket: Ticket { slot: location.new_slot(), location: Some(location) },
+            ticket: Ticket { slot, location: Some(location) },
             unpack: Unpack::Plain(|bytes| codec::from_bytes(bytes)),
         }
+    }
+
+    fn pending(location: Rc<Location>) -> Self {
+        let slot = location.new_slot();
+        Self::in_slot(location, slot)
     }
 }
 

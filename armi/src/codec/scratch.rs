@@ -1,7 +1,7 @@
 //! Where one call's arguments are packed before they join a buffer.
 //!
 //! The user's `Serialize` never sees a buffer, so it may panic or make calls of its own. For a
-//! fixed-width argument the compiler folds all of this into one store.
+//! fixed-width argument the compiler folds all of this away.
 
 #![allow(unsafe_code)]
 
@@ -23,6 +23,19 @@ impl<'a> Scratch<'a> {
     #[inline(always)]
     pub fn new(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
         Self { inline, used: 0, spill: None }
+    }
+
+    /// Hands `f` a copy of the bytes. If it saw the original, that would have to lie in memory on
+    /// the hot path too, where storing it by fields and loading it whole stalls the processor.
+    #[inline(always)]
+    pub fn lend<R>(&mut self, f: impl FnOnce(&[u8]) -> R) -> R {
+        if let Some(spill) = &self.spill {
+            return f(spill);
+        }
+        let mut space = MaybeUninit::uninit();
+        let mut copy = Scratch::new(&mut space);
+        copy.put(self.written());
+        f(copy.written())
     }
 }
 

@@ -7,8 +7,6 @@
 
 use std::time::Duration;
 
-use super::format::LONE_CALL_OFFSET;
-
 /// When a buffer of calls is sent, if its sender does not poll or wait first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -35,6 +33,8 @@ const LARGEST: usize = 32 << 10;
 const LARGEST_IF_COSTLY: usize = 60 << 10;
 const COSTLY: Duration = Duration::from_micros(2);
 const PATIENCE_IN_MESSAGES: u32 = 32;
+/// Longer messages say more about bandwidth than about the cost of a message.
+const LONGEST_SAMPLE: usize = 4096;
 /// The most by which a buffer grows between two looks at the clock.
 const GROWTH: u128 = 8;
 /// A new buffer is looked at no later than this, in case the program has slowed down.
@@ -46,6 +46,29 @@ pub(super) struct Pace {
     /// When the buffer began to fill, if that is known.
     since: Option<Duration>,
     first_look: usize,
+    /// The length of the buffer before its first call.
+    empty: usize,
+}
+
+/// A moving average of the time that this location takes to send a short message.
+#[derive(Default)]
+pub(super) struct Cost {
+    pub estimate: Duration,
+    messages: u32,
+}
+
+impl Cost {
+    pub fn wants_sample(&mut self) -> bool {
+        self.messages = self.messages.wrapping_add(1);
+        self.messages < 8 || self.messages.is_multiple_of(8)
+    }
+
+    pub fn sample(&mut self, length: usize, time: Duration) {
+        if length <= LONGEST_SAMPLE {
+            // Capped, so that being descheduled once does not count for much.
+            self.estimate = (3 * self.estimate + time.min(2 * self.estimate + COSTLY)) / 4;
+        }
+    }
 }
 
 pub(super) enum Verdict {
@@ -56,20 +79,25 @@ pub(super) enum Verdict {
 
 /// What the choice depends on, beside the lane's own past.
 pub(super) struct Conditions {
-    pub message_cost: Duration,
+    pub transport_cost: Duration,
+    pub own_cost: Duration,
+    /// Receivers wait for a core, which takes far longer than a buffer takes to fill.
+    pub crowded: bool,
     /// Lanes in use. Each fills that much more slowly, so each may wait that much longer.
     pub lanes: usize,
     pub budget: usize,
 }
 
 impl Pace {
-    /// The length at which a new buffer is first judged.
-    pub fn first_limit(&self, size: BufferSize, first_call: usize) -> usize {
+    /// Starts a buffer of length `empty`, and returns the length at which it is first judged.
+    #[inline]
+    pub fn begin(&mut self, size: BufferSize, empty: usize, first_call: usize) -> usize {
+        self.empty = empty;
         match (size, self.since) {
-            (BufferSize::Bytes(bytes), _) => bytes.min(LONE_CALL_OFFSET + LATEST_FIRST_LOOK),
-            (BufferSize::Auto, Some(_)) => LONE_CALL_OFFSET + self.first_look,
+            (BufferSize::Bytes(bytes), _) => bytes.min(empty + LATEST_FIRST_LOOK),
+            (BufferSize::Auto, Some(_)) => empty + self.first_look,
             // A lone call, the kind that someone waits for, never pays for the clock.
-            (BufferSize::Auto, None) => LONE_CALL_OFFSET + first_call + 1,
+            (BufferSize::Auto, None) => empty + first_call + 1,
         }
     }
 
@@ -88,7 +116,7 @@ impl Pace {
         let full = match size {
             BufferSize::Bytes(bytes) if length >= bytes => return Verdict::Send,
             BufferSize::Bytes(bytes) => return Verdict::Keep(bytes.min(length * GROWTH as usize)),
-            BufferSize::Auto if conditions.message_cost < COSTLY => LARGEST,
+            BufferSize::Auto if conditions.transport_cost < COSTLY => LARGEST,
             BufferSize::Auto => LARGEST_IF_COSTLY,
         };
         let full = full.min(conditions.budget / (2 * conditions.lanes));
@@ -99,15 +127,20 @@ impl Pace {
             return if length >= full { Verdict::Send } else { Verdict::Keep(length + 1) };
         };
         let age = now.saturating_sub(since);
-        let patience = conditions.message_cost * (PATIENCE_IN_MESSAGES * conditions.lanes as u32);
-        let filled = (length - LONE_CALL_OFFSET) as u128;
+        // Receiving and serving cost about twice what sending does.
+        let cost = conditions.transport_cost.max(3 * conditions.own_cost);
+        let patience = cost
+            * PATIENCE_IN_MESSAGES
+            * conditions.lanes as u32
+            * if conditions.crowded { 8 } else { 1 };
+        let filled = (length - self.empty) as u128;
         let fills_in_time =
             (filled * patience.as_nanos() / age.as_nanos().max(1)).min(filled * GROWTH) as usize;
         if length >= full || age >= patience {
             (self.since, self.first_look) = (Some(now), fills_in_time.min(LATEST_FIRST_LOOK));
             Verdict::Send
         } else {
-            Verdict::Keep((LONE_CALL_OFFSET + fills_in_time).clamp(length + 1, full))
+            Verdict::Keep((self.empty + fills_in_time).clamp(length + 1, full))
         }
     }
 }
@@ -118,17 +151,22 @@ mod tests {
 
     /// The calls in each message, for calls of 8 bytes made after the given gaps.
     fn messages(gaps: impl Iterator<Item = Duration>) -> Vec<usize> {
-        let conditions =
-            Conditions { message_cost: Duration::from_nanos(500), lanes: 1, budget: 4 << 20 };
+        let conditions = Conditions {
+            transport_cost: Duration::from_nanos(500),
+            own_cost: Duration::ZERO,
+            crowded: false,
+            lanes: 1,
+            budget: 4 << 20,
+        };
         let (mut pace, mut now, mut calls, mut limit, mut sent) =
             (Pace::default(), Duration::ZERO, 0, 0, Vec::new());
         for gap in gaps {
             now += gap;
             if calls == 0 {
-                limit = pace.first_limit(BufferSize::Auto, 8);
+                limit = pace.begin(BufferSize::Auto, 35, 8);
             }
             calls += 1;
-            let length = LONE_CALL_OFFSET + 8 * calls;
+            let length = 35 + 8 * calls;
             if length >= limit {
                 match pace.judge(BufferSize::Auto, length, &conditions, || now) {
                     Verdict::Send => sent.push(std::mem::take(&mut calls)),

@@ -234,6 +234,10 @@ impl<'a> Collective<'a> {
         self
     }
 
+    pub(super) fn has_work(&self) -> bool {
+        self.work.is_some()
+    }
+
     pub fn butterfly(&self) -> Butterfly {
         Butterfly::new(self.group.rank, self.group.size)
     }
@@ -344,7 +348,7 @@ impl<'a> Inside<'a> {
         let (group, operation, stamp) =
             location.collectives.borrow().inside.clone().expect("we are inside");
         // We may be about to compute for long, and our partners cannot go on without these.
-        let is_sent = || !location.transport.borrow().owes_awaited();
+        let is_sent = || !location.transport.borrow_mut().owes_awaited();
         if !is_sent() {
             // After a loss, a partner may have given up and be busy with something else.
             let losses = location.lost_count.get();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::format::Subject;
+use super::receive::Intake;
 use super::{GroupState, Location, Wait};
 use crate::error::{Error, ErrorKind, Result, Site};
 
@@ -74,7 +75,7 @@ impl Location {
         if self.context.get().in_method {
             return self.check();
         }
-        self.serve();
+        self.serve(Intake::All);
         // The last message is left out, so that one call of any size passes without waiting.
         let is_within =
             |budget: usize| self.credit.borrow().in_flight <= (budget + length + OVERHEAD) as i64;

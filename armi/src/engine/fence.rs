@@ -100,7 +100,7 @@ impl Location {
     fn settle(&self, fence: &mut Collective<'_>, cover: Cover) -> Result<Tally> {
         let group = fence.group;
         let mut last_seen = None;
-        fence.wait_for(|| {
+        let mut is_settled = || {
             let holds_covered = match cover {
                 Cover::Group => self.held.borrow().has_any_within(group),
                 Cover::Object(object) => self.held.borrow().has_any_for(group.id, object),
@@ -108,7 +108,12 @@ impl Location {
             // Counting while our own queue still feeds itself would only waste a wave.
             let is_moving = last_seen.replace(group.received.get()) != Some(group.received.get());
             !(holds_covered || self.has_local_work() || is_moving && self.has_work())
-        })?;
+        };
+        // The wave will serve, unless there is nobody to wait for.
+        self.flush();
+        if group.size == 1 || fence.has_work() || !is_settled() {
+            fence.wait_for(is_settled)?;
+        }
         self.run_fence_hooks(group);
         self.flush();
         let lifetimes = self.lifetimes.borrow();

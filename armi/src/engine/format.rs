@@ -1,14 +1,17 @@
 //! The layout of messages.
 //!
-//! A message is an [`Envelope`] in the codec's format, then a body. The body of `Calls` is a series
-//! of runs: a [`RunHeader`], then the arguments of consecutive calls of one method on one object.
+//! A message is an [`Envelope`], then a body. The body of `Calls` is a series of runs: a
+//! [`RunHeader`], then the arguments of consecutive calls of one method on one object.
+//!
+//! An envelope is a byte that gives its form, then the codec's format. The brief form is for calls
+//! whose numbers are small: with it a lone call or reply of one word fits a cache line.
 
 use serde::{Deserialize, Serialize};
 
 use super::collective::Description;
 use super::deadlock::Echo;
 use super::recovery::{Decision, Standing};
-use crate::codec::Decoder;
+use crate::codec::{self, Decoder};
 use crate::error::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -79,10 +82,58 @@ impl Stamp {
     }
 }
 
-/// The packed size of an envelope of calls.
-const CALLS_ENVELOPE: usize = 36;
+const LONG: u8 = 0;
+const BRIEF: u8 = 1;
+
+/// Sender, payer and caller; the group, and the stamp's group and sequence.
+type Brief = ([u16; 3], [u32; 3]);
+
+impl Envelope {
+    #[inline(always)]
+    pub fn pack(&self, bytes: &mut Vec<u8>) {
+        codec::append(bytes, &(LONG, self)).expect("envelopes pack");
+    }
+
+    #[inline(always)]
+    pub fn pack_briefly(&self, bytes: &mut Vec<u8>) {
+        let Self { sender, subject: Subject::Calls(CallsHeader { group, payer, source }) } = *self
+        else {
+            return self.pack(bytes);
+        };
+        if (sender | payer | source.caller) >> 16 != 0 || (group | source.after.group) >> 32 != 0 {
+            return self.pack(bytes);
+        }
+        let brief: Brief = (
+            [sender, payer, source.caller].map(|n| n as u16),
+            [group as u32, source.after.group as u32, source.after.sequence],
+        );
+        bytes.reserve(CALLS_ENVELOPE);
+        codec::append(bytes, &(BRIEF, brief)).expect("numbers pack");
+    }
+
+    #[inline(always)]
+    pub fn take(bytes: &mut &[u8]) -> Result<Self> {
+        if codec::take::<u8>(bytes)? != BRIEF {
+            return codec::take(bytes);
+        }
+        let ([sender, payer, caller], [group, after, sequence]): Brief = codec::take(bytes)?;
+        let source =
+            Source { caller: caller.into(), after: Stamp { group: after.into(), sequence } };
+        Ok(Self {
+            sender: sender.into(),
+            subject: Subject::Calls(CallsHeader {
+                group: group.into(),
+                payer: payer.into(),
+                source,
+            }),
+        })
+    }
+}
+
+/// The size of an envelope of calls in the long form, which a large call has.
+const CALLS_ENVELOPE: usize = 37;
 pub(super) const RUN_HEADER: usize = 16;
-/// Where the arguments begin in a message of one call.
+/// Where the arguments begin in a message of one large call.
 pub(crate) const LONE_CALL_OFFSET: usize = CALLS_ENVELOPE + RUN_HEADER;
 
 /// A method code with this bit marks a run for a relay: each call is `to: u32`, a length, and bytes.
@@ -153,12 +204,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_envelope_has_its_stated_size() {
-        let subject = Subject::Calls(CallsHeader { group: 1, payer: 2, source: Source::default() });
-        assert_eq!(
-            crate::codec::to_bytes(&Envelope { sender: 0, subject }).unwrap().len(),
-            CALLS_ENVELOPE
-        );
+    fn envelopes_keep_their_numbers_in_either_form() {
+        for (sender, group, length) in [
+            (65_535, u32::MAX.into(), 19),
+            (65_536, 1, CALLS_ENVELOPE),
+            (1, 1 << 32, CALLS_ENVELOPE),
+        ] {
+            let source = Source { caller: 3, after: Stamp { group: 4, sequence: u32::MAX } };
+            let mut bytes = Vec::new();
+            Envelope { sender, subject: Subject::Calls(CallsHeader { group, payer: 2, source }) }
+                .pack_briefly(&mut bytes);
+            assert_eq!(bytes.len(), length);
+            let taken = Envelope::take(&mut &bytes[..]).unwrap();
+            let Subject::Calls(header) = taken.subject else { panic!("another subject") };
+            assert!(
+                (taken.sender, header.group, header.payer) == (sender, group, 2)
+                    && header.source == source
+            );
+        }
     }
 
     #[test]

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
+use std::hint::select_unpredictable as select;
 use std::mem::ManuallyDrop;
 
 use super::coarsening::Pace;
@@ -41,12 +42,14 @@ pub(super) struct Lane {
     /// Zero unless a run is open and the hot path may append.
     owner: u64,
     object: u64,
-    method: usize,
+    /// The open run's method, or [`MIXED`] once the hot path has seen methods alternate.
+    steady_method: usize,
     /// The hot path keeps the length below this. Never above the capacity while `owner` is set.
     limit: usize,
     bytes: Vec<u8>,
     /// Calls in the open run; zero if none is open.
     count: u32,
+    method: u32,
     /// Where the open run's header belongs. That range lies within `bytes`.
     header_at: usize,
     /// Calls in closed runs, ever.
@@ -57,6 +60,9 @@ pub(super) struct Lane {
     /// It is on the list of lanes to flush.
     pub listed: bool,
 }
+
+/// No function has this code: it is that of the anchor, which is data.
+const MIXED: usize = super::method::BIAS;
 
 struct Table {
     lanes: Vec<Lane>,
@@ -125,7 +131,7 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
                     return false;
                 }
                 let start = lane.bytes.as_mut_ptr();
-                if lane.method == method.code() && lane.object == address.object {
+                if lane.steady_method == method.code() && lane.object == address.object {
                     if end + call.len() >= lane.limit {
                         return false;
                     }
@@ -136,14 +142,25 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
                     {
                         return false;
                     }
-                    let header =
-                        lane.header().pack((end - lane.header_at - RUN_HEADER) as u32 as usize);
-                    let header_at = std::mem::replace(&mut lane.header_at, end);
-                    lane.closed += u64::from(lane.count);
-                    (lane.method, lane.object, lane.count) = (method.code(), address.object, 1);
-                    start.add(header_at).cast::<[u8; RUN_HEADER]>().write(header);
-                    start.add(end).write_bytes(0, RUN_HEADER);
-                    end += RUN_HEADER;
+                    let write_header = |lane: &Lane, end: usize| {
+                        let length = (end - lane.header_at - RUN_HEADER) as u32;
+                        start
+                            .add(lane.header_at)
+                            .cast::<[u8; RUN_HEADER]>()
+                            .write(lane.header().pack(length as usize));
+                    };
+                    if std::mem::replace(&mut lane.steady_method, MIXED) != MIXED {
+                        write_header(lane, end);
+                    }
+                    // Whether this call continues the run is now a coin toss, so nothing branches on it.
+                    let continues =
+                        (lane.method == method.code() as u32) & (lane.object == address.object);
+                    lane.closed += u64::from(select(continues, 0, lane.count));
+                    lane.count = select(continues, lane.count + 1, 1);
+                    lane.header_at = select(continues, lane.header_at, end);
+                    (lane.method, lane.object) = (method.code() as u32, address.object);
+                    end += select(continues, 0, RUN_HEADER);
+                    write_header(lane, end + call.len());
                 }
                 start.add(end).copy_from_nonoverlapping(call.as_ptr(), call.len());
                 lane.bytes.set_len(end + call.len());
@@ -179,13 +196,12 @@ impl Lane {
     /// Adds one item, made of `parts`, to the open run if it is of this method and object, else to a new one.
     #[inline]
     pub fn append(&mut self, method: u32, object: u64, parts: &[&[u8]]) {
-        if self.count == 0 || self.method != method as usize || self.object != object {
+        if self.count == 0 || self.method != method || self.object != object {
             self.close_run(0);
-            (self.method, self.object, self.header_at) =
-                (method as usize, object, self.bytes.len());
+            (self.method, self.object, self.header_at) = (method, object, self.bytes.len());
             self.bytes.extend_from_slice(&[0; RUN_HEADER]);
         }
-        self.count += 1;
+        (self.count, self.steady_method) = (self.count + 1, method as usize);
         parts
             .iter()
             .filter(|part| !part.is_empty())
@@ -209,7 +225,7 @@ impl Lane {
 
     #[inline(always)]
     fn header(&self) -> RunHeader {
-        RunHeader { method: self.method as u32, object: self.object, count: self.count }
+        RunHeader { method: self.method, object: self.object, count: self.count }
     }
 
     #[inline]

@@ -13,7 +13,7 @@ use super::{Entry, GroupState, Location, image};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Lets code lie on either side of the anchor.
-const BIAS: usize = 1 << 30;
+pub(super) const BIAS: usize = 1 << 30;
 
 /// Consecutive calls of one method, from one caller, on one piece.
 pub(crate) struct Run<'a> {

@@ -1,48 +1,18 @@
 //! The pieces that live on a location, their guards, and when they are freed.
 
 use std::any::{Any, TypeId, type_name};
-use std::cell::RefCell;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::collective::hash_of;
 use super::format::{OBJECT_BITS, is_object_id};
+use super::piece::{Entry, Registration};
 use super::{Config, GroupState, Location, RUNTIME_OBJECT};
-use crate::error::{Error, ErrorKind, Result, Site};
+use crate::error::Site;
 
 /// How many registrations between two fences are remembered by name, for error messages.
 const REMEMBERED: usize = 64;
-
-pub(crate) struct Entry<P: ?Sized = dyn Any> {
-    pub registration: Registration,
-    /// A `RefCell` of the user's type.
-    pub piece: P,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Registration {
-    pub id: u64,
-    pub type_name: &'static str,
-    pub site: Site,
-}
-
-impl Entry {
-    /// The piece, if it has the type that the caller's handle has.
-    #[inline(always)]
-    pub fn typed<T: 'static>(&self) -> Result<&RefCell<T>> {
-        self.piece.downcast_ref().ok_or_else(|| self.wrong_type(type_name::<T>()))
-    }
-
-    #[cold]
-    fn wrong_type(&self, called: &str) -> Error {
-        let Registration { type_name, site, .. } = self.registration;
-        let message = format!(
-            "a call for a piece of type `{called}` reached one of type `{type_name}`, registered at {site}: \
-             every member must register the same objects in the same order"
-        );
-        Error::new(ErrorKind::Misuse, message)
-    }
-}
 
 /// One group's objects on this location.
 pub(super) struct Objects {
@@ -68,7 +38,7 @@ impl Objects {
             type_name: "()",
             site: std::panic::Location::caller(),
         };
-        let runtime: Rc<Entry> = Rc::new(Entry { registration, piece: RefCell::new(()) });
+        let runtime: Rc<Entry> = Entry::new(registration, ());
         let next_id = if config.near_limits { u64::from(u32::MAX) - 2 } else { RUNTIME_OBJECT + 1 };
         Self {
             live: BTreeMap::from([(RUNTIME_OBJECT, Some(runtime))]),

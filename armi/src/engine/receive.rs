@@ -5,12 +5,17 @@ use std::collections::VecDeque;
 use super::Location;
 use super::collective::Letter;
 use super::format::{CallsHeader, Envelope, Subject};
-use crate::codec;
 
 use crate::transport::{Event, Message};
 
-/// Ends a round of receiving, however fast others send.
-const MOST_IN_A_ROUND: usize = 1024;
+/// The most events to take in a round.
+#[derive(Clone, Copy)]
+pub(super) enum Intake {
+    /// For a location that was idle: someone is waiting for what it does with the first.
+    First = 1,
+    /// Enough for all that has arrived, and an end however fast others send.
+    All = 1024,
+}
 
 /// A message of calls, of which those from `offset` on have yet to run.
 pub(super) struct Batch {
@@ -48,8 +53,8 @@ impl Inbox {
 impl Location {
     /// Whether anything arrived.
     #[inline]
-    pub(super) fn receive(&self) -> bool {
-        for count in 0..MOST_IN_A_ROUND {
+    pub(super) fn receive(&self, intake: Intake) -> bool {
+        for count in 0..intake as usize {
             let event = self.transport.borrow_mut().receive();
             match event {
                 None => return count > 0,
@@ -68,7 +73,7 @@ impl Location {
 
     pub(super) fn accept(&self, message: Message) {
         let mut body = &*message;
-        let Envelope { sender, subject } = match codec::take(&mut body) {
+        let Envelope { sender, subject } = match Envelope::take(&mut body) {
             Ok(envelope) => envelope,
             Err(error) => return self.fail(error),
         };

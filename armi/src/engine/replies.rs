@@ -119,7 +119,8 @@ impl Location {
                 .expect("at most 2^32 replies are awaited at once")
         });
         let (generation, state) = &mut replies.slots[index as usize];
-        *state = State::Pending(FailsAt::Any);
+        // A free slot holds nothing to drop.
+        std::mem::forget(std::mem::replace(state, State::Pending(FailsAt::Any)));
         Slot(u64::from(index) | u64::from(*generation) << 32)
     }
 
@@ -200,7 +201,11 @@ impl Location {
         let mut replies = self.replies.borrow_mut();
         match replies.state(slot) {
             Some(state @ State::Pending(_)) if answer.len() <= INLINE => {
-                *state = State::Small { length: answer.len() as u8, bytes: [0; INLINE] };
+                // A pending slot holds nothing to drop.
+                std::mem::forget(std::mem::replace(
+                    state,
+                    State::Small { length: answer.len() as u8, bytes: [0; INLINE] },
+                ));
                 if let State::Small { bytes, .. } = state {
                     // The commonest size needs no call of `memcpy`.
                     match <[u8; 8]>::try_from(answer) {

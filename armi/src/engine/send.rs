@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::coarsening::{BufferSize, Conditions, Verdict};
+use super::coarsening::{BufferSize, Conditions, Cost, Pace, Verdict};
 use super::format::{
-    CallsHeader, Envelope, FORWARD, RunHeader, SOURCE, Source, Subject, short_length,
+    CallsHeader, Envelope, FORWARD, RUN_HEADER, RunHeader, SOURCE, Source, Subject, short_length,
 };
 use super::{GroupState, Location, Method, Stamp, lanes};
 use crate::codec;
@@ -39,6 +39,7 @@ pub(super) struct Outbox {
     /// The lanes used since the last flush.
     used: Vec<(Rc<GroupState>, usize)>,
     spare: Vec<Vec<u8>>,
+    cost: Cost,
 }
 
 impl Outbox {
@@ -121,10 +122,16 @@ impl Location {
                 (lane.payer, lane.source) = (self.context.get().payer, item.source);
                 let header =
                     CallsHeader { group: group.id, payer: lane.payer, source: item.source };
-                lane.begin(
-                    self.envelope(Subject::Calls(header)),
-                    lane.pace.first_limit(self.config.buffer, length),
-                );
+                let envelope =
+                    Envelope { sender: self.rank as u32, subject: Subject::Calls(header) };
+                let mut bytes = self.spare_buffer();
+                if is_large {
+                    envelope.pack(&mut bytes)
+                } else {
+                    envelope.pack_briefly(&mut bytes)
+                }
+                let limit = lane.pace.begin(self.config.buffer, bytes.len() + RUN_HEADER, length);
+                lane.begin(bytes, limit);
                 if !std::mem::replace(&mut lane.listed, true) {
                     self.outbox.borrow_mut().used.push((group.clone(), index));
                 }
@@ -157,15 +164,30 @@ impl Location {
             lane.keep_until(limit, group.routes.is_direct().then_some(group.owner));
             false
         });
-        is_due.then(|| self.dispatch(group, index, tail))
+        is_due.then(|| self.dispatch_timed(group, index, tail))
     }
 
-    fn judge(&self, pace: &mut super::coarsening::Pace, length: usize, peer: usize) -> Verdict {
+    /// Dispatches, and now and then measures what that costs: it is far more in a debug build, or
+    /// when the receiver has to be woken.
+    fn dispatch_timed(&self, group: &GroupState, index: usize, tail: &[u8]) -> usize {
+        if !self.outbox.borrow_mut().cost.wants_sample() {
+            return self.dispatch(group, index, tail);
+        }
+        let began = self.now();
+        let length = self.dispatch(group, index, tail);
+        let time = self.now() - began;
+        self.outbox.borrow_mut().cost.sample(length, time);
+        length
+    }
+
+    fn judge(&self, pace: &mut Pace, length: usize, peer: usize) -> Verdict {
         let mut transport = self.transport.borrow_mut();
-        let lanes = self.outbox.borrow().used.len();
+        let outbox = self.outbox.borrow();
         let conditions = Conditions {
-            message_cost: transport.message_cost(peer),
-            lanes,
+            transport_cost: transport.message_cost(peer),
+            own_cost: outbox.cost.estimate,
+            crowded: self.machine.crowded,
+            lanes: outbox.used.len(),
             budget: self.config.budget,
         };
         pace.judge(self.config.buffer, length, &conditions, || transport.now())
@@ -216,7 +238,6 @@ impl Location {
     }
 
     fn flush_used_lanes(&self) {
-        self.note_buffered(0);
         let mut used = std::mem::take(&mut self.outbox.borrow_mut().used);
         for (group, index) in used.drain(..) {
             lanes::with(|lanes| {
@@ -242,11 +263,14 @@ impl Location {
     /// A buffer that holds an envelope from this location.
     #[inline(always)]
     pub(super) fn envelope(&self, subject: Subject) -> Vec<u8> {
-        let mut bytes =
-            self.outbox.borrow_mut().spare.pop().unwrap_or_else(|| Vec::with_capacity(128));
-        codec::append(&mut bytes, &Envelope { sender: self.rank as u32, subject })
-            .expect("envelopes pack");
+        let mut bytes = self.spare_buffer();
+        Envelope { sender: self.rank as u32, subject }.pack(&mut bytes);
         bytes
+    }
+
+    #[inline]
+    fn spare_buffer(&self) -> Vec<u8> {
+        self.outbox.borrow_mut().spare.pop().unwrap_or_else(|| Vec::with_capacity(128))
     }
 
     pub(super) fn send_control(&self, to: usize, subject: Subject) {

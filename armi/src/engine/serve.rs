@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::format::{FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
 use super::method::Codes;
 use super::objects::Lookup;
-use super::receive::Batch;
+use super::receive::{Batch, Intake};
 use super::send::Item;
 use super::{Entry, GroupState, Location, Outcome, Run, lanes, panics};
 use crate::codec::{self, Decoder};
@@ -64,8 +64,8 @@ impl Location {
 
     /// One bounded round of serving. Whether anything happened.
     #[inline]
-    pub(super) fn serve(&self) -> bool {
-        let arrived = self.receive() | self.queue_due_timers();
+    pub(super) fn serve(&self, intake: Intake) -> bool {
+        let arrived = self.receive(intake) | self.queue_due_timers();
         if !self.has_work() || self.is_over() {
             return arrived;
         }
@@ -162,10 +162,20 @@ impl Location {
         recent: &mut Recent,
     ) -> Result<()> {
         if !self.held.borrow().has_earlier(group.id, header.object, caller) {
-            let known = &mut recent[header.object as usize % 4];
-            if known.as_ref().is_none_or(|entry| entry.registration.id != header.object) {
-                *known = Self::entry(group, header.object, caller)?;
-            }
+            let is_it = |known: &Option<Rc<Entry>>| {
+                known.as_ref().is_some_and(|entry| entry.registration.id == header.object)
+            };
+            let known = match recent.iter().position(is_it) {
+                Some(index) => &recent[index],
+                None => {
+                    let index = recent
+                        .iter()
+                        .position(Option::is_none)
+                        .unwrap_or(header.object as usize % recent.len());
+                    recent[index] = Self::entry(group, header.object, caller)?;
+                    &recent[index]
+                }
+            };
             if let Some(entry) = known
                 && self.run(group, entry, caller, header, bytes, codes)? == Outcome::Ran
             {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::receive::Intake;
 use super::{GroupState, Location};
 use crate::error::{Error, Result, Site};
 
@@ -74,9 +75,9 @@ impl Location {
 
     /// One round of flushing and serving. Whether anything happened.
     #[inline]
-    fn progress(&self) -> Result<bool> {
+    fn progress(&self, intake: Intake) -> Result<bool> {
         self.flush();
-        let happened = self.serve();
+        let happened = self.serve(intake);
         self.flush();
         self.check().map(|()| happened)
     }
@@ -85,7 +86,7 @@ impl Location {
     pub fn poll(&self, wait: Wait) -> Result<usize> {
         self.may_wait(wait)?;
         let before = self.counters.ran();
-        let happened = self.progress()?;
+        let happened = self.progress(Intake::All)?;
         self.check_losses(wait)?;
         if self.counters.fruitless_polls(happened).is_multiple_of(FRUITLESS_POLLS) && !happened {
             self.transport.borrow_mut().relax();
@@ -111,7 +112,8 @@ impl Location {
         let began = self.observed_wait_start();
         let (mut idle_rounds, mut first_sleep) = (0u32, None);
         let outcome = loop {
-            let happened = self.progress()?;
+            let happened =
+                self.progress(if idle_rounds > 0 { Intake::First } else { Intake::All })?;
             if done()? {
                 break true;
             }

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::machine::Machine;
 use crate::transport::mpi::{Comm, Failures, Origin, Reduction, Session};
 use crate::transport::process::{Beyond, Endpoint, Mailboxes};
-use crate::transport::remote::{Driving, Remote, with_communication_thread, with_heartbeat};
+use crate::transport::remote::{Remote, driving, with_communication_thread, with_heartbeat};
 
 /// Keeps the ids of runs over MPI apart from those of runs within one process.
 const MPI_RUN: u64 = 1 << 63;
@@ -209,7 +209,7 @@ fn live<R: Send>(
                 run_locations(&|| Box::new(delegating.clone()))
             })
         } else {
-            Ok(run_locations(&|| Box::new(Driving::new(remote.clone()))))
+            Ok(run_locations(&|| driving(&remote)))
         }
     })??;
     drop(mailboxes);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-const SPINS: u32 = 400;
+const SPINS: u32 = 100;
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 pub(crate) struct Idle {
@@ -16,12 +16,12 @@ impl Idle {
         Self { crowded, since: Instant::now() }
     }
 
-    /// See [`Transport::pause`](super::Transport::pause).
+    /// See [`Transport::pause`](super::Transport::pause). `watch` spins for an instant.
     #[inline]
-    pub fn pause(&mut self, rounds: u32) -> bool {
+    pub fn pause(&mut self, rounds: u32, watch: impl FnOnce()) -> bool {
         let (spins, patience) = if self.crowded { (0, 200) } else { (SPINS, 1000) };
         if rounds < spins {
-            std::hint::spin_loop();
+            watch();
             return true;
         }
         if rounds == spins {
@@ -52,7 +52,7 @@ impl Idle {
             *rounds = 0;
             return;
         }
-        if !self.pause(*rounds) {
+        if !self.pause(*rounds, std::hint::spin_loop) {
             std::thread::park_timeout(self.nap());
         }
         *rounds = rounds.saturating_add(1);

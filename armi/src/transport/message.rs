@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 /// The longest message that travels without a buffer of its own.
-pub(super) const SMALL: usize = 120;
+pub(super) const SMALL: usize = 56;
 
 /// A message to send: `head`, then `tail`.
 pub(crate) struct Outgoing<'a> {

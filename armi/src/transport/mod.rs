@@ -48,7 +48,7 @@ pub(crate) trait Transport {
     fn receive(&mut self) -> Option<Event>;
 
     /// Whether a message marked [`Outgoing::awaited`] needs more calls of `receive` to get away.
-    fn owes_awaited(&self) -> bool {
+    fn owes_awaited(&mut self) -> bool {
         false
     }
 

@@ -14,6 +14,8 @@ use super::{Alarm, Event, Outgoing, Transport};
 /// Handing a buffer to another thread, and picking it up there.
 const HANDOVER_COST: Duration = Duration::from_nanos(400);
 
+const LOOKS: usize = 100;
+
 /// The mailboxes of one process's locations.
 pub(crate) struct Mailboxes {
     pub ranks: Range<usize>,
@@ -62,10 +64,15 @@ pub(crate) trait Beyond {
     /// Moves traffic. What arrives is returned, or posted to the mailboxes.
     fn drive(&mut self) -> Option<Event>;
 
+    /// Spins for an instant, or up to `looks` times if it can tell cheaply that nothing has come.
+    fn watch(&self, _looks: usize) {
+        std::hint::spin_loop();
+    }
+
     /// How long an idle location may sleep.
     fn sleep(&mut self) -> Sleep;
 
-    fn owes_awaited(&self) -> bool;
+    fn owes_awaited(&mut self) -> bool;
 
     fn message_cost(&self, to: usize) -> Duration;
 
@@ -124,12 +131,16 @@ impl Transport for Endpoint {
         if self.mail.is_empty() { None } else { self.mail.try_recv().ok() }
     }
 
-    fn owes_awaited(&self) -> bool {
-        self.beyond.as_ref().is_some_and(|beyond| beyond.owes_awaited())
+    fn owes_awaited(&mut self) -> bool {
+        self.beyond.as_mut().is_some_and(|beyond| beyond.owes_awaited())
     }
 
     fn pause(&mut self, rounds: u32) -> bool {
-        self.idle.pause(rounds)
+        // A round of the engine's is long, so news is awaited in a loop that does nothing else.
+        self.idle.pause(rounds, || match &self.beyond {
+            Some(beyond) => beyond.watch(LOOKS),
+            None => _ = (0..LOOKS).any(|_| !self.mail.is_empty()),
+        })
     }
 
     fn relax(&mut self) {

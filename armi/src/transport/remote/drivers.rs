@@ -7,51 +7,80 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Remote, SHM_COST};
+use parking_lot::{ArcMutexGuard, RawMutex};
+
+use super::{Paths, Remote, SHM_COST};
 use crate::error::Result;
 use crate::transport::idle::Idle;
 use crate::transport::process::{Beyond, Sleep};
 use crate::transport::{Event, Outgoing};
 
-/// A location that drives the process's traffic itself, when it sends, polls or waits.
-pub(crate) struct Driving {
+/// For a location that drives the process's traffic itself, when it sends, polls or waits.
+pub(crate) fn driving(remote: &Arc<Remote>) -> Box<dyn Beyond> {
+    let kept = remote.has_one_receiver.then(|| remote.paths.lock_arc());
+    Box::new(Driving { remote: remote.clone(), kept, moved: 0 })
+}
+
+struct Driving {
     remote: Arc<Remote>,
+    /// A location that is alone keeps the lock.
+    kept: Option<ArcMutexGuard<RawMutex, Paths>>,
     moved: u64,
 }
 
 impl Driving {
-    pub fn new(remote: Arc<Remote>) -> Self {
-        Self { remote, moved: 0 }
+    #[inline(always)]
+    fn locked<R>(&mut self, f: impl FnOnce(&Remote, &mut Paths) -> R) -> R {
+        let mut taken = None;
+        let paths = match &mut self.kept {
+            Some(paths) => &mut **paths,
+            None => &mut **taken.insert(self.remote.paths.lock()),
+        };
+        f(&self.remote, paths)
     }
 }
 
 impl Beyond for Driving {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
-        self.remote.send(&mut self.remote.paths.lock(), self.remote.locate(to), message);
+        self.locked(|remote, paths| remote.send(paths, remote.locate(to), message));
     }
 
     fn drive(&mut self) -> Option<Event> {
-        let paths = &mut *self.remote.paths.try_lock()?;
-        if self.remote.has_one_receiver {
+        if let Some(paths) = &mut self.kept {
             return self.remote.receive(paths).map(|delivery| Event::Message(delivery.message));
         }
-        self.remote.deliver(paths);
+        self.remote.deliver(&mut *self.remote.paths.try_lock()?);
         None
     }
 
+    fn watch(&self, looks: usize) {
+        match self
+            .kept
+            .as_ref()
+            .and_then(|paths| paths.shm.as_ref())
+            .filter(|_| !self.remote.needs_mpi)
+        {
+            Some(shm) => shm.watch(looks),
+            None => std::hint::spin_loop(),
+        }
+    }
+
     fn sleep(&mut self) -> Sleep {
-        let mut paths = self.remote.paths.lock();
-        paths.poll_mpi_next();
-        if std::mem::replace(&mut self.moved, paths.moved()) == paths.moved() {
+        let moved = self.locked(|_, paths| {
+            paths.poll_mpi_next();
+            paths.moved()
+        });
+        if std::mem::replace(&mut self.moved, moved) == moved {
             Sleep::Briefly
         } else {
             Sleep::NotYet
         }
     }
 
-    fn owes_awaited(&self) -> bool {
-        let paths = self.remote.paths.lock();
-        paths.link.awaited > 0 || paths.shm.as_ref().is_some_and(|shm| shm.awaited > 0)
+    fn owes_awaited(&mut self) -> bool {
+        self.locked(|_, paths| {
+            paths.link.awaited > 0 || paths.shm.as_ref().is_some_and(|shm| shm.awaited > 0)
+        })
     }
 
     fn message_cost(&self, to: usize) -> Duration {
@@ -59,7 +88,7 @@ impl Beyond for Driving {
     }
 
     fn forget(&mut self, lost: usize) {
-        self.remote.forget(&mut self.remote.paths.lock(), self.remote.locate(lost).0);
+        self.locked(|remote, paths| remote.forget(paths, remote.locate(lost).0));
     }
 }
 
@@ -96,7 +125,7 @@ impl Beyond for Delegating {
         Sleep::UntilMail
     }
 
-    fn owes_awaited(&self) -> bool {
+    fn owes_awaited(&mut self) -> bool {
         false
     }
 

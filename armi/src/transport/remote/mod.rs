@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-pub(crate) use drivers::{Driving, with_communication_thread};
+pub(crate) use drivers::{driving, with_communication_thread};
 pub(crate) use heartbeat::with_heartbeat;
 use parking_lot::Mutex;
 
@@ -47,7 +47,7 @@ struct Process {
 }
 
 pub(crate) struct Remote {
-    paths: Mutex<Paths>,
+    paths: Arc<Mutex<Paths>>,
     mailboxes: Arc<Mailboxes>,
     /// The processes that share memory with this one, sorted; empty if that is turned off.
     neighbours: Vec<usize>,
@@ -80,13 +80,13 @@ impl Remote {
             needs_mpi: comm.size > neighbours.len().max(1),
             has_one_receiver: mailboxes.ranks.len() == 1 && !has_heartbeat,
             send_time: AtomicU64::new(link.send_time.as_nanos() as u64),
-            paths: Mutex::new(Paths {
+            paths: Arc::new(Mutex::new(Paths {
                 link,
                 shm,
                 broken: None,
                 polls: 0,
                 processes: vec![Process::default(); comm.size],
-            }),
+            })),
             mailboxes,
             neighbours,
         })
@@ -217,7 +217,8 @@ impl Remote {
         }
         let Self { paths, mailboxes, .. } = self;
         drop(mailboxes);
-        let Paths { link, shm, .. } = paths.into_inner();
+        let Paths { link, shm, .. } =
+            Arc::into_inner(paths).expect("the locations have stopped").into_inner();
         shm.map_or(Ok(()), Shm::close)?;
         link.close()
     }

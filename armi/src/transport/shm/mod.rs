@@ -140,6 +140,16 @@ impl Shm {
         true
     }
 
+    /// Looks at the rings up to `looks` times, and returns as soon as `receive` has something to do.
+    pub fn watch(&self, looks: usize) {
+        let rings = (0..self.peers.len()).filter(|&from| from != self.own);
+        let has_news =
+            |from: usize| self.peers[from].consumer.has_news(self.memory.ring(from, self.own));
+        if !self.is_sending() {
+            rings.cycle().take(looks).any(has_news);
+        }
+    }
+
     /// Moves sends along, and returns a message if one has come.
     #[inline]
     pub fn receive(&mut self) -> Option<Delivery> {
@@ -162,20 +172,18 @@ impl Shm {
     fn receive_from(&mut self, from: usize) -> Option<Delivery> {
         let Peer { consumer, partial, .. } = &mut self.peers[from];
         loop {
-            let (label, bytes, length) = consumer.pop(self.memory.ring(from, self.own))?;
+            let (label, mut message) = consumer.pop(self.memory.ring(from, self.own))?;
             self.slots_moved += 1;
-            let [first, second]: [usize; 2] =
-                bytemuck::pod_read_unaligned(&bytes[..2 * size_of::<usize>()]);
             let thread = (label & THREAD_MASK) as usize;
             if label & ANNOUNCEMENT != 0 {
-                *partial = Some((Vec::with_capacity(first), first));
+                let length = bytemuck::pod_read_unaligned(&message);
+                *partial = Some((Vec::with_capacity(length), length));
                 continue;
             }
-            let message = if label & IN_ARENA != 0 {
-                Message::Shared(self.memory.borrow(from, first, second))
-            } else {
-                Message::Small { length, bytes }
-            };
+            if label & IN_ARENA != 0 {
+                let [offset, length]: [usize; 2] = bytemuck::pod_read_unaligned(&message);
+                message = Message::Shared(self.memory.borrow(from, offset, length));
+            }
             let Some((so_far, _)) = partial else {
                 return Some(Delivery { from, thread, message });
             };

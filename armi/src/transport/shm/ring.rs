@@ -13,6 +13,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[cfg(loom)]
 use loom::sync::atomic::AtomicU64;
 
+use crate::transport::message::{Message, SMALL};
+
 const SLOT_WORDS: usize = 16;
 const SLOTS: u64 = if cfg!(loom) { 2 } else { 128 };
 /// The consumer's count has a slot's room to itself, before the slots. All start as zero.
@@ -50,12 +52,13 @@ impl Producer {
     #[inline]
     pub fn push(&mut self, ring: &Ring, label: u32, payload: &[u8]) {
         let (slot, lap) = slot(ring, self.written);
-        let mut padded = [0; PAYLOAD];
-        padded[..payload.len()].copy_from_slice(payload);
-        for (word, bytes) in
-            slot[1..].iter().zip(padded.as_chunks().0).take(payload.len().div_ceil(8))
-        {
+        let (words, rest) = payload.as_chunks();
+        for (word, bytes) in slot[1..].iter().zip(words) {
             word.store(u64::from_ne_bytes(*bytes), Relaxed);
+        }
+        if !rest.is_empty() {
+            let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            slot[1 + words.len()].store(last.to_le(), Relaxed);
         }
         slot[0]
             .store(u64::from(label) << 32 | (payload.len() as u64) << 16 | u64::from(lap), Release);
@@ -69,24 +72,37 @@ pub(super) struct Consumer {
 }
 
 impl Consumer {
-    /// The next slot's label, and its payload with the length.
-    #[inline]
-    pub fn pop(&mut self, ring: &Ring) -> Option<(u32, [u8; PAYLOAD], u8)> {
+    #[inline(always)]
+    pub fn has_news(&self, ring: &Ring) -> bool {
+        let (slot, lap) = slot(ring, self.read);
+        slot[0].load(Relaxed) as u16 == lap
+    }
+
+    /// The next slot's label and payload.
+    #[inline(always)]
+    pub fn pop(&mut self, ring: &Ring) -> Option<(u32, Message)> {
         let (slot, lap) = slot(ring, self.read);
         let first = slot[0].load(Acquire);
         if first as u16 != lap {
             return None;
         }
-        let (mut payload, length) = ([0; PAYLOAD], (first >> 16) as u8);
-        for (word, bytes) in
-            slot[1..].iter().zip(payload.as_chunks_mut().0).take(usize::from(length).div_ceil(8))
-        {
-            *bytes = word.load(Relaxed).to_ne_bytes();
-        }
+        let length = (first >> 16) as u8;
+        let payload = if usize::from(length) <= SMALL {
+            Message::Small { length, bytes: bytemuck::cast(words::<{ SMALL / 8 }>(slot)) }
+        } else {
+            Message::Heap(
+                bytemuck::cast_slice(&words::<{ PAYLOAD / 8 }>(slot))[..length.into()].to_vec(),
+            )
+        };
         self.read += 1;
         ring[0].store(self.read, Release);
-        Some(((first >> 32) as u32, payload, length))
+        Some(((first >> 32) as u32, payload))
     }
+}
+
+#[inline(always)]
+fn words<const N: usize>(slot: &[AtomicU64]) -> [u64; N] {
+    std::array::from_fn(|index| slot[1 + index].load(Relaxed))
 }
 
 #[cfg(test)]
@@ -111,9 +127,9 @@ mod tests {
             }
             assert!(!producer.has_room(&ring));
             for index in 0..SLOTS as usize {
-                let (label, payload, length) = consumer.pop(&ring).unwrap();
+                let (label, payload) = consumer.pop(&ring).unwrap();
                 assert_eq!(
-                    (label, &payload[..length.into()]),
+                    (label, &*payload),
                     (lap, &[index as u8; PAYLOAD][..index % (PAYLOAD + 1)])
                 );
             }
@@ -138,13 +154,13 @@ mod tests {
             });
             let mut consumer = Consumer::default();
             for number in 1..=3 {
-                let (label, payload, length) = loop {
+                let (label, payload) = loop {
                     match consumer.pop(&ring) {
                         Some(slot) => break slot,
                         None => loom::thread::yield_now(),
                     }
                 };
-                assert_eq!((label, &payload[..length.into()]), (number, &[number as u8; 16][..]));
+                assert_eq!((label, &*payload), (number, &[number as u8; 16][..]));
             }
             writer.join().unwrap();
         });
