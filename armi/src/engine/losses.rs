@@ -109,9 +109,6 @@ impl Location {
         }
         self.losses.borrow_mut().silent.insert(rank);
         self.lose(rank);
-        if self.config.size - self.lost_count.get() <= self.losses.borrow().silent.len() {
-            self.stand_down("it cannot hear a majority of the ranks");
-        }
     }
 
     fn stand_down(&self, why: &str) {
@@ -132,6 +129,10 @@ impl Location {
             return;
         }
         self.lost_count.set(self.lost_count.get() + 1);
+        // Before anything else: a coordinator in the minority must not get to decide.
+        if self.config.size - self.lost_count.get() <= self.losses.borrow().silent.len() {
+            return self.stand_down("it cannot hear a majority of the ranks");
+        }
         self.replies_need_watching.set(true);
         self.transport.borrow_mut().forget(rank);
         self.forgive_credit();

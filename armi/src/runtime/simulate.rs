@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::job::{self, Job};
+use super::job::{self, Job, Life};
 use super::{Platform, Program, Runtime, Settings, environment};
 use crate::Group;
 use crate::error::{Error, Result, Site};
@@ -57,8 +57,8 @@ pub(super) fn run<R: Send>(
             Box::new(Endpoint::new(rank, simulator.clone())),
             program,
         );
-        simulator.finish(rank);
-        life
+        // It may have been killed after it last looked.
+        if simulator.finish(rank) { Life { result: None, died: Some(rank), ..life } } else { life }
     });
     let (time, traffic, killed) = simulator.outcome();
     Report { results: job.end_alone(lives), time, traffic, killed }

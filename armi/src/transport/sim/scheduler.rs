@@ -208,11 +208,13 @@ impl Simulator {
         drop(self.await_turn(self.lock(), rank));
     }
 
-    pub fn finish(&self, rank: usize) {
+    /// Ends a location's last turn, and says whether it was killed.
+    pub fn finish(&self, rank: usize) -> bool {
         let mut state = self.lock();
         state.places[rank].has_finished = true;
         state.places[rank].mail.clear();
         self.pass_turn(&mut state);
+        state.places[rank].is_dead
     }
 
     /// The virtual time at the end, each location's traffic, and who was killed.
