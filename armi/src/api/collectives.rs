@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use super::Group;
 use crate::codec::{self, Wire};
-use crate::engine::{Collective, Cover, Operation, SPLIT, Stage};
+use crate::engine::{Collective, Cover, Operation, Stage};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A value on its way: from whom, to whom, and what.
@@ -122,7 +122,7 @@ impl Group {
     #[track_caller]
     pub fn split(&self, color: usize, key: usize) -> Result<Group> {
         let own = vec![(color, key, self.location().offer_group_id())];
-        let all = self.collective(Operation::new(SPLIT), |all| all.all_reduce(own, join))?;
+        let all = self.collective(Operation::new("split"), |all| all.all_reduce(own, join))?;
         let mut members: Vec<usize> =
             (0..self.size()).filter(|&rank| all[rank].0 == color).collect();
         members.sort_by_key(|&rank| all[rank].1);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::butterfly::Butterfly;
 use super::format::Subject;
-use super::{GroupState, Location, SPLIT, Stage, Stamp, Wait};
+use super::{GroupState, Location, Stage, Stamp, Wait};
 use crate::codec::{self, Wire};
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::Message;
@@ -155,10 +155,6 @@ impl Location {
     #[inline]
     pub(super) fn inside(&self) -> Option<Stamp> {
         self.collectives.borrow().inside.as_ref().map(|(.., stamp)| *stamp)
-    }
-
-    pub(super) fn is_inside_split(&self) -> bool {
-        self.collectives.borrow().inside.as_ref().is_some_and(|(_, inside, _)| inside.name == SPLIT)
     }
 
     /// The only collective that we have left and that `world_rank` could still be inside.

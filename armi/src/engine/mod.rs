@@ -60,9 +60,6 @@ use crate::transport::machine::Machine;
 /// The name of the fence with which a run ends.
 const END_OF_RUN: &str = "the final fence of the run";
 
-/// The name of the collective that makes groups.
-pub(crate) const SPLIT: &str = "split";
-
 /// What every location of a run is told.
 #[derive(Clone)]
 pub(crate) struct Config {

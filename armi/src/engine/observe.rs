@@ -26,6 +26,8 @@ pub struct Stats {
     pub bytes_sent: u64,
     /// The most bytes of calls that were at one time in flight on its account, or queued or held here.
     pub peak_buffered_bytes: u64,
+    /// The most buffers that were in use at one time: one for each group and next hop.
+    pub peak_buffers: u64,
 }
 
 #[derive(Default)]
@@ -194,6 +196,7 @@ impl Location {
             messages_sent: messages_sent.get(),
             bytes_sent: bytes_sent.get(),
             peak_buffered_bytes: peak_buffered.get().max(self.unsent_bytes()) as u64,
+            peak_buffers: self.outbox.borrow().most_used() as u64,
         }
     }
 

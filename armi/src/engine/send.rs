@@ -38,6 +38,7 @@ pub(super) struct Item<'a> {
 pub(super) struct Outbox {
     /// The lanes used since the last flush.
     used: Vec<(Rc<GroupState>, usize)>,
+    most_used: usize,
     spare: Vec<Vec<u8>>,
     cost: Cost,
 }
@@ -45,6 +46,10 @@ pub(super) struct Outbox {
 impl Outbox {
     pub fn is_flushed(&self) -> bool {
         self.used.is_empty()
+    }
+
+    pub fn most_used(&self) -> usize {
+        self.most_used.max(self.used.len())
     }
 
     pub fn recycle(&mut self, mut bytes: Vec<u8>) {
@@ -119,9 +124,16 @@ impl Location {
         let is_due = lanes::with(|lanes| {
             let lane = &mut lanes[group.lanes.start + index];
             if lane.is_empty() {
-                (lane.payer, lane.source) = (self.context.get().payer, item.source);
+                // A relay, too, may still be inside a collective, such as the one that makes the group.
+                let after = if peer == item.to {
+                    item.source.after
+                } else {
+                    self.stamp_for(group.world_rank(peer))
+                };
+                (lane.payer, lane.source) =
+                    (self.context.get().payer, Source { after, ..item.source });
                 let header =
-                    CallsHeader { group: group.id, payer: lane.payer, source: item.source };
+                    CallsHeader { group: group.id, payer: lane.payer, source: lane.source };
                 let envelope =
                     Envelope { sender: self.rank as u32, subject: Subject::Calls(header) };
                 let mut bytes = self.spare_buffer();
@@ -135,7 +147,8 @@ impl Location {
                 if !std::mem::replace(&mut lane.listed, true) {
                     self.outbox.borrow_mut().used.push((group.clone(), index));
                 }
-            } else if lane.source != item.source {
+            }
+            if lane.source != item.source {
                 lane.source = item.source;
                 lane.append(SOURCE, 0, &[&codec::to_bytes(&item.source).expect("numbers pack")]);
                 self.counters.not_calls(1);
@@ -239,6 +252,7 @@ impl Location {
 
     fn flush_used_lanes(&self) {
         let mut used = std::mem::take(&mut self.outbox.borrow_mut().used);
+        let count = used.len();
         for (group, index) in used.drain(..) {
             lanes::with(|lanes| {
                 let lane = &mut lanes[group.lanes.start + index];
@@ -249,7 +263,8 @@ impl Location {
             });
             self.dispatch(&group, index, &[]);
         }
-        self.outbox.borrow_mut().used = used;
+        let mut outbox = self.outbox.borrow_mut();
+        (outbox.most_used, outbox.used) = (outbox.most_used.max(count), used);
     }
 
     /// Bytes in lanes that have not been sent.

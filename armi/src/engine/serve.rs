@@ -101,11 +101,6 @@ impl Location {
             return Ok(false);
         }
         let group = self.group(batch.header.group);
-        // A batch is stamped for its destination, so a relay can get one for a group that it is
-        // still joining. Its sender has left that split, so ours needs no call to end.
-        if group.is_none() && self.is_inside_split() {
-            return Ok(false);
-        }
         let Some(group) =
             group.filter(|group| !self.is_cut_off(group, batch.header.source.caller as usize))
         else {
