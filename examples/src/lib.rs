@@ -9,3 +9,16 @@ pub mod transport;
 
 pub use progress::Progress;
 pub use random::random;
+
+/// Runs the programs in the README and the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/model.md")]
+    struct Model;
+    #[doc = include_str!("../../docs/resilience.md")]
+    struct Resilience;
+    #[doc = include_str!("../../docs/testing.md")]
+    struct Testing;
+}

@@ -1,0 +1,89 @@
+//! How the runtime scales from 16 to 4,096 simulated locations, with and without routing.
+//!
+//! Prints a line of JSON for each run. All times are simulated, apart from the processor time of a
+//! call, which is first measured on this machine and then charged to virtual time.
+
+#![forbid(unsafe_code)]
+
+use std::time::{Duration, Instant};
+
+use armi::sim::{Report, Simulation};
+use armi::{Group, Result, Runtime, Stats};
+use armi_benches::Random;
+use serde_json::json;
+
+const SIZES: [usize; 9] = [16, 32, 64, 128, 256, 512, 1024, 2048, 4096];
+/// Past this, a buffer for every pair takes too much of the real machine's memory.
+const LARGEST_DIRECT: usize = 2048;
+const LOCATIONS_PER_NODE: usize = 16;
+/// What each location makes between two fences.
+const CALLS: usize = 4096;
+const FENCES: u32 = 4;
+
+struct Phases {
+    flood: Duration,
+    fence: Duration,
+    stats: Stats,
+}
+
+fn program(world: &Group, calls: usize, call_cost: Duration) -> Result<Phases> {
+    let counter = world.register(0u64);
+    let mut random = Random::new(world.rank());
+    world.fence()?;
+    let start = world.now();
+    for _ in 0..calls / 256 {
+        world.charge(256 * call_cost);
+        for _ in 0..256 {
+            counter.async_rmi(
+                random.bits() as usize % world.size(),
+                |count, n: u64| *count += n,
+                1,
+            );
+        }
+    }
+    world.fence()?;
+    let (flood, stats) = (world.now() - start, world.stats());
+    assert_eq!(world.all_reduce(*counter.local(), |a, b| a + b)?, (calls * world.size()) as u64);
+    let start = world.now();
+    (0..FENCES).try_for_each(|_| world.fence())?;
+    Ok(Phases { flood, fence: (world.now() - start) / FENCES, stats })
+}
+
+fn simulate(size: usize, routed: bool, calls: usize, call_cost: Duration) -> Report<Phases> {
+    let machine = Simulation::new(size, 0).nodes(|rank| rank / LOCATIONS_PER_NODE).steady();
+    let runtime = Runtime::simulation(machine).route_from(if routed { 1 } else { usize::MAX });
+    runtime.run_simulated(|world| program(world, calls, call_cost))
+}
+
+/// The real time of one call, relay and method included. One location runs at a time.
+fn measure_call_cost(routed: bool) -> Result<Duration> {
+    let (size, calls, start) = (16, 1 << 20, Instant::now());
+    simulate(size, routed, calls, Duration::ZERO).results?;
+    Ok(start.elapsed() / (size * calls) as u32)
+}
+
+fn main() -> Result<()> {
+    for routed in [false, true] {
+        let call_cost = measure_call_cost(routed)?;
+        for size in SIZES.into_iter().filter(|&size| routed || size <= LARGEST_DIRECT) {
+            let Report { results, traffic, .. } = simulate(size, routed, CALLS, call_cost);
+            let phases = results?;
+            let longest = |phase: fn(&Phases) -> Duration| {
+                phases.iter().map(phase).max().unwrap_or_default().as_secs_f64() * 1e6
+            };
+            let messages: u64 = phases.iter().map(|phases| phases.stats.messages_sent).sum();
+            let line = json!({
+                "locations": size,
+                "routed": routed,
+                "call_ns": call_cost.as_nanos() as u64,
+                "buffers": phases.iter().map(|phases| phases.stats.peak_buffers).max(),
+                "peers": traffic.iter().map(|traffic| traffic.peers).max(),
+                "calls_a_message": (CALLS * size) as f64 / messages as f64,
+                "flood_us": longest(|phases| phases.flood),
+                "fence_us": longest(|phases| phases.fence),
+            });
+            println!("{line}");
+        }
+    }
+    Ok(())
+}
