@@ -10,14 +10,13 @@ use armi::{Group, Plain, Result};
 use pcontainers::io::LineBuffer;
 use serde::{Deserialize, Serialize};
 
+use super::pile::Pile;
 use super::sample::sorted_sample;
 use super::splitters::Splitters;
 use crate::sort::cuts_by;
 
 /// For each location. Shares then differ by a percent or two.
 const SAMPLES: usize = 4096;
-/// For the lines on their way to all locations together.
-const OUTBOX_BYTES: usize = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Boundary {
@@ -37,34 +36,30 @@ impl Boundary {
 pub(super) fn exchange(group: &Group, lines: LineBuffer) -> Result<LineBuffer> {
     let routes = Routes::new(group.rank(), &boundaries(group, &lines)?);
     let inbox = group.register(LineBuffer::new());
-    let send = |to: usize, text: &mut Vec<u8>| {
-        if !text.is_empty() {
-            inbox.slice_rmi(to, |inbox, (), text| inbox.push_text(text), (), text);
-            text.clear();
-        }
+    let send = |to: usize, block: Vec<u8>| {
+        inbox.slice_rmi(to, |inbox, (), text| inbox.push_text(text), (), &block);
     };
-    let parcel_bytes = LineBuffer::BLOCK_BYTES.min(OUTBOX_BYTES / group.size());
-    let mut outboxes = vec![Vec::new(); group.size()];
-    let mut position = 0;
+    let mut outboxes = vec![Pile::new(); group.size()];
+    let (mut placed, mut before) = (Vec::new(), 0);
     for block in lines.into_blocks() {
-        for line in LineBuffer::split(&block) {
-            let to = routes.destination(line, position);
-            position += line.len() + 1;
-            let outbox = &mut outboxes[to];
-            if outbox.len() + line.len() >= parcel_bytes {
-                send(to, outbox);
-            }
-            outbox.extend_from_slice(line);
-            outbox.push(b'\n');
+        routes.splitters.place(&block, &mut placed);
+        for (span, bucket) in placed.drain(..) {
+            outboxes[routes.destination(bucket, before + span.start)].push(&block, span);
         }
-        // What arrives takes the memory of the block that has just been freed.
+        before += block.len();
+        // What arrives takes the memory of the block that is freed here.
         drop(block);
+        for (to, outbox) in outboxes.iter_mut().enumerate().filter(|&(to, _)| to != group.rank()) {
+            outbox.drain_full_blocks().for_each(|block| send(to, block));
+        }
         group.poll()?;
     }
-    for (to, mut outbox) in outboxes.into_iter().enumerate() {
-        send(to, &mut outbox);
+    let mut own = outboxes[group.rank()].take();
+    for (to, outbox) in outboxes.iter_mut().enumerate() {
+        outbox.take().into_blocks().into_iter().for_each(|block| send(to, block));
     }
-    inbox.into_inner()
+    own.append(inbox.into_inner()?);
+    Ok(own)
 }
 
 /// Collective. Where the lines of ranks 1, 2 and so on begin. There are none if nobody has lines.
@@ -115,8 +110,7 @@ impl Routes {
     }
 
     #[inline]
-    fn destination(&self, line: &[u8], position: usize) -> usize {
-        let bucket = self.splitters.bucket(line);
+    fn destination(&self, bucket: usize, position: usize) -> usize {
         let (first, end) = (self.boundaries_before[bucket], self.boundaries_before[bucket + 1]);
         first + self.ties[first..end].partition_point(|&tie| tie <= (self.rank, position))
     }

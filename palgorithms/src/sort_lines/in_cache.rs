@@ -6,10 +6,10 @@
 
 use std::ops::Range;
 
-use memchr::memchr_iter;
 use pcontainers::io::LineBuffer;
 
 use super::common_prefix;
+use super::pile::Pile;
 
 const KEY_BYTES: usize = 5;
 const NUMBER_BITS: u32 = 21;
@@ -75,13 +75,13 @@ impl InCache {
     /// Even this many empty lines can be numbered.
     pub const MOST_BYTES: usize = 1 << NUMBER_BITS;
 
-    pub fn sort_into(&mut self, sorted: &mut LineBuffer, lines: LineBuffer) {
+    pub fn sort_into(&mut self, sorted: &mut Pile, lines: LineBuffer) {
         let Text { bytes, starts } = &mut self.text;
         bytes.clear();
         lines.into_blocks().into_iter().for_each(|block| bytes.extend_from_slice(&block));
         starts.clear();
         starts.push(0);
-        starts.extend(memchr_iter(b'\n', bytes).map(|newline| newline as u32 + 1));
+        starts.extend(LineBuffer::spans(bytes).map(|span| span.end as u32 + 1));
         bytes.extend([0; 8]);
 
         self.items.clear();
@@ -93,7 +93,7 @@ impl InCache {
             self.sort_run(run, depth);
         }
         for &item in &self.items {
-            sorted.push(self.text.line(item, 0));
+            sorted.push(&self.text.bytes, self.text.span(item, 0));
         }
     }
 

@@ -6,6 +6,7 @@
 mod exchange;
 mod in_cache;
 mod local;
+mod pile;
 mod sample;
 mod splitters;
 

@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use armi::{Group, Result};
@@ -41,9 +41,12 @@ impl SharedDraft {
 
     /// Local. The error is a finished message, for [`everywhere`].
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<(), String> {
-        let mut file = &self.file;
-        let written = file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes));
-        written.map_err(|error| cannot_write(&self.path, error))
+        self.write_parts_at(offset, &[bytes])
+    }
+
+    /// Like [`write_at`](Self::write_at), for parts that follow one another.
+    pub fn write_parts_at(&self, offset: u64, parts: &[impl AsRef<[u8]>]) -> Result<(), String> {
+        write_parts(&self.file, offset, parts).map_err(|error| cannot_write(&self.path, error))
     }
 
     /// Collective: puts the draft in the target's place. A `durable` one is on the disk on return.
@@ -58,6 +61,23 @@ impl SharedDraft {
         everywhere(group, synced.map_err(explain))?;
         everywhere(group, owned.map_or(Ok(()), |draft| draft.rename(durable)).map_err(explain))
     }
+}
+
+/// In large writes, for which the kernel takes large pages.
+fn write_parts(mut file: &File, offset: u64, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    let parts = parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty());
+    let mut slices: Vec<_> = parts.map(IoSlice::new).collect();
+    let mut left = &mut slices[..];
+    while !left.is_empty() {
+        match file.write_vectored(left) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => IoSlice::advance_slices(&mut left, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn cannot_write(path: &Path, error: io::Error) -> String {

@@ -1,8 +1,12 @@
 //! One location's lines in memory.
 
 use std::fmt;
+use std::ops::Range;
 
-use memchr::memchr_iter;
+use super::spans::Spans;
+
+/// The first block's capacity. Later ones grow, so that a short list stays small.
+const FIRST_BLOCK_BYTES: usize = 1 << 10;
 
 /// A list of lines of bytes, on one location. Nothing here communicates.
 ///
@@ -15,7 +19,7 @@ pub struct LineBuffer {
 }
 
 impl LineBuffer {
-    /// The capacity of a block, unless a longer line needs more.
+    /// The most that a block holds, unless a longer line needs more.
     pub const BLOCK_BYTES: usize = 64 << 10;
 
     /// No lines.
@@ -40,11 +44,7 @@ impl LineBuffer {
 
     /// Adds the lines of `other`, without copying its blocks.
     pub fn append(&mut self, other: LineBuffer) {
-        match &other.blocks[..] {
-            // Many short lists would otherwise keep a block each.
-            [only] if only.len() < Self::BLOCK_BYTES / 4 => self.push_text(only),
-            _ => self.blocks.extend(other.blocks),
-        }
+        self.blocks.extend(other.blocks);
     }
 
     /// The lines in order, without their newlines.
@@ -67,12 +67,21 @@ impl LineBuffer {
         self.blocks
     }
 
+    /// Takes away all blocks but the last, which may still have room.
+    pub fn drain_full_blocks(&mut self) -> impl Iterator<Item = Vec<u8>> {
+        self.blocks.drain(..self.blocks.len().saturating_sub(1))
+    }
+
+    /// Where the lines of a block lie, without their newlines.
+    #[inline]
+    pub fn spans(block: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        Spans::new(block)
+    }
+
     /// The lines of a block, without their newlines.
     #[inline]
     pub fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let mut start = 0;
-        memchr_iter(b'\n', block)
-            .map(move |end| &block[std::mem::replace(&mut start, end + 1)..end])
+        Self::spans(block).map(|span| &block[span])
     }
 
     #[inline]
@@ -85,7 +94,8 @@ impl LineBuffer {
 
     #[cold]
     fn add_block(&mut self, bytes: usize) {
-        self.blocks.push(Vec::with_capacity(Self::BLOCK_BYTES.max(bytes)));
+        let grown = self.blocks.last().map_or(FIRST_BLOCK_BYTES, |last| 8 * last.capacity());
+        self.blocks.push(Vec::with_capacity(grown.min(Self::BLOCK_BYTES).max(bytes)));
     }
 }
 

@@ -46,6 +46,7 @@ mod outcome;
 mod output;
 mod reader;
 mod records;
+mod spans;
 
 pub use self::csv::{Csv, read_csv, write_csv};
 pub use graph::{Edge, GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};

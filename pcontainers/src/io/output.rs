@@ -27,10 +27,7 @@ pub fn write_bytes(
     };
     let len: u64 = parts.iter().map(|part| part.as_ref().len() as u64).sum();
     let start = group.exclusive_scan(len, |a, b| a + b)?.unwrap_or(0);
-    let written = parts.iter().map(AsRef::as_ref).try_fold(start, |offset, part| {
-        draft.write_at(offset, part).map(|()| offset + part.len() as u64)
-    });
-    everywhere(group, written)?;
+    everywhere(group, draft.write_parts_at(start, parts))?;
     draft.commit(group, false)
 }
 
