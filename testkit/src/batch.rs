@@ -57,22 +57,18 @@ fn selected_cases(pace: Pace) -> Vec<&'static Case> {
 }
 
 fn take_part(cases: &[&Case], locations: usize) -> ! {
+    let (rank, size) =
+        armi::Runtime::from_env().unwrap().run(|world| Ok((world.rank(), world.size()))).unwrap()
+            [0];
+    assert_eq!(size, locations, "the binary was built for another MPI than mpirun's");
+    let is_first = rank == 0;
     for (index, case) in cases.iter().enumerate() {
         let dir = env::temp_dir().join(format!("case-{index}"));
         fs::create_dir_all(&dir).expect("a temporary folder");
         let setup = Setup::new(Transport::Mpi, Tuning::Default, locations, dir);
-        let announce = |world: &armi::Group| {
-            assert_eq!(
-                world.size(),
-                locations,
-                "the binary was built for another MPI than mpirun's"
-            );
-            if world.rank() == 0 {
-                eprintln!("running {}", case.name);
-            }
-            Ok(())
-        };
-        setup.run(announce).unwrap();
+        if is_first {
+            eprintln!("running {}", case.name);
+        }
         (case.body)(&setup);
     }
     println!("{FINISHED}");

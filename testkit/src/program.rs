@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fmt};
 
 /// Variables, since each MPI ignores those of the others, where it would refuse their flags.
-const MPI_DEFAULTS: [(&str, &str); 12] = [
+const MPI_DEFAULTS: [(&str, &str); 13] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
@@ -15,7 +15,9 @@ const MPI_DEFAULTS: [(&str, &str); 12] = [
     // Jobs run side by side, and would all be bound to the same cores.
     ("OMPI_MCA_hwloc_base_binding_policy", "none"),
     ("PRTE_MCA_hwloc_default_binding_policy", "none"),
+    // With more ranks than cores, a rank that spins in MPI keeps the one that it waits for from running.
     ("OMPI_MCA_mpi_yield_when_idle", "1"),
+    ("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1"),
     // Looking for fast networks takes most of a short job's time.
     ("OMPI_MCA_pml", "ob1"),
     ("OMPI_MCA_btl", "self,vader"),
@@ -95,7 +97,7 @@ impl Program {
         self.env("OMPI_MCA_btl", "self,tcp")
             .env("MPIR_CVAR_NOLOCAL", "1")
             .env("FI_PROVIDER", "tcp")
-            .env("UCX_TLS", "self,tcp")
+            .env("MPIR_CVAR_CH4_NETMOD", "ofi")
     }
 
     /// Runs the program to its end. Panics if it reaches the time limit.
