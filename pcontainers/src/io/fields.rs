@@ -23,7 +23,8 @@ impl Separator {
     /// The fields, without padding or quotes, and without empty ones at the end.
     pub fn split(self, line: &str) -> Vec<&str> {
         let mut fields: Vec<_> = match self {
-            Separator::Blanks => line.split_whitespace().map(unquoted).collect(),
+            // A no-break space sets off thousands, and must not make two numbers of one.
+            Separator::Blanks => line.split_ascii_whitespace().map(unquoted).collect(),
             Separator::Mark(mark) => line.split(mark).map(unquoted).collect(),
         };
         while fields.last() == Some(&"") {

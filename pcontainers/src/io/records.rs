@@ -77,7 +77,9 @@ fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
         Cow::Owned(text) => Cow::Owned(trimmed(&text).to_owned()),
     };
     // Spreadsheets save an empty row as its separators.
-    text.contains(|c: char| c != ',' && c != ';' && !c.is_whitespace()).then_some(text)
+    let is_empty = !text.contains(|c: char| c != ',' && c != ';' && !c.is_whitespace());
+    let is_for_excel = line.offset == 0 && matches!(line.text, [b's', b'e', b'p', b'=', _]);
+    (!is_empty && !is_for_excel).then_some(text)
 }
 
 /// The cause that a parser gives is of no help if the file is not text at all.

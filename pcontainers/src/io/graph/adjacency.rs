@@ -48,7 +48,7 @@ impl Parser for Lists {
     }
 
     fn careful(&mut self, line: &str) -> Result<(), String> {
-        let is_separator = |c: char| c.is_whitespace() || c == ',' || c == ';';
+        let is_separator = |c: char| c.is_ascii_whitespace() || c == ',' || c == ';';
         let (vertex, rest) = line.split_once(|c| is_separator(c) || c == ':').unwrap_or((line, ""));
         let vertex = number("vertex", unquoted(vertex))?;
         let rest = rest.trim_start();

@@ -14,6 +14,7 @@ fn any_way_of_saving_gives_the_same_edges(world: &Group, dir: &Path) -> Result<(
     let mut texts = as_people_save(clean, '%');
     texts.extend(["\t", ",", ";", " , ", "   "].map(|separator| clean.replace(' ', separator)));
     texts.extend([
+        format!("sep=,\nsource,target,weight\n{}", clean.replace(' ', ",")),
         format!("from to cost\n{clean}"),
         format!("a;b;c\n{};;\n", clean.replace(' ', ";").replace('.', ",")),
         clean.replace('\n', " 1700000000 # when\n"),
@@ -49,6 +50,7 @@ fn the_first_bad_edge_is_named(world: &Group, dir: &Path) -> Result<()> {
         ("7 8", "has 2 fields, but the first edge has 3"),
         ("7 8 9 10", "has 4 fields"),
         ("7 8,5", "has 2 fields"),
+        ("7 8\u{a0}000", "has 2 fields"),
         ("7 x 1", "the target \"x\" is not a number"),
         ("-7 8 1", "the source \"-7\" is not between 0 and"),
         ("7 8 1,234", "write a decimal point"),
