@@ -29,6 +29,7 @@ pub mod matrix;
 mod parcel;
 pub mod saved;
 mod set;
+pub mod snapshot;
 mod union_find;
 mod vector;
 

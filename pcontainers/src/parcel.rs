@@ -35,6 +35,7 @@ macro_rules! for_each_number {
         })*
     };
 }
+pub(crate) use for_each_number;
 
 impl<T: Wire> Serialize for Parcel<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -191,6 +191,11 @@ impl Distribution {
         self.count_below(rank, indices.start)..self.count_below(rank, indices.end)
     }
 
+    /// The length of the blocks, if they are dealt in turn.
+    pub(crate) fn cyclic_block(&self) -> Option<usize> {
+        if let Layout::Dealt(dealt) = &self.layout { Some(dealt.block()) } else { None }
+    }
+
     /// The same distribution for another number of locations where it is a formula, and otherwise
     /// balanced blocks.
     pub(crate) fn adapted_to(&self, locations: usize) -> Self {

@@ -1,11 +1,12 @@
-//! Saving a graph's records, and loading them on any number of locations.
+//! Saving a graph's records to a file or a checkpoint, and loading them on any number of locations.
 
 use std::path::Path;
 
 use armi::{Group, Result, Wire};
 
-use super::PGraph;
+use super::{Direction, PGraph};
 use crate::saved;
+use crate::snapshot::{Checkpoint, Restore, Snapshot};
 
 const KIND: &str = "PGraph";
 
@@ -31,18 +32,42 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
         let file = saved::Reader::open(group, path, KIND)?;
-        let graph = Self::new(group, file.value("direction")?);
-        // Items come in the order of the table that held them, and would pile up in a smaller one
-        // of the same hash.
-        let mut piece = graph.object.local_mut();
-        piece.vertices.reserve(file.count("vertices")? / group.size());
-        piece.edges.reserve(file.count("edges")? / group.size());
-        drop(piece);
+        let (vertices, edges) = (file.count("vertices")?, file.count("edges")?);
+        let graph = Self::with_room(group, file.value("direction")?, vertices, edges);
         file.for_each::<(u64, V)>("vertices", |(id, data)| graph.insert_vertex(id, data))?;
         file.for_each::<(u64, u64, E)>("edges", |(source, target, data)| {
             graph.send_edge(source, target, data)
         })?;
         graph.fence()?;
         Ok(graph)
+    }
+
+    /// An empty graph with room for so many vertices and edges in all. Saved items come in the order
+    /// of the table that held them, and would pile up in a smaller one of the same hash.
+    #[track_caller]
+    fn with_room(group: &Group, direction: Direction, vertices: usize, edges: usize) -> Self {
+        let graph = Self::new(group, direction);
+        graph.object.local_mut().vertices.reserve(vertices / group.size());
+        graph.object.local_mut().edges.reserve(edges / group.size());
+        graph
+    }
+}
+
+/// As after [`load`](PGraph::load), it is not compact yet, and a repeated edge replaces the old.
+impl<V: Wire + Default, E: Wire + Clone> Snapshot for PGraph<V, E> {
+    fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
+        to.check_group(self.group())?;
+        to.shared("graph", &(self.direction(), self.vertex_count()?, self.edge_count()?))?;
+        let own = self.local();
+        to.items::<(u64, V)>("vertices", own.vertices())?;
+        to.items::<(u64, u64, E)>("edges", own.edges().map(|it| (it.source, it.target, it.data)))
+    }
+
+    fn restore(from: &Restore<'_>) -> Result<Self> {
+        let (direction, vertices, edges) = from.shared("graph")?;
+        let graph = Self::with_room(from.group(), direction, vertices, edges);
+        from.for_each::<(u64, V)>("vertices", |(id, data)| graph.insert_vertex(id, data))?;
+        from.for_each("edges", |(source, target, data)| graph.send_edge(source, target, data))?;
+        graph.fence().map(|()| graph)
     }
 }

@@ -168,7 +168,6 @@ impl Layout {
     }
 
     /// The same blocks, given out by `assign`, which gets each one's owner and number of cells.
-    #[expect(dead_code)]
     pub(crate) fn reassigned(
         &self,
         locations: usize,

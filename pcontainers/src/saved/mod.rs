@@ -33,4 +33,5 @@ mod shape;
 mod writer;
 
 pub use reader::Reader;
+pub(crate) use shape::shape_of;
 pub use writer::Writer;

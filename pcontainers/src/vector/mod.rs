@@ -6,6 +6,7 @@ mod handle;
 mod local;
 mod reshape;
 mod routing;
+mod snapshot;
 
 use std::cell::RefCell;
 use std::fmt;

@@ -8,6 +8,7 @@ mod map;
 mod matrix;
 mod saved;
 mod set;
+mod snapshot;
 mod support;
 mod union_find;
 mod vector;

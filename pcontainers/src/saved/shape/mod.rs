@@ -18,7 +18,7 @@ const MOST_DEPTH: usize = 64;
 /// How many kinds of made-up values are tried, to get past the parts that come before a node.
 const ATTEMPTS: usize = 64;
 
-pub(super) fn shape_of<T: DeserializeOwned>() -> String {
+pub(crate) fn shape_of<T: DeserializeOwned>() -> String {
     let probe = |path: &[usize]| {
         (0..ATTEMPTS).find_map(|attempt| match T::deserialize(Probe::along(path, attempt)) {
             Err(Stop::Found(found)) => Some(found),

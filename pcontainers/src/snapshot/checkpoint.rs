@@ -1,0 +1,203 @@
+//! Writing objects into a checkpoint.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::rc::Rc;
+
+use armi::{Error, Group, Result, Wire, codec};
+use bytemuck::Pod;
+use serde::Serialize;
+
+use super::Snapshot;
+use super::manifest::{Form, Key, Manifest, Section};
+use super::shelf::{Courier, PIECE, Shelf};
+
+/// A checkpoint in the making: see [`Store::checkpoint`](super::Store::checkpoint).
+///
+/// Its methods are collective: all members add the same names in the same order.
+pub struct Checkpoint<'a> {
+    pub(super) group: &'a Group,
+    pub(super) manifest: Manifest,
+    /// The sections of the last checkpoint that this one can share.
+    pub(super) earlier: &'a [Section],
+    pub(super) outlet: Outlet<'a>,
+    /// The names of the objects that are being saved, each with a slash.
+    pub(super) prefix: String,
+    pub(super) is_read_only: bool,
+}
+
+/// Where this member's parts go.
+#[derive(Clone, Copy)]
+pub(super) struct Outlet<'a> {
+    pub shelf: &'a RefCell<Shelf>,
+    pub courier: &'a Courier,
+    pub partner: Option<usize>,
+}
+
+/// Both copies of a part, as they grow.
+struct Part<'a> {
+    outlet: Outlet<'a>,
+    key: Key,
+    own: Vec<u8>,
+}
+
+impl Part<'_> {
+    #[track_caller]
+    fn append(&mut self, bytes: &[u8]) {
+        for piece in bytes.chunks(PIECE) {
+            self.own.extend_from_slice(piece);
+            if let Some(partner) = self.outlet.partner {
+                self.outlet.courier.append(partner, self.key, piece);
+            }
+        }
+    }
+
+    #[track_caller]
+    fn pack<T: Wire>(mut self, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
+        let (mut bytes, mut count) = (Vec::new(), 0_u64);
+        for item in items {
+            codec::append(&mut bytes, &item)?;
+            if count == 0 {
+                // Better to fail now than when the checkpoint is needed.
+                codec::from_bytes::<T>(&bytes)?;
+            }
+            count += 1;
+            if bytes.len() >= PIECE / 2 {
+                self.append(&bytes);
+                bytes.clear();
+            }
+        }
+        bytes.extend(count.to_le_bytes());
+        self.append(&bytes);
+        self.end();
+        Ok(())
+    }
+
+    #[track_caller]
+    fn end(self) {
+        if let Some(partner) = self.outlet.partner {
+            self.outlet.courier.end(partner, self.key);
+        }
+        self.outlet.shelf.borrow_mut().copies.insert(self.key, Rc::new(self.own));
+    }
+}
+
+impl<'a> Checkpoint<'a> {
+    /// The group whose objects are saved. Local.
+    pub fn group(&self) -> &'a Group {
+        self.group
+    }
+
+    /// Adds an object. Waits.
+    #[track_caller]
+    pub fn save(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
+        let outer = self.prefix.len();
+        self.prefix = self.new_name(name)? + "/";
+        let saved = object.snapshot(self);
+        self.prefix.truncate(outer);
+        saved
+    }
+
+    /// Adds an object that never changes. It is copied once: later checkpoints that add the same
+    /// name in this way share that copy. Waits.
+    #[track_caller]
+    pub fn save_read_only(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
+        let prefix = self.new_name(name)? + "/";
+        let earlier = self.earlier.iter().filter(|section| section.name.starts_with(&prefix));
+        if earlier.clone().count() > 0 && earlier.clone().all(|section| section.is_read_only) {
+            self.manifest.sections.extend(earlier.cloned());
+            return Ok(());
+        }
+        let outer = std::mem::replace(&mut self.is_read_only, true);
+        let saved = self.save(name, object);
+        self.is_read_only = outer;
+        saved
+    }
+
+    /// Adds a value that all members have alike. Rank 0's is the one that is kept. Does not wait.
+    #[track_caller]
+    pub fn shared<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
+        let key = self.add_section(name, Form::Shared.of::<V>(), 1)?;
+        if self.group.rank() == 0 { self.begin(key, 0).pack::<V>([value]) } else { Ok(()) }
+    }
+
+    /// Adds this member's own `items`, to be read back as `T`. They may be of any type that
+    /// serialises as `T` does, such as `&T`. Does not wait.
+    #[track_caller]
+    pub fn items<T: Wire>(
+        &mut self,
+        name: &str,
+        items: impl IntoIterator<Item: Serialize>,
+    ) -> Result<()> {
+        let key = self.add_section(name, Form::Items.of::<T>(), self.group.size())?;
+        self.begin(key, 0).pack::<T>(items)
+    }
+
+    /// Adds this member's own plain data, the `slices` end to end, at the speed of `memcpy`. Does
+    /// not wait.
+    #[track_caller]
+    pub fn plain<'s, E: Pod + Wire>(
+        &mut self,
+        name: &str,
+        slices: impl IntoIterator<Item = &'s [E]>,
+    ) -> Result<()> {
+        let key = self.add_section(name, Form::Plain.of::<E>(), self.group.size())?;
+        let slices: Vec<&[u8]> = slices.into_iter().map(bytemuck::cast_slice).collect();
+        let mut part = self.begin(key, slices.iter().map(|slice| slice.len()).sum());
+        for slice in slices {
+            part.append(slice);
+        }
+        part.end();
+        Ok(())
+    }
+
+    /// For a container: checks that it is on the group of the checkpoint.
+    #[track_caller]
+    pub(crate) fn check_group(&self, group: &Group) -> Result<()> {
+        if group != self.group {
+            let name = self.prefix.trim_end_matches('/');
+            return Err(Error::misuse(format!("{name:?} is on another group than the checkpoint")));
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn new_name(&self, name: &str) -> Result<String> {
+        let full = format!("{}{name}", self.prefix);
+        let is_taken = |section: &Section| {
+            section.name.strip_prefix(&full).is_some_and(|rest| matches!(rest.get(..1), Some("/")))
+                || section.name == full
+        };
+        if name.contains('/') {
+            return Err(Error::misuse(format!("the name {name:?} in a checkpoint has a slash")));
+        } else if self.manifest.sections.iter().any(is_taken) {
+            return Err(Error::misuse(format!("the checkpoint has {full:?} already")));
+        }
+        Ok(full)
+    }
+
+    /// Returns the key of this member's part.
+    #[track_caller]
+    fn add_section(&mut self, name: &str, form: String, parts: usize) -> Result<Key> {
+        let (name, is_read_only) = (self.new_name(name)?, self.is_read_only);
+        let Manifest { number, successions, sections, .. } = &mut self.manifest;
+        let id = (*number, sections.len());
+        sections.push(Section { name, form, id, parts, epoch: successions.len(), is_read_only });
+        Ok((id, self.group.rank()))
+    }
+
+    #[track_caller]
+    fn begin(&self, key: Key, capacity: usize) -> Part<'a> {
+        if let Some(partner) = self.outlet.partner {
+            self.outlet.courier.begin(partner, key, capacity);
+        }
+        let own = self.outlet.shelf.borrow_mut().blank(key, capacity);
+        Part { outlet: self.outlet, key, own }
+    }
+}
+
+impl fmt::Debug for Checkpoint<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Checkpoint").field(&self.manifest.number).finish()
+    }
+}

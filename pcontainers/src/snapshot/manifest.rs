@@ -1,0 +1,86 @@
+//! What a checkpoint consists of.
+
+use armi::{Group, Wire};
+use serde::{Deserialize, Serialize};
+
+use super::Succession;
+use crate::saved::shape_of;
+
+/// The checkpoint that wrote a section, and the section's position in it.
+pub(super) type SectionId = (u64, usize);
+
+/// A part: its section, and the rank that wrote it.
+pub(super) type Key = (SectionId, usize);
+
+/// Part of the format on disk, with the types in it: fields keep their names and their order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub number: u64,
+    /// The world ranks of the group that last wrote or restored it.
+    pub team: Vec<usize>,
+    /// How the group has changed since the oldest section was written.
+    pub successions: Vec<Succession>,
+    pub sections: Vec<Section>,
+    /// The last two checkpoints that went to the folder, the older first.
+    pub on_disk: Vec<OnDisk>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Section {
+    /// With those of the objects that it is in: `model/weights/elements`.
+    pub name: String,
+    pub form: String,
+    pub id: SectionId,
+    /// The ranks below this wrote a part.
+    pub parts: usize,
+    /// How many successions came before it.
+    pub epoch: usize,
+    pub is_read_only: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct OnDisk {
+    pub number: u64,
+    /// Its read-only sections, and the number of the file that has them.
+    pub read_only: (Vec<SectionId>, u64),
+}
+
+/// How a section is written.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Form {
+    Shared,
+    Items,
+    Plain,
+}
+
+impl Form {
+    pub fn of<T: Wire>(self) -> String {
+        format!("{} {}", format!("{self:?}").to_lowercase(), shape_of::<T>())
+    }
+}
+
+impl Section {
+    pub fn keys(&self) -> impl Iterator<Item = Key> + use<> {
+        let id = self.id;
+        (0..self.parts).map(move |origin| (id, origin))
+    }
+}
+
+impl Manifest {
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.sections.iter().flat_map(Section::keys)
+    }
+
+    pub fn has(&self, (id, _): &Key) -> bool {
+        self.sections.iter().any(|section| section.id == *id)
+    }
+
+    /// The rank that now stands for the one that wrote a part, if any does.
+    pub fn heir(&self, section: &Section, origin: usize) -> Option<usize> {
+        self.successions[section.epoch..].iter().try_fold(origin, |rank, next| next.heir(rank))
+    }
+}
+
+pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
+    (0..group.size()).map(|rank| group.world_rank(rank)).collect()
+}

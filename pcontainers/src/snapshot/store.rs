@@ -1,0 +1,148 @@
+//! The store, and how it commits a checkpoint.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use armi::{Group, Result};
+
+use super::checkpoint::{Checkpoint, Outlet};
+use super::folder::Folder;
+use super::manifest::{Key, Manifest, world_ranks};
+use super::partners::partners;
+use super::shelf::{Courier, Shelf};
+
+/// One location's share of the checkpoints of a job. It belongs to no group, and so outlives any.
+///
+/// See the [module](super) for an example.
+#[derive(Default)]
+pub struct Store {
+    pub(super) shelf: Rc<RefCell<Shelf>>,
+    /// The last checkpoint that is known here to be whole.
+    pub(super) latest: Option<Manifest>,
+    /// A later one, all of whose own parts this location has written.
+    pub(super) pending: Option<Manifest>,
+    /// The parts of `latest` that this location writes to the folder.
+    pub(super) kept: BTreeSet<Key>,
+    /// No checkpoint that this location has heard of has a higher number.
+    pub(super) last_number: u64,
+    /// Whether a caller here has been promised a checkpoint.
+    pub(super) has_committed: bool,
+    pub(super) folder: Option<Folder>,
+}
+
+impl Store {
+    /// A store in memory alone. Local.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A store that also writes each checkpoint to `folder`, and falls back to it. Local.
+    ///
+    /// The folder keeps the last two checkpoints. `identity` names the program and its input, say by
+    /// a hash: a folder that was written under another is refused. All members must see the folder
+    /// under the same path.
+    pub fn with_folder(folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
+        let folder = Folder { path: folder.into(), identity: identity.into() };
+        Store { folder: Some(folder), ..Self::default() }
+    }
+
+    /// The bytes of all the copies that this location holds. Local.
+    pub fn bytes(&self) -> usize {
+        self.shelf.borrow().copies.values().map(|copy| copy.len()).sum()
+    }
+
+    /// Makes a checkpoint of all that `save` adds to it, atomically: after an error or a loss, a
+    /// restore finds either all of it or the previous one.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn checkpoint(
+        &mut self,
+        group: &Group,
+        save: impl FnOnce(&mut Checkpoint<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let courier = Courier::new(group, &self.shelf);
+        let (manifest, partner) = self.begin(group)?;
+        let continued = self.latest.as_ref().filter(|_| !manifest.sections.is_empty());
+        let mut checkpoint = Checkpoint {
+            group,
+            earlier: continued.map_or(&[], |latest| &latest.sections),
+            manifest: Manifest { sections: Vec::new(), ..manifest },
+            outlet: Outlet { shelf: &self.shelf, courier: &courier, partner },
+            prefix: String::new(),
+            is_read_only: false,
+        };
+        save(&mut checkpoint)?;
+        let mut manifest = checkpoint.manifest;
+        let contents = manifest.sections.iter().map(|it| format!("{}: {}", it.name, it.form));
+        group.agree("the contents of a checkpoint", Vec::from_iter(contents))?;
+        self.pending = Some(manifest.clone());
+        courier.finish()?;
+
+        self.shelf.borrow_mut().free_unused();
+        self.adopt_pending(group);
+        if let Some(folder) = &self.folder {
+            let shelf = self.shelf.borrow();
+            let parts = self.kept.iter().map(|key| (*key, shelf.copies[key].clone())).collect();
+            drop(shelf);
+            folder.write(group, &mut manifest, parts)?;
+            self.latest = Some(manifest);
+        }
+        self.has_committed = true;
+        Ok(())
+    }
+
+    /// Collective: agrees on the new checkpoint's number, and on what it goes on from. Returns that
+    /// under the new number, and this member's partner.
+    #[track_caller]
+    fn begin(&mut self, group: &Group) -> Result<(Manifest, Option<usize>)> {
+        let team = world_ranks(group);
+        let version = |of: &Manifest| (of.number, of.successions.len(), of.team == team);
+        let own = (group.node(), self.last_number, self.latest.as_ref().map(version));
+        let members = group.all_gather(own)?;
+        let newest = members.iter().filter_map(|member| member.2).max();
+        // Only the fence of some members may have seen the last checkpoint through.
+        if self.pending.as_ref().is_some_and(|it| Some(it.number) == newest.map(|it| it.0)) {
+            self.adopt_pending(group);
+        }
+        self.last_number = members.iter().map(|member| member.1).max().unwrap_or(0);
+        self.pending = None;
+        self.shelf.borrow_mut().keep_only(self.latest.as_ref().unwrap_or(&Manifest::default()));
+        if let (Some(folder), None) = (&self.folder, newest) {
+            self.last_number = self.last_number.max(folder.claim(group)?);
+        }
+        self.last_number += 1;
+
+        let goes_on = members.iter().all(|member| member.2 == newest);
+        let base = match self.latest.clone() {
+            Some(latest) if goes_on && latest.team == team => latest,
+            other => {
+                let on_disk = other.map(|latest| latest.on_disk).unwrap_or_default();
+                Manifest { team, on_disk, ..Manifest::default() }
+            }
+        };
+        let nodes: Vec<_> = members.iter().map(|member| member.0).collect();
+        Ok((Manifest { number: self.last_number, ..base }, partners(&nodes)[group.rank()]))
+    }
+
+    fn adopt_pending(&mut self, group: &Group) {
+        let Some(manifest) = self.pending.take() else { return };
+        self.shelf.borrow_mut().keep_only(&manifest);
+        self.kept.retain(|key| manifest.has(key));
+        let is_own = |&((number, _), origin): &Key| {
+            number == manifest.number && manifest.team[origin] == group.world_rank(group.rank())
+        };
+        self.kept.extend(manifest.keys().filter(is_own));
+        self.latest = Some(manifest);
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let latest = self.latest.as_ref().map(|latest| latest.number);
+        f.debug_struct("Store").field("latest", &latest).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,76 @@
+//! Who takes over what when a checkpoint goes to another group.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+
+use serde::{Deserialize, Serialize};
+
+/// Where the blocks of a restored container go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// Members keep their blocks. A newcomer takes over those of one that is gone, and any others
+    /// go, whole, to whoever has least. If the group has grown, this is [`Recut`](Self::Recut).
+    KeepBlocks,
+    /// The blocks are cut anew, in equal shares.
+    Recut,
+}
+
+/// One change of the group. This is a plain value: none of its methods communicates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Succession {
+    heirs: Vec<Option<usize>>,
+    locations: usize,
+    is_recut: bool,
+}
+
+impl Succession {
+    /// From one group to another, both given by their world ranks.
+    pub(super) fn new(old: &[usize], new: &[usize], placement: Placement) -> Self {
+        let ranks: BTreeMap<usize, usize> = new.iter().copied().zip(0..).collect();
+        let known: BTreeSet<_> = old.iter().collect();
+        let mut newcomers = (0..new.len()).filter(|&rank| !known.contains(&new[rank]));
+        let heirs = old.iter().map(|old| ranks.get(old).copied().or_else(|| newcomers.next()));
+        let is_recut = placement == Placement::Recut || new.len() > old.len();
+        Succession { heirs: heirs.collect(), locations: new.len(), is_recut }
+    }
+
+    /// The new rank of the member that had `rank`, or of the newcomer in its place.
+    pub fn heir(&self, rank: usize) -> Option<usize> {
+        self.heirs.get(rank).copied().flatten()
+    }
+
+    /// The size of the new group.
+    pub fn locations(&self) -> usize {
+        self.locations
+    }
+
+    /// Whether blocks are to be cut anew.
+    pub fn is_recut(&self) -> bool {
+        self.is_recut
+    }
+
+    /// Whether every rank has itself for an heir, and there are no others.
+    pub(crate) fn keeps_ranks(&self) -> bool {
+        self.heirs.iter().copied().eq((0..self.locations).map(Some))
+    }
+
+    /// The new owners of `blocks`, each given as its old owner and its size: that one's heir, or else
+    /// whoever has least.
+    pub fn assign(&self, blocks: &[(usize, usize)]) -> Vec<usize> {
+        let mut loads = vec![0; self.locations];
+        for &(owner, size) in blocks {
+            self.heir(owner).into_iter().for_each(|heir| loads[heir] += size);
+        }
+        let mut lightest: BinaryHeap<_> = loads.into_iter().zip(0..).map(Reverse).collect();
+        let mut adopt = |size| {
+            let mut least = lightest.peek_mut().expect("a group has a member");
+            least.0.0 += size;
+            least.0.1
+        };
+        blocks
+            .iter()
+            .map(|&(owner, size)| self.heir(owner).unwrap_or_else(|| adopt(size)))
+            .collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! A vector in a checkpoint.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+
+use armi::{Result, Wire};
+use bytemuck::Pod;
+
+use super::PVector;
+use crate::Distribution;
+use crate::matrix::{Indices, recut_block};
+use crate::parcel::{Parcel, for_each_number, parcel_len, parcels};
+use crate::snapshot::{Checkpoint, Restore, Snapshot, Succession};
+
+/// Cyclic blocks beyond this many a location are dealt anew: a table of them would be too long.
+const MOST_BLOCKS_A_LOCATION: usize = 256;
+
+/// Numbers are copied at the speed of `memcpy`, and other elements are packed one by one.
+impl<T: Wire> Snapshot for PVector<T> {
+    fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
+        to.check_group(self.group())?;
+        self.fence()?;
+        to.shared("distribution", self.distribution())?;
+        let piece = self.object.local();
+        for_each_number!(Number => {
+            if let Some(numbers) = (&piece.items as &dyn Any).downcast_ref::<Vec<Number>>() {
+                return to.plain("elements", [&numbers[..]]);
+            }
+        });
+        to.items::<T>("elements", &piece.items)
+    }
+
+    fn restore(from: &Restore<'_>) -> Result<Self> {
+        let old: Distribution = from.shared("distribution")?;
+        let new = from.successions("elements")?.iter().try_fold(old.clone(), after)?;
+        for_each_number!(Number => {
+            if TypeId::of::<T>() == TypeId::of::<Number>() {
+                let vector: Box<dyn Any> = Box::new(restore_plain::<Number>(from, &old, new)?);
+                return Ok(*vector.downcast().expect("the types have been compared"));
+            }
+        });
+        restore_items(from, &old, new)
+    }
+}
+
+/// The distribution after a change of the group. It follows a matrix whose rows lie in the same way.
+fn after(old: Distribution, change: &Succession) -> Result<Distribution> {
+    let (len, locations) = (old.len(), change.locations());
+    if change.keeps_ranks() || (change.is_recut() && locations == old.locations()) {
+        return Ok(old);
+    }
+    let blocks: Vec<_> = match old.cyclic_block() {
+        Some(block) if block == 1 || len / block > MOST_BLOCKS_A_LOCATION * old.locations() => {
+            return Ok(old.adapted_to(locations));
+        }
+        Some(block) if change.is_recut() => {
+            let block = recut_block(len, block, old.locations(), locations);
+            return Distribution::block_cyclic(len, locations, block);
+        }
+        None if change.is_recut() => return Ok(Distribution::block(len, locations)),
+        _ => old.runs(0..len).map(|(place, run)| (place.owner, run.len())).collect(),
+    };
+    let lengths = blocks.iter().map(|block| block.1);
+    Distribution::from_runs(locations, change.assign(&blocks).into_iter().zip(lengths))
+}
+
+#[track_caller]
+fn restore_plain<E: Pod + Wire>(
+    from: &Restore<'_>,
+    old: &Distribution,
+    new: Distribution,
+) -> Result<PVector<E>> {
+    let (group, parts) = (from.group(), from.plain::<E>("elements")?);
+    let items = group.register(bytemuck::zeroed_vec::<E>(new.local_len(group.rank())));
+    let put =
+        |items: &mut Vec<E>, at: usize, run: &[E]| items[at..][..run.len()].copy_from_slice(run);
+    for (origin, part) in &parts {
+        let held = Indices::new(old.ranges(*origin));
+        // This member's own share comes last, so that the others need not wait for it.
+        for to in (group.rank() + 1..group.size()).chain(0..=group.rank()) {
+            let runs = held.overlap(&Indices::new(new.ranges(to)));
+            for run in runs.into_iter().flat_map(|run| run.pieces(parcel_len::<E>())) {
+                let values = &part[run.from..][..run.len];
+                if to == group.rank() {
+                    put(&mut items.local_mut(), run.to, values);
+                } else {
+                    items.slice_rmi(to, put, run.to, values);
+                }
+            }
+        }
+    }
+    PVector::from_parts(group, new, items.into_inner()?)
+}
+
+/// No index travels: the elements of one part reach each owner in the order of their indices.
+#[track_caller]
+fn restore_items<T: Wire>(
+    from: &Restore<'_>,
+    old: &Distribution,
+    new: Distribution,
+) -> Result<PVector<T>> {
+    let group = from.group();
+    let by_origin = group.register(BTreeMap::<usize, Vec<T>>::new());
+    let append = |parts: &mut BTreeMap<usize, Vec<T>>, (origin, mut parcel): (_, Parcel<T>)| {
+        parts.entry(origin).or_default().append(&mut parcel.0);
+    };
+    for (origin, items) in from.items::<T>("elements")? {
+        let (mut items, mut by_owner) = (items.into_iter(), BTreeMap::<usize, Vec<T>>::new());
+        for (place, run) in old.ranges(origin).flat_map(|range| new.runs(range)) {
+            by_owner.entry(place.owner).or_default().extend(items.by_ref().take(run.len()));
+        }
+        if let Some(own) = by_owner.remove(&group.rank()) {
+            by_origin.local_mut().insert(origin, own);
+        }
+        for (owner, items) in by_owner {
+            for parcel in parcels(items.into_iter()) {
+                by_origin.async_rmi(owner, append, (origin, parcel));
+            }
+        }
+    }
+    let parts = by_origin.into_inner()?.into_iter().collect();
+    let items = old.interleave(new.ranges(group.rank()), parts);
+    PVector::from_parts(group, new, items)
+}
