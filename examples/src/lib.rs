@@ -3,10 +3,12 @@
 #![forbid(unsafe_code)]
 
 pub mod laplace;
+mod losses;
 mod progress;
 mod random;
 pub mod transport;
 
+pub use losses::{Kill, report_losses};
 pub use progress::Progress;
 pub use random::random;
 

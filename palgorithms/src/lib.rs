@@ -27,6 +27,7 @@ pub mod graph;
 pub mod linalg;
 mod prange;
 mod random;
+pub mod resilient;
 mod sort;
 mod sort_lines;
 mod standard;

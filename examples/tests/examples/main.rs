@@ -2,6 +2,7 @@
 
 mod graph;
 mod grids;
+mod resilient;
 mod sample_sort;
 mod word_count;
 

@@ -4,6 +4,7 @@ mod graph;
 mod layouts;
 mod linalg;
 mod prange;
+mod resilient;
 mod sort;
 mod sort_at_scale;
 mod sort_lines;

@@ -1,0 +1,125 @@
+use std::fs;
+
+use testkit::{Output, Program};
+
+fn resilient(arguments: &str) -> Program {
+    testkit::example!("resilient").args(arguments.split(' ')).env("ARMI_THREADS", "4")
+}
+
+fn numbers(text: &str) -> Vec<f64> {
+    text.lines().map(|line| line.parse().expect("a number")).collect()
+}
+
+#[track_caller]
+fn assert_result(output: &Output, expected: &[f64]) {
+    let found = numbers(&output.assert_success().stdout);
+    let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-9 * b.abs();
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_close), "{output}");
+}
+
+#[track_caller]
+fn assert_says(output: &Output, code: i32, phrases: &[&str]) {
+    let says_all = phrases.iter().all(|phrase| output.stderr.contains(phrase));
+    assert!(output.code == Some(code) && says_all, "{output}");
+}
+
+/// The arguments of a small job, and its result on one location.
+fn undisturbed(algorithm: &str) -> (String, Vec<f64>) {
+    let job = format!("{algorithm} --size 150 --iterations 8 --checkpoint-every 3");
+    let result = numbers(&resilient(&job).env("ARMI_THREADS", "1").run().assert_success().stdout);
+    (job, result)
+}
+
+#[test]
+fn kills_change_no_result() {
+    for (algorithm, mode) in [("pagerank", "spare"), ("linreg", "shrink"), ("logreg", "rebalance")]
+    {
+        let (job, expected) = undisturbed(algorithm);
+        let output = resilient(&format!("{job} --mode {mode} --kill 0@5 --kill 2@8")).run();
+        assert_result(&output, &expected);
+        let story =
+            "lost rank 0\nresumed from iteration 3\nlost rank 2\nresumed from iteration 6\n";
+        assert_says(&output, 0, &[story]);
+    }
+}
+
+#[test]
+fn a_job_that_was_killed_whole_resumes_from_its_folder() -> std::io::Result<()> {
+    let ((job, expected), dir) = (undisturbed("linreg"), tempfile::tempdir()?);
+    let run = |job: &str, ranks| {
+        resilient(job).arg("--checkpoint-dir").arg(dir.path()).env("ARMI_THREADS", ranks).run()
+    };
+    assert_says(&run(&format!("{job} --kill 0@7 --kill 1@7"), "2"), 1, &["every rank was lost"]);
+    assert_says(&run("linreg --size 151", "2"), 1, &["another program or input"]);
+    assert_says(&run("linreg --size 150 --iterations 2", "2"), 1, &["past --iterations 2"]);
+    let output = run(&job, "5");
+    assert_result(&output, &expected);
+    assert_says(&output, 0, &["resumed from iteration 6"]);
+    fs::write(dir.path().join("checkpoint-00000003.armi"), "ARMISAVE")?;
+    let output = run(&job, "3");
+    assert_result(&output, &expected);
+    assert_says(&output, 0, &["warning", "00000003", "resumed from iteration 3"]);
+    Ok(())
+}
+
+#[test]
+fn the_users_files_give_the_known_results() -> std::io::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let run = |arguments: &str, name: &str, text: &str| {
+        fs::write(dir.path().join(name), text).expect("a file");
+        resilient(arguments).args(["--kill", "1@2", "--input"]).arg(dir.path().join(name)).run()
+    };
+    let ranks = [20.0 / 57.0, 37.0 / 57.0];
+    assert_result(&run("pagerank", "a.txt", "70 900\n70 900\n"), &ranks);
+    let matrix = "%%MatrixMarket matrix coordinate real general\n";
+    assert_result(&run("pagerank", "a.mtx", &format!("{matrix}2 2 1\n1 2 5\n")), &ranks);
+    assert_result(&run("linreg", "b.csv", "one,x,y\n1,0,1\n1,1,2\n1,2,6\n"), &[0.5, 2.5]);
+    assert_result(&run("linreg", "b.mtx", &format!("{matrix}2 2 2\n2 1 4\n2 2 3\n")), &[0.75]);
+    assert_result(&run("logreg --ridge 0", "c.csv", "1,1\n1,-1\n1,1\n"), &[2_f64.ln()]);
+    assert_says(&run("logreg", "d.csv", "1,1\n1,2\n"), 1, &["must be 0 and 1"]);
+    assert_says(&run("linreg", "e.csv", "1,1\n1,2,3\n"), 1, &["e.csv"]);
+    assert_says(&run("linreg", "f.csv", "1,1\n1,inf\n"), 1, &["f.csv"]);
+    Ok(())
+}
+
+/// Each run kills one or two of four processes: any rank, the idle spare too, at any iteration from
+/// before the first checkpoint to after the last step.
+#[cfg(feature = "mpi")]
+fn kill_processes(runs: std::ops::Range<usize>) {
+    if std::env::var_os("TEST_REAL_KILLS").is_none() {
+        eprintln!("skipped: real kills need scripts/test.sh --full kills");
+        return;
+    }
+    let jobs = ["pagerank", "linreg", "logreg"].map(undisturbed);
+    for run in runs {
+        let ((job, expected), dir) = (&jobs[run % 3], tempfile::tempdir().expect("a folder"));
+        let mode = ["spare", "shrink", "rebalance"][run / 4 % 3];
+        let kills = [(run % 4, run * 4 % 9), ((run + 1 + run / 5 % 3) % 4, run * 7 % 9)];
+        let kills = &kills[..1 + run / 2 % 2];
+        let mut program = resilient(&format!("{job} --mode {mode}")).env("ARMI_THREADS", "1");
+        for (rank, iteration) in kills {
+            program = program.args(["--kill", &format!("{rank}@{iteration}")]);
+        }
+        if kills.len() > 1 {
+            program = program.arg("--checkpoint-dir").arg(dir.path());
+        }
+        let output = program.mpirun(4).run();
+        assert_result(&output, expected);
+        for (rank, _) in kills {
+            assert_says(&output, 0, &[&format!("lost rank {rank}\n"), "resumed from iteration"]);
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "mpi")]
+fn a_few_real_kills_change_no_result() {
+    kill_processes(0..4);
+}
+
+#[test]
+#[cfg(feature = "mpi")]
+#[ignore = "slow"]
+fn fifty_runs_with_real_kills_change_no_result() {
+    kill_processes(4..54);
+}

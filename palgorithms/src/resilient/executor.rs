@@ -1,0 +1,111 @@
+//! The executor's settings.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use armi::{Error, Group, Result};
+use pcontainers::snapshot::Store;
+
+use super::job::Job;
+use super::{Application, Interval};
+
+/// What becomes of a lost worker's share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// The survivors keep their blocks, and take over its blocks whole. Least data moves.
+    #[default]
+    Shrink,
+    /// The blocks are cut anew, so that the survivors' shares are equal.
+    Rebalance,
+    /// This many of the last ranks idle, and one takes its place. When none is left, as `Shrink`.
+    Spare(usize),
+}
+
+/// Runs an [`Application`] with checkpoints, and recovers it after each loss. The
+/// [module](super) has an example.
+///
+/// This is a plain value, and only [`run`](Self::run) communicates. All members use the same settings.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Executor {
+    pub(super) mode: Mode,
+    pub(super) interval: Interval,
+    folder: Option<(PathBuf, String)>,
+    /// World rank and iteration.
+    pub(super) kills: Vec<(usize, u64)>,
+}
+
+/// How an application ended, on one survivor.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome<Output> {
+    /// What [`Application::finish`] returned here. `None` on a spare that was idle.
+    pub output: Option<Output>,
+    /// The world at the end, with the idle spares.
+    pub survivors: Group,
+    /// The world ranks that were lost.
+    pub lost: Vec<usize>,
+}
+
+impl Default for Executor {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Executor {
+    /// Shrinks, keeps checkpoints in memory alone, and expects a failure an hour.
+    pub fn new() -> Self {
+        let interval = Interval::Auto { time_between_failures: Duration::from_secs(3600) };
+        Executor { mode: Mode::default(), interval, folder: None, kills: Vec::new() }
+    }
+
+    /// Sets what becomes of a lost worker's share.
+    pub fn mode(self, mode: Mode) -> Self {
+        Executor { mode, ..self }
+    }
+
+    /// Sets when to take checkpoints. There is always one before the first step.
+    pub fn interval(self, interval: Interval) -> Self {
+        Executor { interval, ..self }
+    }
+
+    /// Also writes checkpoints to a folder, and resumes from one that is there: see
+    /// [`Store::with_folder`].
+    pub fn folder(self, folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
+        Executor { folder: Some((folder.into(), identity.into())), ..self }
+    }
+
+    /// To rehearse a failure: the location with this world rank [dies](Group::die) when the workers
+    /// have taken so many steps, before any checkpoint of them.
+    pub fn kill(mut self, rank: usize, iterations: u64) -> Self {
+        self.kills.push((rank, iterations));
+        self
+    }
+
+    /// Runs `application` to its end. Collective over the whole world, in a
+    /// [resilient](armi::Runtime::resilient) run; waits.
+    ///
+    /// # Errors
+    /// Any of the application's own; and those of [`Store::restore`], such as the loss of both copies.
+    #[track_caller]
+    pub fn run<A: Application>(
+        &self,
+        world: &Group,
+        application: &mut A,
+    ) -> Result<Outcome<A::Output>> {
+        let (size, spares) = (world.size(), if let Mode::Spare(n) = self.mode { n } else { 0 });
+        if spares >= size {
+            return Err(Error::misuse(format!(
+                "{spares} spares leave no worker among {size} ranks"
+            )));
+        }
+        self.interval.check()?;
+        let store = match &self.folder {
+            Some((folder, identity)) => Store::with_folder(folder, identity),
+            None => Store::new(),
+        };
+        Job::new(self, application, store, world, size - spares).run()
+    }
+}

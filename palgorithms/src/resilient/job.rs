@@ -1,0 +1,186 @@
+//! One location's part in running an application.
+//!
+//! A job goes in rounds. In each, the survivors agree on the workers, restore the last checkpoint
+//! there, and step on until they finish, move, or learn of a loss. Every round ends in `recover` on
+//! everyone. If that finds no new loss, then no wait of the round has failed anywhere, so all have
+//! left it for the same reason. Otherwise all start another, whatever each one saw: nobody returns
+//! while another may still need it.
+
+use armi::{Group, Object, Result};
+use pcontainers::snapshot::{Placement, Restore, Store};
+use serde::{Deserialize, Serialize};
+
+use super::interval::Schedule;
+use super::roster::{Roster, world_ranks};
+use super::{Application, Executor, Mode, Outcome};
+
+/// Beside the application's own names in a checkpoint.
+const ITERATION: &str = "executor's iteration";
+
+/// What the first worker tells an idle location.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Order {
+    Finish,
+    Regroup,
+    Die,
+}
+
+type Orders = Object<Option<Order>>;
+
+/// How a round ended here, if not by a loss.
+enum End<Output> {
+    Finished(Option<Output>),
+    Regrouping,
+}
+
+pub(super) struct Job<'a, A> {
+    settings: &'a Executor,
+    application: &'a mut A,
+    store: Store,
+    world: Group,
+    roster: Roster,
+    lost: Vec<usize>,
+}
+
+impl<'a, A: Application> Job<'a, A> {
+    pub fn new(
+        settings: &'a Executor,
+        application: &'a mut A,
+        store: Store,
+        world: &Group,
+        workers: usize,
+    ) -> Self {
+        let roster = Roster::new(world, workers);
+        Job { settings, application, store, world: world.clone(), roster, lost: Vec::new() }
+    }
+
+    #[track_caller]
+    pub fn run(mut self) -> Result<Outcome<A::Output>> {
+        loop {
+            let end = match self.round() {
+                Err(error) if error.lost_ranks().is_empty() => return Err(error),
+                end => end,
+            };
+            let survivors = self.world.recover()?;
+            let (mut lost, living) = (world_ranks(&self.world), world_ranks(&survivors));
+            lost.retain(|rank| living.binary_search(rank).is_err());
+            if !lost.is_empty() {
+                self.application.on_loss(&survivors, &lost);
+                self.lost.extend(lost);
+            } else if let End::Finished(output) = end? {
+                return Ok(Outcome { output, survivors, lost: self.lost });
+            }
+            self.world = survivors;
+        }
+    }
+
+    #[track_caller]
+    fn round(&mut self) -> Result<End<A::Output>> {
+        let (world, mode) = (self.world.clone(), self.settings.mode);
+        let orders: Orders = world.register(None);
+        self.roster = world.all_reduce(self.roster.clone(), Ord::max)?;
+        self.roster.mend(&world, matches!(mode, Mode::Spare(_)));
+        let place = self.roster.place_of(world.world_rank(world.rank()));
+        let group = world.split(place.is_some().into(), place.unwrap_or(0))?;
+
+        let began = world.now();
+        let placement =
+            if mode == Mode::Rebalance { Placement::Recut } else { Placement::KeepBlocks };
+        let load =
+            |from: &Restore<'_>| Ok((from.shared(ITERATION)?, self.application.restore(from)?));
+        let restored = self.store.restore_on(&world, place.map(|_| &group), placement, load)?;
+        if place.is_none() {
+            world.wait_until(|| orders.local().is_some())?;
+            let order = *orders.local();
+            return match order {
+                Some(Order::Die) => world.die(),
+                Some(Order::Regroup) => Ok(End::Regrouping),
+                _ => Ok(End::Finished(None)),
+            };
+        }
+        let interval = self.settings.interval;
+        let schedule = restored.as_ref().map(|it| Schedule::new(interval, &group, it.0, began));
+        let (iteration, state) = match restored {
+            Some(restored) => restored,
+            None => (0, self.application.start(&group)?),
+        };
+        if schedule.is_some() || !self.lost.is_empty() {
+            self.application.on_resume(&group, iteration);
+        }
+        let crew = Crew { workers: group, orders, idle: self.idle() };
+        self.work(&crew, state, iteration, schedule)
+    }
+
+    /// Ranks in the world.
+    fn idle(&self) -> Vec<usize> {
+        let is_idle = |&rank: &usize| self.roster.place_of(self.world.world_rank(rank)).is_none();
+        (0..self.world.size()).filter(is_idle).collect()
+    }
+
+    /// Without a `schedule`, there is no checkpoint yet.
+    #[track_caller]
+    fn work(
+        &mut self,
+        crew: &Crew,
+        mut state: A::State,
+        mut iteration: u64,
+        mut schedule: Option<Schedule>,
+    ) -> Result<End<A::Output>> {
+        let workers = &crew.workers;
+        let mut next_workers = None;
+        loop {
+            self.rehearse_kills(crew, iteration);
+            if self.application.is_finished(&state, iteration)? {
+                let output = self.application.finish(state)?;
+                crew.order(Order::Finish, |_| true);
+                return Ok(End::Finished(Some(output)));
+            }
+            let is_due = match &mut schedule {
+                Some(schedule) if next_workers.is_none() => schedule.is_due(workers, iteration)?,
+                _ => true,
+            };
+            if is_due {
+                let began = workers.now();
+                self.store.checkpoint(workers, |to| {
+                    to.shared(ITERATION, &iteration)?;
+                    self.application.checkpoint(&state, to)
+                })?;
+                schedule = Some(Schedule::new(self.settings.interval, workers, iteration, began));
+            }
+            if let Some(next_workers) = next_workers {
+                workers.agree("the workers to go on with", Vec::clone(&next_workers))?;
+                self.roster.replace(&self.world, next_workers)?;
+                crew.order(Order::Regroup, |_| true);
+                return Ok(End::Regrouping);
+            }
+            self.application.step(&mut state, iteration)?;
+            iteration += 1;
+            next_workers = self.application.review(&state, iteration)?;
+        }
+    }
+
+    fn rehearse_kills(&self, crew: &Crew, iteration: u64) {
+        let is_due = |rank| self.settings.kills.contains(&(self.world.world_rank(rank), iteration));
+        crew.order(Order::Die, is_due);
+        if is_due(self.world.rank()) {
+            self.world.die();
+        }
+    }
+}
+
+/// The workers of one round, and their line to the idle.
+struct Crew {
+    workers: Group,
+    orders: Orders,
+    idle: Vec<usize>,
+}
+
+impl Crew {
+    /// The first order that a location gets is the one that holds.
+    fn order(&self, order: Order, is_for: impl Fn(usize) -> bool) {
+        for &rank in self.idle.iter().filter(|&&rank| self.workers.rank() == 0 && is_for(rank)) {
+            self.orders.async_rmi(rank, |first, order| _ = first.get_or_insert(order), order);
+            self.workers.flush();
+        }
+    }
+}

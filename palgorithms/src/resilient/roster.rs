@@ -1,0 +1,52 @@
+//! Who works, and who idles.
+
+use armi::{Error, Group, Result};
+use serde::{Deserialize, Serialize};
+
+/// The workers. Where a loss has left the survivors with different rosters, the greatest holds.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Roster {
+    version: u64,
+    /// World ranks, in the order of the workers' ranks.
+    workers: Vec<usize>,
+}
+
+pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
+    (0..group.size()).map(|rank| group.world_rank(rank)).collect()
+}
+
+impl Roster {
+    pub fn new(world: &Group, workers: usize) -> Self {
+        Roster { version: 0, workers: world_ranks(world)[..workers].to_vec() }
+    }
+
+    /// The rank among the workers of the location with this world rank.
+    pub fn place_of(&self, world_rank: usize) -> Option<usize> {
+        self.workers.iter().position(|&worker| worker == world_rank)
+    }
+
+    /// Strikes out the workers that are not in `world`, and puts idle members in their places if
+    /// `uses_spares`, or if nobody else is left.
+    pub fn mend(&mut self, world: &Group, uses_spares: bool) {
+        let living = world_ranks(world);
+        let is_living = |rank: &usize| living.binary_search(rank).is_ok();
+        let uses_spares = uses_spares || !self.workers.iter().any(is_living);
+        let mut idle = living.iter().filter(|&&rank| uses_spares && self.place_of(rank).is_none());
+        let heir = |worker| if is_living(worker) { Some(worker) } else { idle.next() };
+        self.workers = self.workers.iter().filter_map(heir).copied().collect();
+        self.version += 1;
+    }
+
+    #[track_caller]
+    pub fn replace(&mut self, world: &Group, workers: Vec<usize>) -> Result<()> {
+        let living = world_ranks(world);
+        let found = living.iter().filter(|rank| workers.contains(rank)).count();
+        if found == 0 || found != workers.len() {
+            return Err(Error::misuse(format!(
+                "the workers {workers:?} are not one or more different ranks of {living:?}"
+            )));
+        }
+        *self = Roster { version: self.version + 1, workers };
+        Ok(())
+    }
+}

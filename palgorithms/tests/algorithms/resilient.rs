@@ -1,0 +1,204 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use armi::sim::{Moment, Simulation};
+use armi::{Error, Group, Result, Runtime};
+use palgorithms::linalg;
+use palgorithms::resilient::{Application, Executor, Interval, Mode};
+use pcontainers::matrix::Layout;
+use pcontainers::snapshot::{Checkpoint, Restore};
+use pcontainers::{PMatrix, PVector};
+
+const N: usize = 12;
+
+fn cell(row: usize, column: usize) -> f64 {
+    ((row * 7 + column * 3) % 5) as f64
+}
+
+/// Multiplies a vector by a matrix again and again, modulo a prime: exactly, and so that any stale
+/// or missing cell shows.
+#[derive(Default)]
+struct Powers {
+    steps: u64,
+    /// What a step and a checkpoint cost in the simulator.
+    costs: (Duration, Duration),
+    moves: Option<(u64, Vec<usize>)>,
+    iteration: u64,
+    log: Log,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Log {
+    checkpoints: Vec<u64>,
+    /// The iteration, and the workers' world ranks.
+    resumes: Vec<(u64, Vec<usize>)>,
+}
+
+fn expected(steps: u64) -> Vec<f64> {
+    (0..steps).fold(Vec::from_iter((0..N).map(|i| i as f64)), |x, step| {
+        let row = |i| (0..N).map(|j| cell(i, j) * x[j]).sum::<f64>();
+        (0..N).map(|i| (row(i) + step as f64) % 1009.0).collect()
+    })
+}
+
+impl Application for Powers {
+    type State = (PMatrix, PVector<f64>);
+    type Output = Vec<f64>;
+
+    fn start(&mut self, workers: &Group) -> Result<Self::State> {
+        let a = PMatrix::from_layout(workers, Layout::new((N, N), workers.size())?, cell)?;
+        Ok((a, PVector::from_fn(workers, N, |i| i as f64)?))
+    }
+
+    fn step(&mut self, (a, x): &mut Self::State, iteration: u64) -> Result<()> {
+        let mut y = PVector::from_distribution(a.group(), x.distribution().clone(), |_| 0.0)?;
+        linalg::multiply(a, x, &mut y)?;
+        a.group().charge(self.costs.0);
+        linalg::zip_cells(x, &y, |_, y| (y + iteration as f64) % 1009.0)
+    }
+
+    fn is_finished(&mut self, _: &Self::State, iterations: u64) -> Result<bool> {
+        self.iteration = iterations;
+        Ok(iterations == self.steps)
+    }
+
+    fn checkpoint(&mut self, (a, x): &Self::State, to: &mut Checkpoint<'_>) -> Result<()> {
+        self.log.checkpoints.push(self.iteration);
+        to.group().charge(self.costs.1);
+        to.save_read_only("a", a)?;
+        to.save("x", x)
+    }
+
+    fn restore(&mut self, from: &Restore<'_>) -> Result<Self::State> {
+        Ok((from.load("a")?, from.load("x")?))
+    }
+
+    fn finish(&mut self, (_, x): Self::State) -> Result<Vec<f64>> {
+        x.get_range(..)
+    }
+
+    fn review(&mut self, _: &Self::State, iterations: u64) -> Result<Option<Vec<usize>>> {
+        Ok(self.moves.clone().filter(|it| it.0 == iterations).map(|it| it.1))
+    }
+
+    fn on_resume(&mut self, workers: &Group, iteration: u64) {
+        let ranks = (0..workers.size()).map(|rank| workers.world_rank(rank));
+        self.log.resumes.push((iteration, ranks.collect()));
+    }
+}
+
+/// Checks this location's answer, and returns its log if it has one.
+fn checked(world: &Group, executor: &Executor, mut powers: Powers) -> Result<Option<Log>> {
+    let output = executor.run(world, &mut powers)?.output;
+    Ok(output.map(|x| assert_eq!(x, expected(powers.steps))).map(|()| powers.log))
+}
+
+fn seven_steps() -> Powers {
+    Powers { steps: 7, ..Powers::default() }
+}
+
+/// The log of the lowest worker at the end.
+fn log_of(locations: usize, executor: Executor, powers: fn() -> Powers) -> Result<Log> {
+    let runtime = Runtime::simulated(locations, 1).resilient(true);
+    let logs = runtime.run(|world| checked(world, &executor, powers()))?;
+    logs.into_iter().flatten().next().ok_or_else(|| Error::other("nobody has an answer"))
+}
+
+fn every_third(mode: Mode) -> Executor {
+    Executor::new().mode(mode).interval(Interval::Steps(3))
+}
+
+#[test]
+fn each_mode_goes_on_from_the_last_checkpoint_with_the_right_workers() -> Result<()> {
+    for mode in [Mode::Shrink, Mode::Rebalance] {
+        let log = log_of(4, every_third(mode).kill(0, 2).kill(2, 5), seven_steps)?;
+        assert_eq!(log.resumes, [(0, vec![1, 2, 3]), (3, vec![1, 3])]);
+        assert_eq!(log.checkpoints, [0, 3, 6]);
+    }
+    let log = log_of(4, every_third(Mode::Spare(1)).kill(0, 4).kill(2, 5), seven_steps)?;
+    assert_eq!(log.resumes, [(3, vec![3, 1, 2]), (3, vec![3, 1])]);
+    Ok(())
+}
+
+#[test]
+fn deaths_at_either_end_and_of_an_idle_spare_are_survived() -> Result<()> {
+    let resumes = |executor| log_of(3, executor, seven_steps).map(|log| log.resumes);
+    assert_eq!(resumes(every_third(Mode::Shrink).kill(0, 0))?, [(0, vec![1, 2])]);
+    assert_eq!(resumes(every_third(Mode::Shrink).kill(1, 7))?, [(6, vec![0, 2])]);
+    assert_eq!(resumes(every_third(Mode::Spare(1)).kill(2, 4))?, [(3, vec![0, 1])]);
+    assert_eq!(resumes(every_third(Mode::Spare(2)).kill(0, 4))?, [(0, vec![1])]);
+    Ok(())
+}
+
+#[test]
+fn a_review_moves_the_work_without_repeating_a_step() -> Result<()> {
+    let moving = || Powers { moves: Some((4, vec![4, 1])), ..seven_steps() };
+    let log = log_of(5, every_third(Mode::Spare(1)), moving)?;
+    assert_eq!((log.resumes, log.checkpoints), (vec![(4, vec![4, 1])], vec![0, 3, 4, 6]));
+    Ok(())
+}
+
+#[test]
+fn the_automatic_interval_follows_youngs_formula() -> Result<()> {
+    let costs = || Powers {
+        steps: 45,
+        costs: (Duration::from_secs(1), Duration::from_secs(2)),
+        ..Powers::default()
+    };
+    let every = |seconds| Interval::Auto { time_between_failures: Duration::from_secs(seconds) };
+    assert_eq!(log_of(2, Executor::new().interval(every(100)), costs)?.checkpoints, [0, 20, 40]);
+    assert_eq!(log_of(2, Executor::new().interval(every(400)), costs)?.checkpoints, [0, 40]);
+    Ok(())
+}
+
+/// Kills one to three locations at any message. Only the loss of both copies without a folder may
+/// end a run, and so no single death may.
+fn kill_at_random(seeds: Range<u64>) -> Result<BTreeMap<&'static str, u64>> {
+    let mut tally = BTreeMap::new();
+    for seed in seeds {
+        let (size, dir) = ([2, 3, 5, 8, 5][seed as usize % 5], tempfile::tempdir()?);
+        let mode = [Mode::Shrink, Mode::Rebalance, Mode::Spare(size / 2)][seed as usize % 3];
+        let (kills, has_folder) = ((1 + seed as usize / 15 % 3).min(size - 1), seed % 4 == 0);
+        let run = |machine: Simulation, folder: &str| {
+            let mut executor = every_third(mode);
+            if has_folder {
+                executor = executor.folder(dir.path().join(folder), "powers");
+            }
+            let machine = machine.nodes(|rank| rank % (1 + seed as usize % 2));
+            let runtime = Runtime::simulation(machine).resilient(true);
+            runtime.run_simulated(|world| checked(world, &executor, seven_steps()))
+        };
+        let calm = run(Simulation::new(size, seed), "calm");
+        let messages = calm.traffic.iter().map(|traffic| traffic.messages_sent).max().unwrap_or(0);
+        let moments =
+            [Moment::WithinMessages(0..messages), Moment::Within(Duration::ZERO..calm.time)];
+        let moments = moments.into_iter().cycle().skip(seed as usize / 7 % 2).take(kills);
+        let report = run(moments.fold(Simulation::new(size, seed), Simulation::kill_any), "rough");
+        let outcome = match (&report.results, report.killed.len()) {
+            (Ok(_), 0) => "nobody died in time",
+            (Ok(logs), _) if logs.iter().any(Option::is_some) => "survived",
+            (Ok(_), killed) if killed >= size - size / 2 => "the workers died with the answer",
+            (Err(error), 2..) if !has_folder && error.to_string().contains("both copies") => "gone",
+            (results, _) => panic!("seed {seed}, which kills {:?}: {results:?}", report.killed),
+        };
+        *tally.entry(outcome).or_default() += 1;
+    }
+    Ok(tally)
+}
+
+#[test]
+fn kills_at_random_points_change_no_answer() -> Result<()> {
+    let tally = kill_at_random(12..20)?;
+    assert!(tally["survived"] >= 5, "{tally:?}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow"]
+fn kills_at_a_thousand_random_points_change_no_answer() -> Result<()> {
+    let tally = kill_at_random(0..1200)?;
+    println!("{tally:?}");
+    assert!(tally["survived"] >= 1000, "{tally:?}");
+    Ok(())
+}
