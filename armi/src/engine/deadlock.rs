@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use std::rc::Weak;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,9 @@ use crate::transport::Outgoing;
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
 const FAN_OUT: usize = 4;
 const MOST_LINES: usize = 24;
+
+/// Gives a library's own lines for a report.
+pub(crate) type Explain = dyn Fn() -> Vec<String>;
 
 /// What a subtree answers once all of it has been found stuck.
 #[derive(Default, Serialize, Deserialize)]
@@ -149,6 +153,12 @@ impl Location {
         }
     }
 
+    pub fn add_explanation(&self, explain: Weak<Explain>) {
+        let mut explanations = self.explanations.borrow_mut();
+        explanations.retain(|earlier| earlier.strong_count() > 0);
+        explanations.push(explain);
+    }
+
     fn own_echo(&self, Wait { what, site, .. }: Wait, describe: bool) -> Echo {
         let (sent, received) = self.messages_among_survivors();
         let mut echo = Echo { sent, received, ..Echo::default() };
@@ -160,6 +170,9 @@ impl Location {
             };
             echo.waits.insert(format!("{wait} at {site}"), vec![self.rank]);
             echo.held.extend(self.describe_held().into_iter().map(|line| (line, vec![self.rank])));
+            let explanations = self.explanations.borrow().clone();
+            let lines = explanations.iter().filter_map(Weak::upgrade).flat_map(|explain| explain());
+            echo.held.extend(lines.map(|line| (line, vec![self.rank])));
         }
         echo
     }

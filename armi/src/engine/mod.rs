@@ -41,6 +41,7 @@ pub(crate) use butterfly::Stage;
 pub use coarsening::BufferSize;
 pub(crate) use collective::{Collective, Operation};
 pub(crate) use current::current;
+pub(crate) use deadlock::Explain;
 pub(crate) use failure::{Cause, Fate};
 pub(crate) use fence::Cover;
 pub(crate) use format::{LONE_CALL_OFFSET, Stamp, is_object_id};
@@ -100,6 +101,7 @@ pub(crate) struct Location {
     timers: RefCell<timers::Timers>,
     wakes: Arc<WakeState>,
     detector: RefCell<deadlock::Detector>,
+    explanations: RefCell<Vec<std::rc::Weak<Explain>>>,
     losses: RefCell<losses::Losses>,
     /// How many locations are known to be lost.
     lost_count: Cell<usize>,
@@ -139,6 +141,7 @@ impl Location {
             collectives: RefCell::default(),
             timers: RefCell::default(),
             detector: RefCell::default(),
+            explanations: RefCell::default(),
             losses: RefCell::default(),
             lost_count: Cell::new(0),
             replies_need_watching: Cell::new(false),
