@@ -43,11 +43,12 @@ mod error;
 mod ranges;
 mod runtime;
 pub mod stream;
+pub mod task;
 mod transport;
 
 pub use api::{
-    Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder, Span, Timer,
-    Waker, caller, fail,
+    Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder,
+    Span, Timer, Waker, caller, catch_panic, fail,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

@@ -1,0 +1,159 @@
+//! What the driver or a task sees of the pool, and how it waits.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::panic::Location;
+use std::rc::Rc;
+use std::time::Duration;
+
+use corosensei::Yielder;
+
+use super::habits::Habits;
+use super::log::Log;
+use super::node::Node;
+use super::slab::Key;
+use super::state::{Awaited, Site, State};
+use super::worker::Worker;
+use crate::{Group, Result};
+
+/// A task that does nothing but start others looks for thieves this often.
+const POLL_INTERVAL: Duration = Duration::from_micros(20);
+
+/// What all tasks on a location have in common.
+pub(super) struct Place {
+    pub group: Group,
+    pub node: Rc<Node>,
+    pub log: Option<RefCell<Log>>,
+    pub last_poll: Cell<Duration>,
+    pub habits: Habits,
+}
+
+impl Place {
+    /// After a task has been started: serves, if that is due, and feeds the hungry.
+    #[track_caller]
+    pub fn share(&self) -> Result<()> {
+        let now = self.group.now();
+        if now >= self.last_poll.get() + POLL_INTERVAL {
+            self.last_poll.set(now);
+            self.group.poll()?;
+        }
+        let is_awaited_at_once = self.habits.waits_at_once(Location::caller());
+        let is_in_demand = self.node.update(|state| {
+            let is_in_demand = state.has_hungry() && state.has_queued();
+            state.share_while_running(usize::from(is_awaited_at_once));
+            is_in_demand
+        });
+        self.group.flush();
+        if is_in_demand {
+            self.habits.note_start(Location::caller(), self.group.now());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Waiting<'a> {
+    /// A task goes back to the worker's loop.
+    BySuspending(&'a Yielder<(), ()>),
+    /// The driver runs that loop.
+    ByWorking(&'a Worker),
+}
+
+/// The driver's or a task's access to its pool: the first parameter of each.
+///
+/// Everything here is one-sided. Whatever *waits* lets other tasks run on this location, so no
+/// lock or [guard](crate::Guard) should be held across it. Every wait returns an error once the
+/// caller has been [deleted](super::Task::delete), or a task whose handle it dropped has failed.
+pub struct Tasks<'a> {
+    pub(super) place: &'a Place,
+    pub(super) frame: Key,
+    pub(super) waiting: Waiting<'a>,
+}
+
+impl Tasks<'_> {
+    /// The pool's locations, as the one that runs the caller sees them. Does not wait.
+    pub fn group(&self) -> &Group {
+        &self.place.group
+    }
+
+    /// How many of the caller's tasks have been answered from the log so far. Does not wait.
+    pub fn replayed(&self) -> u64 {
+        self.place.node.state().frames[self.frame].replayed
+    }
+
+    /// Serves the other locations, and lets tasks here whose wait is over have a turn. Counts as a
+    /// wait. A long computation calls it now and then, so that it can be deleted, and so that the
+    /// tasks queued behind it can be stolen.
+    #[track_caller]
+    pub fn poll(&self) -> Result<()> {
+        self.give_way(false)
+    }
+
+    /// Like [`poll`](Self::poll), and also lets a queued task begin. With this, tasks that race
+    /// each other all make progress, even on one location.
+    #[track_caller]
+    pub fn yield_now(&self) -> Result<()> {
+        self.give_way(true)
+    }
+
+    #[track_caller]
+    fn give_way(&self, to_queued: bool) -> Result<()> {
+        match self.waiting {
+            Waiting::BySuspending(yielder) => {
+                let mut state = self.place.node.state();
+                state.ready.push_back(self.frame);
+                state.begins_next = to_queued;
+                drop(state);
+                yielder.suspend(());
+            }
+            Waiting::ByWorking(worker) => {
+                self.place.node.state().begins_next = to_queued;
+                worker.take_turn(to_queued)?;
+            }
+        }
+        self.check()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.place.node.state().frames[self.frame].interruption.clone().map_or(Ok(()), Err)
+    }
+
+    /// Waits until `look` finds something. The state must wake this frame when it may.
+    #[track_caller]
+    pub(super) fn wait_for<T>(
+        &self,
+        awaited: Awaited,
+        site: Option<Site>,
+        mut look: impl FnMut(&mut State) -> Option<T>,
+    ) -> Result<T> {
+        loop {
+            self.check()?;
+            let mut state = self.place.node.state();
+            if let Some(found) = look(&mut state) {
+                return Ok(found);
+            }
+            state.frames[self.frame].wait = Some((awaited, site));
+            drop(state);
+            match self.waiting {
+                Waiting::BySuspending(yielder) => yielder.suspend(()),
+                Waiting::ByWorking(worker) => {
+                    worker.work_until(&|state| state.frames[self.frame].wait.is_none())?;
+                }
+            }
+        }
+    }
+
+    /// Waits for the tasks that the caller has neither waited for nor deleted.
+    #[track_caller]
+    pub(super) fn join(&self) -> Result<()> {
+        self.wait_for(Awaited::Children, None, |state| {
+            (!state.frames[self.frame].has_children()).then_some(())
+        })
+    }
+}
+
+impl fmt::Debug for Tasks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tasks").field("group", self.group()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,106 @@
+//! A task, as the one who started it holds it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use super::Tasks;
+use super::slab::Key;
+use super::state::Awaited;
+use crate::{Error, Result, Wire, codec};
+
+/// A task that has been started, and will give an `R`.
+///
+/// Dropping it lets the task run and throws its result away. Its starter still ends only after it,
+/// and if it fails, so does the starter, at its next wait.
+pub struct Task<'a, R> {
+    tasks: &'a Tasks<'a>,
+    job: Key,
+    result: PhantomData<fn() -> R>,
+}
+
+impl<'a, R: Wire> Task<'a, R> {
+    pub(super) fn new(tasks: &'a Tasks<'a>, job: Key) -> Self {
+        Self { tasks, job, result: PhantomData }
+    }
+
+    /// Waits for the task's result or error. A panic comes as an error of kind
+    /// [`Panic`](crate::ErrorKind::Panic).
+    #[track_caller]
+    pub fn wait(self) -> Result<R> {
+        let outcome = self.tasks.wait_for(Awaited::Task, Some(Location::caller()), |state| {
+            let outcome = state.take_result(self.job);
+            if outcome.is_none() {
+                state.set_awaited(self.job, true);
+                state.hurry(self.job);
+            }
+            outcome
+        })?;
+        codec::from_bytes(&outcome?.bytes)
+    }
+
+    /// Whether the result has come in. It does so while the caller waits or
+    /// [polls](Tasks::yield_now). Does not wait.
+    pub fn has_ended(&self) -> bool {
+        self.tasks.place.node.state().end_order(self.job).is_some()
+    }
+
+    /// Deletes the task, and all that it has started. Does not wait.
+    ///
+    /// A task that has not begun when the word reaches it never does. One that has gets an error
+    /// from its next wait or poll, and whatever it returns is thrown away.
+    pub fn delete(self) {
+        self.tasks.place.node.update(|state| state.delete_job(self.job));
+        self.tasks.group().flush();
+    }
+}
+
+impl<R> Drop for Task<'_, R> {
+    fn drop(&mut self) {
+        self.tasks.place.node.state().drop_job(self.job);
+    }
+}
+
+impl<R> fmt::Debug for Task<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").finish_non_exhaustive()
+    }
+}
+
+impl Tasks<'_> {
+    /// Waits until one of `tasks` has ended, and returns the index of the first that did. Each call
+    /// takes time in proportion to their number.
+    ///
+    /// ```
+    /// # use armi::task::{self, Task, Tasks};
+    /// fn search(tasks: &Tasks, (mut n, step): (u64, u64)) -> armi::Result<u64> {
+    ///     while n % 1001 != 0 {
+    ///         n += step;
+    ///         tasks.yield_now()?;
+    ///     }
+    ///     Ok(n)
+    /// }
+    /// # armi::Runtime::threads(2).run(|world| task::run(world, |tasks| {
+    /// let mut racers = vec![tasks.start(search, (1, 7)), tasks.start(search, (1, 10))];
+    /// let winner = racers.swap_remove(tasks.select(&racers)?);
+    /// racers.into_iter().for_each(Task::delete);
+    /// assert_eq!(winner.wait()?, 1001);
+    /// # Ok(()) }))?; armi::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn select<R>(&self, tasks: &[Task<'_, R>]) -> Result<usize> {
+        if tasks.is_empty() {
+            return Err(Error::misuse("select needs at least one task"));
+        }
+        if tasks.iter().any(|task| !std::ptr::addr_eq(task.tasks, self)) {
+            return Err(Error::misuse("select is given a task of another pool"));
+        }
+        self.wait_for(Awaited::Task, Some(Location::caller()), |state| {
+            let ended =
+                tasks.iter().zip(0..).filter_map(|(t, i)| Some((state.end_order(t.job)?, i)));
+            let first = ended.min().map(|(_, index)| index);
+            tasks.iter().for_each(|task| state.set_awaited(task.job, first.is_none()));
+            first
+        })
+    }
+}

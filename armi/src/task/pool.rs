@@ -1,0 +1,184 @@
+//! A pool's settings, and its life from the first task to the driver's result.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::context::{Place, Waiting};
+use super::log::Log;
+use super::node::Node;
+use super::state::{Output, State};
+use super::view::{self, Show, Watcher};
+use super::worker::Worker;
+use super::{Overview, Tasks, mentions};
+use crate::{Error, Group, Plain, Result, Wire, codec};
+
+const DEFAULT_STACK: usize = 1 << 20;
+const STACK_LIMITS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
+
+/// Runs a driver and its tasks with the default settings: see [`Pool::run`]. Collective; waits.
+#[track_caller]
+pub fn run<R: Wire>(group: &Group, driver: impl FnOnce(&Tasks<'_>) -> Result<R>) -> Result<R> {
+    Pool::new().run(group, driver)
+}
+
+/// The settings with which a group runs tasks. All members give the same.
+#[derive(Clone)]
+#[must_use = "a pool does nothing until it is run"]
+pub struct Pool {
+    log: Option<PathBuf>,
+    stack: usize,
+    view: View,
+}
+
+#[derive(Clone)]
+enum View {
+    None,
+    Terminal,
+    Own(Show),
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self { log: None, stack: DEFAULT_STACK, view: View::None }
+    }
+}
+
+impl Pool {
+    /// No log, no view, and stacks of 1 MiB.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Logs the results of [named](super::Start::named) tasks in this folder, and takes them from
+    /// there instead of running a task again. The folder is made if need be. All members must see
+    /// the same one.
+    pub fn log(self, folder: impl Into<PathBuf>) -> Self {
+        Self { log: Some(folder.into()), ..self }
+    }
+
+    /// Sets the size of each task's stack, from 64 KiB to 1 GiB. Only the part that is used takes
+    /// memory. Overflowing it kills the process.
+    pub fn stack(self, bytes: usize) -> Self {
+        Self { stack: bytes, ..self }
+    }
+
+    /// Shows each location's load and tasks while the driver runs, if its stderr is a terminal.
+    pub fn live_view(self) -> Self {
+        Self { view: View::Terminal, ..self }
+    }
+
+    /// Has `show` run like a method on the driver's location, five times a second, in place of the
+    /// [live view](Self::live_view).
+    pub fn watch(self, show: impl Fn(&Overview) + 'static) -> Self {
+        Self { view: View::Own(Rc::new(show)), ..self }
+    }
+
+    /// Runs `driver` on rank 0 and its tasks on all members, and returns its result or error on
+    /// each of them. Collective; waits.
+    ///
+    /// In a resilient run the pool is made of all the run's survivors, so all of them must call
+    /// this. If the driver's location is lost, the lowest living rank runs `driver` from its start.
+    /// After a loss `group` is broken, as ever: [recover](Group::recover) to go on with it.
+    #[track_caller]
+    pub fn run<R: Wire>(
+        self,
+        group: &Group,
+        driver: impl FnOnce(&Tasks<'_>) -> Result<R>,
+    ) -> Result<R> {
+        if !STACK_LIMITS.contains(&self.stack) {
+            let stack = self.stack;
+            return Err(Error::misuse(format_args!(
+                "a task's stack must have from 64 KiB to 1 GiB, not {stack} bytes"
+            )));
+        }
+        let group = self.join(group)?;
+        let nodes = group.register_with(|nodes| Node::new(nodes, group.is_resilient()));
+        let node = Rc::clone(&nodes.local());
+        let (mourner, explainer) = (node.clone(), node.clone());
+        let _losses = group.on_loss(move |rank| mourner.update(|state| state.lose(rank)));
+        let _explanation = group.explain_deadlock(move || explainer.state().explain());
+        let log = self.log.clone().map(|folder| RefCell::new(Log::new(folder, group.rank())));
+        let (last_poll, habits) = Default::default();
+        let place = Rc::new(Place { group, node: node.clone(), log, last_poll, habits });
+        let worker = Worker::new(place.clone(), self.stack);
+
+        worker.work_until(&|state| state.is_stopped || state.is_driver())?;
+        if !node.state().is_stopped {
+            let outcome = self.drive(&worker, driver);
+            node.update(|state| state.stop(outcome, true));
+        }
+        // Deleted tasks end by returning, so that what they hold is dropped in good order.
+        worker.work_until(&|state| state.frames.len() == 0)?;
+        let outcome = node.state().outcome.take().expect("a pool stops with an outcome");
+        node.update(State::clear);
+        if let Some(log) = &place.log {
+            log.borrow_mut().sync()?;
+        }
+        codec::from_bytes(&outcome?)
+    }
+
+    /// The group to work on.
+    #[track_caller]
+    fn join(&self, group: &Group) -> Result<Group> {
+        let agree = |group: &Group| group.agree("whether the pool has a log", self.log.is_some());
+        if !group.is_resilient() {
+            return agree(group).map(|()| group.clone());
+        }
+        let mut world = group.recover()?;
+        loop {
+            let tolerant = agree(&world).and_then(|()| world.tolerant());
+            if let Err(error) = &tolerant
+                && error.kind() != crate::ErrorKind::Lost
+            {
+                return tolerant;
+            }
+            // A loss may have interrupted only some members, and all must go the same way.
+            let survivors = world.recover()?;
+            if survivors.size() == world.size() {
+                return tolerant;
+            }
+            world = survivors;
+        }
+    }
+
+    #[track_caller]
+    fn drive<R: Wire>(
+        &self,
+        worker: &Worker,
+        driver: impl FnOnce(&Tasks<'_>) -> Result<R>,
+    ) -> Result<Plain<u8>> {
+        let place = &worker.place;
+        if let Some(log) = &place.log {
+            log.borrow_mut().refresh()?;
+        }
+        let is_drawn = matches!(self.view, View::Terminal) && std::io::stderr().is_terminal();
+        let _watcher = match &self.view {
+            View::Own(show) => Some(Watcher::new(place, show.clone())),
+            _ => is_drawn.then(|| Watcher::new(place, Rc::new(view::draw_on_terminal))),
+        };
+        let frame = place.node.state().begin_driver();
+        let tasks = Tasks { place, frame, waiting: Waiting::ByWorking(worker) };
+        let mut outcome = driver(&tasks).and_then(|value| mentions::pack_result(&value, "driver"));
+        if outcome.is_ok()
+            && let Err(error) = tasks.join()
+        {
+            outcome = Err(error);
+        }
+        let nothing = Output { bytes: Plain::default(), is_from_log: false };
+        place.node.state().end_frame(frame, Ok(nothing));
+        if is_drawn {
+            view::clear_terminal();
+        }
+        outcome.map(Plain)
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { log, stack, .. } = self;
+        f.debug_struct("Pool").field("log", log).field("stack", stack).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,161 @@
+//! Write-once data that tasks share.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::rc::Rc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::node::Node;
+use super::slab::Key;
+use super::state::{Awaited, CellId, Site, Value};
+use super::{Tasks, mentions};
+use crate::{Error, Plain, Result, Wire, codec};
+
+/// Names a value that is [put](Tasks::put) once, and that tasks can [get](Tasks::get).
+///
+/// It is small and [`Wire`]: pass clones of it down in arguments. It cannot be passed up, in a
+/// result or in shared data made higher up.
+///
+/// The value is freed everywhere once the task that made this has dropped it, and the tasks that it
+/// had started by then have ended. If other shared data holds it, it lasts until its maker ends.
+///
+/// ```
+/// # use armi::task::{self, Shared, Tasks};
+/// fn length(tasks: &Tasks, text: Shared<String>) -> armi::Result<usize> {
+///     Ok(tasks.get(&text)?.len())
+/// }
+/// # armi::Runtime::threads(2).run(|world| task::run(world, |tasks| {
+/// let text = tasks.shared::<String>();
+/// let reader = tasks.start(length, text.clone());
+/// tasks.put(&text, &"four".to_owned())?;
+/// assert_eq!(reader.wait()?, 4);
+/// # Ok(()) }))?; armi::Result::Ok(())
+/// ```
+pub struct Shared<T> {
+    cell: CellId,
+    /// Only in the maker's own handles.
+    lease: Option<Rc<Lease>>,
+    value: PhantomData<fn(T) -> T>,
+}
+
+struct Lease {
+    node: Rc<Node>,
+    frame: Key,
+    cell: Key,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.node.state().release_cell(self.frame, self.cell);
+    }
+}
+
+impl Tasks<'_> {
+    /// Makes shared data that has no value yet. Does not wait.
+    pub fn shared<T: Wire>(&self) -> Shared<T> {
+        let node = self.place.node.clone();
+        let cell = node.state().make_cell(self.frame);
+        let lease = Lease { node, frame: self.frame, cell: cell.key };
+        Shared { cell, lease: Some(Rc::new(lease)), value: PhantomData }
+    }
+
+    /// Makes shared data and puts its value. Does not wait.
+    #[track_caller]
+    pub fn share<T: Wire>(&self, value: &T) -> Result<Shared<T>> {
+        let shared = self.shared();
+        self.put(&shared, value).map(|()| shared)
+    }
+
+    /// Gives shared data its value. Waits until the location of its maker has it.
+    ///
+    /// A second `put` is an error, except in a task that runs again after a loss: there the first
+    /// value stands.
+    #[track_caller]
+    pub fn put<T: Wire>(&self, shared: &Shared<T>, value: &T) -> Result<()> {
+        self.check()?;
+        let (bytes, mentions) = mentions::pack(value)?;
+        if mentions.iter().any(|inner| inner.depth > shared.cell.depth) {
+            return Err(Error::misuse(
+                "shared data cannot hold a `Shared` that was made further down, and ends sooner",
+            ));
+        }
+        let digest = match self.place.log {
+            None => 0,
+            Some(_) if mentions.is_empty() => xxh3_128(&bytes),
+            Some(_) => xxh3_128(&mentions::pack_blanked(value)?.0),
+        };
+        let value = Value { bytes: Plain(bytes), mentions, digest };
+        self.place.node.update(|state| state.put(self.frame, shared.cell, value));
+        self.group().flush();
+        self.wait_for_answer(Awaited::Put, Some(Location::caller()))
+    }
+
+    /// Waits until shared data has a value, and returns it. It is fetched and unpacked once for
+    /// each location.
+    #[track_caller]
+    pub fn get<T: Wire>(&self, shared: &Shared<T>) -> Result<Rc<T>> {
+        self.fetch(shared.cell, Awaited::Data, Some(Location::caller()))?;
+        let mut state = self.place.node.state();
+        let content = state.content(shared.cell).expect("it has just been fetched");
+        let unpacked = match &content.unpacked {
+            Some(unpacked) => unpacked.clone(),
+            None => {
+                let unpacked = Rc::new(codec::from_bytes::<T>(&content.value.bytes)?);
+                content.value.bytes = Plain::default();
+                content.unpacked.insert(unpacked).clone()
+            }
+        };
+        match unpacked.downcast() {
+            Ok(value) => Ok(value),
+            Err(_) => Err(Error::misuse("this shared data has been read as another type")),
+        }
+    }
+
+    /// Waits until this location has a copy of the cell.
+    #[track_caller]
+    pub(super) fn fetch(&self, cell: CellId, awaited: Awaited, site: Option<Site>) -> Result<()> {
+        self.check()?;
+        while self.place.node.state().content(cell).is_none() {
+            self.place.node.update(|state| state.fetch(self.frame, cell));
+            self.wait_for_answer(awaited, site)?;
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn wait_for_answer(&self, awaited: Awaited, site: Option<Site>) -> Result<()> {
+        let answer =
+            self.wait_for(awaited, site, |state| state.frames[self.frame].answer.take())?;
+        answer.map_err(|error| match site {
+            Some(site) => Error::new(error.kind(), format_args!("{error}, at {site}")),
+            None => error,
+        })
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self { cell: self.cell, lease: self.lease.clone(), value: PhantomData }
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Shared<{}>", std::any::type_name::<T>())
+    }
+}
+
+impl<T> Serialize for Shared<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        mentions::note(self.cell).serialize(serializer)
+    }
+}
+
+impl<'de, T> Deserialize<'de> for Shared<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self { cell: CellId::deserialize(deserializer)?, lease: None, value: PhantomData })
+    }
+}

@@ -1,0 +1,217 @@
+//! A *job* is a location's record of a task that it has started or borrowed, until its result has
+//! been handed on.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CellId, Message, Outgoing, State};
+use crate::task::function::FunctionId;
+use crate::task::slab::Key;
+use crate::{Plain, Result};
+
+/// All that it takes to run a task anywhere.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(in crate::task) struct Spec {
+    pub function: FunctionId,
+    pub args: Plain<u8>,
+    pub name: Option<Box<Name>>,
+    /// Follows from the task's place in the tree of tasks, so it is the same when it runs again.
+    pub id: u64,
+    /// The driver's is 0.
+    pub depth: u32,
+    /// It, or a task above it, has been lost with a location.
+    pub is_rerun: bool,
+    pub is_placed: bool,
+}
+
+/// What the log knows a task by.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::task) struct Name {
+    pub text: String,
+    pub blanked_args: Plain<u8>,
+    pub inputs: Vec<CellId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::task) struct Output {
+    pub bytes: Plain<u8>,
+    pub is_from_log: bool,
+}
+
+pub(in crate::task) struct Job {
+    pub spec: Spec,
+    pub(super) owner: Owner,
+    pub(super) stage: Stage,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Parent { frame: Key, number: u64, interest: Interest },
+    Lender { rank: usize, key: Key },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Interest {
+    Held,
+    Awaited,
+    Dropped,
+}
+
+pub(super) enum Stage {
+    Queued,
+    Lent(usize),
+    Started { frame: Key },
+    Ended { order: u64, outcome: Result<Output> },
+}
+
+impl State {
+    /// Adds a child to `frame`. If its `spec` is an error, it ends with that at once.
+    pub fn start_job(&mut self, frame: Key, spec: Result<Spec>, place: Option<usize>) -> Key {
+        let (mut spec, error) = match spec {
+            Ok(spec) => (spec, None),
+            Err(error) => (Spec::default(), Some(error)),
+        };
+        let place = place.filter(|&rank| !self.losses.has(rank));
+        let parent = &mut self.frames[frame];
+        let number = parent.started;
+        parent.started += 1;
+        spec.id = xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), parent.id);
+        (spec.depth, spec.is_rerun) = (parent.depth + 1, parent.is_rerun);
+        spec.is_placed = place.is_some();
+        let owner = Owner::Parent { frame, number, interest: Interest::Held };
+        let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued });
+        parent.children.insert(number, job);
+        match (error, place) {
+            (Some(error), _) => self.end_job(job, Err(error)),
+            (None, Some(rank)) if rank != self.rank => self.lend(rank, [job]),
+            (None, _) => self.queues.push(job, place.is_some()),
+        }
+        job
+    }
+
+    pub(super) fn lend(&mut self, to: usize, jobs: impl IntoIterator<Item = Key>) {
+        let mut loan: Vec<(Key, Spec)> = Vec::new();
+        for key in jobs {
+            let job = &mut self.jobs[key];
+            job.stage = Stage::Lent(to);
+            // Only after a loss are the arguments needed again.
+            let args = match self.is_resilient {
+                true => job.spec.args.clone(),
+                false => std::mem::take(&mut job.spec.args),
+            };
+            if loan.last().is_none_or(|(_, last)| last.function != job.spec.function)
+                && let Some(function) = self.functions.new_to(to, job.spec.function)
+            {
+                self.outbox.push_back((to, Outgoing::Introduction(function)));
+            }
+            loan.push((key, Spec { args, name: job.spec.name.clone(), ..job.spec }));
+        }
+        self.post(to, Message::Lend(loan));
+    }
+
+    pub(super) fn borrow(&mut self, lender: usize, jobs: Vec<(Key, Spec)>) {
+        for (key, spec) in jobs {
+            let is_placed = spec.is_placed;
+            let owner = Owner::Lender { rank: lender, key };
+            let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued });
+            self.borrowed.insert((lender, key), job);
+            self.queues.push(job, is_placed);
+            if !is_placed {
+                self.hunger.was_fed_by(lender);
+            }
+        }
+    }
+
+    pub fn job(&self, job: Key) -> Option<&Job> {
+        self.jobs.get(job)
+    }
+
+    /// The name that the user gave a job, or else that of its function.
+    pub fn name_of<'a>(&'a self, spec: &'a Spec) -> &'a str {
+        spec.name.as_ref().map_or_else(|| self.functions.get(spec.function).name(), |n| &n.text)
+    }
+
+    /// Hands a result to the job's owner, unless the job has been deleted.
+    pub fn end_job(&mut self, key: Key, outcome: Result<Output>) {
+        let Some(job) = self.jobs.get_mut(key) else { return };
+        match job.owner {
+            Owner::Lender { rank, key: theirs } => {
+                self.jobs.remove(key);
+                self.borrowed.remove(&(rank, theirs));
+                self.post(rank, Message::Ended(theirs, outcome));
+            }
+            Owner::Parent { frame, number, interest } => {
+                self.results += 1;
+                self.frames[frame].replayed +=
+                    u64::from(outcome.as_ref().is_ok_and(|output| output.is_from_log));
+                job.spec.args = Plain::default();
+                job.stage = Stage::Ended { order: self.results, outcome };
+                self.child_is_gone(frame, number);
+                match interest {
+                    Interest::Held => {}
+                    Interest::Awaited => self.wake(frame),
+                    Interest::Dropped => self.drop_job(key),
+                }
+            }
+        }
+    }
+
+    /// If the job has ended, a number that is lower the sooner its result came.
+    pub fn end_order(&self, job: Key) -> Option<u64> {
+        match self.jobs[job].stage {
+            Stage::Ended { order, .. } => Some(order),
+            _ => None,
+        }
+    }
+
+    /// Removes a job that has ended, and returns its result.
+    pub fn take_result(&mut self, job: Key) -> Option<Result<Output>> {
+        self.end_order(job)?;
+        match self.jobs.remove(job)?.stage {
+            Stage::Ended { outcome, .. } => Some(outcome),
+            _ => None,
+        }
+    }
+
+    fn set_interest(&mut self, job: Key, new: Interest) {
+        if let Owner::Parent { interest, .. } = &mut self.jobs[job].owner {
+            *interest = new;
+        }
+    }
+
+    /// Says whether the job's end is to wake its parent.
+    pub fn set_awaited(&mut self, job: Key, is_awaited: bool) {
+        self.set_interest(job, if is_awaited { Interest::Awaited } else { Interest::Held });
+    }
+
+    /// The parent has let go of its handle: the result is thrown away, but not an error.
+    pub fn drop_job(&mut self, job: Key) {
+        let Some(&Job { owner: Owner::Parent { frame, .. }, .. }) = self.jobs.get(job) else {
+            return;
+        };
+        match self.take_result(job) {
+            None => self.set_interest(job, Interest::Dropped),
+            Some(Ok(_)) => {}
+            Some(Err(error)) => self.interrupt(frame, error),
+        }
+    }
+
+    pub fn delete_job(&mut self, key: Key) {
+        let Some(job) = self.jobs.remove(key) else { return };
+        match job.stage {
+            Stage::Queued => self.queues.forget(key),
+            Stage::Lent(rank) => self.post(rank, Message::Delete(key)),
+            Stage::Started { frame } => self.delete_frame(frame),
+            Stage::Ended { .. } => {}
+        }
+        match job.owner {
+            Owner::Parent { frame, number, .. } => self.child_is_gone(frame, number),
+            Owner::Lender { rank, key } => _ = self.borrowed.remove(&(rank, key)),
+        }
+    }
+
+    pub(super) fn delete_borrowed(&mut self, lender: usize, theirs: Key) {
+        if let Some(&job) = self.borrowed.get(&(lender, theirs)) {
+            self.delete_job(job);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Each location's loop: serve, share, and run the next task on a coroutine until it waits.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use corosensei::{Coroutine, CoroutineResult};
+
+use super::context::{Place, Tasks, Waiting};
+use super::meter::Meter;
+use super::slab::Key;
+use super::stacks::Stacks;
+use super::state::{Message, Output, State};
+use crate::{Error, ErrorKind, Result};
+
+/// After a single loss, how long a rerun waits for a witness that is busy with a task of its own.
+const WITNESS_PATIENCE: Duration = Duration::from_millis(1);
+
+/// A task that has begun.
+struct Fiber {
+    coroutine: Coroutine<(), (), Result<Output>>,
+    function: &'static str,
+    name: Option<String>,
+}
+
+enum Next {
+    Resume(Key),
+    Begin(Key),
+}
+
+/// Dropping it unwinds the tasks that are still suspended, as when the run has failed.
+pub(super) struct Worker {
+    /// By the index of their frames. The one that is running is taken out.
+    fibers: RefCell<Vec<Option<Fiber>>>,
+    stacks: RefCell<Stacks>,
+    meter: Meter,
+    pub place: Rc<Place>,
+}
+
+impl Worker {
+    pub fn new(place: Rc<Place>, stack: usize) -> Self {
+        let (stacks, meter) = (RefCell::new(Stacks::new(stack)), Meter::new(place.clone()));
+        Self { fibers: RefCell::default(), stacks, meter, place }
+    }
+
+    /// Runs tasks, or parks, until `done`.
+    #[track_caller]
+    pub fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()> {
+        let Place { group, node, .. } = &*self.place;
+        loop {
+            self.serve()?;
+            if done(&node.state()) {
+                break;
+            }
+            match self.choose(true)? {
+                Some(next) => self.run(next)?,
+                None => self.park()?,
+            }
+        }
+        self.meter.set_idle(false);
+        node.update(|state| {
+            state.become_busy();
+            state.share_while_running(0);
+        });
+        group.flush();
+        Ok(())
+    }
+
+    /// For a driver that polls: serves, and runs at most one task.
+    #[track_caller]
+    pub fn take_turn(&self, may_begin: bool) -> Result<()> {
+        self.serve()?;
+        if let Some(next) = self.choose(may_begin)? {
+            self.run(next)?;
+        }
+        self.place.node.update(|state| state.share_while_running(0));
+        self.place.group.flush();
+        Ok(())
+    }
+
+    #[track_caller]
+    fn serve(&self) -> Result<()> {
+        let Place { group, node, log, habits, .. } = &*self.place;
+        habits.note_wait(|| group.now());
+        node.send();
+        group.poll()?;
+        node.state().has_news = false;
+        match log {
+            Some(log) => log.borrow_mut().sync_if_due(group.now()),
+            None => Ok(()),
+        }
+    }
+
+    #[track_caller]
+    fn park(&self) -> Result<()> {
+        let Place { group, node, log, .. } = &*self.place;
+        self.meter.set_idle(true);
+        node.update(State::become_idle);
+        let has_news = || node.state().has_news;
+        match log.as_ref().and_then(|log| log.borrow().sync_due()) {
+            Some(due) => {
+                group.wait_until_timeout(due.saturating_sub(group.now()), has_news).map(drop)
+            }
+            None => group.wait_until(has_news),
+        }
+    }
+
+    fn choose(&self, may_begin: bool) -> Result<Option<Next>> {
+        let mut state = self.place.node.state();
+        state.is_out_of_stacks = state.has_queued()
+            && !self.stacks.borrow_mut().reserve().map_err(|error| {
+                Error::new(ErrorKind::Limit, format_args!("cannot map a task's stack: {error}"))
+            })?;
+        state.share_between_tasks();
+        let begins_next = std::mem::take(&mut state.begins_next);
+        let job = (may_begin && (begins_next || state.ready.is_empty())).then(|| state.next_job());
+        Ok(job.flatten().map(Next::Begin).or_else(|| state.ready.pop_front().map(Next::Resume)))
+    }
+
+    #[track_caller]
+    fn run(&self, next: Next) -> Result<()> {
+        let Place { group, node, .. } = &*self.place;
+        self.meter.set_idle(false);
+        node.update(State::become_busy);
+        let witness = match self.rerun_id(&next) {
+            Some(task) => self.find_witness(task)?,
+            None => None,
+        };
+        group.flush();
+        match next {
+            Next::Resume(frame) => {
+                let fiber = self.fibers.borrow_mut()[frame.index()].take();
+                self.resume(frame, fiber.expect("a ready task is suspended"));
+            }
+            Next::Begin(job) => {
+                if let Some((frame, fiber)) = self.begin(job) {
+                    self.resume(frame, fiber);
+                }
+            }
+        }
+        if let Some(witness) = witness {
+            node.state().post(witness, Message::Running(None));
+        }
+        Ok(())
+    }
+
+    fn rerun_id(&self, next: &Next) -> Option<u64> {
+        let state = self.place.node.state();
+        let job = match *next {
+            Next::Resume(frame) => state.frames[frame].job?,
+            Next::Begin(job) => job,
+        };
+        state.job(job).filter(|job| job.spec.is_rerun).map(|job| job.spec.id)
+    }
+
+    /// Waits until this location knows all about earlier deaths, and another knows what it runs.
+    #[track_caller]
+    fn find_witness(&self, task: u64) -> Result<Option<usize>> {
+        let Place { group, node, .. } = &*self.place;
+        let or_stopped = |done: &dyn Fn(&State) -> bool| {
+            let state = node.state();
+            state.is_stopped || done(&state)
+        };
+        loop {
+            group.wait_until(|| or_stopped(&|state| state.losses.is_settled()))?;
+            let losses = node.state().losses.count();
+            let Some(witness) = node.update(|state| state.announce(task)) else { return Ok(None) };
+            let is_over = || {
+                or_stopped(&|state| {
+                    state.losses.has_answered(witness) || state.losses.count() > losses
+                })
+            };
+            if losses > 1 {
+                group.wait_until(is_over)?;
+            } else {
+                group.wait_until_timeout(WITNESS_PATIENCE, is_over)?;
+            }
+            if or_stopped(&|state| state.losses.count() == losses) {
+                return Ok(Some(witness));
+            }
+            node.state().post(witness, Message::Running(None));
+        }
+    }
+
+    /// `None` if the job has been deleted since it was chosen, or is given up.
+    fn begin(&self, job: Key) -> Option<(Key, Fiber)> {
+        let mut state = self.place.node.state();
+        if state.is_stopped || state.job(job).is_none() || state.give_up(job) {
+            return None;
+        }
+        let (frame, spec) = state.begin_frame(job);
+        let (place, body) = (self.place.clone(), state.functions.get(spec.function).clone());
+        let (function, name) = (body.name(), spec.name.as_ref().map(|name| name.text.clone()));
+        let stack = self.stacks.borrow_mut().take();
+        let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
+            Tasks { place: &place, frame, waiting: Waiting::BySuspending(yielder) }
+                .run(&*body, spec)
+        });
+        Some((frame, Fiber { coroutine, function, name }))
+    }
+
+    fn resume(&self, frame: Key, mut fiber: Fiber) {
+        let name = fiber.name.as_deref().unwrap_or(fiber.function);
+        let span = self.place.group.span(name);
+        let step = crate::catch_panic(|| fiber.coroutine.resume(()));
+        drop(span);
+        let outcome = match step {
+            Ok(CoroutineResult::Return(outcome)) => outcome,
+            Err(panic) => Err(Error::new(panic.kind(), format_args!("task `{name}` {panic}"))),
+            Ok(CoroutineResult::Yield(())) => {
+                let mut fibers = self.fibers.borrow_mut();
+                let len = fibers.len().max(frame.index() + 1);
+                fibers.resize_with(len, || None);
+                fibers[frame.index()] = Some(fiber);
+                return;
+            }
+        };
+        self.stacks.borrow_mut().give_back(fiber.coroutine.into_stack());
+        self.place.node.state().end_frame(frame, outcome);
+    }
+}

@@ -1,0 +1,12 @@
+//! `armi::task`: its API, its scheduling, its log, and what it survives.
+
+mod basics;
+mod data;
+mod failures;
+mod log;
+mod losses;
+mod observing;
+mod programs;
+mod scheduling;
+
+testkit::suite!();
