@@ -23,4 +23,6 @@ mod manual {
     struct Resilience;
     #[doc = include_str!("../../docs/testing.md")]
     struct Testing;
+    #[doc = include_str!("../../docs/tasks.md")]
+    struct Tasks;
 }

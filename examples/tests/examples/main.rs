@@ -1,5 +1,6 @@
 //! The example programs, run as a user runs them.
 
+mod determinant;
 mod graph;
 mod grids;
 mod resilient;
