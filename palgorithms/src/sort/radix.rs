@@ -25,6 +25,9 @@ pub(super) fn sort<K: Key>(keys: &mut [K], workers: &Workers) {
     if keys.is_sorted() {
         return;
     }
+    if keys.is_sorted_by(|a, b| a >= b) {
+        return keys.reverse();
+    }
     let Some(buckets) = Buckets::for_keys(keys) else { return sort_by_comparing(keys, workers) };
     let lengths = partition::by_bucket(keys, buckets.count, |key| buckets.of(key), workers);
     let mut rest = keys;
@@ -98,7 +101,7 @@ mod tests {
     use super::*;
     use crate::random::draw;
 
-    const SHAPES: [fn(u64, u64) -> u64; 9] = [
+    const SHAPES: [fn(u64, u64) -> u64; 10] = [
         |bits, _| bits,
         |bits, _| bits >> (bits % 64),
         |bits, _| u64::MAX - (bits >> (bits % 64)),
@@ -108,6 +111,7 @@ mod tests {
         |bits, _| [0, u64::MAX][bits as usize % 2],
         |bits, index| if index % 1000 == 0 { 0 } else { (1 << 60) + bits % 100_000 },
         |_, index| !index,
+        |_, index| index % 1000,
     ];
 
     fn check<K: Key + std::fmt::Debug>(mut keys: Vec<K>, workers: &Workers) {
