@@ -12,9 +12,12 @@
 //! 3. each location counts its items before each sample, and the sums are the samples' positions;
 //! 4. the samples divide the gaps, and the parts without a wanted position inside are dropped.
 //!
-//! Gaps shrink about threefold in a round, so n items for each of P locations take O(log n + log P)
-//! rounds, each with O(P) samples in all. Nobody ever holds P samples from each of P locations.
-//! Everyone sees the same global positions, and so takes the same number of rounds.
+//! A gap with no more items than a round has samples is set aside. At the end each of these is sent
+//! whole to a location of its own, which sorts it and tells the senders their items' positions.
+//!
+//! Gaps shrink about threefold in a round, so n items on each of P locations take O(log (n / P))
+//! rounds, and at least one. Each has O(P) samples in all: nobody ever holds P from each location.
+//! Everyone sees the same global positions, and so takes the same steps.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -42,6 +45,16 @@ struct Gap {
     end: Before,
     /// Indexes the wanted positions.
     wanted: Range<usize>,
+}
+
+impl Gap {
+    fn len(&self) -> usize {
+        self.end.everywhere - self.start.everywhere
+    }
+
+    fn indices_here(&self) -> Range<usize> {
+        self.start.here..self.end.here
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,11 +90,15 @@ pub(crate) fn cuts_by<S: Wire>(
 ) -> Result<Vec<usize>> {
     let total = group.all_reduce(len, |a, b| a + b)?;
     let mut search = Search { positions, cuts: vec![len; positions.len()], gaps: Vec::new() };
+    let mut small = Vec::new();
     let ends = [Before { here: 0, everywhere: 0 }, Before { here: len, everywhere: total }];
     search.divide(0..positions.len(), ends);
     for round in 0..MOST_ROUNDS {
-        let gaps = std::mem::take(&mut search.gaps);
+        let mut gaps = std::mem::take(&mut search.gaps);
+        small.extend(gaps.extract_if(.., |gap| gap.len() <= SAMPLES * group.size()));
         if gaps.is_empty() {
+            small.sort_unstable_by_key(|gap: &Gap| gap.start.everywhere);
+            search.settle(&small, &positions_within(group, &small, sample, compare_samples)?);
             return Ok(search.cuts);
         }
         let drawn = draw_samples(&gaps, group.rank(), round, &sample);
@@ -124,6 +141,18 @@ impl Search<'_> {
             wanted.start = through;
         }
     }
+
+    /// Settles the wanted positions in `gaps`, given the ascending positions of our items in them.
+    fn settle(&mut self, gaps: &[Gap], mut own: &[usize]) {
+        for gap in gaps {
+            let inside;
+            (inside, own) = own.split_at(gap.indices_here().len());
+            for wanted in gap.wanted.clone() {
+                let before = inside.partition_point(|&at| at < self.positions[wanted]);
+                self.cuts[wanted] = gap.start.here + before;
+            }
+        }
+    }
 }
 
 fn draw_samples<S>(
@@ -134,10 +163,10 @@ fn draw_samples<S>(
 ) -> Vec<Sample<S>> {
     let seed = draw(round, rank);
     let mut samples = Vec::new();
-    for (number, Gap { start, end, wanted }) in gaps.iter().enumerate() {
-        let stride = (end.everywhere - start.everywhere).div_ceil(SAMPLES * wanted.len());
-        samples.extend(picks(end.here - start.here, stride, draw(seed, number)).map(|pick| {
-            let index = start.here + pick;
+    for (number, gap) in gaps.iter().enumerate() {
+        let stride = gap.len().div_ceil(SAMPLES * gap.wanted.len());
+        samples.extend(picks(gap.indices_here().len(), stride, draw(seed, number)).map(|pick| {
+            let index = gap.start.here + pick;
             Sample { gap: number as u32, rank: rank as u32, index, item: sample(index) }
         }));
     }
@@ -186,4 +215,34 @@ fn count_before<S>(
 fn sum_over(group: &Group, counts: Vec<usize>) -> Result<Vec<usize>> {
     let sums = group.reduce(ROOT, Plain(counts), added)?;
     Ok(group.broadcast(ROOT, sums)?.0)
+}
+
+/// The global positions of this location's items in `gaps`, ascending.
+#[track_caller]
+fn positions_within<S: Wire>(
+    group: &Group,
+    gaps: &[Gap],
+    sample: impl Fn(usize) -> S,
+    compare: impl Fn(&S, &S) -> Ordering,
+) -> Result<Vec<usize>> {
+    let size = group.size();
+    // Gap g goes to rank g mod P, and each rank's items in it go as one list.
+    let lists_for = |to: usize| -> Vec<Vec<S>> {
+        let theirs = gaps.iter().skip(to).step_by(size);
+        theirs.map(|gap| gap.indices_here().map(&sample).collect()).collect()
+    };
+    let by_sender = group.all_to_all((0..size).map(lists_for).collect())?;
+    let mut positions = vec![Vec::new(); size];
+    for (list, gap) in gaps.iter().skip(group.rank()).step_by(size).enumerate() {
+        let lists = by_sender.iter().map(|lists| &lists[list]).enumerate();
+        let mut items: Vec<_> =
+            lists.flat_map(|(sender, list)| list.iter().map(move |item| (sender, item))).collect();
+        items.sort_by(|a, b| compare(a.1, b.1));
+        for ((sender, _), position) in items.into_iter().zip(gap.start.everywhere..) {
+            positions[sender].push(position);
+        }
+    }
+    let mut own = group.all_to_all(positions)?.concat();
+    own.sort_unstable();
+    Ok(own)
 }

@@ -106,16 +106,16 @@ fn earlier_writes_are_sorted_and_later_ones_are_not(world: &Group) -> Result<()>
     Ok(())
 }
 
-/// Each location has one item, so only the search for cuts can notice.
+/// To the local sorts this looks like a descending run, so only the search for cuts can notice.
 fn a_contradictory_comparison_is_an_error_and_loses_nothing(world: &Group) -> Result<()> {
     let pair = world.split(world.rank() / 2, 0)?;
     if pair.size() == 2 {
-        let mut v = PVector::from_fn(&pair, 2, |index| index)?;
+        let mut v = PVector::from_fn(&pair, 40, |index| index)?;
         let error = sort_by(&mut v, |_, _| Ordering::Less).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Misuse);
         assert!(error.to_string().contains("not a total order"), "{error}");
         assert!(error.to_string().contains(file!()), "{error}");
-        assert_holds(&v, &[0, 1]);
+        assert!(sorted(&v.local()).into_iter().eq(v.local_indices()));
     }
     Ok(())
 }

@@ -54,7 +54,7 @@ fn traffic_for_each_location_grows_far_slower_than_their_square() -> Result<()> 
 #[ignore = "slow"]
 fn nobody_handles_p_samples_from_each_of_1024_locations() -> Result<()> {
     let all_samples = 1024 * 1024 * size_of::<u64>();
-    assert!(heaviest_traffic(1024, 4096, "random", bits)? < all_samples / 2);
-    assert!(heaviest_traffic(1024, 4096, "equal", |_| 7)? < all_samples / 2);
+    assert!(heaviest_traffic(1024, 4096, "random", bits)? < all_samples / 3);
+    assert!(heaviest_traffic(1024, 4096, "equal", |_| 7)? < all_samples / 3);
     Ok(())
 }
