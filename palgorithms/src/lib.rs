@@ -45,3 +45,7 @@ pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, V
 pub mod prelude {
     pub use crate::{Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/algorithms.md")]
+struct AlgorithmsPage;
