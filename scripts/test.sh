@@ -13,6 +13,7 @@ Without arguments, runs the quick tests. --full runs all of these parts, or the 
   loom       the rings under loom
   two-nodes  the conformance suite across two network namespaces (needs root)
   openmpi5   the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
+  kills      the examples with processes killed, on Open MPI 5 (needs micromamba)
   mpich      the conformance suite on MPICH (needs micromamba)
 USAGE
 }
@@ -84,12 +85,18 @@ openmpi5() {
     two-nodes scripts/with-mpi.sh openmpi5
 }
 
+kills() {
+    have_micromamba "Open MPI 5" || return 0
+    TEST_REAL_KILLS=1 TEST_MPIRUN=$PWD/scripts/mpirun-ulfm.sh scripts/with-mpi.sh openmpi5 \
+        cargo test --locked --package armi-examples --features mpi --test examples -- --include-ignored real_kill
+}
+
 mpich() {
     have_micromamba MPICH || return 0
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
-all_parts=(quick slow loom two-nodes openmpi5 mpich)
+all_parts=(quick slow loom two-nodes openmpi5 kills mpich)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;
