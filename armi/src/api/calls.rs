@@ -79,6 +79,9 @@ impl Target {
         tail: &[u8],
         site: Site,
     ) -> Result<()> {
+        if tail.is_empty() && engine::try_switch(&self.address, to, method, head) {
+            return Ok(());
+        }
         let (location, group) = self.resolve(site)?;
         location.send(&group, to, Call { method, object: self.address.object, head, tail }, site)
     }

@@ -144,8 +144,11 @@ pub(super) const REPLIES: u32 = FORWARD - 1;
 pub(super) const SOURCE: u32 = FORWARD - 2;
 
 pub(super) const OBJECT_BITS: u32 = 40;
-/// As a length: up to the end of the message. This is how a call can exceed 4 GiB.
+/// As a length: up to the end of the message. This is how a call can exceed 2 GiB.
 const THE_REST: u32 = u32::MAX;
+/// Other lengths from here on mark a [`single_header`].
+const SINGLE: u32 = 1 << 31;
+pub(super) const SINGLE_HEADER: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct RunHeader {
@@ -163,18 +166,45 @@ impl RunHeader {
         bytemuck::cast([first.to_le(), second.to_le()])
     }
 
-    /// The next run's header and bytes.
+    /// The next run's header and bytes, if `body` holds them.
     #[inline(always)]
-    pub fn take<'a>(body: &mut Decoder<'a>) -> Result<(Self, &'a [u8])> {
-        let [first, second] =
-            bytemuck::cast::<[u8; RUN_HEADER], [u64; 2]>(body.array()?).map(u64::from_le);
-        let header = Self {
-            method: first as u32,
-            object: second & ((1 << OBJECT_BITS) - 1),
-            count: (second >> OBJECT_BITS) as u32,
+    pub fn take<'a>(body: &mut &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let (first, rest) = body.split_first_chunk()?;
+        let first = u64::from_le_bytes(*first);
+        let (method, length) = (first as u32, (first >> 32) as u32);
+        let (header, length, rest) = if (SINGLE..THE_REST).contains(&length) {
+            (
+                Self { method, object: ((length - SINGLE) >> 8).into(), count: 1 },
+                usize::from(length as u8),
+                rest,
+            )
+        } else {
+            let (second, rest) = rest.split_first_chunk()?;
+            let second = u64::from_le_bytes(*second);
+            let header = Self {
+                method,
+                object: second & ((1 << OBJECT_BITS) - 1),
+                count: (second >> OBJECT_BITS) as u32,
+            };
+            (header, if length == THE_REST { rest.len() } else { length as usize }, rest)
         };
-        Ok((header, bytes_of_length(body, (first >> 32) as u32)?))
+        let (bytes, rest) = rest.split_at_checked(length)?;
+        *body = rest;
+        Some((header, bytes))
     }
+}
+
+/// Half a header, for a run of one short call. Its object and length take the length's place.
+#[inline(always)]
+pub(super) fn single_header(
+    method: u32,
+    object: u64,
+    length: usize,
+) -> Option<[u8; SINGLE_HEADER]> {
+    let fits = object < u64::from(THE_REST - SINGLE) >> 8 && length < 256;
+    fits.then(|| {
+        (u64::from(method) | (u64::from(SINGLE) | object << 8 | length as u64) << 32).to_le_bytes()
+    })
 }
 
 /// Whether a run's header has room for this id.
@@ -184,18 +214,13 @@ pub(crate) fn is_object_id(id: u64) -> bool {
 
 #[inline(always)]
 pub(super) fn short_length(length: usize) -> u32 {
-    u32::try_from(length).unwrap_or(THE_REST)
+    if length < SINGLE as usize { length as u32 } else { THE_REST }
 }
 
 /// Takes a [`short_length`] and that many bytes.
 #[inline(always)]
 pub(super) fn take_sized<'a>(body: &mut Decoder<'a>) -> Result<&'a [u8]> {
     let length = u32::from_le_bytes(body.array()?);
-    bytes_of_length(body, length)
-}
-
-#[inline(always)]
-fn bytes_of_length<'a>(body: &mut Decoder<'a>, length: u32) -> Result<&'a [u8]> {
     body.bytes(if length == THE_REST { body.rest().len() } else { length as usize })
 }
 
@@ -228,11 +253,20 @@ mod tests {
     fn a_run_cannot_reach_past_its_message() {
         let header = RunHeader { method: 7, object: (1 << OBJECT_BITS) - 1, count: 3 };
         let bytes = [&header.pack(4)[..], &[1, 2, 3, 4]].concat();
-        let (taken, calls) = RunHeader::take(&mut Decoder::new(&bytes)).unwrap();
+        let (taken, calls) = RunHeader::take(&mut &bytes[..]).unwrap();
         assert_eq!(
             (taken.method, taken.object, taken.count, calls),
             (7, header.object, 3, &[1, 2, 3, 4][..])
         );
-        assert!(RunHeader::take(&mut Decoder::new(&bytes[..19])).is_err());
+        assert!(RunHeader::take(&mut &bytes[..19]).is_none());
+    }
+
+    #[test]
+    fn a_single_header_holds_what_fits() {
+        let largest = (1 << 23) - 2;
+        let bytes = [&single_header(7, largest, 255).unwrap()[..], &[9; 255]].concat();
+        let (taken, call) = RunHeader::take(&mut &bytes[..]).unwrap();
+        assert_eq!((taken.method, taken.object, taken.count, call), (7, largest, 1, &[9; 255][..]));
+        assert!(single_header(7, largest + 1, 255).is_none() && single_header(7, 0, 256).is_none());
     }
 }

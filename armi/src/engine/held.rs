@@ -35,6 +35,10 @@ impl Held {
         !self.queues.is_empty() && self.queues.contains(&(group, object, caller))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty()
+    }
+
     pub fn reconsider(&mut self, group: u64, object: u64) {
         self.is_due |= self.has_any_for(group, object);
     }

@@ -6,11 +6,11 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
-use std::hint::select_unpredictable as select;
+
 use std::mem::ManuallyDrop;
 
 use super::coarsening::Pace;
-use super::format::{RUN_HEADER, RunHeader, Source};
+use super::format::{RUN_HEADER, RunHeader, SINGLE_HEADER, Source, single_header};
 use super::method::{Codes, Method};
 
 /// All that the hot path needs to know of an object. A stale or foreign one matches no lane.
@@ -39,17 +39,18 @@ pub(super) fn new_owner() -> u64 {
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct Lane {
-    /// Zero unless a run is open and the hot path may append.
+    /// Zero unless the hot path may append: to the open run, or single calls if it is mixed.
     owner: u64,
     object: u64,
-    /// The open run's method, or [`MIXED`] once the hot path has seen methods alternate.
-    steady_method: usize,
+    /// The open run's method, or [`MIXED`].
+    method: usize,
     /// The hot path keeps the length below this. Never above the capacity while `owner` is set.
     limit: usize,
     bytes: Vec<u8>,
     /// Calls in the open run; zero if none is open.
     count: u32,
-    method: u32,
+    /// How many runs in a row were short.
+    short_runs: u32,
     /// Where the open run's header belongs. That range lies within `bytes`.
     header_at: usize,
     /// Calls in closed runs, ever.
@@ -61,8 +62,13 @@ pub(super) struct Lane {
     pub listed: bool,
 }
 
+/// In a lane whose methods keep changing, each call is a run of its own until the lane is next
+/// judged. Whether a call could join the last would be a branch that no processor predicts.
+///
 /// No function has this code: it is that of the anchor, which is data.
 const MIXED: usize = super::method::BIAS;
+/// A lane counts as mixed after this many runs in a row of fewer than this many calls.
+const SHORT_RUNS: u32 = 6;
 
 struct Table {
     lanes: Vec<Lane>,
@@ -131,36 +137,22 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
                     return false;
                 }
                 let start = lane.bytes.as_mut_ptr();
-                if lane.steady_method == method.code() && lane.object == address.object {
+                if lane.method == method.code() && lane.object == address.object {
                     if end + call.len() >= lane.limit {
                         return false;
                     }
                     lane.count += 1;
+                } else if lane.method == MIXED
+                    && end + SINGLE_HEADER + call.len() < lane.limit
+                    && table.codes.has(method.code())
+                    && let Some(header) =
+                        single_header(method.code() as u32, address.object, call.len())
+                {
+                    lane.closed += 1;
+                    start.add(end).cast::<[u8; SINGLE_HEADER]>().write(header);
+                    end += SINGLE_HEADER;
                 } else {
-                    if end + RUN_HEADER + call.len() >= lane.limit
-                        || !table.codes.has(method.code())
-                    {
-                        return false;
-                    }
-                    let write_header = |lane: &Lane, end: usize| {
-                        let length = (end - lane.header_at - RUN_HEADER) as u32;
-                        start
-                            .add(lane.header_at)
-                            .cast::<[u8; RUN_HEADER]>()
-                            .write(lane.header().pack(length as usize));
-                    };
-                    if std::mem::replace(&mut lane.steady_method, MIXED) != MIXED {
-                        write_header(lane, end);
-                    }
-                    // Whether this call continues the run is now a coin toss, so nothing branches on it.
-                    let continues =
-                        (lane.method == method.code() as u32) & (lane.object == address.object);
-                    lane.closed += u64::from(select(continues, 0, lane.count));
-                    lane.count = select(continues, lane.count + 1, 1);
-                    lane.header_at = select(continues, lane.header_at, end);
-                    (lane.method, lane.object) = (method.code() as u32, address.object);
-                    end += select(continues, 0, RUN_HEADER);
-                    write_header(lane, end + call.len());
+                    return false;
                 }
                 start.add(end).copy_from_nonoverlapping(call.as_ptr(), call.len());
                 lane.bytes.set_len(end + call.len());
@@ -168,6 +160,32 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
             },
         )
     }
+}
+
+/// The next best path: ends the lane's run, and begins another with this call, if there is room.
+pub(crate) fn try_switch(address: &Address, to: usize, method: Method, call: &[u8]) -> bool {
+    let is_known = codes().has(method.code()) || method == Method::REPLIES;
+    with(|lanes| {
+        let Some(lane) = lanes.get_mut(address.first_lane.wrapping_add(to)) else { return false };
+        if !is_known
+            || lane.owner != address.owner
+            || lane.len() + RUN_HEADER + call.len() >= lane.limit
+        {
+            return false;
+        }
+        lane.short_runs =
+            if lane.count < SHORT_RUNS { SHORT_RUNS.min(lane.short_runs + 1) } else { 0 };
+        lane.append(method.code() as u32, address.object, &[call]);
+        if lane.short_runs == SHORT_RUNS
+            && method != Method::REPLIES
+            && single_header(0, address.object, call.len()).is_some()
+        {
+            lane.close_run(0);
+            lane.method = MIXED;
+        }
+        lane.owner = address.owner;
+        true
+    })
 }
 
 impl Lane {
@@ -196,12 +214,13 @@ impl Lane {
     /// Adds one item, made of `parts`, to the open run if it is of this method and object, else to a new one.
     #[inline]
     pub fn append(&mut self, method: u32, object: u64, parts: &[&[u8]]) {
-        if self.count == 0 || self.method != method || self.object != object {
+        if self.count == 0 || self.method != method as usize || self.object != object {
             self.close_run(0);
-            (self.method, self.object, self.header_at) = (method, object, self.bytes.len());
+            (self.method, self.object, self.header_at) =
+                (method as usize, object, self.bytes.len());
             self.bytes.extend_from_slice(&[0; RUN_HEADER]);
         }
-        (self.count, self.steady_method) = (self.count + 1, method as usize);
+        self.count += 1;
         parts
             .iter()
             .filter(|part| !part.is_empty())
@@ -225,7 +244,7 @@ impl Lane {
 
     #[inline(always)]
     fn header(&self) -> RunHeader {
-        RunHeader { method: self.method, object: self.object, count: self.count }
+        RunHeader { method: self.method as u32, object: self.object, count: self.count }
     }
 
     #[inline]

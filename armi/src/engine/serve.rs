@@ -30,7 +30,7 @@ impl Context {
     }
 }
 
-/// Spares a lookup when a message alternates between a few objects.
+/// Entries by their id modulo 4, which spares a lookup when a message alternates between a few.
 type Recent = [Option<Rc<Entry>>; 4];
 
 impl Location {
@@ -117,18 +117,23 @@ impl Location {
         let (payer, codes, began) = (batch.header.payer, lanes::codes(), self.observed_now());
         let mut source = batch.header.source;
         let mut recent = Recent::default();
-        let mut body = Decoder::new(&batch.message[batch.offset..]);
+        let mut body = &batch.message[batch.offset..];
         let context = |caller| Context { in_method: true, caller, payer };
         self.context.set(context(Some(source.caller)));
-        while !body.rest().is_empty() {
-            let (header, bytes) = RunHeader::take(&mut body)?;
+        while !body.is_empty() {
+            let (header, bytes) = RunHeader::take(&mut body).ok_or_else(|| {
+                Error::new(ErrorKind::Transport, "a run of calls reaches past its message")
+            })?;
             if header.method < SOURCE {
                 self.run_or_hold(&group, source.caller, header, bytes, codes, &mut recent)?;
+                if !body.is_empty() && self.observer.is_none() && self.held.borrow().is_empty() {
+                    self.run_familiar(&group, source.caller, &mut body, codes, &recent)?;
+                }
             } else if header.method == SOURCE {
                 source = codec::from_bytes(bytes)?;
                 if inside == Some(source.after) {
                     (batch.header.source, batch.offset) =
-                        (source, batch.message.len() - body.rest().len());
+                        (source, batch.message.len() - body.len());
                     return Ok(false);
                 }
                 self.context.set(context(Some(source.caller)));
@@ -146,6 +151,48 @@ impl Location {
         Ok(true)
     }
 
+    /// Runs the runs at the front of `body` that need nothing but running. With short runs, this
+    /// loop is the cost of a call.
+    #[inline(never)]
+    fn run_familiar(
+        &self,
+        group: &Rc<GroupState>,
+        caller: u32,
+        body: &mut &[u8],
+        codes: Codes,
+        recent: &Recent,
+    ) -> Result<()> {
+        let Some(any) = recent.iter().flatten().next() else { return Ok(()) };
+        let known = recent
+            .each_ref()
+            .map(|entry| entry.as_deref().unwrap_or(any))
+            .map(|entry| (entry.registration.id, entry));
+        let mut run = Run {
+            entry: any,
+            count: 0,
+            bytes: &[],
+            caller: caller as usize,
+            group,
+            location: self,
+            name: "",
+        };
+        let (mut done, mut rest) = (*body, *body);
+        while let Some((header, bytes)) = RunHeader::take(&mut rest) {
+            let (object, entry) = known[header.object as usize % known.len()];
+            if object != header.object || header.method >= SOURCE {
+                break;
+            }
+            (run.entry, run.count, run.bytes) = (entry, header.count, bytes);
+            if codes.run(header.method, &mut run)? == Outcome::Blocked {
+                break;
+            }
+            self.counters.calls_ran(header.count);
+            done = rest;
+        }
+        *body = done;
+        Ok(())
+    }
+
     #[inline(always)]
     fn run_or_hold(
         &self,
@@ -157,20 +204,10 @@ impl Location {
         recent: &mut Recent,
     ) -> Result<()> {
         if !self.held.borrow().has_earlier(group.id, header.object, caller) {
-            let is_it = |known: &Option<Rc<Entry>>| {
-                known.as_ref().is_some_and(|entry| entry.registration.id == header.object)
-            };
-            let known = match recent.iter().position(is_it) {
-                Some(index) => &recent[index],
-                None => {
-                    let index = recent
-                        .iter()
-                        .position(Option::is_none)
-                        .unwrap_or(header.object as usize % recent.len());
-                    recent[index] = Self::entry(group, header.object, caller)?;
-                    &recent[index]
-                }
-            };
+            let known = &mut recent[header.object as usize % 4];
+            if known.as_ref().is_none_or(|entry| entry.registration.id != header.object) {
+                *known = Self::entry(group, header.object, caller)?;
+            }
             if let Some(entry) = known
                 && self.run(group, entry, caller, header, bytes, codes)? == Outcome::Ran
             {
