@@ -25,4 +25,6 @@ mod manual {
     struct Testing;
     #[doc = include_str!("../../docs/tasks.md")]
     struct Tasks;
+    #[doc = include_str!("../../docs/streams.md")]
+    struct Streams;
 }

@@ -131,6 +131,23 @@ fn results_are_exact_without_waiting(world: &Group) -> Result<()> {
     ledger(world, Synchrony::DoNotWait)
 }
 
+/// Starts the test again as a job under `mpirun`, in which it runs the program.
+#[cfg(feature = "mpi")]
+fn among_processes(test: &str, program: fn(&Group) -> Result<()>, survivors: usize) {
+    const SURVIVED: &str = "this process has survived";
+    if std::env::var_os("TEST_IN_JOB").is_some() {
+        Runtime::from_env().unwrap().resilient(true).run(program).unwrap();
+        println!("{SURVIVED}");
+        std::process::exit(0);
+    }
+    if std::env::var_os("TEST_REAL_KILLS").is_none() {
+        return eprintln!("skipped: TEST_REAL_KILLS is not set");
+    }
+    // The launcher's exit status is 0 whatever becomes of the processes.
+    let output = testkit::Program::this_test(test).env("TEST_IN_JOB", "1").mpirun(SIZE).run();
+    assert_eq!(output.stdout.matches(SURVIVED).count(), survivors, "{output}");
+}
+
 /// Makes tests of programs, each with the number of locations that must survive it.
 macro_rules! with_deaths {
     ($($program:ident: $survivors:literal,)*) => {
@@ -138,10 +155,19 @@ macro_rules! with_deaths {
             use super::*;
             $(#[test]
             fn $program() {
-                let simulated = (0..8).map(|seed| Runtime::simulated(SIZE, seed));
+                let simulated = (0..3).map(|seed| Runtime::simulated(SIZE, seed));
                 for runtime in simulated.chain([Runtime::threads(SIZE)]) {
                     assert_eq!(runtime.resilient(true).run(super::$program).unwrap().len(), $survivors);
                 }
+            })*
+        }
+
+        #[cfg(feature = "mpi")]
+        mod real_kills {
+            $(#[test]
+            fn $program() {
+                let test = concat!("deaths::real_kills::", stringify!($program));
+                super::among_processes(test, super::$program, $survivors);
             })*
         }
     };

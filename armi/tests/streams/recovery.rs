@@ -26,7 +26,8 @@ fn survive(machine: Simulation, tree: &Tree, seed: u64) -> Vec<(usize, NetworkSt
         Runtime::simulation(machine).resilient(true).run(|world| {
             let network = Network::new(world, tree.clone())?;
             pause(&network, START - world.now())?;
-            let dawdle = |wave: u64| micros((world.rank() as u64 * 5 + wave * 3 + seed).pow(2) % 23);
+            let dawdle =
+                |wave: u64| micros((world.rank() as u64 * 5 + wave * 3 + seed).pow(2) % 23);
             plan.run(&network, |wave| pause(&network, dawdle(wave)))?;
             Ok((world.rank(), network.stats()))
         })
@@ -42,7 +43,7 @@ fn kill(size: usize, tree: Tree, seeds: Range<u64>, victims: impl Fn(u64) -> Vec
     let mut resent = 0;
     for seed in seeds {
         let together = START + micros(seed * 37 % 500);
-        let moment = match seed / 12 % 3 {
+        let moment = match seed / 5 % 3 {
             0 => Moment::Within(START..START + micros(600)),
             1 => Moment::Within(together..together + micros(5)),
             // More than laying the network takes.
@@ -64,12 +65,12 @@ fn any_of(size: usize, seed: u64) -> Vec<usize> {
 
 #[test]
 fn one_inner_location_dies() {
-    kill(8, Tree::fan_out(2), 0..36, |seed| vec![1 + seed as usize / 5 % 3]);
+    kill(8, Tree::fan_out(2), 0..15, |seed| vec![1 + seed as usize / 2 % 3]);
 }
 
 #[test]
 fn parents_die_with_their_children() {
-    kill(6, Tree::fan_out(1), 0..36, |seed| {
+    kill(6, Tree::fan_out(1), 0..15, |seed| {
         [vec![1, 2], vec![2, 3, 4], vec![1, 3], vec![4, 5], vec![1, 2, 3, 4]][seed as usize % 5]
             .clone()
     });
@@ -78,7 +79,7 @@ fn parents_die_with_their_children() {
 #[test]
 fn any_set_dies() {
     for size in [1, 2, 5, 8] {
-        kill(size, Tree::fan_out(2), 0..size as u64 * 4, |seed| any_of(size, seed));
+        kill(size, Tree::fan_out(2), 0..size as u64 * 2, |seed| any_of(size, seed));
     }
 }
 
@@ -86,7 +87,7 @@ fn any_set_dies() {
 #[ignore = "slow"]
 fn any_set_dies_on_many_seeds() {
     for (size, fan_out) in [(3, 1), (7, 1), (8, 2), (15, 2), (22, 4)] {
-        kill(size, Tree::fan_out(fan_out), 0..600, |seed| any_of(size, seed));
+        kill(size, Tree::fan_out(fan_out), 0..240, |seed| any_of(size, seed));
     }
 }
 

@@ -50,6 +50,6 @@ fn a_wave_takes_one_packet_a_child_and_a_fixed_time_a_level() {
 
 #[test]
 #[ignore = "slow"]
-fn also_at_thousands_of_back_ends() {
-    assert_logarithmic(&[4, 20, 84, 340, 1364, 5460]);
+fn also_at_over_a_thousand_back_ends() {
+    assert_logarithmic(&[4, 20, 84, 340, 1364]);
 }

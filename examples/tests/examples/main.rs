@@ -3,6 +3,7 @@
 mod determinant;
 mod graph;
 mod grids;
+mod monitor;
 mod resilient;
 mod sample_sort;
 mod word_count;
