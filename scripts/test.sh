@@ -88,7 +88,8 @@ openmpi5() {
 kills() {
     have_micromamba "Open MPI 5" || return 0
     TEST_REAL_KILLS=1 TEST_MPIRUN=$PWD/scripts/mpirun-ulfm.sh scripts/with-mpi.sh openmpi5 \
-        cargo test --locked --package armi-examples --features mpi --test examples -- --include-ignored real_kill
+        cargo test --locked --package armi --package armi-examples --features mpi \
+        --test streams --test examples -- --include-ignored real_kill
 }
 
 mpich() {

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use armi::stream::{BackEnd, Network, Running, Sum, Tree};
 use armi::{Error, Group, Result, Runtime};
+use armi_examples::Kill;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -39,14 +40,8 @@ struct Options {
     #[arg(long, value_name = "MILLISECONDS", default_value_t = 100)]
     interval: u64,
     /// Kill a rank when it is asked for this wave, counted from 0; may be repeated
-    #[arg(long, value_name = "RANK@WAVE", value_parser = rank_and_wave)]
-    kill: Vec<(usize, u64)>,
-}
-
-fn rank_and_wave(text: &str) -> Result<(usize, u64), &'static str> {
-    let parts = text.split_once('@');
-    let parsed = parts.and_then(|(rank, wave)| Some((rank.parse().ok()?, wave.parse().ok()?)));
-    parsed.ok_or("expected RANK@WAVE, such as 1@3")
+    #[arg(long, value_name = "RANK@WAVE")]
+    kill: Vec<Kill>,
 }
 
 fn main() -> Result<()> {
@@ -62,12 +57,13 @@ fn main() -> Result<()> {
 }
 
 fn monitor(world: &Group, options: &Options) -> Result<()> {
-    let (ranks, waves) = (world.size(), options.waves);
-    if let Some((rank, wave)) = options.kill.iter().find(|kill| kill.0 >= ranks || kill.1 >= waves)
-    {
-        return Err(Error::other(format!(
-            "--kill {rank}@{wave} is outside this run's {ranks} ranks and {waves} waves, counted from 0"
-        )));
+    for &kill in &options.kill {
+        kill.check(world)?;
+        let (Kill { rank, at }, waves) = (kill, options.waves);
+        if at >= waves {
+            let message = format!("--kill {rank}@{at}: there are {waves} waves, counted from 0");
+            return Err(Error::other(message));
+        }
     }
     let network = Network::new(world, Tree::fan_out(options.fanout.get()))?;
     if world.is_resilient() {
@@ -85,7 +81,7 @@ fn monitor(world: &Group, options: &Options) -> Result<()> {
 /// One rank's end of both streams.
 struct Agent<'a> {
     group: &'a Group,
-    kills: &'a [(usize, u64)],
+    kills: &'a [Kill],
     probe: Probe,
     samples: BackEnd<u64, Sample>,
     sum: BackEnd<(), usize>,
@@ -101,7 +97,7 @@ impl<'a> Agent<'a> {
     /// Answers the next request. False if there is none.
     fn answer(&mut self) -> Result<bool> {
         let Some(wave) = self.samples.recv()? else { return Ok(false) };
-        if self.kills.contains(&(self.group.rank(), wave)) {
+        if self.kills.contains(&Kill { rank: self.group.rank(), at: wave }) {
             self.group.die();
         }
         self.samples.send(self.probe.sample(self.group, wave)?)?;

@@ -33,6 +33,6 @@ impl Probe {
         };
         let usage = memory_stats::memory_stats()
             .ok_or_else(|| Error::other("the system does not tell a process's memory"))?;
-        Ok(Sample { load, memory: usage.physical_mem as f64 / f64::from(1 << 20) })
+        Ok(Sample { load, memory: usage.physical_mem as f64 / (1024.0 * 1024.0) })
     }
 }

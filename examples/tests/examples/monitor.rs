@@ -52,9 +52,9 @@ fn the_sum_is_exact_after_real_kills() {
 fn errors_name_their_cause() {
     for (args, cause) in [
         ("--kill 0@2", "lost rank 0: it was the front end"),
-        ("--kill 4@2", "--kill 4@2 is outside"),
-        ("--kill 1@10", "--kill 1@10 is outside"),
-        ("--kill 1", "expected RANK@WAVE"),
+        ("--kill 4@2", "--kill 4@2: the last rank is 3"),
+        ("--kill 1@10", "--kill 1@10: there are 10 waves"),
+        ("--kill 1", "such as 1@5"),
         ("--fanout 0", "--fanout"),
     ] {
         let output = monitor(args).args(["--simulate", "4"]).run();
