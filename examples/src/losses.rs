@@ -1,5 +1,6 @@
 //! The `--kill` flag, and the report of each loss.
 
+use std::cell::RefCell;
 use std::str::FromStr;
 
 use armi::{Error, Group, LossWatch, Result};
@@ -36,12 +37,13 @@ impl FromStr for Kill {
 }
 
 /// Has the lowest living rank of `world` print `lost rank R` for each loss, until the watch is
-/// dropped. Does not wait.
+/// dropped. If that rank is lost too, the next repeats what it may not have printed. Does not wait.
 pub fn report_losses(world: &Group) -> LossWatch {
-    let group = world.clone();
+    let (group, unprinted) = (world.clone(), RefCell::new(Vec::new()));
     world.on_loss(move |rank| {
+        unprinted.borrow_mut().push(rank);
         if (0..group.rank()).all(|lower| group.is_lost(lower)) {
-            eprintln!("lost rank {rank}");
+            unprinted.take().iter().for_each(|rank| eprintln!("lost rank {rank}"));
         }
     })
 }

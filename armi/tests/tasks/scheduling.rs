@@ -111,7 +111,6 @@ fn chain_of_data(tasks: &Tasks, links: usize, is_reversed: bool) -> Result<u64> 
 }
 
 #[test]
-#[ignore = "slow"]
 fn chains_of_ten_thousand_finish() -> Result<()> {
     for size in [1, 2] {
         let lengths = Runtime::threads(size).run(|world| {

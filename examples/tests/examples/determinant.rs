@@ -117,7 +117,8 @@ fn survives_kills(launch: impl Fn(Program) -> Program) {
         assert_eq!(output.assert_success().stdout, expected, "{output}");
         for kill in kills {
             let line = format!("lost rank {}", &kill[..1]);
-            assert_eq!(output.stderr.matches(&line).count(), 1, "{output}");
+            let printed = output.stderr.matches(&line).count();
+            assert!((1..=kills.len()).contains(&printed), "{output}");
         }
         assert!(kills != ["0@10"] || primes(&output).1 >= 10, "{output}");
     }
