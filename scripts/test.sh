@@ -10,6 +10,7 @@ usage: scripts/test.sh [--full [PART]...]
 Without arguments, runs the quick tests. --full runs all of these parts, or the ones named:
   quick      the quick tests
   slow       the tests marked #[ignore], in a release build
+  faer       linear algebra on faer's kernels
   loom       the rings under loom
   two-nodes  the conformance suite across two network namespaces (needs root)
   openmpi5   the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
@@ -50,6 +51,10 @@ quick() {
 
 slow() {
     cargo test --locked --workspace --no-fail-fast "${features[@]}" --release --lib --tests -- --ignored
+}
+
+faer() {
+    cargo test --locked --package palgorithms --features faer --test algorithms linalg::
 }
 
 loom() {
@@ -97,7 +102,7 @@ mpich() {
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
-all_parts=(quick slow loom two-nodes openmpi5 kills mpich)
+all_parts=(quick slow faer loom two-nodes openmpi5 kills mpich)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;

@@ -181,9 +181,10 @@ fn live<R: Send>(
     let mailboxes = Mailboxes::new(job.ranks.clone());
     let failures = Failures::find().filter(|_| settings.resilient);
     if settings.resilient && failures.is_none() && comm.rank == 0 && comm.size > 1 {
-        eprintln!(
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(|| eprintln!(
             "armi: warning: ARMI_RESILIENT is on, but this MPI cannot survive the death of a process: that needs Open MPI 5, started with `--with-ft ulfm`"
-        );
+        ));
     }
     let shared = settings.shm.then_some((&node, neighbours));
     let remote = Arc::new(Remote::new(

@@ -47,9 +47,20 @@ impl<'a> Bench<'a> {
         ours: Side<'s>,
         baselines: impl IntoIterator<Item = Side<'s>>,
     ) -> Result<()> {
+        self.compare_often(1, work, ours, baselines)
+    }
+
+    /// As [`compare`](Self::compare), with `times` as many pairs, to resolve a small difference.
+    pub fn compare_often<'s>(
+        &self,
+        times: usize,
+        work: Work,
+        ours: Side<'s>,
+        baselines: impl IntoIterator<Item = Side<'s>>,
+    ) -> Result<()> {
         let mut sides: Vec<_> = std::iter::once(ours).chain(baselines).collect();
         let mut seconds = vec![Vec::new(); sides.len()];
-        for round in 0..=self.options.pairs.get() {
+        for round in 0..=times * self.options.pairs.get() {
             let trials = self.run_round(&mut sides, round)?;
             check_answers(&sides, &trials)?;
             let warming_up = round == 0;

@@ -132,7 +132,7 @@ fn a_failed_checkpoint_leaves_the_last_and_misuse_is_named(world: &Group) -> Res
 }
 
 fn read_only_data_is_copied_once(world: &Group) -> Result<()> {
-    let (mut store, table) = (Store::new(), PVector::from_fn(world, 8000, |i| i as u64)?);
+    let (mut store, table) = (Store::new(), PVector::from_fn(world, 20_000, |i| i as u64)?);
     let mut save = |step: u32| {
         let before = world.stats().bytes_sent;
         store.checkpoint(world, |to| {
@@ -142,8 +142,8 @@ fn read_only_data_is_copied_once(world: &Group) -> Result<()> {
         world.all_reduce(own, |a, b| [a[0] + b[0], a[1] + b[1]])
     };
     let ([_, held], [sent_again, held_again]) = (save(1)?, save(2)?);
-    assert_eq!((held / 64_000, held_again), (world.size().min(2) as u64, held));
-    assert!(sent_again < 32_000, "{sent_again}");
+    assert_eq!((held / 160_000, held_again), (world.size().min(2) as u64, held));
+    assert!(sent_again < 80_000, "{sent_again}");
     Ok(())
 }
 

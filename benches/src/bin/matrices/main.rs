@@ -36,19 +36,27 @@ fn product(bench: &Bench<'_>) -> Result<()> {
     });
     // A thread for each half of the columns: both read `a` where it lies, and nothing is copied.
     let baseline = Side::alone("faer", || {
-        let [a, b] = [1, 2].map(|seed| Mat::from_fn(n, n, |i, j| cell(seed, i, j)));
+        let [a, b] = [1, 2].map(|seed| Mat::<f64>::from_fn(n, n, |i, j| cell(seed, i, j)));
         let part = |thread: usize| {
             let (first, end) = (thread * n / RANKS, (thread + 1) * n / RANKS);
-            let mut c = Mat::zeros(n, end - first);
-            matmul(&mut c, Accum::Replace, &a, b.subcols(first, end - first), 1.0, Par::Seq);
+            let mut c = Mat::<f64>::zeros(n, end - first);
+            matmul(
+                &mut c,
+                Accum::Replace,
+                &a,
+                b.as_ref().subcols(first, end - first),
+                1.0,
+                Par::Seq,
+            );
             c
         };
         let start = Instant::now();
         let parts: [_; RANKS] = std::thread::scope(|scope| {
-            let threads = std::array::from_fn(|thread| scope.spawn(move || part(thread)));
+            let threads: [_; RANKS] =
+                std::array::from_fn(|thread| scope.spawn(move || part(thread)));
             threads.map(|thread| thread.join().expect("a product does not panic"))
         });
-        Ok(Trial::new(start.elapsed(), parts.iter().map(Mat::sum).sum::<f64>()))
+        Ok(Trial::new(start.elapsed(), parts.iter().map(|part| part.as_ref().sum()).sum::<f64>()))
     });
     bench.compare(Work::WHOLE, ours, [baseline.at_most(1.25).at_most_in(Mode::Threads, 1.25)])
 }
