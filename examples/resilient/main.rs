@@ -129,10 +129,7 @@ fn main() -> Result<()> {
     if std::env::var_os("ARMI_RESILIENT").is_none() {
         runtime = runtime.resilient(true);
     }
-    if runtime.run(|world| run(world, &options, executor.clone()))?.is_empty() {
-        return Err(Error::other("every rank was lost"));
-    }
-    Ok(())
+    runtime.run(|world| run(world, &options, executor.clone())).map(drop)
 }
 
 /// All that the result depends on, but for the number of iterations.

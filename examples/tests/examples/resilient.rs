@@ -49,7 +49,7 @@ fn a_job_that_was_killed_whole_resumes_from_its_folder() -> std::io::Result<()> 
     let run = |job: &str, ranks| {
         resilient(job).arg("--checkpoint-dir").arg(dir.path()).env("ARMI_THREADS", ranks).run()
     };
-    assert_says(&run(&format!("{job} --kill 0@7 --kill 1@7"), "2"), 1, &["every rank was lost"]);
+    assert_says(&run(&format!("{job} --kill 0@7 --kill 1@7"), "2"), 1, &["lost ranks 0-1"]);
     assert_says(&run("linreg --size 151", "2"), 1, &["another program or input"]);
     assert_says(&run("linreg --size 150 --iterations 2", "2"), 1, &["past --iterations 2"]);
     let output = run(&job, "5");
