@@ -27,7 +27,8 @@ fn every_member_gets_the_error_and_can_go_on(world: &Group) -> Result<()> {
 }
 
 fn members_must_agree_on_arguments(setup: &Setup) {
-    let calls: [fn(PVector<usize>, usize) -> Result<()>; 4] = [
+    type Call = fn(PVector<usize>, usize) -> Result<()>;
+    let calls: [Call; 4] = [
         |v, rank| v.histogram(10 + rank, |&x| x).map(drop),
         |v, rank| v.top_k(rank).map(drop),
         |v, rank| v.nth_element(rank).map(drop),
