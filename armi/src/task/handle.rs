@@ -85,7 +85,7 @@ impl Tasks<'_> {
     /// let winner = racers.swap_remove(tasks.select(&racers)?);
     /// racers.into_iter().for_each(Task::delete);
     /// assert_eq!(winner.wait()?, 1001);
-    /// # Ok(()) }))?; armi::Result::Ok(())
+    /// # Ok(()) }))?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
     pub fn select<R>(&self, tasks: &[Task<'_, R>]) -> Result<usize> {

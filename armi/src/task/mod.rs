@@ -20,7 +20,7 @@
 //!     assert_eq!(task::run(world, |tasks| fibonacci(tasks, 15))?, 610);
 //!     Ok(())
 //! })?;
-//! # armi::Result::Ok(())
+//! # Ok::<(), armi::Error>(())
 //! ```
 //!
 //! Tasks nest: one ends only after those that it started have ended or been deleted, and its

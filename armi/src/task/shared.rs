@@ -32,7 +32,7 @@ use crate::{Error, Plain, Result, Wire, codec};
 /// let reader = tasks.start(length, text.clone());
 /// tasks.put(&text, &"four".to_owned())?;
 /// assert_eq!(reader.wait()?, 4);
-/// # Ok(()) }))?; armi::Result::Ok(())
+/// # Ok(()) }))?; Ok::<(), armi::Error>(())
 /// ```
 pub struct Shared<T> {
     cell: CellId,

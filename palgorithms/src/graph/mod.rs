@@ -17,7 +17,7 @@
 //!     assert_eq!(count_triangles(&graph)?, 1);
 //!     Ok(())
 //! })?;
-//! # armi::Result::Ok(())
+//! # Ok::<(), armi::Error>(())
 //! ```
 
 mod bfs;

@@ -52,7 +52,7 @@ type Inbox<V> = Vec<(u32, Option<V>)>;
 ///     // Lowest rows first, since the next location waits for those.
 ///     p_for_all(&range, count_paths, ByPriority::new(|cell: &Subrange<2>| cell.start()[0]))
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn p_for_all<const N: usize, V: Wire>(

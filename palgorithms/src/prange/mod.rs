@@ -41,7 +41,7 @@ use tiling::Tiling;
 ///         Ok(())
 ///     })
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 pub struct PRange<const N: usize = 1> {
     group: Group,

@@ -32,7 +32,7 @@ use crate::workers::Workers;
 ///     Ok(lines.local().map(<[u8]>::to_vec).collect::<Vec<_>>())
 /// })?;
 /// assert_eq!(parts.concat().join(&b' '), b"apple fig pear plum");
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn sort_lines(lines: &mut Lines) -> Result<()> {

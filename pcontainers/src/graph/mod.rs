@@ -75,7 +75,7 @@ pub struct Edge<E> {
 ///     assert_eq!(roads.neighbors(2)?, Some(vec![0, 1]));
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 pub struct PGraph<V: 'static = (), E: 'static = ()> {
     object: Object<Piece<V, E>>,

@@ -76,7 +76,7 @@ impl fmt::Debug for Lines {
 ///     assert_eq!(lines.global_len()?, 3);
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn read_lines(group: &Group, path: impl AsRef<Path>) -> Result<Lines> {

@@ -27,7 +27,7 @@
 //!     assert_eq!(squares.get(2)?, 4);
 //!     Ok(())
 //! })?;
-//! # armi::Result::Ok(())
+//! # Ok::<(), armi::Error>(())
 //! ```
 
 mod csv;

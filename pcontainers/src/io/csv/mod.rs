@@ -35,7 +35,7 @@ use table::Table;
 ///     assert_eq!(cities.get(1)?.people, 291_000);
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn read_csv<T: Wire>(group: &Group, path: impl AsRef<Path>) -> Result<PVector<T>> {

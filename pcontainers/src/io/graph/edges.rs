@@ -28,7 +28,7 @@ use crate::io::records::{self, Parser, Top};
 ///     assert_eq!(world.all_reduce(length, |a, b| a + b)?, 2.0);
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn read_edge_list(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart> {

@@ -29,7 +29,7 @@ use crate::io::records::{self, Parser};
 /// let entries: Vec<_> = parts.into_iter().flat_map(|part| part.entries).collect();
 /// assert_eq!(entries.len(), 3);
 /// assert!(entries.contains(&Entry { row: 0, column: 1, value: 0.5 }));
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn read_matrix_market<T: Number>(

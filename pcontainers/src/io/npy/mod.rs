@@ -55,7 +55,7 @@ pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeade
 ///     assert_eq!((array.shape, array.values.get(5)?), (vec![2, 3], 5.0));
 ///     Ok(())
 /// })?;
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
 pub fn read_npy<T: NpyElement>(group: &Group, path: impl AsRef<Path>) -> Result<NpyArray<T>> {

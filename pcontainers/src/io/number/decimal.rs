@@ -22,7 +22,7 @@ use super::sealed::Text;
 /// let [a, b]: [Decimal; 2] = ["9007199254740992.50".parse()?, "9007199254740993".parse()?];
 /// assert!(a < b && a.to_f64() == b.to_f64());
 /// assert_eq!(a.as_str(), "9007199254740992.50");
-/// # armi::Result::Ok(())
+/// # Ok::<(), armi::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Decimal {
