@@ -36,7 +36,7 @@ use tiling::Tiling;
 ///     range.for_each(|task: &mut Task<1, usize>| {
 ///         let before: usize = task.inputs().map(|(_, total)| total).sum();
 ///         let own = task.subrange().along(0);
-///         assert_eq!(before, (0..own.start).sum());
+///         assert_eq!(before, (0..own.start).sum::<usize>());
 ///         task.send_to_all(before + own.sum::<usize>());
 ///         Ok(())
 ///     })
