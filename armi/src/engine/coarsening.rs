@@ -28,11 +28,13 @@ impl BufferSize {
 }
 
 /// Past this, `auto` buffers fall out of the nearest caches and gain nothing.
-const LARGEST: usize = 32 << 10;
+const LARGEST: usize = 64 << 10;
 /// The same where a message costs a system call.
-const LARGEST_IF_COSTLY: usize = 60 << 10;
+const LARGEST_IF_COSTLY: usize = 256 << 10;
 const COSTLY: Duration = Duration::from_micros(2);
 const PATIENCE_IN_MESSAGES: u32 = 32;
+/// Where messages are costly, as many of them would be a long time for a pipeline to stand still.
+const PATIENCE_IF_COSTLY: u32 = 16;
 /// Longer messages say more about bandwidth than about the cost of a message.
 const LONGEST_SAMPLE: usize = 4096;
 /// The most by which a buffer grows between two looks at the clock.
@@ -113,11 +115,13 @@ impl Pace {
         conditions: &Conditions,
         now: impl FnOnce() -> Duration,
     ) -> Verdict {
-        let full = match size {
+        let (full, messages) = match size {
             BufferSize::Bytes(bytes) if length >= bytes => return Verdict::Send,
             BufferSize::Bytes(bytes) => return Verdict::Keep(bytes.min(length * GROWTH as usize)),
-            BufferSize::Auto if conditions.transport_cost < COSTLY => LARGEST,
-            BufferSize::Auto => LARGEST_IF_COSTLY,
+            BufferSize::Auto if conditions.transport_cost < COSTLY => {
+                (LARGEST, PATIENCE_IN_MESSAGES)
+            }
+            BufferSize::Auto => (LARGEST_IF_COSTLY, PATIENCE_IF_COSTLY),
         };
         let full = full.min(conditions.budget / (2 * conditions.lanes));
         let now = now();
@@ -129,10 +133,8 @@ impl Pace {
         let age = now.saturating_sub(since);
         // Receiving and serving cost about twice what sending does.
         let cost = conditions.transport_cost.max(3 * conditions.own_cost);
-        let patience = cost
-            * PATIENCE_IN_MESSAGES
-            * conditions.lanes as u32
-            * if conditions.crowded { 8 } else { 1 };
+        let patience =
+            cost * messages * conditions.lanes as u32 * if conditions.crowded { 8 } else { 1 };
         let filled = (length - self.empty) as u128;
         let fills_in_time =
             (filled * patience.as_nanos() / age.as_nanos().max(1)).min(filled * GROWTH) as usize;
@@ -179,11 +181,11 @@ mod tests {
 
     #[test]
     fn a_flood_fills_buffers_and_a_slow_producer_sends_each_call() {
-        let flood = std::iter::repeat_n(Duration::from_nanos(2), 40_900);
+        let flood = std::iter::repeat_n(Duration::from_nanos(1), 81_900);
         let trickle = std::iter::repeat_n(Duration::from_micros(100), 200);
         let sent = messages(flood.clone().chain(trickle).chain(flood));
-        assert!(sent[..10].iter().all(|&calls| calls > 4000), "{sent:?}");
+        assert!(sent[..10].iter().all(|&calls| calls > 8000), "{sent:?}");
         assert!(sent.iter().filter(|&&calls| calls == 1).count() > 130, "{sent:?}");
-        assert!(sent[sent.len() - 9..].iter().all(|&calls| calls > 4000), "{sent:?}");
+        assert!(sent[sent.len() - 9..].iter().all(|&calls| calls > 8000), "{sent:?}");
     }
 }
