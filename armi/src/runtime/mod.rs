@@ -72,7 +72,7 @@ impl Default for Settings {
             comm_thread: false,
             buffer: BufferSize::Auto,
             memory: None,
-            route_from: 256,
+            route_from: 1024,
             resilient: false,
             heartbeat: None,
             stats: false,

@@ -74,11 +74,14 @@ fn simulate_small(seeds: Range<u64>) {
     });
 }
 
-/// Where a rank outgrows a byte, and routing starts by default.
+/// Where a rank outgrows a byte, with and without relays.
 fn simulate_around_256(seeds: Range<u64>) {
     check(seeds, |seed, dice| {
         let locations = 255 + seed as usize % 3;
-        (sometimes_near_limits(Runtime::simulated(locations, seed), dice), locations)
+        (
+            sometimes_near_limits(Runtime::simulated(locations, seed).route_from(256), dice),
+            locations,
+        )
     });
 }
 
