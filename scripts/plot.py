@@ -19,8 +19,8 @@ def ratios(rows):
     rows = [row for row in rows if row["mode"] == "mpi" and row["kernel"].startswith(("calls/", "sort/random"))]
     figure, axes = plt.subplots(figsize=(7, 0.35 * len(rows) + 1.2))
     names = [row["kernel"] for row in rows]
-    spread = [[row["ratio"] - row["spread"][0] for row in rows], [row["spread"][1] - row["ratio"] for row in rows]]
-    axes.barh(names, [row["ratio"] for row in rows], xerr=spread, color="#6b9bd1", label="median and spread")
+    spread = [[abs(row["ratio"][end] - row["ratio"]["median"]) for row in rows] for end in ("least", "greatest")]
+    axes.barh(names, [row["ratio"]["median"] for row in rows], xerr=spread, color="#6b9bd1", label="median and spread")
     axes.scatter([row["target"] for row in rows], names, marker="|", s=250, color="#c0392b", label="target")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()

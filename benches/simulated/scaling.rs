@@ -63,9 +63,13 @@ fn measure_call_cost(routed: bool) -> Result<Duration> {
 }
 
 fn main() -> Result<()> {
+    // Sizes may be given as arguments.
+    let sizes: Vec<usize> =
+        std::env::args().skip(1).map(|size| size.parse()).collect::<Result<_, _>>()?;
+    let sizes = if sizes.is_empty() { &SIZES } else { &sizes[..] };
     for routed in [false, true] {
         let call_cost = measure_call_cost(routed)?;
-        for size in SIZES.into_iter().filter(|&size| routed || size <= LARGEST_DIRECT) {
+        for size in sizes.iter().copied().filter(|&size| routed || size <= LARGEST_DIRECT) {
             let Report { results, traffic, .. } = simulate(size, routed, CALLS, call_cost);
             let phases = results?;
             let longest = |phase: fn(&Phases) -> Duration| {
