@@ -43,6 +43,7 @@ mod error;
 mod ranges;
 mod runtime;
 pub mod stream;
+pub mod survey;
 pub mod task;
 mod transport;
 

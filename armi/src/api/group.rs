@@ -174,6 +174,12 @@ impl Group {
         self.location().machine.memory
     }
 
+    /// The part of [`memory`](Self::memory) that can still be allocated. It asks the system, which
+    /// takes a fraction of a millisecond; in the simulator all is free. Does not wait.
+    pub fn free_memory(&self) -> u64 {
+        self.location().machine.free_memory()
+    }
+
     /// Whether this run is in the simulator. Does not wait.
     pub fn is_simulated(&self) -> bool {
         self.location().machine.simulated

@@ -1,0 +1,98 @@
+//! Which pairs are probed, and what follows for the others.
+
+use serde::{Deserialize, Serialize};
+
+/// How messages travel between two locations. Its methods are local, and do not wait.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// The seconds from making a small call until it runs.
+    pub latency: f64,
+    /// The bytes in a second of a large one.
+    pub bandwidth: f64,
+}
+
+impl Link {
+    /// How long a message of so many bytes takes.
+    pub fn seconds(self, bytes: f64) -> f64 {
+        self.latency + bytes / self.bandwidth
+    }
+
+    pub(super) fn worse(self, other: Link) -> Link {
+        Link {
+            latency: self.latency.max(other.latency),
+            bandwidth: self.bandwidth.min(other.bandwidth),
+        }
+    }
+}
+
+/// The pairs to probe among `size` points in a row: all, or those a power of two apart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Pattern {
+    size: usize,
+    is_full: bool,
+}
+
+impl Pattern {
+    pub fn within_node(locations: usize) -> Self {
+        Pattern { size: locations, is_full: locations <= 128 }
+    }
+
+    /// Otherwise a job with one location on each node would probe P x P.
+    pub fn between_nodes(nodes: usize) -> Self {
+        Pattern { size: nodes, is_full: nodes <= 16 }
+    }
+
+    pub fn distances(self) -> impl Iterator<Item = usize> {
+        (1..self.size).filter(move |distance| self.is_full || distance.is_power_of_two())
+    }
+
+    /// The partners of `point`, in an order that all points follow: by distance, and at each distance
+    /// in two rounds of disjoint pairs.
+    pub fn partners(self, point: usize) -> impl Iterator<Item = usize> {
+        let at_distance = move |distance| {
+            let above = Some(point + distance).filter(|&above| above < self.size);
+            let below = point.checked_sub(distance);
+            if (point / distance).is_multiple_of(2) { [above, below] } else { [below, above] }
+        };
+        self.distances().flat_map(at_distance).flatten()
+    }
+}
+
+/// The links among points in a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Mesh {
+    Assumed(Link),
+    /// Each point has the links to its partners above it, nearest first.
+    Measured(Pattern, Vec<Vec<Link>>),
+}
+
+impl Mesh {
+    /// Between two different points. One that was not probed is the worst on a way of probed ones.
+    /// The way stays between the two, so it is right for clusters of consecutive points.
+    pub fn link(&self, a: usize, b: usize) -> Link {
+        let (mut from, to) = (a.min(b), a.max(b));
+        match self {
+            Mesh::Assumed(link) => *link,
+            Mesh::Measured(pattern, above) if pattern.is_full => above[from][to - from - 1],
+            Mesh::Measured(_, above) => {
+                let mut hop = || {
+                    let power = (to - from).checked_ilog2()?;
+                    let link = above[from][power as usize];
+                    from += 1 << power;
+                    Some(link)
+                };
+                std::iter::from_fn(&mut hop).reduce(Link::worse).expect("the points differ")
+            }
+        }
+    }
+
+    /// The links that tell the worst among these sorted points.
+    pub fn among<'a>(&'a self, points: &'a [usize]) -> impl Iterator<Item = Link> + 'a {
+        let is_full = matches!(self, Mesh::Measured(pattern, _) if pattern.is_full);
+        let reach = if is_full { points.len() } else { 1 };
+        points.iter().enumerate().flat_map(move |(index, &from)| {
+            points[index + 1..].iter().take(reach).map(move |&to| self.link(from, to))
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! Takes a survey.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::cores::{Pool, Timing, held_memory};
+use super::findings::{Node, Resources, Survey};
+use super::links::{Link, Mesh, Pattern};
+use super::probe::Prober;
+use crate::{Error, Group, Result};
+
+const TYPICAL_WITHIN_NODE: Link = Link { latency: 1e-6, bandwidth: 5e9 };
+const TYPICAL_BETWEEN_NODES: Link = Link { latency: 20e-6, bandwidth: 1e9 };
+
+/// What a member finds out about itself.
+#[derive(Serialize, Deserialize)]
+struct Report {
+    node: usize,
+    process: u32,
+    pool: Pool,
+    timing: Timing,
+    free_memory: u64,
+    held_memory: u64,
+    to_itself: Link,
+}
+
+impl Report {
+    fn assumed(group: &Group) -> Self {
+        Report {
+            node: group.node(),
+            process: 0,
+            pool: Pool::private(group),
+            timing: Timing { rate: 1.0, share: 1.0 },
+            free_memory: group.memory(),
+            held_memory: 0,
+            to_itself: Link { latency: 0.0, ..TYPICAL_WITHIN_NODE },
+        }
+    }
+
+    fn timed(group: &Group) -> Self {
+        let report = Report { timing: Timing::of_reference(group), ..Self::assumed(group) };
+        if group.is_simulated() {
+            return report;
+        }
+        Report {
+            process: std::process::id(),
+            pool: Pool::of_this_thread(),
+            free_memory: group.free_memory(),
+            held_memory: held_memory(),
+            ..report
+        }
+    }
+}
+
+impl Survey {
+    /// Measures the machine under `group`. Collective; waits, on one node for less than 0.2 s.
+    ///
+    /// It probes every pair of locations within a node, and every pair of nodes through their first
+    /// ranks. Past 128 locations in a node, or 16 nodes, it probes those a power of two apart.
+    ///
+    /// ```
+    /// # use armi::survey::Survey;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let survey = Survey::measure(world)?;
+    /// if world.rank() == 0 {
+    ///     println!("{survey}");
+    /// }
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn measure(group: &Group) -> Result<Survey> {
+        let _span = group.span("survey");
+        let node = group.split_by_node()?;
+        let is_leader = node.rank() == 0;
+        let leaders = group.split(is_leader.into(), group.node())?;
+        let mut report = Report::timed(group);
+
+        let mut prober = Prober::new(&node);
+        node.barrier()?;
+        report.to_itself = prober.link_to_itself()?;
+        let within = prober.links_above(Pattern::within_node(node.size()))?;
+        node.barrier()?;
+        let between = match is_leader {
+            true => Prober::new(&leaders).links_above(Pattern::between_nodes(leaders.size()))?,
+            false => Vec::new(),
+        };
+
+        let (reports, mut within, mut between): (Vec<_>, Vec<_>, Vec<_>) =
+            group.all_gather((report, within, between))?.into_iter().collect();
+        let mut survey = Survey::from_reports(&reports);
+        for node in &mut survey.nodes {
+            let rows = node.ranks.iter().map(|&rank| std::mem::take(&mut within[rank]));
+            node.links = Mesh::Measured(Pattern::within_node(node.ranks.len()), rows.collect());
+        }
+        let rows = survey.nodes.iter().map(|node| std::mem::take(&mut between[node.ranks[0]]));
+        survey.between_nodes =
+            Mesh::Measured(Pattern::between_nodes(survey.nodes.len()), rows.collect());
+        Ok(survey)
+    }
+
+    /// A survey that times nothing, for a problem too small to repay [`measure`](Self::measure).
+    /// Collective; waits for one `all_gather`.
+    ///
+    /// The nodes are the true ones, and all their memory counts as free. Each location has speed 1.
+    /// Links take 1 µs at 5 GB/s within a node, and 20 µs at 1 GB/s between nodes.
+    #[track_caller]
+    pub fn assume(group: &Group) -> Result<Survey> {
+        Ok(Survey::from_reports(&group.all_gather(Report::assumed(group))?))
+    }
+
+    /// Times a routine's own kernel on all members at once, and keeps the [rates](super::Team::rate)
+    /// under `name`. Collective; waits for about 30 ms, or does nothing if the name is there already.
+    ///
+    /// One run of `kernel` does `work`, in any unit. It should take about a millisecond, and must
+    /// not communicate. In the simulator it runs once, and must [charge](Group::charge) its time.
+    ///
+    /// # Errors
+    /// If the survey is of another group, the work is not positive, or the kernel takes no time.
+    #[track_caller]
+    pub fn calibrate(
+        &mut self,
+        group: &Group,
+        name: &str,
+        work: f64,
+        kernel: impl FnMut(),
+    ) -> Result<()> {
+        self.check(group)?;
+        if self.is_calibrated(name) {
+            return Ok(());
+        }
+        group.agree("the kernel to calibrate", name.to_owned())?;
+        let timed = group.all_gather((work, Timing::of(group, work, kernel).rate))?;
+        for (rank, &(work, rate)) in timed.iter().enumerate() {
+            let fault = if !(work > 0.0 && work.is_finite()) {
+                format!("does {work} work, which is not a positive number")
+            } else if work / rate < 1e-7 {
+                "takes no time: make it longer, and in the simulator charge for it".to_owned()
+            } else {
+                continue;
+            };
+            return Err(Error::misuse(format_args!("the kernel {name:?} on rank {rank} {fault}")));
+        }
+        self.rates.insert(name.to_owned(), timed.into_iter().map(|(_, rate)| rate).collect());
+        Ok(())
+    }
+
+    /// With typical links.
+    fn from_reports(reports: &[Report]) -> Survey {
+        let mut locations: Vec<_> = reports.iter().map(Resources::from_report).collect();
+        let mut nodes = Vec::new();
+        for ranks in ranks_by(reports, |report| report.node) {
+            for (place, &rank) in ranks.iter().enumerate() {
+                locations[rank].seat = (nodes.len(), place);
+            }
+            nodes.push(Node { ranks, links: Mesh::Assumed(TYPICAL_WITHIN_NODE) });
+        }
+        for ranks in ranks_by(reports, |report| (report.node, report.process)) {
+            ranks.iter().for_each(|&rank| locations[rank].held_memory /= ranks.len() as u64);
+        }
+        let mut pools = Vec::new();
+        for ranks in ranks_by(reports, |report| (report.node, &report.pool)) {
+            let wanted = ranks.len().min(reports[ranks[0]].pool.cores) as f64;
+            let had = ranks.iter().map(|&rank| reports[rank].timing.share).sum::<f64>().min(wanted);
+            for rank in ranks {
+                (locations[rank].pool, locations[rank].load) = (pools.len(), 1.0 - had / wanted);
+            }
+            pools.push(had);
+        }
+        let between_nodes = Mesh::Assumed(TYPICAL_BETWEEN_NODES);
+        Survey { locations, nodes, between_nodes, pools, rates: BTreeMap::new() }
+    }
+}
+
+impl Resources {
+    /// As though it were alone.
+    fn from_report(report: &Report) -> Self {
+        Resources {
+            node: report.node,
+            speed: report.timing.rate,
+            load: 0.0,
+            free_memory: report.free_memory,
+            held_memory: report.held_memory,
+            pool: 0,
+            seat: (0, 0),
+            to_itself: report.to_itself,
+        }
+    }
+}
+
+/// The ranks that share each key, in the order of the keys.
+fn ranks_by<'a, K: Ord>(reports: &'a [Report], key: impl Fn(&'a Report) -> K) -> Vec<Vec<usize>> {
+    let mut classes = BTreeMap::<K, Vec<usize>>::new();
+    for (rank, report) in reports.iter().enumerate() {
+        classes.entry(key(report)).or_default().push(rank);
+    }
+    classes.into_values().collect()
+}
