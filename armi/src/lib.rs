@@ -47,6 +47,8 @@ pub mod survey;
 pub mod task;
 mod transport;
 
+#[doc(hidden)]
+pub use api::CapturesNothing;
 pub use api::{
     Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder,
     Span, Timer, Waker, caller, catch_panic, fail,

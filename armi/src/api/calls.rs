@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::codec::{self, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, GroupState, Location, Method, Outcome, Run, Slot, current,
+    self, Address, Answerers, Call, GroupState, Location, Lone, Method, Outcome, Run, Slot, current,
 };
 use crate::error::{Error, Result, Site};
 
@@ -69,6 +69,29 @@ impl Target {
         call.lend(|head| self.send_slowly(to, method, head, &[], site))
     }
 
+    /// Sends a call whose reply is about to be waited for.
+    #[inline(always)]
+    pub fn send_now(
+        &self,
+        location: &Location,
+        to: usize,
+        method: Method,
+        args: &impl Serialize,
+        site: Site,
+    ) -> Result<()> {
+        let mut space = MaybeUninit::uninit();
+        let mut call = Scratch::new(&mut space);
+        codec::encode_item(&mut call, args).map_err(|error| packing_failed(error, site))?;
+        if let Some(lone) = Lone::new(method, self.address.object, call.written())
+            && location
+                .group(self.group)
+                .is_some_and(|group| location.send_alone(&group, to, &lone))
+        {
+            return Ok(());
+        }
+        self.send_slowly(to, method, call.written(), &[], site)
+    }
+
     #[cold]
     #[inline(never)]
     pub fn send_slowly(
@@ -127,6 +150,12 @@ impl ReplyTo<'_> {
         if engine::try_append(&self.address, self.caller, Method::REPLIES, reply.written()) {
             return Ok(());
         }
+        if self.location.is_hurried()
+            && let Some(lone) = Lone::new(Method::REPLIES, 0, reply.written())
+            && self.location.send_alone(self.group, self.caller, &lone)
+        {
+            return Ok(());
+        }
         reply.lend(|head| self.send_slowly(head))
     }
 
@@ -182,9 +211,10 @@ fn unpacking_failed<A>(error: Error) -> Error {
     )
 }
 
-/// The method that runs `body` with the piece borrowed mutably. `F` is the user's, and names it.
+/// The method that runs `body` with the piece borrowed mutably. The user's function names it.
 #[inline(always)]
 pub(super) fn writing<T: 'static, F>(
+    _: F,
     body: impl Fn(&mut T, &Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
     Method::new(move |run| {
@@ -199,6 +229,7 @@ pub(super) fn writing<T: 'static, F>(
 /// The same with the piece borrowed for reading.
 #[inline(always)]
 pub(super) fn reading<T: 'static, F>(
+    _: F,
     body: impl Fn(&T, &Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
     Method::new(move |run| {

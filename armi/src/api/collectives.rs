@@ -34,7 +34,7 @@ fn deliver<V: Wire>(
             collective.send(step.partner, &leaving)?;
         }
         if step.receives {
-            parcels.extend(collective.receive(step.partner)?.read::<Vec<Parcel<V>>>()?);
+            parcels.extend(collective.receive::<Vec<Parcel<V>>>(step.partner)?);
         }
     }
     parcels.sort_unstable_by_key(|(from, ..)| *from);
@@ -53,22 +53,21 @@ fn prefix<V: Wire>(
         match step.stage {
             Stage::Unfold if step.sends => collective.send(step.partner, &(&below, own))?,
             Stage::Unfold => {
-                let (further_below, partner): (Option<V>, V) =
-                    collective.receive(step.partner)?.read()?;
+                let (further_below, partner): (Option<V>, V) = collective.receive(step.partner)?;
                 below = further_below.into_iter().chain([partner]).reduce(op);
             }
             _ => {
                 if step.sends {
                     collective.send(step.partner, &total)?;
                 }
-                if step.receives {
-                    let theirs = collective.receive(step.partner)?;
-                    if step.partner < rank {
-                        below = [theirs.read()?].into_iter().chain(below).reduce(op);
-                        total = op(theirs.read()?, total);
-                    } else {
-                        total = op(total, theirs.read()?);
-                    }
+                if step.receives && step.partner < rank {
+                    let twice =
+                        |bytes: &[u8]| Ok((codec::from_bytes(bytes)?, codec::from_bytes(bytes)?));
+                    let (theirs, again) = collective.receive_with(step.partner, twice)?;
+                    below = [theirs].into_iter().chain(below).reduce(op);
+                    total = op(again, total);
+                } else if step.receives {
+                    total = op(total, collective.receive(step.partner)?);
                 }
             }
         }
@@ -179,7 +178,7 @@ impl Group {
                     all.send(step.partner, &held.take_if(|_| butterfly.leads_to(step, root)))?;
                 }
                 if step.receives {
-                    let theirs: Option<V> = all.receive(step.partner)?.read()?;
+                    let theirs: Option<V> = all.receive(step.partner)?;
                     let in_order =
                         if step.partner < self.rank() { [theirs, held] } else { [held, theirs] };
                     held = in_order.into_iter().flatten().reduce(&op);
@@ -249,7 +248,7 @@ impl Group {
                 all.send(to, &values[to].take())?;
             }
             for from in (1..size).map(|distance| (rank + size - distance) % size) {
-                values[from] = all.receive(from)?.read()?;
+                values[from] = all.receive(from)?;
             }
             Ok(values.into_iter().flatten().collect())
         })

@@ -93,51 +93,59 @@ impl<T: 'static> Handle<T> {
     /// Runs `f(piece, args)` on member `to`, at some time before the next fence. Does not wait.
     #[inline(always)]
     #[track_caller]
-    pub fn async_rmi<A: Wire, F>(&self, to: usize, f: F, args: A)
-    where
-        F: Fn(&mut T, A) + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn async_rmi<A: Wire>(
+        &self,
+        to: usize,
+        f: impl Fn(&mut T, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        assert_captures_nothing!(f);
         or_end_run(self.target.send(to, Self::one_way(f), &args, Site::caller()));
     }
 
     /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. Does not wait.
     #[inline(always)]
     #[track_caller]
-    pub fn try_rmi<A: Wire, F>(&self, to: usize, f: F, args: A)
-    where
-        F: Fn(&mut T, A) -> Result<()> + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        let method = writing::<T, F>(move |piece, run| each_call(run, |args, _| f(piece, args)));
+    pub fn try_rmi<A: Wire>(
+        &self,
+        to: usize,
+        f: impl Fn(&mut T, A) -> Result<()> + Copy + Send + 'static,
+        args: A,
+    ) {
+        assert_captures_nothing!(f);
+        let method = writing::<T, _>(f, move |piece, run| each_call(run, |args, _| f(piece, args)));
         or_end_run(self.target.send(to, method, &args, Site::caller()));
     }
 
     /// Runs `f(piece, args)` on member `to`, and waits for its result.
     #[inline]
     #[track_caller]
-    pub fn sync_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Result<R>
-    where
-        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn sync_rmi<A: Wire, R: Wire>(
+        &self,
+        to: usize,
+        f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Result<R> {
+        assert_captures_nothing!(f);
         let location = self.target.location(Site::caller())?;
         let wait = crate::engine::Wait::here("sync_rmi");
         location.may_wait(wait)?;
         let slot = self.target.slot_for(&location, to);
-        let reply = Reply::in_slot(location, slot);
-        self.target.send(to, Self::answering(f), &(slot, args), Site::caller())?;
+        let reply = Reply::in_slot(location.clone(), slot);
+        self.target.send_now(&location, to, Self::answering(f), &(slot, args), Site::caller())?;
         reply.value_after(wait)
     }
 
     /// Runs `f(piece, args)` on member `to`. Does not wait: the result comes in the [`Reply`].
     #[inline(always)]
     #[track_caller]
-    pub fn future_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Reply<R>
-    where
-        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn future_rmi<A: Wire, R: Wire>(
+        &self,
+        to: usize,
+        f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<R> {
+        assert_captures_nothing!(f);
         let site = Site::caller();
         self.request(to, |slot| self.target.send(to, Self::answering(f), &(slot, args), site))
     }
@@ -146,13 +154,16 @@ impl<T: 'static> Handle<T> {
     /// [`local`](crate::Object::local) does not hold back. Does not wait.
     #[inline(always)]
     #[track_caller]
-    pub fn read_rmi<A: Wire, R: Wire, F>(&self, to: usize, f: F, args: A) -> Reply<R>
-    where
-        F: Fn(&T, A) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        let method =
-            reading::<T, F>(move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))));
+    pub fn read_rmi<A: Wire, R: Wire>(
+        &self,
+        to: usize,
+        f: impl Fn(&T, A) -> R + Copy + Send + 'static,
+        args: A,
+    ) -> Reply<R> {
+        assert_captures_nothing!(f);
+        let method = reading::<T, _>(f, move |piece, run| {
+            answer_each_call(run, |args, _| Ok(f(piece, args)))
+        });
         let site = Site::caller();
         self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
     }
@@ -162,7 +173,7 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) + Copy + Send + 'static,
     {
-        writing::<T, F>(move |piece, run| {
+        writing::<T, _>(f, move |piece, run| {
             each_call(run, |args, _| {
                 f(piece, args);
                 Ok(())
@@ -175,7 +186,7 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) -> R + Copy + Send + 'static,
     {
-        writing::<T, F>(move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))))
+        writing::<T, _>(f, move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))))
     }
 
     /// Makes a reply, and sends the call that will answer it.

@@ -1,6 +1,7 @@
 //! What a program sees: groups, objects, handles and replies.
 
 mod calls;
+mod captures;
 mod collectives;
 mod group;
 mod guard;
@@ -14,6 +15,7 @@ mod slices;
 mod tree;
 mod wake;
 
+pub use captures::CapturesNothing;
 pub use group::{Group, Span};
 pub use guard::{Guard, GuardMut};
 pub use handle::{Handle, ObjectId};
@@ -23,22 +25,9 @@ pub use reply::{Reply, Responder};
 pub use resilience::LossWatch;
 pub use wake::{Timer, Waker};
 
+use crate::assert_captures_nothing;
 use crate::engine::{current, panics};
 use crate::error::Error;
-
-/// Stops the build unless `$method` is a zero-sized type. Used in each public function, so that the
-/// compiler's note names the user's line.
-macro_rules! assert_captures_nothing {
-    ($method:ty) => {
-        const {
-            assert!(
-                size_of::<$method>() == 0,
-                "a method must capture nothing and cannot be a function pointer: pass the value as an argument instead"
-            )
-        }
-    };
-}
-use assert_captures_nothing;
 
 /// Inside a method, the rank of the member that called it, in the object's group. Does not wait.
 ///

@@ -39,12 +39,15 @@ impl<T: 'static> Handle<T> {
     /// # world.fence() })?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
-    pub fn slice_rmi<A: Wire, E: Pod, F>(&self, to: usize, f: F, args: A, items: &[E])
-    where
-        F: Fn(&mut T, A, &[E]) + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        let method = writing::<T, F>(move |piece, run| {
+    pub fn slice_rmi<A: Wire, E: Pod>(
+        &self,
+        to: usize,
+        f: impl Fn(&mut T, A, &[E]) + Copy + Send + 'static,
+        args: A,
+        items: &[E],
+    ) {
+        assert_captures_nothing!(f);
+        let method = writing::<T, _>(f, move |piece, run| {
             each_call(run, |args, rest| take_items(rest).map(|items| f(piece, args, &items)))
         });
         or_end_run(self.send_slice(to, method, &args, items, Site::caller()));
@@ -52,18 +55,15 @@ impl<T: 'static> Handle<T> {
 
     /// [`slice_rmi`](Self::slice_rmi) with a reply. Does not wait.
     #[track_caller]
-    pub fn slice_future_rmi<A: Wire, E: Pod, R: Wire, F>(
+    pub fn slice_future_rmi<A: Wire, E: Pod, R: Wire>(
         &self,
         to: usize,
-        f: F,
+        f: impl Fn(&mut T, A, &[E]) -> R + Copy + Send + 'static,
         args: A,
         items: &[E],
-    ) -> Reply<R>
-    where
-        F: Fn(&mut T, A, &[E]) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        let method = writing::<T, F>(move |piece, run| {
+    ) -> Reply<R> {
+        assert_captures_nothing!(f);
+        let method = writing::<T, _>(f, move |piece, run| {
             answer_each_call(run, |args, rest| Ok(f(piece, args, &take_items(rest)?)))
         });
         let site = Site::caller();
@@ -72,18 +72,15 @@ impl<T: 'static> Handle<T> {
 
     /// [`slice_rmi`](Self::slice_rmi) with a reply, for a method that only reads. Does not wait.
     #[track_caller]
-    pub fn slice_read_rmi<A: Wire, E: Pod, R: Wire, F>(
+    pub fn slice_read_rmi<A: Wire, E: Pod, R: Wire>(
         &self,
         to: usize,
-        f: F,
+        f: impl Fn(&T, A, &[E]) -> R + Copy + Send + 'static,
         args: A,
         items: &[E],
-    ) -> Reply<R>
-    where
-        F: Fn(&T, A, &[E]) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        let method = reading::<T, F>(move |piece, run| {
+    ) -> Reply<R> {
+        assert_captures_nothing!(f);
+        let method = reading::<T, _>(f, move |piece, run| {
             answer_each_call(run, |args, rest| Ok(f(piece, args, &take_items(rest)?)))
         });
         let site = Site::caller();

@@ -19,6 +19,9 @@ use crate::engine::{Answerers, Call, GroupState, Location, Method, RUNTIME_OBJEC
 use crate::error::Result;
 
 /// What every member of the tree is told.
+/// The name of the tree's own calls in statistics.
+struct Tree;
+
 #[derive(Clone, Serialize, Deserialize)]
 struct Errand {
     root: usize,
@@ -48,7 +51,7 @@ fn spreading<T: 'static, A: Wire, F>(f: F) -> Method
 where
     F: Fn(&mut T, A) + Copy + Send + 'static,
 {
-    writing::<(), Errand>(move |(), run| {
+    writing::<(), _>(Tree, move |(), run| {
         each_call(run, |(ranks, errand): (Range<usize>, Errand), _| {
             let tree = Handle::<()>::new(run.location.config.run, run.group, RUNTIME_OBJECT);
             for (child, ranks) in children(ranks, run.group) {
@@ -66,7 +69,7 @@ where
     F: Fn(&mut T, A) -> R + Copy + Send + 'static,
     Op: Fn(R, R) -> R + Copy + Send + 'static,
 {
-    writing::<(), Errand>(move |(), run| {
+    writing::<(), _>(Tree, move |(), run| {
         each_call(run, |(ranks, errand, responder): (Range<usize>, Errand, Responder<R>), _| {
             let location = crate::engine::current().expect("methods run on a location");
             let tree = Handle::<()>::new(location.config.run, run.group, RUNTIME_OBJECT);
@@ -86,7 +89,7 @@ where
                 )?;
             }
             let own_responder = promise(run.group.rank);
-            let answer = writing::<T, F>(move |piece, run| {
+            let answer = writing::<T, _>(f, move |piece, run| {
                 each_call(run, |responder: Responder<R>, rest| {
                     responder.try_respond(&f(piece, rest.item()?), Site::caller())
                 })
@@ -142,11 +145,8 @@ impl<T: 'static> Handle<T> {
     /// It spreads over a tree, so it may overtake this member's direct calls, or fall behind them.
     /// The next fence covers it.
     #[track_caller]
-    pub fn broadcast_rmi<A: Wire, F>(&self, f: F, args: A)
-    where
-        F: Fn(&mut T, A) + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn broadcast_rmi<A: Wire>(&self, f: impl Fn(&mut T, A) + Copy + Send + 'static, args: A) {
+        assert_captures_nothing!(f);
         or_end_run(self.start_tree(spreading(f), &args, &(), Site::caller()));
     }
 
@@ -163,13 +163,14 @@ impl<T: 'static> Handle<T> {
     /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
-    pub fn reduce_rmi<A: Wire, R: Wire, F, Op>(&self, f: F, args: A, op: Op) -> Reply<R>
-    where
-        F: Fn(&mut T, A) -> R + Copy + Send + 'static,
-        Op: Fn(R, R) -> R + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
-        assert_captures_nothing!(Op);
+    pub fn reduce_rmi<A: Wire, R: Wire>(
+        &self,
+        f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
+        args: A,
+        op: impl Fn(R, R) -> R + Copy + Send + 'static,
+    ) -> Reply<R> {
+        assert_captures_nothing!(f);
+        assert_captures_nothing!(op);
         let (responder, reply) = match self.target.resolve(Site::caller()) {
             Ok((location, group)) => Responder::<R>::new(&location, &group, Answerers::AllMembers),
             Err(error) => super::fail(error),

@@ -53,8 +53,13 @@ impl Location {
         work: Option<&'a mut dyn FnMut() -> Result<bool>>,
     ) -> Result<()> {
         self.may_wait(Wait::new(operation.name, operation.site))?;
-        self.refuse_guards(group, cover, operation)?;
-        operation.checks_objects = cover == Cover::Group;
+        if !self.lifetimes.borrow().guards.is_empty() {
+            self.refuse_guards(group, cover, operation)?;
+        }
+        if cover == Cover::Group {
+            // Members must have registered the same objects by now.
+            operation.hash ^= group.objects.borrow().digest;
+        }
         let mut fence = self.begin(group, operation)?.with_work(work);
         let total = loop {
             let tally = self.settle(&mut fence, cover)?;
@@ -97,6 +102,7 @@ impl Location {
     }
 
     /// Does all that can be done here without another message, and then counts.
+    #[inline(always)]
     fn settle(&self, fence: &mut Collective<'_>, cover: Cover) -> Result<Tally> {
         let group = fence.group;
         let mut last_seen = None;
@@ -111,18 +117,30 @@ impl Location {
         };
         // The wave will serve, unless there is nobody to wait for.
         self.flush();
-        if group.size == 1 || fence.has_work() || !is_settled() {
+        let is_quiet = self.held.borrow().is_empty() && !self.has_work();
+        if group.size == 1 || fence.has_work() || !(is_quiet || is_settled()) {
             fence.wait_for(is_settled)?;
         }
-        self.run_fence_hooks(group);
+        if !self.lifetimes.borrow().before_fence.is_empty() {
+            self.run_fence_hooks(group);
+        }
         self.flush();
+        let dropped = if self.lifetimes.borrow().dropped.is_empty() {
+            Vec::new()
+        } else {
+            self.dropped_within(group)
+        };
+        let holding = self.held.borrow().has_any_within(group);
+        Ok(Tally { sent: group.sent.get(), received: group.received.get(), holding, dropped })
+    }
+
+    fn dropped_within(&self, group: &GroupState) -> Vec<((u64, u64), u32)> {
         let lifetimes = self.lifetimes.borrow();
         let dropped = lifetimes.dropped.iter().filter(|object| object.group.is_within(group));
         let mut dropped: Vec<_> =
             dropped.map(|object| ((object.group.id, object.object), 1)).collect();
         dropped.sort_unstable();
-        let holding = self.held.borrow().has_any_within(group);
-        Ok(Tally { sent: group.sent.get(), received: group.received.get(), holding, dropped })
+        dropped
     }
 
     fn run_fence_hooks(&self, group: &GroupState) {

@@ -3,16 +3,17 @@
 //! A message is an [`Envelope`], then a body. The body of `Calls` is a series of runs: a
 //! [`RunHeader`], then the arguments of consecutive calls of one method on one object.
 //!
-//! An envelope is a byte that gives its form, then the codec's format. The brief form is for calls
-//! whose numbers are small: with it a lone call or reply of one word fits a cache line.
+//! An envelope begins with a byte that gives its form. The long form is the codec's. The brief forms
+//! are three words, for calls and letters whose numbers are small: with them a call, a reply or a
+//! fence's wave fits a cache line.
 
 use serde::{Deserialize, Serialize};
 
-use super::collective::Description;
 use super::deadlock::Echo;
+use super::dispute::Description;
 use super::recovery::{Decision, Standing};
 use crate::codec::{self, Decoder};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Envelope {
@@ -25,11 +26,7 @@ pub(super) struct Envelope {
 pub(super) enum Subject {
     Calls(CallsHeader),
     /// One step of a collective; the body is its value.
-    Collective {
-        group: u64,
-        from: u32,
-        signature: u64,
-    },
+    Letter(LetterHeader),
     /// Flow control: `payer` has `amount` fewer bytes in flight.
     Credit {
         payer: u32,
@@ -59,6 +56,15 @@ pub(super) struct CallsHeader {
     pub source: Source,
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct LetterHeader {
+    pub group: u64,
+    /// The sender's rank in the group.
+    pub from: u32,
+    /// A hash of what the sender is doing.
+    pub signature: u64,
+}
+
 /// Who made some calls, and when.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Source {
@@ -83,50 +89,101 @@ impl Stamp {
 }
 
 const LONG: u8 = 0;
-const BRIEF: u8 = 1;
+const BRIEF_CALLS: u8 = 1;
+const BRIEF_LETTER: u8 = 2;
 
-/// Sender, payer and caller; the group, and the stamp's group and sequence.
-type Brief = ([u16; 3], [u32; 3]);
+/// Whole words, so that what is stored by words can be loaded by words without a stall.
+pub(super) type Brief = [u64; 3];
+pub(super) const BRIEF_ENVELOPE: usize = size_of::<Brief>();
+
+/// The first word of a brief envelope: its form, and three ranks.
+#[inline(always)]
+fn first_word(form: u8, [a, b, c]: [u32; 3]) -> Option<u64> {
+    ((a | b | c) >> 16 == 0)
+        .then(|| u64::from(form) | u64::from(a) << 16 | u64::from(b) << 32 | u64::from(c) << 48)
+}
+
+/// The ranks and the other two words of a brief envelope of this form, and the body after it.
+#[inline(always)]
+fn open_brief(form: u8, bytes: &[u8]) -> Option<([u32; 3], [u64; 2], &[u8])> {
+    let (brief, body) = bytes.split_first_chunk::<BRIEF_ENVELOPE>()?;
+    let [first, second, third] = bytemuck::cast::<_, Brief>(*brief).map(u64::from_le);
+    let ranks = [16, 32, 48].map(|shift| u32::from((first >> shift) as u16));
+    (first as u8 == form).then_some((ranks, [second, third], body))
+}
+
+impl CallsHeader {
+    #[inline(always)]
+    pub fn brief(self, sender: u32) -> Option<Brief> {
+        let Self { group, payer, source: Source { caller, after } } = self;
+        let first = first_word(BRIEF_CALLS, [sender, payer, caller])?;
+        ((group | after.group) >> 32 == 0)
+            .then(|| [first, group | after.group << 32, after.sequence.into()].map(u64::to_le))
+    }
+
+    /// The sender, the header and the body, if the message is one of calls in the brief form.
+    #[inline(always)]
+    pub fn of_brief(message: &[u8]) -> Option<(u32, Self, &[u8])> {
+        let ([sender, payer, caller], [groups, sequence], body) = open_brief(BRIEF_CALLS, message)?;
+        let after = Stamp { group: groups >> 32, sequence: sequence as u32 };
+        let group = u64::from(groups as u32);
+        Some((sender, Self { group, payer, source: Source { caller, after } }, body))
+    }
+}
+
+impl LetterHeader {
+    #[inline(always)]
+    pub fn is_from(self, group: u64, member: usize) -> bool {
+        self.group == group && self.from as usize == member
+    }
+
+    #[inline(always)]
+    fn brief(self, sender: u32) -> Option<Brief> {
+        let first = first_word(BRIEF_LETTER, [sender, self.from, 0])?;
+        Some([first, self.group, self.signature].map(u64::to_le))
+    }
+
+    /// The sender, the header and the body, if the message is a letter in the brief form.
+    #[inline(always)]
+    pub fn of_brief(message: &[u8]) -> Option<(u32, Self, &[u8])> {
+        let ([sender, from, _], [group, signature], body) = open_brief(BRIEF_LETTER, message)?;
+        Some((sender, Self { group, from, signature }, body))
+    }
+}
 
 impl Envelope {
-    #[inline(always)]
+    #[inline(never)]
     pub fn pack(&self, bytes: &mut Vec<u8>) {
         codec::append(bytes, &(LONG, self)).expect("envelopes pack");
     }
 
     #[inline(always)]
-    pub fn pack_briefly(&self, bytes: &mut Vec<u8>) {
-        let Self { sender, subject: Subject::Calls(CallsHeader { group, payer, source }) } = *self
-        else {
-            return self.pack(bytes);
+    pub fn pack_briefly(self, bytes: &mut Vec<u8>) {
+        let brief = match self.subject {
+            Subject::Calls(header) => header.brief(self.sender),
+            Subject::Letter(header) => header.brief(self.sender),
+            _ => None,
         };
-        if (sender | payer | source.caller) >> 16 != 0 || (group | source.after.group) >> 32 != 0 {
-            return self.pack(bytes);
+        match brief {
+            Some(brief) => bytes.extend_from_slice(bytemuck::bytes_of(&brief)),
+            None => self.pack(bytes),
         }
-        let brief: Brief = (
-            [sender, payer, source.caller].map(|n| n as u16),
-            [group as u32, source.after.group as u32, source.after.sequence],
-        );
-        bytes.reserve(CALLS_ENVELOPE);
-        codec::append(bytes, &(BRIEF, brief)).expect("numbers pack");
     }
 
     #[inline(always)]
     pub fn take(bytes: &mut &[u8]) -> Result<Self> {
-        if codec::take::<u8>(bytes)? != BRIEF {
-            return codec::take(bytes);
-        }
-        let ([sender, payer, caller], [group, after, sequence]): Brief = codec::take(bytes)?;
-        let source =
-            Source { caller: caller.into(), after: Stamp { group: after.into(), sequence } };
-        Ok(Self {
-            sender: sender.into(),
-            subject: Subject::Calls(CallsHeader {
-                group: group.into(),
-                payer: payer.into(),
-                source,
-            }),
-        })
+        let (sender, subject, body) =
+            if let Some((sender, calls, body)) = CallsHeader::of_brief(bytes) {
+                (sender, Subject::Calls(calls), body)
+            } else if let Some((sender, letter, body)) = LetterHeader::of_brief(bytes) {
+                (sender, Subject::Letter(letter), body)
+            } else if codec::take::<u8>(bytes)? == LONG {
+                return codec::take(bytes);
+            } else {
+                return Err(Error::new(ErrorKind::Transport, "a message has no envelope"));
+            };
+        *bytes = body;
+        Ok(Self { sender, subject })
     }
 }
 
@@ -231,7 +288,7 @@ mod tests {
     #[test]
     fn envelopes_keep_their_numbers_in_either_form() {
         for (sender, group, length) in [
-            (65_535, u32::MAX.into(), 19),
+            (65_535, u32::MAX.into(), BRIEF_ENVELOPE),
             (65_536, 1, CALLS_ENVELOPE),
             (1, 1 << 32, CALLS_ENVELOPE),
         ] {

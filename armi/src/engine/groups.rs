@@ -244,8 +244,11 @@ impl Location {
     }
 
     /// Forgets the groups that retired before the fence of `fenced` that has just ended.
+    #[inline]
     pub(super) fn forget_retired_groups(&self, fenced: &GroupState) {
         let Groups { by_id, retired, .. } = &mut *self.groups.borrow_mut();
-        retired.retain(|group| !group.is_within(fenced) || by_id.remove(&group.id).is_none());
+        if !retired.is_empty() {
+            retired.retain(|group| !group.is_within(fenced) || by_id.remove(&group.id).is_none());
+        }
     }
 }

@@ -110,6 +110,12 @@ pub(super) fn codes() -> Codes {
     unsafe { table(|table| table.codes) }
 }
 
+#[inline]
+pub(super) fn is_empty(lane: usize) -> bool {
+    // SAFETY: only loads a value.
+    unsafe { table(|table| table.lanes.get(lane).is_some_and(Lane::is_empty)) }
+}
+
 /// Lends out the lanes. Meanwhile the hot path finds none.
 #[inline]
 pub(super) fn with<R>(f: impl FnOnce(&mut Vec<Lane>) -> R) -> R {

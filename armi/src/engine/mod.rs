@@ -9,6 +9,8 @@ mod collective;
 mod credit;
 mod current;
 mod deadlock;
+mod dispute;
+mod express;
 mod failure;
 mod fence;
 mod format;
@@ -20,7 +22,9 @@ mod losses;
 mod method;
 mod objects;
 pub(crate) mod observe;
+mod operation;
 pub(crate) mod panics;
+mod phase;
 mod piece;
 mod receive;
 mod recovery;
@@ -39,9 +43,10 @@ use std::time::Duration;
 
 pub(crate) use butterfly::Stage;
 pub use coarsening::BufferSize;
-pub(crate) use collective::{Collective, Operation};
+pub(crate) use collective::Collective;
 pub(crate) use current::current;
 pub(crate) use deadlock::Explain;
+pub(crate) use express::Lone;
 pub(crate) use failure::{Cause, Fate};
 pub(crate) use fence::Cover;
 pub(crate) use format::{LONE_CALL_OFFSET, Stamp, is_object_id};
@@ -49,6 +54,7 @@ pub(crate) use groups::{GroupState, RUNTIME_OBJECT};
 pub(crate) use lanes::{Address, try_append, try_switch};
 pub(crate) use method::{Method, Outcome, Run};
 pub(crate) use objects::GuardMark;
+pub(crate) use operation::Operation;
 pub(crate) use piece::Entry;
 pub(crate) use replies::{Answerers, Slot, frame_reply};
 pub(crate) use send::Call;
@@ -88,6 +94,8 @@ pub(crate) struct Location {
     fate: Arc<Fate>,
     dead: Cell<bool>,
     context: Cell<serve::Context>,
+    /// The calls that are running came alone, to an idle location.
+    hurried: Cell<bool>,
     groups: RefCell<groups::Groups>,
     lifetimes: RefCell<objects::Lifetimes>,
     outbox: RefCell<send::Outbox>,
@@ -97,7 +105,8 @@ pub(crate) struct Location {
     replies: RefCell<replies::Replies>,
     /// Callbacks that are due, to be run like methods.
     callbacks: RefCell<VecDeque<serve::Callback>>,
-    collectives: RefCell<collective::Collectives>,
+    letters: RefCell<VecDeque<collective::Letter>>,
+    phase: phase::Phase,
     timers: RefCell<timers::Timers>,
     wakes: Arc<WakeState>,
     detector: RefCell<deadlock::Detector>,
@@ -129,6 +138,7 @@ impl Location {
             transport: RefCell::new(transport),
             fate,
             dead: Cell::new(false),
+            hurried: Cell::new(false),
             context: Cell::new(serve::Context::main(rank)),
             groups: RefCell::new(groups::Groups::new(&config)),
             lifetimes: RefCell::default(),
@@ -138,7 +148,8 @@ impl Location {
             credit: RefCell::default(),
             replies: RefCell::new(replies::Replies::new(&config)),
             callbacks: RefCell::default(),
-            collectives: RefCell::default(),
+            letters: RefCell::default(),
+            phase: phase::Phase::default(),
             timers: RefCell::default(),
             detector: RefCell::default(),
             explanations: RefCell::default(),
@@ -177,7 +188,8 @@ impl Location {
         }
         // Messages may lie in memory that is about to be unmapped.
         self.inbox.take();
-        self.collectives.take();
+        self.letters.take();
+        self.phase.clear();
         self.outbox.take();
         current::set(None);
         lanes::remove();

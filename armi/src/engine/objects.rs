@@ -5,8 +5,8 @@ use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::collective::hash_of;
 use super::format::{OBJECT_BITS, is_object_id};
+use super::operation::hash_of;
 use super::piece::{Entry, Registration};
 use super::{Config, GroupState, Location, RUNTIME_OBJECT};
 use crate::error::Site;

@@ -34,6 +34,8 @@ pub struct Stats {
 pub(super) struct Counters {
     /// Items in lanes that are not this location's calls.
     not_calls: Cell<u64>,
+    /// Calls and replies that went past the lanes.
+    sent_alone: Cell<u64>,
     calls_run: Cell<u64>,
     callbacks_run: Cell<u64>,
     wakes: Cell<u64>,
@@ -59,6 +61,11 @@ impl Counters {
     #[inline]
     pub fn calls_ran(&self, count: u32) {
         add(&self.calls_run, count.into());
+    }
+
+    #[inline]
+    pub fn sent_alone(&self) {
+        add(&self.sent_alone, 1);
     }
 
     pub fn callback_ran(&self) {
@@ -191,7 +198,7 @@ impl Location {
             &self.counters;
         let appended: u64 = lanes::with(|lanes| lanes.iter().map(lanes::Lane::appended).sum());
         Stats {
-            calls_sent: appended.saturating_sub(not_calls.get()),
+            calls_sent: (appended + self.counters.sent_alone.get()).saturating_sub(not_calls.get()),
             calls_run: calls_run.get(),
             messages_sent: messages_sent.get(),
             bytes_sent: bytes_sent.get(),

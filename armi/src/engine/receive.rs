@@ -34,6 +34,11 @@ pub(super) struct Inbox {
 
 impl Inbox {
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.batches.is_empty()
+    }
+
+    #[inline]
     pub fn runnable(&self) -> usize {
         if self.paused { 0 } else { self.batches.len() }
     }
@@ -71,6 +76,13 @@ impl Location {
         true
     }
 
+    #[inline]
+    pub(super) fn note_arrival(&self, sender: usize) {
+        self.counters.message_received();
+        self.count_traffic(sender, 0, 1);
+        self.observe_receive(sender);
+    }
+
     pub(super) fn accept(&self, message: Message) {
         let mut body = &*message;
         let Envelope { sender, subject } = match Envelope::take(&mut body) {
@@ -82,9 +94,7 @@ impl Location {
             return;
         }
         if !matches!(subject, Subject::Probe { .. } | Subject::Echo(_)) {
-            self.counters.message_received();
-            self.count_traffic(sender, 0, 1);
-            self.observe_receive(sender);
+            self.note_arrival(sender);
         }
         match subject {
             Subject::Calls(header) => {
@@ -95,14 +105,8 @@ impl Location {
                 drop(inbox);
                 self.note_buffered(length);
             }
-            Subject::Collective { group, from, signature } => {
-                self.collectives.borrow_mut().letters.push_back(Letter {
-                    group,
-                    from,
-                    signature,
-                    offset,
-                    message,
-                });
+            Subject::Letter(header) => {
+                self.letters.borrow_mut().push_back(Letter { header, offset, message })
             }
             Subject::Credit { payer, amount } => self.accept_credit(payer, amount),
             Subject::Dispute(theirs) => self.settle_dispute(&theirs),

@@ -117,7 +117,10 @@ impl Location {
     /// Enters the next agreement, and waits for its decision.
     fn agree(&self, goes_on: bool, wait: Wait) -> Result<Decision> {
         let number = self.recovery.borrow().last.number + 1;
-        let agreement = self.begin_agreement(Stamp::of_agreement(number), wait)?;
+        self.may_wait(wait)?;
+        // An agreement keeps out calls from the future, like a collective.
+        let agreement = self
+            .enter_collective(Operation::at(wait.what, wait.site), Stamp::of_agreement(number))?;
         self.recovery.borrow_mut().proposal = Some(goes_on);
         self.send_standing();
         self.wait_for(wait, || Ok(self.recovery.borrow().last.number >= number))?;
@@ -127,7 +130,7 @@ impl Location {
             let is_steward = self.survivors().take(STEWARDS).any(|rank| rank == self.rank);
             self.tell_survivors(if is_steward { usize::MAX } else { STEWARDS });
         }
-        agreement.end().map(|()| decision)
+        agreement.end(&self.first_world(), wait).map(|()| decision)
     }
 
     /// Agrees on the losses with all survivors, and makes them the world.

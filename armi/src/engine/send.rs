@@ -279,7 +279,7 @@ impl Location {
     #[inline(always)]
     pub(super) fn envelope(&self, subject: Subject) -> Vec<u8> {
         let mut bytes = self.spare_buffer();
-        Envelope { sender: self.rank as u32, subject }.pack(&mut bytes);
+        Envelope { sender: self.rank as u32, subject }.pack_briefly(&mut bytes);
         bytes
     }
 
@@ -297,8 +297,7 @@ impl Location {
         if self.is_lost(to) {
             return;
         }
-        self.counters.message_sent(head.len() + tail.len());
-        self.count_traffic(to, 1, 0);
+        let length = head.len() + tail.len();
         let message = Outgoing { head: &mut head, tail, awaited };
         if to == self.rank {
             self.accept(message.into_message());
@@ -306,7 +305,14 @@ impl Location {
             self.observe_send(to);
             self.hand_over(to, message);
         }
+        self.note_departure(to, length);
         self.outbox.borrow_mut().recycle(head);
+    }
+
+    #[inline]
+    pub(super) fn note_departure(&self, to: usize, length: usize) {
+        self.counters.message_sent(length);
+        self.count_traffic(to, 1, 0);
     }
 
     #[inline]

@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use super::format::{FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
+use super::format::{CallsHeader, FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
 use super::method::Codes;
 use super::objects::Lookup;
-use super::receive::{Batch, Intake};
+use super::receive::Intake;
 use super::send::Item;
 use super::{Entry, GroupState, Location, Outcome, Run, lanes, panics};
 use crate::codec::{self, Decoder};
@@ -78,7 +78,9 @@ impl Location {
         let batches = self.inbox.borrow().runnable();
         for _ in 0..batches {
             let Some(mut batch) = self.inbox.borrow_mut().next() else { break };
-            if !self.run_batch(&mut batch)? {
+            let mut body = &batch.message[batch.offset..];
+            if !self.run_calls(&mut batch.header, &mut body, batch.message.len())? {
+                batch.offset = batch.message.len() - body.len();
                 self.inbox.borrow_mut().pause_at(batch);
                 break;
             }
@@ -94,15 +96,22 @@ impl Location {
         Ok(())
     }
 
-    /// Runs a batch to its end, or to calls from the future, and then returns false.
-    fn run_batch(&self, batch: &mut Batch) -> Result<bool> {
+    /// Runs the `body` of a message of `length` bytes to its end. Or it stops at calls from the
+    /// future, leaves `batch` and `body` to describe those, and returns false.
+    #[inline(always)]
+    pub(super) fn run_calls(
+        &self,
+        batch: &mut CallsHeader,
+        body: &mut &[u8],
+        length: usize,
+    ) -> Result<bool> {
         let inside = self.inside();
-        if inside == Some(batch.header.source.after) {
+        if inside == Some(batch.source.after) {
             return Ok(false);
         }
-        let group = self.group(batch.header.group);
+        let group = self.group(batch.group);
         let Some(group) =
-            group.filter(|group| !self.is_cut_off(group, batch.header.source.caller as usize))
+            group.filter(|group| !self.is_cut_off(group, batch.source.caller as usize))
         else {
             // A loss may also have kept us from joining a group that others did.
             if !self.config.resilient {
@@ -111,29 +120,27 @@ impl Location {
                     "a message arrived for a group that this location is not in",
                 ));
             }
-            self.refund(&self.first_world(), batch.header.payer, batch.message.len());
+            self.refund(&self.first_world(), batch.payer, length);
             return Ok(true);
         };
-        let (payer, codes, began) = (batch.header.payer, lanes::codes(), self.observed_now());
-        let mut source = batch.header.source;
+        let (payer, codes, began) = (batch.payer, lanes::codes(), self.observed_now());
+        let mut source = batch.source;
         let mut recent = Recent::default();
-        let mut body = &batch.message[batch.offset..];
         let context = |caller| Context { in_method: true, caller, payer };
         self.context.set(context(Some(source.caller)));
         while !body.is_empty() {
-            let (header, bytes) = RunHeader::take(&mut body).ok_or_else(|| {
+            let (header, bytes) = RunHeader::take(body).ok_or_else(|| {
                 Error::new(ErrorKind::Transport, "a run of calls reaches past its message")
             })?;
             if header.method < SOURCE {
                 self.run_or_hold(&group, source.caller, header, bytes, codes, &mut recent)?;
                 if !body.is_empty() && self.observer.is_none() && self.held.borrow().is_empty() {
-                    self.run_familiar(&group, source.caller, &mut body, codes, &recent)?;
+                    self.run_familiar(&group, source.caller, body, codes, &recent)?;
                 }
             } else if header.method == SOURCE {
                 source = codec::from_bytes(bytes)?;
                 if inside == Some(source.after) {
-                    (batch.header.source, batch.offset) =
-                        (source, batch.message.len() - body.len());
+                    batch.source = source;
                     return Ok(false);
                 }
                 self.context.set(context(Some(source.caller)));
@@ -146,7 +153,7 @@ impl Location {
             }
         }
         group.count_received();
-        self.refund(&group, payer, batch.message.len());
+        self.refund(&group, payer, length);
         self.observe_batch(began);
         Ok(true)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::receive::Intake;
 use super::{GroupState, Location};
 use crate::error::{Error, Result, Site};
+use crate::transport::Short;
 
 /// A program that polls in vain this often in a row offers its core to others.
 const FRUITLESS_POLLS: u32 = 8;
@@ -111,9 +112,17 @@ impl Location {
         self.may_wait(wait)?;
         let began = self.observed_wait_start();
         let (mut idle_rounds, mut first_sleep) = (0u32, None);
+        let mut news = Short::default();
         let outcome = loop {
-            let happened =
-                self.progress(if idle_rounds > 0 { Intake::First } else { Intake::All })?;
+            let happened = if idle_rounds == 0 {
+                self.progress(Intake::All)?
+            } else if self.transport.borrow_mut().watch(idle_rounds, &mut news) {
+                self.serve_short(&news);
+                self.flush();
+                self.check().map(|()| true)?
+            } else {
+                self.progress(Intake::First)?
+            };
             if done()? {
                 break true;
             }

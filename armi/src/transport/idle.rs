@@ -5,6 +5,19 @@ use std::time::{Duration, Instant};
 const SPINS: u32 = 100;
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
+/// Whether `has_news` held in at most this many looks. Looking without a pause would take the
+/// cache line from its writer again and again.
+#[inline(always)]
+pub(super) fn spin_until(looks: usize, mut has_news: impl FnMut() -> bool) -> bool {
+    for _ in 0..looks {
+        if has_news() {
+            return true;
+        }
+        std::hint::spin_loop();
+    }
+    false
+}
+
 pub(crate) struct Idle {
     /// There are more threads than cores, so spinning only delays the one we wait for.
     pub crowded: bool,
@@ -16,14 +29,19 @@ impl Idle {
         Self { crowded, since: Instant::now() }
     }
 
-    /// See [`Transport::pause`](super::Transport::pause). `watch` spins for an instant.
+    /// Whether to spin after this many fruitless polls in a row.
     #[inline]
-    pub fn pause(&mut self, rounds: u32, watch: impl FnOnce()) -> bool {
-        let (spins, patience) = if self.crowded { (0, 200) } else { (SPINS, 1000) };
-        if rounds < spins {
-            watch();
+    pub fn spins(&self, rounds: u32) -> bool {
+        !self.crowded && rounds < SPINS
+    }
+
+    /// See [`Transport::pause`](super::Transport::pause).
+    #[inline]
+    pub fn pause(&mut self, rounds: u32) -> bool {
+        if self.spins(rounds) {
             return true;
         }
+        let (spins, patience) = if self.crowded { (0, 200) } else { (SPINS, 1000) };
         if rounds == spins {
             self.restart();
         } else if self.since.elapsed() > Duration::from_micros(patience) {
@@ -52,7 +70,8 @@ impl Idle {
             *rounds = 0;
             return;
         }
-        if !self.pause(*rounds, std::hint::spin_loop) {
+        std::hint::spin_loop();
+        if !self.pause(*rounds) {
             std::thread::park_timeout(self.nap());
         }
         *rounds = rounds.saturating_add(1);

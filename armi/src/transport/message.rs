@@ -2,8 +2,26 @@
 
 use std::ops::Deref;
 
-/// The longest message that travels without a buffer of its own.
-pub(super) const SMALL: usize = 56;
+/// A message that fits a cache line, beside a word that frames it. It needs no buffer.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Short {
+    pub(super) words: [u64; Self::WORDS],
+    pub(super) length: u8,
+}
+
+impl Short {
+    pub const WORDS: usize = 7;
+    pub const BYTES: usize = 8 * Self::WORDS;
+}
+
+impl Deref for Short {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &bytemuck::bytes_of(&self.words)[..self.length.into()]
+    }
+}
 
 /// A message to send: `head`, then `tail`.
 pub(crate) struct Outgoing<'a> {
@@ -17,7 +35,7 @@ pub(crate) struct Outgoing<'a> {
 }
 
 impl Outgoing<'_> {
-    #[cfg(feature = "mpi")]
+    #[inline]
     pub fn len(&self) -> usize {
         self.head.len() + self.tail.len()
     }
@@ -33,10 +51,11 @@ impl Outgoing<'_> {
 
     #[inline]
     pub fn into_message(self) -> Message {
-        if self.tail.is_empty() && self.head.len() <= SMALL {
-            let mut bytes = [0; SMALL];
-            bytes[..self.head.len()].copy_from_slice(self.head);
-            Message::Small { length: self.head.len() as u8, bytes }
+        if self.len() <= Short::BYTES && (self.head.is_empty() || self.tail.is_empty()) {
+            let bytes = if self.tail.is_empty() { self.head } else { self.tail };
+            let mut short = Short { length: bytes.len() as u8, ..Short::default() };
+            bytemuck::bytes_of_mut(&mut short.words)[..bytes.len()].copy_from_slice(bytes);
+            Message::Short(short)
         } else {
             Message::Heap(self.into_vec())
         }
@@ -45,10 +64,7 @@ impl Outgoing<'_> {
 
 /// A message that has arrived.
 pub(crate) enum Message {
-    Small {
-        length: u8,
-        bytes: [u8; SMALL],
-    },
+    Short(Short),
     Heap(Vec<u8>),
     /// Read in place from the sender's shared memory.
     #[cfg(feature = "mpi")]
@@ -61,7 +77,7 @@ impl Deref for Message {
     #[inline]
     fn deref(&self) -> &[u8] {
         match self {
-            Self::Small { length, bytes } => &bytes[..usize::from(*length)],
+            Self::Short(short) => short,
             Self::Heap(bytes) => bytes,
             #[cfg(feature = "mpi")]
             Self::Shared(lease) => lease.bytes(),

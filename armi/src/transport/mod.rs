@@ -18,7 +18,7 @@ pub(crate) mod sim;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use message::{Message, Outgoing};
+pub(crate) use message::{Message, Outgoing, Short};
 
 use crate::error::Error;
 
@@ -49,6 +49,12 @@ pub(crate) trait Transport {
 
     /// Whether a message marked [`Outgoing::awaited`] needs more calls of `receive` to get away.
     fn owes_awaited(&mut self) -> bool {
+        false
+    }
+
+    /// Watches for news for an instant, after `rounds` fruitless polls in a row. If the next event
+    /// is a short message, it may put that into `news` instead of leaving it to `receive`, and say so.
+    fn watch(&mut self, _rounds: u32, _news: &mut Short) -> bool {
         false
     }
 

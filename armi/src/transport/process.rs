@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::idle::Idle;
-use super::{Alarm, Event, Outgoing, Transport};
+use super::idle::{Idle, spin_until};
+use super::{Alarm, Event, Message, Outgoing, Short, Transport};
 
 /// Handing a buffer to another thread, and picking it up there.
 const HANDOVER_COST: Duration = Duration::from_nanos(400);
 
-const LOOKS: usize = 100;
+/// A round of the engine's is long, so news is awaited in a loop that does nothing else.
+const LOOKS: usize = 32;
 
 /// The mailboxes of one process's locations.
 pub(crate) struct Mailboxes {
@@ -64,9 +65,9 @@ pub(crate) trait Beyond {
     /// Moves traffic. What arrives is returned, or posted to the mailboxes.
     fn drive(&mut self) -> Option<Event>;
 
-    /// Spins for an instant, or up to `looks` times if it can tell cheaply that nothing has come.
-    fn watch(&self, _looks: usize) {
-        std::hint::spin_loop();
+    /// See [`Transport::watch`]. It looks up to `looks` times, if looking is cheap.
+    fn watch(&mut self, _looks: usize, _news: &mut Short) -> bool {
+        false
     }
 
     /// How long an idle location may sleep.
@@ -92,6 +93,8 @@ pub(crate) struct Endpoint {
     rank: usize,
     mailboxes: Arc<Mailboxes>,
     mail: Receiver<Event>,
+    /// Taken from the mailbox, and not yet handed on.
+    opened: Option<Event>,
     beyond: Option<Box<dyn Beyond>>,
     idle: Idle,
 }
@@ -109,7 +112,7 @@ impl Endpoint {
         // Pairs with the sender's queue operation: it sees the owner, or we see its mail.
         std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
         let mail = mailbox.receiver.clone();
-        Self { rank, mailboxes, mail, beyond, idle: Idle::new(crowded) }
+        Self { rank, mailboxes, mail, opened: None, beyond, idle: Idle::new(crowded) }
     }
 }
 
@@ -124,6 +127,9 @@ impl Transport for Endpoint {
     }
 
     fn receive(&mut self) -> Option<Event> {
+        if self.opened.is_some() {
+            return self.opened.take();
+        }
         if let Some(event) = self.beyond.as_mut().and_then(|beyond| beyond.drive()) {
             return Some(event);
         }
@@ -135,12 +141,28 @@ impl Transport for Endpoint {
         self.beyond.as_mut().is_some_and(|beyond| beyond.owes_awaited())
     }
 
+    fn watch(&mut self, rounds: u32, news: &mut Short) -> bool {
+        let looks = if self.idle.spins(rounds) { LOOKS } else { 1 };
+        if self.opened.is_some() {
+            return false;
+        }
+        if let Some(beyond) = &mut self.beyond {
+            return self.mail.is_empty() && beyond.watch(looks, news);
+        }
+        if spin_until(looks, || !self.mail.is_empty()) {
+            match self.mail.try_recv() {
+                Ok(Event::Message(Message::Short(short))) => {
+                    *news = short;
+                    return true;
+                }
+                other => self.opened = other.ok(),
+            }
+        }
+        false
+    }
+
     fn pause(&mut self, rounds: u32) -> bool {
-        // A round of the engine's is long, so news is awaited in a loop that does nothing else.
-        self.idle.pause(rounds, || match &self.beyond {
-            Some(beyond) => beyond.watch(LOOKS),
-            None => _ = (0..LOOKS).any(|_| !self.mail.is_empty()),
-        })
+        self.idle.pause(rounds)
     }
 
     fn relax(&mut self) {
@@ -151,7 +173,7 @@ impl Transport for Endpoint {
 
     fn sleep(&mut self, deadline: Option<Duration>, _: bool) {
         // The program's own code may have parked, and so used up the wake that came with mail.
-        if !self.mail.is_empty() {
+        if self.opened.is_some() || !self.mail.is_empty() {
             return;
         }
         let nap = match self.beyond.as_mut().map_or(Sleep::UntilMail, |beyond| beyond.sleep()) {

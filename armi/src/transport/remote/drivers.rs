@@ -9,11 +9,11 @@ use crossbeam_channel::{Receiver, Sender};
 
 use parking_lot::{ArcMutexGuard, RawMutex};
 
-use super::{Paths, Remote, SHM_COST};
+use super::{POLLS_BETWEEN_MPI, Paths, Remote, SHM_COST};
 use crate::error::Result;
 use crate::transport::idle::Idle;
 use crate::transport::process::{Beyond, Sleep};
-use crate::transport::{Event, Outgoing};
+use crate::transport::{Event, Outgoing, Short};
 
 /// For a location that drives the process's traffic itself, when it sends, polls or waits.
 pub(crate) fn driving(remote: &Arc<Remote>) -> Box<dyn Beyond> {
@@ -53,16 +53,16 @@ impl Beyond for Driving {
         None
     }
 
-    fn watch(&self, looks: usize) {
-        match self
-            .kept
-            .as_ref()
-            .and_then(|paths| paths.shm.as_ref())
-            .filter(|_| !self.remote.needs_mpi)
-        {
-            Some(shm) => shm.watch(looks),
-            None => std::hint::spin_loop(),
+    fn watch(&mut self, looks: usize, news: &mut Short) -> bool {
+        let Some(paths) = self.kept.as_deref_mut().filter(|_| !self.remote.needs_mpi) else {
+            return false;
+        };
+        // MPI gets its turn, however many messages come this way.
+        if paths.polls.wrapping_add(1).is_multiple_of(POLLS_BETWEEN_MPI) {
+            return false;
         }
+        paths.polls += 1;
+        paths.shm.as_mut().is_some_and(|shm| shm.watch(looks, news))
     }
 
     fn sleep(&mut self) -> Sleep {

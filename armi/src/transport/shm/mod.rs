@@ -13,9 +13,10 @@ pub(crate) use memory::Lease;
 use memory::Memory;
 use ring::{Consumer, PAYLOAD, Producer};
 
+use super::idle::spin_until;
 use super::message::Delivery;
 use super::mpi::Comm;
-use super::{Message, Outgoing};
+use super::{Message, Outgoing, Short};
 use crate::error::Result;
 
 const PART: usize = 256 << 10;
@@ -91,8 +92,9 @@ impl Shm {
         if !producer.has_room(self.memory.ring(self.own, to)) || length > self.memory.longest() {
             return false;
         }
-        if head.len() <= PAYLOAD && tail.is_empty() {
-            producer.push(self.memory.ring(self.own, to), label, head);
+        if length <= PAYLOAD && (head.is_empty() || tail.is_empty()) {
+            let payload = if tail.is_empty() { head } else { tail };
+            producer.push(self.memory.ring(self.own, to), label, payload);
         } else if let Some(offset) = self.memory.lend(to, [head, tail]) {
             producer.push(
                 self.memory.ring(self.own, to),
@@ -140,14 +142,31 @@ impl Shm {
         true
     }
 
-    /// Looks at the rings up to `looks` times, and returns as soon as `receive` has something to do.
-    pub fn watch(&self, looks: usize) {
-        let rings = (0..self.peers.len()).filter(|&from| from != self.own);
-        let has_news =
-            |from: usize| self.peers[from].consumer.has_news(self.memory.ring(from, self.own));
-        if !self.is_sending() {
-            rings.cycle().take(looks).any(has_news);
+    /// Looks at the rings up to `looks` times, until one has news. It takes that if it is a whole
+    /// short message for the first thread.
+    #[inline]
+    pub fn watch(&mut self, looks: usize, news: &mut Short) -> bool {
+        if self.is_sending() {
+            return false;
         }
+        let (own, count) = (self.own, self.peers.len());
+        let after = |peer: usize| if peer + 1 == count { 0 } else { peer + 1 };
+        let has_news =
+            |from: usize| self.peers[from].consumer.has_news(self.memory.ring(from, own));
+        let mut from = self.next;
+        let found = spin_until(looks, || {
+            (0..count).any(|_| {
+                let found = from != own && has_news(from);
+                from = if found { from } else { after(from) };
+                found
+            })
+        });
+        let Peer { consumer, partial, .. } = &mut self.peers[from];
+        let is_taken =
+            found && partial.is_none() && consumer.pop_short(self.memory.ring(from, own), news);
+        self.next = if is_taken { after(from) } else { from };
+        self.slots_moved += u64::from(is_taken);
+        is_taken
     }
 
     /// Moves sends along, and returns a message if one has come.

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[cfg(loom)]
 use loom::sync::atomic::AtomicU64;
 
-use crate::transport::message::{Message, SMALL};
+use crate::transport::message::{Message, Short};
 
 const SLOT_WORDS: usize = 16;
 const SLOTS: u64 = if cfg!(loom) { 2 } else { 128 };
@@ -87,16 +87,34 @@ impl Consumer {
             return None;
         }
         let length = (first >> 16) as u8;
-        let payload = if usize::from(length) <= SMALL {
-            Message::Small { length, bytes: bytemuck::cast(words::<{ SMALL / 8 }>(slot)) }
+        let payload = if usize::from(length) <= Short::BYTES {
+            Message::Short(Short { words: words(slot), length })
         } else {
             Message::Heap(
                 bytemuck::cast_slice(&words::<{ PAYLOAD / 8 }>(slot))[..length.into()].to_vec(),
             )
         };
+        self.advance(ring);
+        Some(((first >> 32) as u32, payload))
+    }
+
+    /// Takes the next slot only if it holds a short payload, with a label of zero.
+    #[inline(always)]
+    pub fn pop_short(&mut self, ring: &Ring, short: &mut Short) -> bool {
+        let (slot, lap) = slot(ring, self.read);
+        let first = slot[0].load(Acquire);
+        let is_short = first as u16 == lap && first >> 16 <= Short::BYTES as u64;
+        if is_short {
+            *short = Short { words: words(slot), length: (first >> 16) as u8 };
+            self.advance(ring);
+        }
+        is_short
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, ring: &Ring) {
         self.read += 1;
         ring[0].store(self.read, Release);
-        Some(((first >> 32) as u32, payload))
     }
 }
 

@@ -16,7 +16,7 @@ pub use network::Traffic;
 pub(crate) use scheduler::Simulator;
 use scheduler::Until;
 
-use super::{Alarm, Event, Outgoing, Transport};
+use super::{Alarm, Event, Outgoing, Short, Transport};
 
 /// What a look at the clock costs, so that a loop on it ends.
 const CLOCK_COST: u64 = 20;
@@ -55,6 +55,15 @@ impl Transport for Endpoint {
             self.polled_for = 0;
         }
         event
+    }
+
+    fn watch(&mut self, _: u32, news: &mut Short) -> bool {
+        let mut state = self.simulator.lock();
+        let Some(short) = state.receive_short(self.rank) else { return false };
+        (*news, self.polled_for) = (short, 0);
+        let cost = POLL_COST + state.network.hiccup();
+        drop(self.simulator.spend(state, self.rank, cost));
+        true
     }
 
     fn pause(&mut self, _: u32) -> bool {

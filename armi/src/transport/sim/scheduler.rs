@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::network::Network;
 use super::{Simulation, Traffic, nanos};
 use crate::error::{Error, ErrorKind};
-use crate::transport::{Event, Message};
+use crate::transport::{Event, Message, Short};
 
 /// What may end a sleep, beside mail.
 #[derive(Clone, Copy)]
@@ -111,6 +111,15 @@ impl State {
             self.network.count_received(rank, message.len());
         }
         Some(event)
+    }
+
+    /// Receives the next event only if it is a short message.
+    pub fn receive_short(&mut self, rank: usize) -> Option<Short> {
+        let place = &self.places[rank];
+        let Event::Message(Message::Short(short)) = *place.mail.values().next()? else {
+            return None;
+        };
+        matches!(self.receive(rank)?, Event::Message(_)).then_some(short)
     }
 
     pub fn kill(&mut self, rank: usize) {
