@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::codec::{self, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, GroupState, Location, Lone, Method, Outcome, Run, Slot, current,
+    self, Address, Answerers, Call, GroupState, Location, Lone, Method, Outcome, Run, Scene, Slot,
+    current,
 };
 use crate::error::{Error, Result, Site};
 
@@ -173,7 +174,7 @@ impl ReplyTo<'_> {
 /// Unpacks each call of a run and hands it to `call`. Nothing may be left over.
 #[inline(always)]
 pub(super) fn each_call<'a, A: Wire>(
-    run: &Run<'a>,
+    run: Run<'a>,
     mut call: impl FnMut(A, &mut Decoder<'a>) -> Result<()>,
 ) -> Result<Outcome> {
     let mut calls = Decoder::new(run.bytes);
@@ -190,16 +191,12 @@ pub(super) fn each_call<'a, A: Wire>(
 /// The same for calls that are answered with what `call` returns.
 #[inline(always)]
 pub(super) fn answer_each_call<'a, A: Wire, R: Wire>(
-    run: &Run<'a>,
+    run: Run<'a>,
     mut call: impl FnMut(A, &mut Decoder<'a>) -> Result<R>,
 ) -> Result<Outcome> {
-    let reply_to = ReplyTo {
-        location: run.location,
-        group: run.group,
-        address: run.group.address(0),
-        caller: run.caller,
-    };
-    run.location.count_replies(run.count);
+    let Scene { location, group, caller, .. } = *run.scene;
+    let reply_to = ReplyTo { location, group, address: group.address(0), caller };
+    location.count_replies(run.count);
     each_call(run, |(slot, args): (Slot, A), rest| reply_to.send(slot, &call(args, rest)?))
 }
 
@@ -215,10 +212,9 @@ fn unpacking_failed<A>(error: Error) -> Error {
 #[inline(always)]
 pub(super) fn writing<T: 'static, F>(
     _: F,
-    body: impl Fn(&mut T, &Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
+    body: impl Fn(&mut T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    Method::new(move |run| {
-        run.name = type_name::<F>();
+    Method::new::<F, _>(move |run| {
         run.entry
             .typed::<T>()?
             .try_borrow_mut()
@@ -230,10 +226,9 @@ pub(super) fn writing<T: 'static, F>(
 #[inline(always)]
 pub(super) fn reading<T: 'static, F>(
     _: F,
-    body: impl Fn(&T, &Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
+    body: impl Fn(&T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    Method::new(move |run| {
-        run.name = type_name::<F>();
+    Method::new::<F, _>(move |run| {
         run.entry.typed::<T>()?.try_borrow().map_or(Ok(Outcome::Blocked), |piece| body(&piece, run))
     })
 }

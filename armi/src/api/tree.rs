@@ -53,11 +53,12 @@ where
 {
     writing::<(), _>(Tree, move |(), run| {
         each_call(run, |(ranks, errand): (Range<usize>, Errand), _| {
-            let tree = Handle::<()>::new(run.location.config.run, run.group, RUNTIME_OBJECT);
-            for (child, ranks) in children(ranks, run.group) {
+            let tree =
+                Handle::<()>::new(run.scene.location.config.run, run.scene.group, RUNTIME_OBJECT);
+            for (child, ranks) in children(ranks, run.scene.group) {
                 tree.target.send(child, spreading(f), &(ranks, &errand), Site::caller())?;
             }
-            queue_here(run.location, run.group, &errand, Handle::one_way(f), &[]);
+            queue_here(run.scene.location, run.scene.group, &errand, Handle::one_way(f), &[]);
             Ok(())
         })
     })
@@ -72,15 +73,15 @@ where
     writing::<(), _>(Tree, move |(), run| {
         each_call(run, |(ranks, errand, responder): (Range<usize>, Errand, Responder<R>), _| {
             let location = crate::engine::current().expect("methods run on a location");
-            let tree = Handle::<()>::new(location.config.run, run.group, RUNTIME_OBJECT);
+            let tree = Handle::<()>::new(location.config.run, run.scene.group, RUNTIME_OBJECT);
             let mut parts = BTreeMap::new();
             let mut promise = |rank| {
                 let (responder, reply) =
-                    Responder::<R>::new(&location, run.group, Answerers::AllMembers);
+                    Responder::<R>::new(&location, run.scene.group, Answerers::AllMembers);
                 parts.insert(rank, reply);
                 responder
             };
-            for (child, ranks) in children(ranks, run.group) {
+            for (child, ranks) in children(ranks, run.scene.group) {
                 tree.target.send(
                     child,
                     reducing(f, op),
@@ -88,13 +89,19 @@ where
                     Site::caller(),
                 )?;
             }
-            let own_responder = promise(run.group.rank);
+            let own_responder = promise(run.scene.group.rank);
             let answer = writing::<T, _>(f, move |piece, run| {
                 each_call(run, |responder: Responder<R>, rest| {
                     responder.try_respond(&f(piece, rest.item()?), Site::caller())
                 })
             });
-            queue_here(&location, run.group, &errand, answer, &codec::to_bytes(&own_responder)?);
+            queue_here(
+                &location,
+                run.scene.group,
+                &errand,
+                answer,
+                &codec::to_bytes(&own_responder)?,
+            );
             combine(parts.into_values().collect(), op, responder);
             Ok(())
         })

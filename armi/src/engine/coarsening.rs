@@ -47,9 +47,9 @@ const LATEST_FIRST_LOOK: usize = 512;
 pub(super) struct Pace {
     /// When the buffer began to fill, if that is known.
     since: Option<Duration>,
-    first_look: usize,
+    first_look: u16,
     /// The length of the buffer before its first call.
-    empty: usize,
+    empty: u16,
 }
 
 /// A moving average of the time that this location takes to send a short message.
@@ -94,10 +94,10 @@ impl Pace {
     /// Starts a buffer of length `empty`, and returns the length at which it is first judged.
     #[inline]
     pub fn begin(&mut self, size: BufferSize, empty: usize, first_call: usize) -> usize {
-        self.empty = empty;
+        self.empty = empty as u16;
         match (size, self.since) {
             (BufferSize::Bytes(bytes), _) => bytes.min(empty + LATEST_FIRST_LOOK),
-            (BufferSize::Auto, Some(_)) => empty + self.first_look,
+            (BufferSize::Auto, Some(_)) => empty + usize::from(self.first_look),
             // A lone call, the kind that someone waits for, never pays for the clock.
             (BufferSize::Auto, None) => empty + first_call + 1,
         }
@@ -135,14 +135,16 @@ impl Pace {
         let cost = conditions.transport_cost.max(3 * conditions.own_cost);
         let patience =
             cost * messages * conditions.lanes as u32 * if conditions.crowded { 8 } else { 1 };
-        let filled = (length - self.empty) as u128;
+        let empty = usize::from(self.empty);
+        let filled = (length - empty) as u128;
         let fills_in_time =
             (filled * patience.as_nanos() / age.as_nanos().max(1)).min(filled * GROWTH) as usize;
         if length >= full || age >= patience {
-            (self.since, self.first_look) = (Some(now), fills_in_time.min(LATEST_FIRST_LOOK));
+            (self.since, self.first_look) =
+                (Some(now), fills_in_time.min(LATEST_FIRST_LOOK) as u16);
             Verdict::Send
         } else {
-            Verdict::Keep((self.empty + fills_in_time).clamp(length + 1, full))
+            Verdict::Keep((empty + fills_in_time).clamp(length + 1, full))
         }
     }
 }

@@ -226,28 +226,34 @@ impl RunHeader {
     /// The next run's header and bytes, if `body` holds them.
     #[inline(always)]
     pub fn take<'a>(body: &mut &'a [u8]) -> Option<(Self, &'a [u8])> {
-        let (first, rest) = body.split_first_chunk()?;
-        let first = u64::from_le_bytes(*first);
-        let (method, length) = (first as u32, (first >> 32) as u32);
-        let (header, length, rest) = if (SINGLE..THE_REST).contains(&length) {
-            (
-                Self { method, object: ((length - SINGLE) >> 8).into(), count: 1 },
-                usize::from(length as u8),
-                rest,
-            )
-        } else {
-            let (second, rest) = rest.split_first_chunk()?;
-            let second = u64::from_le_bytes(*second);
-            let header = Self {
-                method,
-                object: second & ((1 << OBJECT_BITS) - 1),
-                count: (second >> OBJECT_BITS) as u32,
-            };
-            (header, if length == THE_REST { rest.len() } else { length as usize }, rest)
-        };
-        let (bytes, rest) = rest.split_at_checked(length)?;
+        let (header, bytes, rest) = Self::split_single(body).or_else(|| Self::split_whole(body))?;
         *body = rest;
         Some((header, bytes))
+    }
+
+    /// The run at the front, and what follows it, if it has a [`single_header`].
+    #[inline(always)]
+    pub fn split_single(body: &[u8]) -> Option<(Self, &[u8], &[u8])> {
+        let (word, rest) = body.split_first_chunk()?;
+        let word = u64::from_le_bytes(*word);
+        let (method, mark) = (word as u32, (word >> 32) as u32);
+        let (bytes, rest) = rest.split_at_checked(usize::from(mark as u8))?;
+        let header = Self { method, object: (mark.wrapping_sub(SINGLE) >> 8).into(), count: 1 };
+        (SINGLE..THE_REST).contains(&mark).then_some((header, bytes, rest))
+    }
+
+    #[inline(always)]
+    fn split_whole(body: &[u8]) -> Option<(Self, &[u8], &[u8])> {
+        let (words, rest) = body.split_first_chunk::<RUN_HEADER>()?;
+        let [first, second] = bytemuck::cast::<_, [u64; 2]>(*words).map(u64::from_le);
+        let length = match (first >> 32) as u32 {
+            THE_REST => rest.len(),
+            SINGLE.. => return None,
+            length => length as usize,
+        };
+        let (bytes, rest) = rest.split_at_checked(length)?;
+        let (object, count) = (second & ((1 << OBJECT_BITS) - 1), (second >> OBJECT_BITS) as u32);
+        Some((Self { method: first as u32, object, count }, bytes, rest))
     }
 }
 

@@ -93,7 +93,7 @@ impl GroupState {
 
     #[inline]
     pub fn address(&self, object: u64) -> Address {
-        Address { owner: self.owner, first_lane: self.lanes.start, object }
+        Address::new(self.owner, self.lanes.start, object)
     }
 
     /// This group, its parent, and so on.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::format::RunHeader;
 use super::serve::Context;
-use super::{GroupState, Location, Outcome, lanes};
+use super::{GroupState, Location, Outcome, Scene};
 use crate::error::{Ranks, Result};
 
 /// What a held run costs beside its bytes.
@@ -92,7 +92,7 @@ impl Location {
             let is_behind = self.held.borrow().has_earlier(group.id, header.object, *caller);
             let outcome = match Self::entry(group, header.object, *caller)? {
                 Some(entry) if !is_behind => {
-                    self.run(group, &entry, *caller, *header, bytes, lanes::codes())?
+                    self.run(&Scene::new(self, group, *caller), &entry, *header, bytes)?
                 }
                 _ => Outcome::Blocked,
             };

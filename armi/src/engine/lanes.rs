@@ -16,20 +16,49 @@ use super::method::{Codes, Method};
 /// All that the hot path needs to know of an object. A stale or foreign one matches no lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
-    /// Stands for one group on one location of one run.
-    pub(super) owner: u64,
-    pub(super) first_lane: usize,
+    key: Key,
+    first_lane: usize,
     pub object: u64,
 }
 
 impl Address {
+    #[inline]
+    pub(super) fn new(owner: u64, first_lane: usize, object: u64) -> Self {
+        Self { key: Key::of(owner, object).unwrap_or(Key::SLOW), first_lane, object }
+    }
+
     /// For an object whose group has no lanes here.
     pub fn nowhere(object: u64) -> Self {
-        Self { owner: u64::MAX, first_lane: 0, object }
+        Self { key: Key::SLOW, first_lane: 0, object }
     }
 }
 
-/// A value for [`Address::owner`] that this thread has never used. Handles cannot leave a thread.
+/// An owner and an object in one word, so that one comparison checks both.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Key(u64);
+
+impl Key {
+    /// Of a lane that the hot path may not use. No address has it.
+    const CLOSED: Self = Self(0);
+    /// Of an address whose numbers are too large. No lane has it.
+    const SLOW: Self = Self(u64::MAX);
+
+    #[inline]
+    fn of(owner: u64, object: u64) -> Option<Self> {
+        (owner.max(object) < u32::MAX.into()).then_some(Self(owner << 32 | object))
+    }
+
+    /// Of a lane of the same owner that is *mixed*: its methods keep changing, so each call is a
+    /// run of its own until the lane is next judged. Whether a call could join the last would be a
+    /// branch that no processor predicts.
+    #[inline(always)]
+    fn mixed(self) -> Self {
+        Self(self.0 | u64::from(u32::MAX))
+    }
+}
+
+/// A number, not zero, for one group on one location of one run. This thread has never used it, and
+/// handles cannot leave a thread.
 pub(super) fn new_owner() -> u64 {
     thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
     LAST.set(LAST.get() + 1);
@@ -37,38 +66,32 @@ pub(super) fn new_owner() -> u64 {
 }
 
 #[derive(Default)]
-#[repr(C, align(64))]
+#[repr(C, align(128))]
 pub(super) struct Lane {
-    /// Zero unless the hot path may append: to the open run, or single calls if it is mixed.
-    owner: u64,
-    object: u64,
-    /// The open run's method, or [`MIXED`].
+    key: Key,
+    /// The open run's method.
     method: usize,
-    /// The hot path keeps the length below this. Never above the capacity while `owner` is set.
+    /// The hot path keeps the length below this. Never above the capacity, unless the key is closed.
     limit: usize,
     bytes: Vec<u8>,
-    /// Calls in the open run; zero if none is open.
-    count: u32,
-    /// How many runs in a row were short.
-    short_runs: u32,
-    /// Where the open run's header belongs. That range lies within `bytes`.
-    header_at: usize,
     /// Calls in closed runs, ever.
     closed: u64,
-    pub payer: u32,
+    /// Calls in the open run; zero if none is open.
+    count: u32,
+    /// Where the open run's header belongs. That range lies within `bytes`.
+    header_at: u32,
+    object: u64,
     pub source: Source,
     pub pace: Pace,
+    pub payer: u32,
+    /// How many runs in a row were short.
+    short_runs: u8,
     /// It is on the list of lanes to flush.
     pub listed: bool,
 }
 
-/// In a lane whose methods keep changing, each call is a run of its own until the lane is next
-/// judged. Whether a call could join the last would be a branch that no processor predicts.
-///
-/// No function has this code: it is that of the anchor, which is data.
-const MIXED: usize = super::method::BIAS;
 /// A lane counts as mixed after this many runs in a row of fewer than this many calls.
-const SHORT_RUNS: u32 = 6;
+const SHORT_RUNS: u8 = 6;
 
 struct Table {
     lanes: Vec<Lane>,
@@ -129,7 +152,7 @@ pub(super) fn with<R>(f: impl FnOnce(&mut Vec<Lane>) -> R) -> R {
 #[inline(always)]
 pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u8]) -> bool {
     // SAFETY: the closure only compares and copies. Each write ends below `limit`, so within the
-    // capacity, because `owner` is set; and the length grows only over bytes just written.
+    // capacity, because the key is not closed; and the length grows only over bytes just written.
     unsafe {
         table(
             #[inline(always)]
@@ -138,27 +161,28 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
                 let Some(lane) = table.lanes.get_mut(address.first_lane.wrapping_add(to)) else {
                     return false;
                 };
-                let mut end = lane.bytes.len();
-                if lane.owner != address.owner {
-                    return false;
-                }
-                let start = lane.bytes.as_mut_ptr();
-                if lane.method == method.code() && lane.object == address.object {
+                let (start, mut end) = (lane.bytes.as_mut_ptr(), lane.bytes.len());
+                if lane.key == address.key && lane.method == method.code() {
                     if end + call.len() >= lane.limit {
                         return false;
                     }
                     lane.count += 1;
-                } else if lane.method == MIXED
-                    && end + SINGLE_HEADER + call.len() < lane.limit
-                    && table.codes.has(method.code())
-                    && let Some(header) =
+                } else {
+                    less_likely();
+                    let Some(header) =
                         single_header(method.code() as u32, address.object, call.len())
-                {
+                    else {
+                        return false;
+                    };
+                    if lane.key != address.key.mixed()
+                        || end + SINGLE_HEADER + call.len() >= lane.limit
+                        || !table.codes.has(method.code())
+                    {
+                        return false;
+                    }
                     lane.closed += 1;
                     start.add(end).cast::<[u8; SINGLE_HEADER]>().write(header);
                     end += SINGLE_HEADER;
-                } else {
-                    return false;
                 }
                 start.add(end).copy_from_nonoverlapping(call.as_ptr(), call.len());
                 lane.bytes.set_len(end + call.len());
@@ -168,28 +192,34 @@ pub(crate) fn try_append(address: &Address, to: usize, method: Method, call: &[u
     }
 }
 
+/// Keeps the branch that calls it out of the straight line.
+#[cold]
+#[inline(always)]
+fn less_likely() {}
+
 /// The next best path: ends the lane's run, and begins another with this call, if there is room.
 pub(crate) fn try_switch(address: &Address, to: usize, method: Method, call: &[u8]) -> bool {
     let is_known = codes().has(method.code()) || method == Method::REPLIES;
     with(|lanes| {
         let Some(lane) = lanes.get_mut(address.first_lane.wrapping_add(to)) else { return false };
         if !is_known
-            || lane.owner != address.owner
+            || lane.key.mixed() != address.key.mixed()
             || lane.len() + RUN_HEADER + call.len() >= lane.limit
         {
             return false;
         }
         lane.short_runs =
-            if lane.count < SHORT_RUNS { SHORT_RUNS.min(lane.short_runs + 1) } else { 0 };
+            if lane.count < SHORT_RUNS.into() { SHORT_RUNS.min(lane.short_runs + 1) } else { 0 };
         lane.append(method.code() as u32, address.object, &[call]);
         if lane.short_runs == SHORT_RUNS
             && method != Method::REPLIES
             && single_header(0, address.object, call.len()).is_some()
         {
             lane.close_run(0);
-            lane.method = MIXED;
+            lane.key = address.key.mixed();
+        } else {
+            lane.key = address.key;
         }
-        lane.owner = address.owner;
         true
     })
 }
@@ -214,7 +244,7 @@ impl Lane {
 
     /// Starts a message with the envelope in `bytes`.
     pub fn begin(&mut self, bytes: Vec<u8>, limit: usize) {
-        (self.owner, self.count, self.bytes, self.limit) = (0, 0, bytes, limit);
+        (self.key, self.count, self.bytes, self.limit) = (Key::CLOSED, 0, bytes, limit);
     }
 
     /// Adds one item, made of `parts`, to the open run if it is of this method and object, else to a new one.
@@ -222,8 +252,11 @@ impl Lane {
     pub fn append(&mut self, method: u32, object: u64, parts: &[&[u8]]) {
         if self.count == 0 || self.method != method as usize || self.object != object {
             self.close_run(0);
-            (self.method, self.object, self.header_at) =
-                (method as usize, object, self.bytes.len());
+            (self.method, self.object, self.header_at) = (
+                method as usize,
+                object,
+                self.bytes.len().try_into().expect("a full lane is sent"),
+            );
             self.bytes.extend_from_slice(&[0; RUN_HEADER]);
         }
         self.count += 1;
@@ -238,7 +271,8 @@ impl Lane {
     pub fn keep_until(&mut self, limit: usize, owner: Option<u64>) {
         self.bytes.reserve_exact(limit.saturating_sub(self.bytes.len()));
         self.limit = limit;
-        self.owner = owner.filter(|_| self.count > 0).unwrap_or(0);
+        let key = owner.filter(|_| self.count > 0).and_then(|owner| Key::of(owner, self.object));
+        self.key = key.unwrap_or(Key::CLOSED);
     }
 
     /// Ends the message, whose last call goes on for `tail` more bytes.
@@ -255,10 +289,11 @@ impl Lane {
 
     #[inline]
     fn close_run(&mut self, tail: usize) {
-        self.owner = 0;
+        self.key = Key::CLOSED;
         if self.count > 0 {
-            let header = self.header().pack(self.bytes.len() - self.header_at - RUN_HEADER + tail);
-            self.bytes[self.header_at..][..RUN_HEADER].copy_from_slice(&header);
+            let at = self.header_at as usize;
+            let header = self.header().pack(self.bytes.len() - at - RUN_HEADER + tail);
+            self.bytes[at..][..RUN_HEADER].copy_from_slice(&header);
             self.closed += u64::from(std::mem::take(&mut self.count));
         }
     }

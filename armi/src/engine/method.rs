@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -13,19 +14,26 @@ use super::{Entry, GroupState, Location, image};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Lets code lie on either side of the anchor.
-pub(super) const BIAS: usize = 1 << 30;
+const BIAS: usize = 1 << 30;
 
 /// Consecutive calls of one method, from one caller, on one piece.
+#[derive(Clone, Copy)]
 pub(crate) struct Run<'a> {
     pub entry: &'a Entry,
     pub count: u32,
     pub bytes: &'a [u8],
+    pub scene: &'a Scene<'a>,
+}
+
+/// What the runs from one caller have in common.
+pub(crate) struct Scene<'a> {
     /// The caller's rank in the group.
     pub caller: usize,
     pub group: &'a Rc<GroupState>,
     pub location: &'a Location,
-    /// Set by the method, for statistics.
-    pub name: &'static str,
+    codes: Codes,
+    name: Cell<&'static str>,
+    error: Cell<Option<Error>>,
 }
 
 #[derive(PartialEq)]
@@ -35,7 +43,9 @@ pub(crate) enum Outcome {
     Blocked,
 }
 
-type Trampoline = fn(&mut Run<'_>) -> Result<Outcome>;
+/// All that goes in and out is in registers. A count of zero asks for the method's name, and
+/// `None` says that there is an error: the scene takes both.
+type Trampoline = fn(&Entry, u32, &[u8], &Scene<'_>) -> Option<Outcome>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Method(usize);
@@ -43,22 +53,30 @@ pub(crate) struct Method(usize);
 impl Method {
     pub const REPLIES: Self = Self(REPLIES as usize);
 
+    /// `Name` stands for it in statistics.
     #[inline(always)]
-    pub fn new<F>(_: F) -> Self
+    pub fn new<Name, F>(_: F) -> Self
     where
-        F: Fn(&mut Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
+        F: Fn(Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
     {
-        fn trampoline<F: Fn(&mut Run<'_>) -> Result<Outcome> + Copy>(
-            run: &mut Run<'_>,
-        ) -> Result<Outcome> {
+        fn trampoline<Name, F: Fn(Run<'_>) -> Result<Outcome> + Copy>(
+            entry: &Entry,
+            count: u32,
+            bytes: &[u8],
+            scene: &Scene<'_>,
+        ) -> Option<Outcome> {
+            if count == 0 {
+                return scene.take_name(std::any::type_name::<Name>());
+            }
             // SAFETY: the trampoline's name exists only if `new` was given an `F`, and found it
             // zero-sized. `F` is `Copy + Send + 'static`, so this is a copy of that value.
             let method = unsafe { std::mem::zeroed::<F>() };
-            method(run)
+            method(Run { entry, count, bytes, scene })
+                .map_or_else(|error| scene.take_error(error), Some)
         }
         assert!(size_of::<F>() == 0, "a method captures nothing");
         Self(
-            (trampoline::<F> as Trampoline as usize)
+            (trampoline::<Name, F> as Trampoline as usize)
                 .wrapping_sub(image::anchor())
                 .wrapping_add(BIAS),
         )
@@ -94,11 +112,30 @@ impl Codes {
     pub fn has(self, code: usize) -> bool {
         code.wrapping_sub(self.first) < self.count
     }
+}
+
+impl<'a> Scene<'a> {
+    #[inline]
+    pub(super) fn new(location: &'a Location, group: &'a Rc<GroupState>, caller: u32) -> Self {
+        let (codes, name, error) = (super::lanes::codes(), Cell::new(""), Cell::new(None));
+        Self { caller: caller as usize, group, location, codes, name, error }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_method(&self, code: u32) -> bool {
+        self.codes.has(code as usize)
+    }
 
     /// Runs the method that another location named `code`.
     #[inline(always)]
-    pub fn run(self, code: u32, run: &mut Run<'_>) -> Result<Outcome> {
-        if !self.has(code as usize) {
+    pub(super) fn run(
+        &self,
+        code: u32,
+        entry: &Entry,
+        count: u32,
+        bytes: &[u8],
+    ) -> Result<Outcome> {
+        if !self.has_method(code) {
             return Err(Error::new(
                 ErrorKind::Transport,
                 "a message names a method outside this program",
@@ -106,11 +143,28 @@ impl Codes {
         }
         let address = (code as usize).wrapping_sub(BIAS).wrapping_add(image::anchor());
         // SAFETY: ranks run one build and trust each other, and a run's header is written only by
-        // the lanes, from a `Method`; user data stays inside the run's length. So this is the
+        // the engine, from a `Method`; user data stays inside the run's length. So this is the
         // address of a `trampoline`.
         let trampoline = unsafe {
             std::mem::transmute::<*const (), Trampoline>(std::ptr::with_exposed_provenance(address))
         };
-        trampoline(run)
+        trampoline(entry, count, bytes, self)
+            .ok_or_else(|| self.error.take().expect("it was left here"))
+    }
+
+    pub(super) fn name_of(&self, code: u32, entry: &Entry) -> Result<&'static str> {
+        self.run(code, entry, 0, &[]).map(|_| self.name.get())
+    }
+
+    #[cold]
+    fn take_name(&self, name: &'static str) -> Option<Outcome> {
+        self.name.set(name);
+        Some(Outcome::Ran)
+    }
+
+    #[cold]
+    fn take_error(&self, error: Error) -> Option<Outcome> {
+        self.error.set(Some(error));
+        None
     }
 }

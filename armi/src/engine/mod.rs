@@ -52,7 +52,7 @@ pub(crate) use fence::Cover;
 pub(crate) use format::{LONE_CALL_OFFSET, Stamp, is_object_id};
 pub(crate) use groups::{GroupState, RUNTIME_OBJECT};
 pub(crate) use lanes::{Address, try_append, try_switch};
-pub(crate) use method::{Method, Outcome, Run};
+pub(crate) use method::{Method, Outcome, Run, Scene};
 pub(crate) use objects::GuardMark;
 pub(crate) use operation::Operation;
 pub(crate) use piece::Entry;

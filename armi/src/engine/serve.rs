@@ -4,11 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use super::format::{CallsHeader, FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
-use super::method::Codes;
+
 use super::objects::Lookup;
 use super::receive::Intake;
 use super::send::Item;
-use super::{Entry, GroupState, Location, Outcome, Run, lanes, panics};
+use super::{Entry, GroupState, Location, Outcome, Scene, panics};
 use crate::codec::{self, Decoder};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -123,7 +123,7 @@ impl Location {
             self.refund(&self.first_world(), batch.payer, length);
             return Ok(true);
         };
-        let (payer, codes, began) = (batch.payer, lanes::codes(), self.observed_now());
+        let (payer, began) = (batch.payer, self.observed_now());
         let mut source = batch.source;
         let mut recent = Recent::default();
         let context = |caller| Context { in_method: true, caller, payer };
@@ -133,9 +133,10 @@ impl Location {
                 Error::new(ErrorKind::Transport, "a run of calls reaches past its message")
             })?;
             if header.method < SOURCE {
-                self.run_or_hold(&group, source.caller, header, bytes, codes, &mut recent)?;
+                let scene = Scene::new(self, &group, source.caller);
+                self.run_or_hold(&scene, header, bytes, &mut recent)?;
                 if !body.is_empty() && self.observer.is_none() && self.held.borrow().is_empty() {
-                    self.run_familiar(&group, source.caller, body, codes, &recent)?;
+                    self.run_familiar(&scene, body, &recent)?;
                 }
             } else if header.method == SOURCE {
                 source = codec::from_bytes(bytes)?;
@@ -158,65 +159,45 @@ impl Location {
         Ok(true)
     }
 
-    /// Runs the runs at the front of `body` that need nothing but running. With short runs, this
-    /// loop is the cost of a call.
+    /// Runs the single calls at the front of `body` that need nothing but running. Where methods
+    /// alternate, this loop is the cost of a call.
     #[inline(never)]
-    fn run_familiar(
-        &self,
-        group: &Rc<GroupState>,
-        caller: u32,
-        body: &mut &[u8],
-        codes: Codes,
-        recent: &Recent,
-    ) -> Result<()> {
+    fn run_familiar(&self, scene: &Scene<'_>, body: &mut &[u8], recent: &Recent) -> Result<()> {
         let Some(any) = recent.iter().flatten().next() else { return Ok(()) };
-        let known = recent
-            .each_ref()
-            .map(|entry| entry.as_deref().unwrap_or(any))
-            .map(|entry| (entry.registration.id, entry));
-        let mut run = Run {
-            entry: any,
-            count: 0,
-            bytes: &[],
-            caller: caller as usize,
-            group,
-            location: self,
-            name: "",
-        };
-        let (mut done, mut rest) = (*body, *body);
-        while let Some((header, bytes)) = RunHeader::take(&mut rest) {
+        let entries = recent.each_ref().map(|entry| entry.as_deref().unwrap_or(any));
+        let known = entries.map(|entry| (entry.registration.id, entry));
+        let mut rest = *body;
+        while let Some((header, bytes, after)) = RunHeader::split_single(rest) {
             let (object, entry) = known[header.object as usize % known.len()];
-            if object != header.object || header.method >= SOURCE {
+            if object != header.object
+                || !scene.has_method(header.method)
+                || scene.run(header.method, entry, 1, bytes)? == Outcome::Blocked
+            {
                 break;
             }
-            (run.entry, run.count, run.bytes) = (entry, header.count, bytes);
-            if codes.run(header.method, &mut run)? == Outcome::Blocked {
-                break;
-            }
-            self.counters.calls_ran(header.count);
-            done = rest;
+            self.counters.calls_ran(1);
+            rest = after;
         }
-        *body = done;
+        *body = rest;
         Ok(())
     }
 
     #[inline(always)]
     fn run_or_hold(
         &self,
-        group: &Rc<GroupState>,
-        caller: u32,
+        scene: &Scene<'_>,
         header: RunHeader,
         bytes: &[u8],
-        codes: Codes,
         recent: &mut Recent,
     ) -> Result<()> {
+        let (group, caller) = (scene.group, scene.caller as u32);
         if !self.held.borrow().has_earlier(group.id, header.object, caller) {
             let known = &mut recent[header.object as usize % 4];
             if known.as_ref().is_none_or(|entry| entry.registration.id != header.object) {
                 *known = Self::entry(group, header.object, caller)?;
             }
             if let Some(entry) = known
-                && self.run(group, entry, caller, header, bytes, codes)? == Outcome::Ran
+                && self.run(scene, entry, header, bytes)? == Outcome::Ran
             {
                 return Ok(());
             }
@@ -243,28 +224,17 @@ impl Location {
     #[inline(always)]
     pub(super) fn run(
         &self,
-        group: &Rc<GroupState>,
+        scene: &Scene<'_>,
         entry: &Entry,
-        caller: u32,
         header: RunHeader,
         bytes: &[u8],
-        codes: Codes,
     ) -> Result<Outcome> {
-        let mut run = Run {
-            entry,
-            count: header.count,
-            bytes,
-            caller: caller as usize,
-            group,
-            location: self,
-            name: "",
-        };
         let began = self.observed_now();
-        let outcome = codes.run(header.method, &mut run)?;
+        let outcome = scene.run(header.method, entry, header.count, bytes)?;
         if outcome == Outcome::Ran {
             self.counters.calls_ran(header.count);
             if let Some(began) = began {
-                self.observe_run(run.name, header.count, began);
+                self.observe_run(scene.name_of(header.method, entry)?, header.count, began);
             }
         }
         Ok(outcome)
