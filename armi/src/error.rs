@@ -18,6 +18,7 @@ struct Details {
     message: String,
     rank: Option<usize>,
     lost: Vec<usize>,
+    is_common: bool,
 }
 
 /// The broad cause of an [`Error`].
@@ -54,7 +55,13 @@ impl Error {
     /// An error of the given kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), rank: None, lost: Vec::new() }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            rank: None,
+            lost: Vec::new(),
+            is_common: false,
+        }))
     }
 
     /// An error of the program's own.
@@ -87,6 +94,14 @@ impl Error {
         self
     }
 
+    /// Marks an error that every member returns alike, such as a bad line of a file, so that its
+    /// text names no rank.
+    #[must_use]
+    pub fn on_every_member(mut self) -> Self {
+        self.0.is_common = true;
+        self
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -114,7 +129,9 @@ impl Display for Error {
         let shared =
             matches!(self.0.kind, ErrorKind::Deadlock | ErrorKind::Mismatch | ErrorKind::Lost);
         match self.0.rank {
-            Some(rank) if !shared => write!(f, "rank {rank}: {}", self.0.message),
+            Some(rank) if !shared && !self.0.is_common => {
+                write!(f, "rank {rank}: {}", self.0.message)
+            }
             _ => f.write_str(&self.0.message),
         }
     }

@@ -57,6 +57,9 @@ pub use codec::{Plain, Wire};
 pub use engine::BufferSize;
 pub use engine::observe::Stats;
 pub use error::{Error, ErrorKind, Result};
+/// The version of rsmpi whose communicators [`Runtime::from_communicator`] takes.
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use runtime::{Runtime, run};
 
 /// A whole cluster in one process, with virtual time and faults, repeatable from a seed.

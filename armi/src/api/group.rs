@@ -186,7 +186,7 @@ impl Group {
     }
 
     /// In the simulator, lets virtual time pass as though this location had computed for `work` at
-    /// speed 1. Elsewhere it does nothing. Runs no methods.
+    /// speed 1. Elsewhere it does nothing. Local; runs no methods.
     pub fn charge(&self, work: Duration) {
         self.location().charge(work);
     }

@@ -1,6 +1,7 @@
 //! Calls on one member's piece.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::panic::Location as Site;
 
@@ -45,11 +46,19 @@ pub struct Handle<T> {
 }
 
 /// The identity of an object: the same on all its members, and never that of another in a process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+///
+/// It hashes alike in every run of a program, so it can seed a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectId {
     object: u64,
     group: u64,
     run: u64,
+}
+
+impl Hash for ObjectId {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.object, self.group).hash(hasher);
+    }
 }
 
 impl<T: 'static> Handle<T> {

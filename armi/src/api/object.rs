@@ -44,7 +44,8 @@ impl Group {
         self.register_with(|_| piece)
     }
 
-    /// Like [`register`](Self::register), for a piece that keeps its own object's handle.
+    /// Like [`register`](Self::register), for a piece that keeps its own object's handle. Collective;
+    /// does not wait.
     #[track_caller]
     pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
         let registration = self.location().reserve::<T>(self.state(), Site::caller());
@@ -96,7 +97,7 @@ impl<T: 'static> Object<T> {
         guard
     }
 
-    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed.
+    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed. Does not wait.
     #[track_caller]
     pub fn try_local_mut(&self) -> Option<GuardMut<'_, T>> {
         Some(GuardMut { piece: self.entry.piece().try_borrow_mut().ok()?, mark: self.mark() })

@@ -80,8 +80,8 @@ impl Group {
         }
     }
 
-    /// Stops this location dead, to test how the others cope. Under MPI it kills the whole process
-    /// with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
+    /// Stops this location dead, to test how the others cope. Local. Under MPI it kills the whole
+    /// process with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
     pub fn die(&self) -> ! {
         self.location().die();
         panics::unwind();

@@ -57,10 +57,12 @@ impl Location {
                 None => format!("rank {rank} is in {operation} at {site}"),
             }
         });
-        let hint = if first_difference.is_none() && ours.operation == theirs.operation {
-            ", after registering other objects"
-        } else {
-            ""
+        let hint = match first_difference {
+            Some(_) => "",
+            None if ours.operation == theirs.operation => ", after registering other objects",
+            None => {
+                "\nevery member must make the same collective calls in the same order: is one of these under a condition, or in a loop, that depends on the rank?"
+            }
         };
         self.fail(Error::new(
             ErrorKind::Mismatch,

@@ -180,7 +180,7 @@ impl Envelope {
             } else if codec::take::<u8>(bytes)? == LONG {
                 return codec::take(bytes);
             } else {
-                return Err(Error::new(ErrorKind::Transport, "a message has no envelope"));
+                return Err(malformed("it has no envelope"));
             };
         *bytes = body;
         Ok(Self { sender, subject })
@@ -285,6 +285,17 @@ pub(super) fn short_length(length: usize) -> u32 {
 pub(super) fn take_sized<'a>(body: &mut Decoder<'a>) -> Result<&'a [u8]> {
     let length = u32::from_le_bytes(body.array()?);
     body.bytes(if length == THE_REST { body.rest().len() } else { length as usize })
+}
+
+/// After the last item of a run.
+#[inline]
+pub(super) fn expect_end(run: &Decoder<'_>) -> Result<()> {
+    if run.rest().is_empty() { Ok(()) } else { Err(malformed("a run holds more than its count")) }
+}
+
+#[cold]
+pub(super) fn malformed(why: &str) -> Error {
+    Error::new(ErrorKind::Transport, format_args!("a message is malformed: {why}"))
 }
 
 #[cfg(test)]

@@ -90,10 +90,9 @@ impl Location {
                 payer: self.rank as u32,
             });
             let is_behind = self.held.borrow().has_earlier(group.id, header.object, *caller);
-            let outcome = match Self::entry(group, header.object, *caller)? {
-                Some(entry) if !is_behind => {
-                    self.run(&Scene::new(self, group, *caller), &entry, *header, bytes)?
-                }
+            let scene = Scene::new(self, group, *caller);
+            let outcome = match Self::entry(&scene, *header)? {
+                Some(entry) if !is_behind => self.run(&scene, &entry, *header, bytes)?,
                 _ => Outcome::Blocked,
             };
             if outcome == Outcome::Blocked {

@@ -9,9 +9,9 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::format::{REPLIES, SOURCE};
+use super::format::{REPLIES, SOURCE, malformed};
 use super::{Entry, GroupState, Location, image};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 
 /// Lets code lie on either side of the anchor.
 const BIAS: usize = 1 << 30;
@@ -136,10 +136,7 @@ impl<'a> Scene<'a> {
         bytes: &[u8],
     ) -> Result<Outcome> {
         if !self.has_method(code) {
-            return Err(Error::new(
-                ErrorKind::Transport,
-                "a message names a method outside this program",
-            ));
+            return Err(malformed("it names a method outside this program"));
         }
         let address = (code as usize).wrapping_sub(BIAS).wrapping_add(image::anchor());
         // SAFETY: ranks run one build and trust each other, and a run's header is written only by
@@ -152,8 +149,8 @@ impl<'a> Scene<'a> {
             .ok_or_else(|| self.error.take().expect("it was left here"))
     }
 
-    pub(super) fn name_of(&self, code: u32, entry: &Entry) -> Result<&'static str> {
-        self.run(code, entry, 0, &[]).map(|_| self.name.get())
+    pub(super) fn name_of(&self, code: u32) -> Result<&'static str> {
+        self.run(code, &*Entry::of_runtime(), 0, &[]).map(|_| self.name.get())
     }
 
     #[cold]

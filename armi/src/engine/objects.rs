@@ -14,6 +14,8 @@ use crate::error::Site;
 /// How many registrations between two fences are remembered by name, for error messages.
 const REMEMBERED: usize = 64;
 
+pub(super) const FREED: &str = "an object that every member has dropped, and a fence has freed (keep an object or container alive while its handle is used)";
+
 /// One group's objects on this location.
 pub(super) struct Objects {
     /// `None` while `register_with` is making the piece.
@@ -33,12 +35,7 @@ pub(super) enum Lookup {
 
 impl Objects {
     pub fn new(config: &Config) -> Self {
-        let registration = Registration {
-            id: RUNTIME_OBJECT,
-            type_name: "()",
-            site: std::panic::Location::caller(),
-        };
-        let runtime: Rc<Entry> = Entry::new(registration, ());
+        let runtime = Entry::of_runtime();
         let next_id = if config.near_limits { u64::from(u32::MAX) - 2 } else { RUNTIME_OBJECT + 1 };
         Self {
             live: BTreeMap::from([(RUNTIME_OBJECT, Some(runtime))]),

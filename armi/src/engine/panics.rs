@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::Cell;
+use std::panic::AssertUnwindSafe;
 use std::sync::Once;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -63,16 +64,21 @@ pub(crate) fn unwind() {
 /// What a caught panic means: an error, or nothing if it only stopped the location.
 #[cold]
 pub(crate) fn into_result(payload: Box<dyn Any + Send>) -> Result<()> {
-    let panic = UNREPORTED.take();
-    // Only the first cause is shown, and naming a backtrace's frames is slow.
-    if payload.is::<Stopped>() || super::current().is_some_and(|location| location.is_over()) {
-        return Ok(());
-    }
+    let (panic, is_stop) = (UNREPORTED.take(), payload.is::<Stopped>());
     let text = payload
         .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(payload.downcast_ref::<&str>().copied());
-    let message =
-        panic.map_or_else(|| format!("panicked: {}", text.unwrap_or("no message")), describe);
+        .cloned()
+        .or(payload.downcast_ref::<&str>().map(|&text| text.into()));
+    // Dropping a payload of the program's may panic again.
+    if let Err(again) = std::panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        std::mem::forget(again);
+        UNREPORTED.take();
+    }
+    // Only the first cause is shown, and naming a backtrace's frames is slow.
+    if super::current().map_or(is_stop, |location| location.is_over()) {
+        return Ok(());
+    }
+    let message = panic
+        .map_or_else(|| format!("panicked: {}", text.as_deref().unwrap_or("no message")), describe);
     Err(Error::new(ErrorKind::Panic, message))
 }

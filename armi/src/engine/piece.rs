@@ -38,6 +38,11 @@ impl<T: 'static> Entry<RefCell<T>> {
 }
 
 impl Entry {
+    pub(super) fn of_runtime() -> Rc<Self> {
+        let site = std::panic::Location::caller();
+        Entry::new(Registration { id: super::RUNTIME_OBJECT, type_name: "()", site }, ())
+    }
+
     /// The piece, if it has the type that the caller's handle has.
     #[inline(always)]
     pub fn typed<T: 'static>(&self) -> Result<&RefCell<T>> {

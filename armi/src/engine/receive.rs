@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Location;
 use super::collective::Letter;
-use super::format::{CallsHeader, Envelope, Subject};
+use super::format::{CallsHeader, Envelope, Subject, malformed};
 
 use crate::transport::{Event, Message};
 
@@ -90,6 +90,16 @@ impl Location {
             Err(error) => return self.fail(error),
         };
         let (sender, offset) = (sender as usize, message.len() - body.len());
+        let also_named = match subject {
+            Subject::Calls(CallsHeader { payer, .. }) | Subject::Credit { payer, .. } => {
+                payer as usize
+            }
+            Subject::Silent(rank) => rank,
+            _ => sender,
+        };
+        if sender.max(also_named) >= self.config.size {
+            return self.fail(malformed("it names a rank outside the run"));
+        }
         if self.is_lost(sender) || self.is_dead() {
             return;
         }
@@ -106,7 +116,9 @@ impl Location {
                 self.note_buffered(length);
             }
             Subject::Letter(header) => {
-                self.letters.borrow_mut().push_back(Letter { header, offset, message })
+                // It may wait here for long, and meanwhile keep the sender's memory from being reused.
+                let message = if self.inside().is_some() { message } else { message.into_owned() };
+                self.letters.borrow_mut().push_back(Letter { header, offset, message });
             }
             Subject::Credit { payer, amount } => self.accept_credit(payer, amount),
             Subject::Dispute(theirs) => self.settle_dispute(&theirs),

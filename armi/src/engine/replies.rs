@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{short_length, take_sized};
+use super::format::{expect_end, short_length, take_sized};
 use super::{Config, GroupState, Location};
 use crate::codec::{Decoder, Sink, encode};
 use crate::error::Result;
@@ -230,7 +230,8 @@ impl Location {
 
     pub(super) fn accept_replies(&self, count: u32, bytes: &[u8]) -> Result<()> {
         let mut replies = Decoder::new(bytes);
-        (0..count).try_for_each(|_| self.answer(replies.item()?, take_sized(&mut replies)?))
+        (0..count).try_for_each(|_| self.answer(replies.item()?, take_sized(&mut replies)?))?;
+        expect_end(&replies)
     }
 
     /// The callbacks that still wait for an answer.

@@ -6,6 +6,7 @@ use super::coarsening::{BufferSize, Conditions, Cost, Pace, Verdict};
 use super::format::{
     CallsHeader, Envelope, FORWARD, RUN_HEADER, RunHeader, SOURCE, Source, Subject, short_length,
 };
+use super::objects::FREED;
 use super::{GroupState, Location, Method, Stamp, lanes};
 use crate::codec;
 use crate::error::{Error, Result, Site};
@@ -74,17 +75,14 @@ impl Location {
         if to >= group.size {
             return Err(Error::misuse_at(
                 site,
-                format_args!("a call to rank {to}, in a group of {}", group.size),
+                format_args!("there is no rank {to} to call in a group of {}", group.size),
             ));
         }
         if group.retired.get() {
             if self.is_broken(group) {
                 return Ok(());
             }
-            return Err(Error::misuse_at(
-                site,
-                "a call on an object that every member has dropped, and a fence has freed",
-            ));
+            return Err(Error::misuse_at(site, format_args!("a call on {FREED}")));
         }
         if call.method != Method::REPLIES && !lanes::codes().has(call.method.code()) {
             return Err(Error::misuse_at(

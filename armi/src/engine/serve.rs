@@ -3,9 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use super::format::{CallsHeader, FORWARD, REPLIES, RunHeader, SOURCE, Source, take_sized};
+use super::format::{
+    CallsHeader, FORWARD, REPLIES, RunHeader, SOURCE, Source, expect_end, malformed, take_sized,
+};
 
-use super::objects::Lookup;
+use super::objects::{FREED, Lookup};
 use super::receive::Intake;
 use super::send::Item;
 use super::{Entry, GroupState, Location, Outcome, Scene, panics};
@@ -27,6 +29,17 @@ pub(super) struct Context {
 impl Context {
     pub fn main(rank: usize) -> Self {
         Self { in_method: false, caller: None, payer: rank as u32 }
+    }
+}
+
+impl Source {
+    #[inline]
+    fn check(self, group: &GroupState) -> Result<()> {
+        if (self.caller as usize) < group.size {
+            Ok(())
+        } else {
+            Err(malformed("its caller is no member"))
+        }
     }
 }
 
@@ -110,15 +123,13 @@ impl Location {
             return Ok(false);
         }
         let group = self.group(batch.group);
+        group.as_ref().map_or(Ok(()), |group| batch.source.check(group))?;
         let Some(group) =
             group.filter(|group| !self.is_cut_off(group, batch.source.caller as usize))
         else {
             // A loss may also have kept us from joining a group that others did.
             if !self.config.resilient {
-                return Err(Error::new(
-                    ErrorKind::Transport,
-                    "a message arrived for a group that this location is not in",
-                ));
+                return Err(malformed("it is for a group that this location is not in"));
             }
             self.refund(&self.first_world(), batch.payer, length);
             return Ok(true);
@@ -129,9 +140,8 @@ impl Location {
         let context = |caller| Context { in_method: true, caller, payer };
         self.context.set(context(Some(source.caller)));
         while !body.is_empty() {
-            let (header, bytes) = RunHeader::take(body).ok_or_else(|| {
-                Error::new(ErrorKind::Transport, "a run of calls reaches past its message")
-            })?;
+            let (header, bytes) = RunHeader::take(body)
+                .ok_or_else(|| malformed("a run of calls reaches past its message"))?;
             if header.method < SOURCE {
                 let scene = Scene::new(self, &group, source.caller);
                 self.run_or_hold(&scene, header, bytes, &mut recent)?;
@@ -140,6 +150,7 @@ impl Location {
                 }
             } else if header.method == SOURCE {
                 source = codec::from_bytes(bytes)?;
+                source.check(&group)?;
                 if inside == Some(source.after) {
                     batch.source = source;
                     return Ok(false);
@@ -194,7 +205,7 @@ impl Location {
         if !self.held.borrow().has_earlier(group.id, header.object, caller) {
             let known = &mut recent[header.object as usize % 4];
             if known.as_ref().is_none_or(|entry| entry.registration.id != header.object) {
-                *known = Self::entry(group, header.object, caller)?;
+                *known = Self::entry(scene, header)?;
             }
             if let Some(entry) = known
                 && self.run(scene, entry, header, bytes)? == Outcome::Ran
@@ -206,16 +217,16 @@ impl Location {
         Ok(())
     }
 
-    /// The object's entry, unless it is yet to be registered.
-    pub(super) fn entry(group: &GroupState, object: u64, caller: u32) -> Result<Option<Rc<Entry>>> {
-        match group.objects.borrow().find(object) {
+    /// The entry of the run's object, unless it is yet to be registered.
+    #[inline]
+    pub(super) fn entry(scene: &Scene<'_>, header: RunHeader) -> Result<Option<Rc<Entry>>> {
+        match scene.group.objects.borrow().find(header.object) {
             Lookup::Live(entry) => Ok(Some(entry)),
             Lookup::NotYet => Ok(None),
             Lookup::Freed => {
-                let caller = group.world_rank(caller as usize);
-                let message = format!(
-                    "a call from rank {caller} reached an object that every member has dropped, and a fence has freed"
-                );
+                let (name, caller) =
+                    (scene.name_of(header.method)?, scene.group.world_rank(scene.caller));
+                let message = format_args!("a call of `{name}` from rank {caller} reached {FREED}");
                 Err(Error::new(ErrorKind::Misuse, message))
             }
         }
@@ -234,7 +245,7 @@ impl Location {
         if outcome == Outcome::Ran {
             self.counters.calls_ran(header.count);
             if let Some(began) = began {
-                self.observe_run(scene.name_of(header.method, entry)?, header.count, began);
+                self.observe_run(scene.name_of(header.method)?, header.count, began);
             }
         }
         Ok(outcome)
@@ -252,6 +263,9 @@ impl Location {
         for _ in 0..header.count {
             let to = u32::from_le_bytes(calls.array()?) as usize;
             let head = take_sized(&mut calls)?;
+            if to >= group.size {
+                return Err(malformed("a call to relay is for no member"));
+            }
             if !group.retired.get() {
                 self.enqueue(
                     group,
@@ -267,6 +281,6 @@ impl Location {
                 self.counters.not_calls(1);
             }
         }
-        Ok(())
+        expect_end(&calls)
     }
 }

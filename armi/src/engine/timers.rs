@@ -81,7 +81,12 @@ impl Location {
 
     pub(super) fn has_live_waker(&self) -> bool {
         // In this order: a waker sets `woken` before it goes.
-        self.wakes.live.load(SeqCst) > 0 || self.wakes.woken.load(SeqCst)
+        self.wakes.live.load(SeqCst) > 0 || self.is_woken()
+    }
+
+    #[inline]
+    pub(super) fn is_woken(&self) -> bool {
+        self.wakes.woken.load(SeqCst)
     }
 
     pub(super) fn has_foreground_timer(&self) -> bool {
@@ -91,7 +96,7 @@ impl Location {
     /// Whether a timer fell due or a waker woke us.
     #[inline]
     pub(super) fn queue_due_timers(&self) -> bool {
-        let woken = self.wakes.woken.load(SeqCst) && self.wakes.woken.swap(false, SeqCst);
+        let woken = self.is_woken() && self.wakes.woken.swap(false, SeqCst);
         if woken {
             self.counters.woken();
         }

@@ -148,7 +148,8 @@ impl Location {
         let has_waker = self.has_live_waker();
         let is_stuck = wait.deadline.is_none() && !has_waker && !self.has_foreground_timer();
         let next_probe = if is_stuck { self.help_prove_deadlock(wait, asleep_since) } else { None };
-        if !self.is_over() {
+        // The program's own code may have parked, and so used up the alarm that came with a wake.
+        if !self.is_over() && !self.is_woken() {
             let deadline =
                 [wait.deadline, self.next_timer(), next_probe].into_iter().flatten().min();
             self.transport.borrow_mut().sleep(deadline, has_waker);

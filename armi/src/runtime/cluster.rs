@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::job::{self, Job, Life};
-use super::{Platform, Program, Runtime, Settings, environment};
+use super::{Connect, Platform, Runtime, Settings, environment};
 use crate::codec;
 use crate::engine::image;
 use crate::engine::observe::Record;
 use crate::error::{Error, ErrorKind, Result, Site};
+
 use crate::transport::machine::Machine;
 use crate::transport::mpi::{Comm, Failures, Origin, Reduction, Session};
 use crate::transport::process::{Beyond, Endpoint, Mailboxes};
@@ -21,8 +22,9 @@ impl Runtime {
     /// Runs on the processes of `comm`, in a program that has initialised MPI itself, and will
     /// finalise it. Collective over `comm`, which is duplicated so that our traffic stays apart.
     ///
-    /// The `ARMI_*` variables apply. More than one location in a process, or a communication thread,
-    /// needs MPI's thread level `Serialized`. An error here is returned by [`run`](Self::run).
+    /// The `ARMI_*` variables apply. More than one location in a process, a communication thread
+    /// or a heartbeat needs MPI's thread level `Serialized`, and `Multiple` if the program calls MPI
+    /// itself inside the run. An error here is returned by [`run`](Self::run) or [`run_here`](Self::run_here).
     pub fn from_communicator(comm: &impl mpi::traits::Communicator) -> Self {
         let origin = Comm::duplicate_of(comm).map(Origin::Given);
         match environment::settings(1) {
@@ -38,13 +40,15 @@ fn idle() -> Result<bool> {
     Ok(false)
 }
 
-pub(super) fn run<R: Send>(
+/// `locations` runs those of this process, the first on the calling thread.
+pub(super) fn run<R>(
     origin: Origin,
     settings: &Settings,
-    program: Program<'_, R>,
+    locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
     site: Site,
 ) -> Result<Vec<R>> {
     settings.check()?;
+    job::refuse_inside_run()?;
     let (mut session, comm) = Session::open(origin)?;
     let first = comm.rank * settings.threads;
     let job = Job::new(
@@ -58,7 +62,7 @@ pub(super) fn run<R: Send>(
     let mut failure = first_failure(&comm, check_start(&comm, &session, settings, &job)?)?;
     let mut lives = Vec::new();
     if failure.is_none() {
-        lives = live(&comm, settings, &job, program)?;
+        lives = live(&comm, settings, &job, locations)?;
         job.all_have_stopped();
         if settings.resilient {
             return end_resilient(session, &job, lives);
@@ -164,11 +168,11 @@ fn find_node(comm: &Comm, node: &Comm) -> Result<(usize, Vec<usize>)> {
 }
 
 /// Runs this process's locations, and returns once those of all processes have stopped. Collective.
-fn live<R: Send>(
+fn live<R>(
     comm: &Comm,
     settings: &Settings,
     job: &Job<'_>,
-    program: Program<'_, R>,
+    locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
 ) -> Result<Vec<Life<R>>> {
     let node = comm.node()?;
     let (node_number, neighbours) = find_node(comm, &node)?;
@@ -195,12 +199,10 @@ fn live<R: Send>(
         mailboxes.clone(),
     )?);
     let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
-        job.on_threads(true, || (), &|rank| {
-            job.live(
-                rank,
+        locations(job, &|rank| {
+            (
                 machine,
                 Box::new(Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded)),
-                program,
             )
         })
     };

@@ -85,7 +85,10 @@ fn bytes(text: &str) -> Option<usize> {
 pub(super) fn simulate() -> Result<Option<(usize, u64)>> {
     read("ARMI_SIMULATE", "LOCATIONS or LOCATIONS:SEED", |text| {
         let (locations, seed) = text.split_once(':').unwrap_or((text, "0"));
-        Some((count(locations).filter(|&count| count <= super::MOST_THREADS)?, seed.parse().ok()?))
+        Some((
+            count(locations).filter(|&count| count <= super::settings::MOST_THREADS)?,
+            seed.parse().ok()?,
+        ))
     })
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::RwLock;
 
 use super::grace::Grace;
-use super::{Program, Settings, summary, trace};
+use super::{Settings, summary, trace};
 use crate::Group;
 use crate::engine::observe::Record;
 use crate::engine::{Config, Fate, Location, panics};
@@ -23,6 +23,13 @@ static LAST_RUN: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn next_run_id() -> u64 {
     LAST_RUN.fetch_add(1, Ordering::Relaxed) + 1
+}
+
+/// For a run that is to make the calling thread a location.
+pub(super) fn refuse_inside_run() -> Result<()> {
+    crate::engine::current().map_or(Ok(()), |_| {
+        Err(Error::new(ErrorKind::Setup, "this thread is already a location, and cannot start this run inside its own: pass the `Group` on instead"))
+    })
 }
 
 pub(super) struct Job<'a> {
@@ -134,7 +141,7 @@ impl<'a> Job<'a> {
         rank: usize,
         machine: Machine,
         transport: Box<dyn Transport>,
-        program: Program<'_, R>,
+        program: impl FnOnce(&Group) -> Result<R>,
     ) -> Life<R> {
         let location =
             Location::enter(rank, self.config.clone(), machine, transport, self.fate.clone());

@@ -5,6 +5,7 @@ mod cluster;
 mod environment;
 mod grace;
 mod job;
+mod settings;
 pub(crate) mod simulate;
 mod summary;
 mod trace;
@@ -12,17 +13,16 @@ mod trace;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use job::Job;
+use job::{Job, Life};
+use settings::Settings;
 
 use crate::Group;
-use crate::engine::{BufferSize, Config};
-use crate::error::{Error, ErrorKind, Result, Site};
+use crate::engine::BufferSize;
+use crate::error::{Error, Result, Site};
+use crate::transport::Transport;
 use crate::transport::machine::Machine;
 use crate::transport::process::{Endpoint, Mailboxes};
 use crate::transport::sim::Simulation;
-
-const LEAST_BUDGET: usize = 1 << 10;
-const MOST_THREADS: usize = 1 << 13;
 
 /// Runs `f` on every location, as the environment says: [`Runtime::from_env`], then
 /// [`Runtime::run`]. Waits until all have finished.
@@ -46,84 +46,6 @@ enum Platform {
     Simulated(Box<Simulation>),
     #[cfg(feature = "mpi")]
     Mpi(Result<crate::transport::mpi::Origin>),
-}
-
-#[derive(Clone, Debug)]
-struct Settings {
-    threads: usize,
-    shm: bool,
-    comm_thread: bool,
-    buffer: BufferSize,
-    memory: Option<usize>,
-    route_from: usize,
-    resilient: bool,
-    heartbeat: Option<Duration>,
-    stats: bool,
-    trace: Option<PathBuf>,
-    grace: Duration,
-    near_limits: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            threads: 1,
-            shm: true,
-            comm_thread: false,
-            buffer: BufferSize::Auto,
-            memory: None,
-            route_from: 1024,
-            resilient: false,
-            heartbeat: None,
-            stats: false,
-            trace: None,
-            grace: Duration::from_secs(5),
-            near_limits: false,
-        }
-    }
-}
-
-impl Settings {
-    fn check(&self) -> Result<()> {
-        let problem = if !(1..=MOST_THREADS).contains(&self.threads) {
-            format!(
-                "a process has from 1 to {MOST_THREADS} locations (ARMI_THREADS, ARMI_SIMULATE), not {}",
-                self.threads
-            )
-        } else if matches!(self.buffer, BufferSize::Bytes(bytes) if !(1..=BufferSize::MAX_BYTES).contains(&bytes))
-        {
-            format!("the buffer size (ARMI_BUFFER) is from 1 to {} bytes", BufferSize::MAX_BYTES)
-        } else if self
-            .memory
-            .is_some_and(|bytes| !(LEAST_BUDGET..=isize::MAX as usize / 4).contains(&bytes))
-        {
-            format!(
-                "the budget for buffered calls (ARMI_MEMORY) is at least {LEAST_BUDGET} bytes, and within what memory can hold"
-            )
-        } else if self.heartbeat.is_some_and(|time| time.is_zero()) {
-            "the heartbeat time (ARMI_HEARTBEAT) is more than zero".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(ErrorKind::Setup, problem))
-    }
-
-    fn config(&self, run: u64, size: usize) -> Config {
-        // With more locations, credit comes back in smaller shares of the budget.
-        let budget = self.memory.unwrap_or((size << 17).clamp(4 << 20, 64 << 20));
-        let Self { buffer, route_from, resilient, stats, near_limits, .. } = *self;
-        Config {
-            run,
-            size,
-            buffer,
-            budget,
-            route_from,
-            resilient,
-            stats,
-            trace: self.trace.is_some(),
-            near_limits,
-        }
-    }
 }
 
 macro_rules! setters {
@@ -196,31 +118,86 @@ impl Runtime {
     pub fn run<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Result<Vec<R>> {
         let site = std::panic::Location::caller();
         job::resume_panic(match self.platform {
-            Platform::Threads => on_threads(&self.settings, &f, site).inspect_err(job::report),
+            Platform::Threads => {
+                in_one_process(&self.settings, on_threads(false, &f), site).inspect_err(job::report)
+            }
             Platform::Simulated(model) => {
                 simulate::run(*model, &self.settings, &f, site).results.inspect_err(job::report)
             }
             #[cfg(feature = "mpi")]
-            Platform::Mpi(origin) => cluster::run(origin?, &self.settings, &f, site),
+            Platform::Mpi(origin) => {
+                cluster::run(origin?, &self.settings, on_threads(true, &f), site)
+            }
         })
+    }
+
+    /// Like [`run`](Self::run), with the calling thread as this process's only location, whatever
+    /// the settings say. So `f` may move and borrow anything of the caller's, which suits a library
+    /// inside an MPI program. Collective over the processes; waits.
+    ///
+    /// A simulation has many locations in its process, and is refused.
+    ///
+    /// ```
+    /// let mut sizes = Vec::new();
+    /// armi::Runtime::from_env()?.run_here(|world| Ok(sizes.push(world.size())))?;
+    /// assert_eq!(sizes, [1]); // without a launcher
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn run_here<R>(self, f: impl FnOnce(&Group) -> Result<R>) -> Result<R> {
+        let site = std::panic::Location::caller();
+        let settings = Settings { threads: 1, ..self.settings };
+        let results = job::resume_panic(match self.platform {
+            Platform::Threads => job::refuse_inside_run()
+                .and_then(|()| in_one_process(&settings, alone(f), site).inspect_err(job::report)),
+            Platform::Simulated(_) => Err(Error::misuse("run_here cannot run a simulation")),
+            #[cfg(feature = "mpi")]
+            Platform::Mpi(origin) => cluster::run(origin?, &settings, alone(f), site),
+        })?;
+        Ok(results.into_iter().next().expect("a run that succeeds has a survivor in this process"))
     }
 }
 
 type Program<'a, R> = &'a (dyn Fn(&Group) -> Result<R> + Sync);
 
-fn on_threads<R: Send>(settings: &Settings, program: Program<'_, R>, site: Site) -> Result<Vec<R>> {
+/// Gives a location of this process its place in the network. Called on its thread.
+type Connect<'a> = &'a (dyn Fn(usize) -> (Machine, Box<dyn Transport>) + Sync);
+
+/// Runs each location of the process on a thread of its own, or the first on this one.
+fn on_threads<R: Send>(
+    first_here: bool,
+    program: Program<'_, R>,
+) -> impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>> {
+    move |job, connect| {
+        job.on_threads(first_here, || (), &|rank| {
+            let (machine, transport) = connect(rank);
+            job.live(rank, machine, transport, program)
+        })
+    }
+}
+
+/// Runs the process's only location on this thread.
+fn alone<R>(
+    program: impl FnOnce(&Group) -> Result<R>,
+) -> impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>> {
+    move |job, connect| {
+        let (machine, transport) = connect(job.ranks.start);
+        vec![job.live(job.ranks.start, machine, transport, program)]
+    }
+}
+
+fn in_one_process<R>(
+    settings: &Settings,
+    locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
+    site: Site,
+) -> Result<Vec<R>> {
     settings.check()?;
     let size = settings.threads;
     let job = Job::new(settings, job::next_run_id(), size, 0..size, site);
     job.prepare_trace()?;
     let (mailboxes, machine) = (Mailboxes::new(0..size), Machine::measure(0, size, size));
-    let lives = job.on_threads(false, || (), &|rank| {
-        job.live(
-            rank,
-            machine,
-            Box::new(Endpoint::new(rank, mailboxes.clone(), None, machine.crowded)),
-            program,
-        )
+    let lives = locations(&job, &|rank| {
+        (machine, Box::new(Endpoint::new(rank, mailboxes.clone(), None, machine.crowded)))
     });
     job.end_alone(lives)
 }

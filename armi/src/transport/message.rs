@@ -71,6 +71,17 @@ pub(crate) enum Message {
     Shared(super::shm::Lease),
 }
 
+impl Message {
+    /// The same bytes, in this process's own memory.
+    pub fn into_owned(self) -> Self {
+        match self {
+            #[cfg(feature = "mpi")]
+            Self::Shared(lease) => Self::Heap(lease.bytes().to_vec()),
+            own => own,
+        }
+    }
+}
+
 impl Deref for Message {
     type Target = [u8];
 

@@ -192,11 +192,17 @@ fn own_communicator() -> Result<()> {
         ((half.rank() + 1) % half.size(), (half.rank() + half.size() - 1) % half.size());
     mpi::request::scope(|scope| -> Result<()> {
         let in_flight = half.process_at_rank(next).immediate_send(scope, &77u8);
-        for _ in 0..2 {
-            let gathered =
-                armi::Runtime::from_communicator(&half).run(|world| world.all_gather(own_rank))?;
-            assert_eq!(gathered, [Vec::from_iter((own_rank % 2..everyone.size()).step_by(2))]);
-        }
+        let members = Vec::from_iter((own_rank % 2..everyone.size()).step_by(2));
+        let gathered =
+            armi::Runtime::from_communicator(&half).run(|world| world.all_gather(own_rank))?;
+        assert_eq!(gathered, std::slice::from_ref(&members));
+        let gathered = armi::Runtime::from_communicator(&half).run_here(|world| {
+            assert_eq!(world.rank(), half.rank() as usize);
+            let nested = armi::Runtime::from_communicator(&half).run(|_| Ok(())).unwrap_err();
+            assert!(nested.to_string().contains("already a location"));
+            world.all_gather(own_rank)
+        })?;
+        assert_eq!(gathered, members);
         assert_eq!(half.process_at_rank(previous).receive::<u8>().0, 77);
         in_flight.wait();
         Ok(())

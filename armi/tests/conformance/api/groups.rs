@@ -136,3 +136,16 @@ testkit::everywhere!(
     an_error_in_the_work_of_a_fence_ends_the_run,
     stats_count_calls_and_show_coarsening,
 );
+
+#[test]
+fn a_run_on_this_thread_borrows_what_cannot_be_shared() {
+    let sizes = std::rc::Rc::new(std::cell::RefCell::new(Vec::new()));
+    let nested = armi::Runtime::threads(3).run_here(|world| {
+        sizes.borrow_mut().push(world.size());
+        Ok(armi::Runtime::threads(1).run_here(|_| Ok(())))
+    });
+    assert_eq!(*sizes.borrow(), [1]);
+    assert_mentions(&nested.unwrap().unwrap_err(), &["already a location"]);
+    let simulated = armi::Runtime::simulated(2, 0).run_here(|_| Ok(()));
+    assert_mentions(&simulated.unwrap_err(), &["simulation"]);
+}

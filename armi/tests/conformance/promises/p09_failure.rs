@@ -151,3 +151,18 @@ testkit::everywhere!(
     loops_that_only_send_unwind,
     a_run_after_a_failed_one_starts_clean,
 );
+
+#[test]
+fn a_payload_that_panics_when_dropped_still_ends_the_run() {
+    struct Spiteful;
+    impl Drop for Spiteful {
+        fn drop(&mut self) {
+            panic!("again");
+        }
+    }
+    let run = || {
+        armi::Runtime::threads(2).run(|world| on_last(world, || std::panic::panic_any(Spiteful)))
+    };
+    let message = std::panic::catch_unwind(run).unwrap_err();
+    assert_mentions(message.downcast_ref::<String>().unwrap(), &["rank 1", file!()]);
+}
