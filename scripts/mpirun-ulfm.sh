@@ -7,7 +7,7 @@ usage() {
 usage: scripts/mpirun-ulfm.sh -n RANKS --example NAME [ARGUMENT]...
        scripts/mpirun-ulfm.sh [MPIRUN-OPTION]... PROGRAM [ARGUMENT]...
 
-The first form builds the example. A PROGRAM must have been built for this MPI:
+The first form builds the example. A PROGRAM must have been built for Open MPI 4 or 5, as by
     scripts/with-mpi.sh openmpi5 cargo build --release --features mpi
 The exit status is 0 even if every rank was killed.
 END
@@ -30,6 +30,12 @@ fi
 # Without async_mpi_finalize, survivors can wait in MPI_Finalize for the dead.
 flags=(--with-ft ulfm --mca async_mpi_finalize 1 --mca pml ob1 --map-by :OVERSUBSCRIBE)
 ((EUID)) || flags+=(--allow-run-as-root)
+# Open MPI 4 and 5 have one ABI, so a program built for the system's runs on this library.
+flags+=(-x "LD_LIBRARY_PATH=$root/target/openmpi5/prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+# Over TCP, Open MPI can spin for ever on a direct transfer from a process that has died.
+flags+=(--mca btl_tcp_flags send,inplace)
+# UCX's windows do not bear deaths, and say so at length.
+export OMPI_MCA_osc=${OMPI_MCA_osc:-^ucx}
 # Across nodes, add tcp.
 export OMPI_MCA_btl=${OMPI_MCA_btl:-self,sm}
 export ARMI_RESILIENT=${ARMI_RESILIENT:-1}

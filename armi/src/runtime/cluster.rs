@@ -62,10 +62,16 @@ pub(super) fn run<R>(
     let mut failure = first_failure(&comm, check_start(&comm, &session, settings, &job)?)?;
     let mut lives = Vec::new();
     if failure.is_none() {
-        lives = live(&comm, settings, &job, locations)?;
+        let ending;
+        (lives, ending) = live(&comm, settings, &job, locations)?;
         job.all_have_stopped();
-        if settings.resilient {
-            return end_resilient(session, &job, lives);
+        if let Ending::Apart { lost } = ending {
+            let is_first = (0..comm.rank).all(|lower| lost.contains(&lower));
+            if is_first && settings.heartbeat.is_some() && job.fate.cause().is_none() {
+                session.dismiss(&lost);
+            }
+            session.close_apart(!lost.is_empty(), !is_first && job.fate.cause().is_some());
+            return end_apart(&job, lives, is_first);
         }
         let published = publish(&comm, settings, &job, &mut lives)?;
         let cause = job.fate.cause().map(|cause| cause.is_local.then(|| cause.error.clone()));
@@ -83,15 +89,17 @@ pub(super) fn run<R>(
     Err(error)
 }
 
+enum Ending {
+    /// The locations of all processes have stopped.
+    Together,
+    /// MPI's collectives would wait for the processes that are lost, or may be.
+    Apart { lost: Vec<usize> },
+}
+
 /// The survivors have already agreed that the run is over, and need no more of each other.
-fn end_resilient<R>(session: Session, job: &Job<'_>, mut lives: Vec<Life<R>>) -> Result<Vec<R>> {
-    let cause = job.fate.cause();
-    session.close_resilient(
-        lives.iter().any(|life| life.knows_of_loss),
-        cause.is_some_and(|cause| !cause.is_local),
-    );
-    if let Some(cause) = cause {
-        if cause.is_local {
+fn end_apart<R>(job: &Job<'_>, mut lives: Vec<Life<R>>, is_first: bool) -> Result<Vec<R>> {
+    if let Some(cause) = job.fate.cause() {
+        if is_first || cause.is_local {
             job::report(&cause.error);
         }
         return Err(cause.error.clone());
@@ -167,13 +175,13 @@ fn find_node(comm: &Comm, node: &Comm) -> Result<(usize, Vec<usize>)> {
     ))
 }
 
-/// Runs this process's locations, and returns once those of all processes have stopped. Collective.
+/// Runs this process's locations. Collective.
 fn live<R>(
     comm: &Comm,
     settings: &Settings,
     job: &Job<'_>,
     locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
-) -> Result<Vec<Life<R>>> {
+) -> Result<(Vec<Life<R>>, Ending)> {
     let node = comm.node()?;
     let (node_number, neighbours) = find_node(comm, &node)?;
     let mut machine = Machine::measure(node_number, settings.threads, node.size * settings.threads);
@@ -183,7 +191,8 @@ fn live<R>(
                 .crowded;
     }
     let mailboxes = Mailboxes::new(job.ranks.clone());
-    let failures = Failures::find().filter(|_| settings.resilient);
+    let failures = Failures::find();
+    let notices_losses = failures.is_some() || settings.heartbeat.is_some();
     if settings.resilient && failures.is_none() && comm.rank == 0 && comm.size > 1 {
         static ONCE: std::sync::Once = std::sync::Once::new();
         ONCE.call_once(|| eprintln!(
@@ -217,12 +226,14 @@ fn live<R>(
     })??;
     drop(mailboxes);
     let remote = Arc::into_inner(remote).expect("the locations have stopped");
-    if settings.resilient {
-        remote.abandon();
-        return Ok(lives);
+    let fatal = job.fate.cause().map_or(&[][..], |cause| cause.error.lost_ranks());
+    if settings.resilient || notices_losses && !fatal.is_empty() {
+        let mut lost = remote.abandon();
+        lost.extend(fatal.iter().map(|rank| rank / settings.threads));
+        return Ok((lives, Ending::Apart { lost }));
     }
     remote.close(comm)?;
-    node.free().map(|()| lives)
+    node.free().map(|()| (lives, Ending::Together))
 }
 
 /// Has rank 0 print the summary and write the trace, and returns how that went. Collective.

@@ -47,8 +47,6 @@ pub(super) struct Life<R> {
     /// Its own, or under resilient MPI, all survivors' at the lowest.
     pub records: Vec<Record>,
     pub died: Option<usize>,
-    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
-    pub knows_of_loss: bool,
 }
 
 /// Prints a panic that ended a run. Other errors are the program's to print.
@@ -166,12 +164,7 @@ impl<'a> Job<'a> {
         records.extend(location.take_record().filter(|_| !gathers_records));
         location.leave();
         self.grace.has_stopped(rank);
-        Life {
-            result,
-            records,
-            died: location.is_dead().then_some(rank),
-            knows_of_loss: location.knows_of_loss(),
-        }
+        Life { result, records, died: location.is_dead().then_some(rank) }
     }
 
     /// No location of any process is running, so none needs to be cut off.

@@ -56,7 +56,7 @@ pub(crate) struct Link {
     sending: Queues<bool>,
     /// Noted with their thread.
     receiving: Queues<usize>,
-    /// If we are to survive deaths, and can.
+    /// If this MPI outlives a death.
     failures: Option<Failures>,
     /// Processes found dead, for the owner to take.
     pub dead: Vec<usize>,

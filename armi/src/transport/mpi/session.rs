@@ -115,15 +115,28 @@ impl Session {
         Ok(self.state.runs)
     }
 
-    /// Ends a resilient run, without waiting for any other process.
+    /// Has the launcher end those of the run's `processes` that still exist, since it would wait for
+    /// them. Only where that does not end the job.
+    pub fn dismiss(&self, processes: &[usize]) {
+        let can = self.spans_world && Failures::find().is_some();
+        for &process in processes {
+            if !can || super::failures::dismiss(process).is_none() {
+                eprintln!(
+                    "armi: warning: the launcher may wait for the lost process {process}: end it"
+                );
+            }
+        }
+    }
+
+    /// Ends a run without waiting for any other process.
     ///
-    /// One whose error `came_from_elsewhere` lingers, since the exit of the process where it arose
-    /// ends the job.
-    pub fn close_resilient(mut self, has_lost_processes: bool, came_from_elsewhere: bool) {
+    /// After an error all but one linger, since that one's exit ends the job. So the user sees the
+    /// error once, and Open MPI's launcher, which can hang if several abort at once, is spared that.
+    pub fn close_apart(mut self, has_lost_processes: bool, lingers: bool) {
         self.state.has_lost_processes |= has_lost_processes;
         if let Some(started) = &mut self.state.started {
             started.expects_deaths = true;
-            if came_from_elsewhere {
+            if lingers {
                 std::thread::sleep(LINGER);
             }
         }
@@ -210,7 +223,7 @@ impl Started {
         Ok(Meeting { some_exit: some_exit > 0, some_run: some_run > 0 })
     }
 
-    fn exit(mut self, status: u8) -> Result<()> {
+    fn exit(mut self, status: u8, has_lost_processes: bool) -> Result<()> {
         if is_finalized()? {
             return Ok(());
         }
@@ -228,9 +241,24 @@ impl Started {
             while self.meet(true)?.some_run {}
             self.world.free()?;
         }
+        if has_lost_processes && Failures::find().is_some() {
+            leave_after(LINGER);
+        }
         // SAFETY: no run is under way, and the process is about to end.
         unsafe { call!(MPI_Finalize()) }
     }
+}
+
+/// For a process that is exiting with 0. `MPI_Finalize` waits for ever for one that went silent.
+fn leave_after(time: Duration) {
+    std::thread::spawn(move || {
+        std::thread::sleep(time);
+        // SAFETY: this writes out C's buffers, as the exit would have, and ends the process.
+        unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::_exit(0)
+        }
+    });
 }
 
 fn at_exit(status: c_int) {
@@ -240,10 +268,9 @@ fn at_exit(status: c_int) {
         _ = unsafe { call!(MPI_Abort(ffi::RSMPI_COMM_WORLD, status)) };
     }
     // If the lock is held, the program exits in the middle of a run, and the launcher ends the job.
-    if let Some(Err(error)) = STATE
-        .try_lock()
-        .and_then(|mut state| state.started.take())
-        .map(|started| started.exit(status as u8))
+    if let Some(mut state) = STATE.try_lock()
+        && let Some(started) = state.started.take()
+        && let Err(error) = started.exit(status as u8, state.has_lost_processes)
     {
         eprintln!("armi: {error}");
     }

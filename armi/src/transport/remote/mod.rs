@@ -224,7 +224,8 @@ impl Remote {
     }
 
     /// Ends without the other processes, some of which may be dead: MPI's resources are not freed.
-    pub fn abandon(self) {
+    /// Returns those that are lost.
+    pub fn abandon(self) -> Vec<usize> {
         let (paths, began) = (&mut *self.paths.lock(), Instant::now());
         let (mut idle, mut rounds) = (Idle::new(true), 0);
         while (paths.link.is_sending() || paths.shm.as_ref().is_some_and(Shm::is_sending))
@@ -233,6 +234,7 @@ impl Remote {
             let Ok(moved) = self.drain(paths) else { break };
             idle.rest(&mut rounds, moved);
         }
+        (0..paths.processes.len()).filter(|&process| paths.processes[process].is_lost).collect()
     }
 }
 
