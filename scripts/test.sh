@@ -14,7 +14,8 @@ Without arguments, runs the quick tests. --full runs all of these parts, or the 
   loom       the rings under loom
   two-nodes  the conformance suite across two network namespaces (needs root)
   openmpi5   the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
-  kills      the examples with processes killed, on Open MPI 5 (needs micromamba)
+  kills      processes that are killed or stopped, on Open MPI 5 (needs micromamba)
+  many-kills 68 more runs of the example `resilient` with such kills (needs micromamba)
   mpich      the conformance suite on MPICH (needs micromamba)
 USAGE
 }
@@ -43,6 +44,11 @@ install_packages() {
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"
 }
 
+# Passes on the output of tests, and fails if none ran: a filter that matches no test would pass.
+some_passed() {
+    awk '{ print; fflush() } /^test result: ok. [1-9]/ { ran = 1 } END { exit !ran }'
+}
+
 conformance=(cargo test --locked --package armi --features mpi --test conformance -- mpirun)
 
 quick() {
@@ -50,7 +56,7 @@ quick() {
 }
 
 slow() {
-    cargo test --locked --workspace --no-fail-fast "${features[@]}" --release --lib --tests -- --ignored
+    cargo test --locked --workspace --no-fail-fast "${features[@]}" --release --lib --tests -- --ignored --skip real_kills
 }
 
 faer() {
@@ -62,9 +68,8 @@ loom() {
         skip "the loom tests, because the rings are part of the MPI transport"
         return
     fi
-    # Last, grep: a filter that matches no test would pass.
     RUSTFLAGS="--cfg loom" cargo test --locked --package armi --features mpi --lib --target-dir target/loom loom |
-        tee /dev/stderr | grep 'test result: ok. [1-9]' >/dev/null
+        some_passed
 }
 
 # The arguments are a command that chooses the MPI.
@@ -90,11 +95,22 @@ openmpi5() {
     two-nodes scripts/with-mpi.sh openmpi5
 }
 
-kills() {
+# The arguments choose among the tests that start scripts/mpirun-ulfm.sh.
+real_kills() {
     have_micromamba "Open MPI 5" || return 0
-    TEST_REAL_KILLS=1 TEST_MPIRUN=$PWD/scripts/mpirun-ulfm.sh scripts/with-mpi.sh openmpi5 \
-        cargo test --locked --package armi --package armi-examples --features mpi \
-        --test streams --test examples -- --include-ignored real_kill
+    # A build for the system's Open MPI runs on 5's library, so only another MPI costs a second one.
+    local build=()
+    ((${#features[@]})) && mpicc --showme:version >/dev/null 2>&1 || build=(scripts/with-mpi.sh openmpi5)
+    "${build[@]}" cargo test --locked --workspace --no-fail-fast --features mpi --tests -- --ignored "$@" |
+        some_passed
+}
+
+kills() {
+    real_kills real_kills --skip many_runs
+}
+
+many-kills() {
+    real_kills real_kills::many_runs
 }
 
 mpich() {
@@ -102,7 +118,7 @@ mpich() {
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
-all_parts=(quick slow faer loom two-nodes openmpi5 kills mpich)
+all_parts=(quick slow faer loom two-nodes openmpi5 kills many-kills mpich)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;

@@ -11,25 +11,35 @@ use armi::{Group, Result};
 use crate::mode::Coverage;
 use crate::{SIZES, Setup};
 
-/// The functions that [`everywhere!`](crate::everywhere) takes:
-///
-/// - `fn(&Group) -> Result<()>` runs on every location, and must succeed.
-/// - `fn(&Group, &Path) -> Result<()>` also gets [an empty folder](Setup::dir).
-/// - `fn(&Setup)` starts its own runs, which may fail.
+/// What runs on every location: `fn(&Group) -> Result<()>`, or `fn(&Group, &Path) -> Result<()>`,
+/// which also gets [an empty folder](Setup::dir).
+pub trait OnGroup<Shape>: Sync {
+    /// Runs the function on one location.
+    fn call(&self, world: &Group, dir: &Path) -> Result<()>;
+}
+
+impl<F: Fn(&Group) -> Result<()> + Sync> OnGroup<fn(Group)> for F {
+    fn call(&self, world: &Group, _: &Path) -> Result<()> {
+        self(world)
+    }
+}
+
+impl<F: Fn(&Group, &Path) -> Result<()> + Sync> OnGroup<fn(Group, &Path)> for F {
+    fn call(&self, world: &Group, dir: &Path) -> Result<()> {
+        self(world, dir)
+    }
+}
+
+/// The functions that [`everywhere!`](crate::everywhere) takes: an [`OnGroup`], which must succeed,
+/// or `fn(&Setup)`, which starts its own runs, and those may fail.
 pub trait Body<Shape> {
     /// Runs the function in one setup, and panics if it fails.
     fn run(self, setup: &Setup);
 }
 
-impl<F: Fn(&Group) -> Result<()> + Sync> Body<fn(Group)> for F {
+impl<Shape, F: OnGroup<Shape>> Body<(Shape,)> for F {
     fn run(self, setup: &Setup) {
-        setup.run(self).unwrap();
-    }
-}
-
-impl<F: Fn(&Group, &Path) -> Result<()> + Sync> Body<fn(Group, &Path)> for F {
-    fn run(self, setup: &Setup) {
-        setup.run(|world| self(world, setup.dir())).unwrap();
+        setup.run(|world| self.call(world, setup.dir())).unwrap();
     }
 }
 

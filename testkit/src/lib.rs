@@ -23,6 +23,7 @@
 mod batch;
 mod build;
 mod case;
+mod deaths;
 mod mode;
 mod program;
 mod setup;
@@ -30,7 +31,8 @@ mod setup;
 use std::path::PathBuf;
 
 pub use build::Build;
-pub use case::Body;
+pub use case::{Body, OnGroup};
+pub use deaths::job;
 pub use program::{Output, Program};
 pub use setup::Setup;
 
@@ -56,6 +58,7 @@ pub mod internal {
 
     pub use crate::batch::run_under_mpirun;
     pub use crate::case::{Case, Pace};
+    pub use crate::deaths::{die_as_processes, die_in_process};
     pub use crate::mode::{Coverage, MpiMode};
 }
 

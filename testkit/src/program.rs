@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Once;
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
@@ -26,6 +27,8 @@ const MPI_DEFAULTS: [(&str, &str); 13] = [
     ("UCX_NET_DEVICES", "lo"),
 ];
 
+const MPIRUN_ULFM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/mpirun-ulfm.sh");
+
 /// A program to be started. It inherits no `ARMI_*` setting.
 #[derive(Clone)]
 #[must_use = "a program does nothing until it is run"]
@@ -33,7 +36,8 @@ pub struct Program {
     path: PathBuf,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
-    processes: Option<usize>,
+    /// The launcher with its flags, and the number of processes.
+    launch: Option<(Vec<String>, usize)>,
     time_limit: Duration,
 }
 
@@ -44,7 +48,7 @@ impl Program {
             path: path.into(),
             args: vec![],
             env: vec![],
-            processes: None,
+            launch: None,
             time_limit: Duration::from_secs(120),
         }
     }
@@ -89,7 +93,21 @@ impl Program {
 
     /// Starts this many processes, by `mpirun` or by the command in `TEST_MPIRUN`.
     pub fn mpirun(self, processes: usize) -> Self {
-        Program { processes: Some(processes), ..self }
+        let launcher = env::var("TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into());
+        let launcher = launcher.split_whitespace().map(String::from).collect();
+        Program { launch: Some((launcher, processes)), ..self }
+    }
+
+    /// Starts this many resilient processes on Open MPI 5, which is installed on first use.
+    ///
+    /// A test that calls this is `#[ignore]`d and has `real_kills` in its path.
+    pub fn mpirun_ulfm(self, processes: usize) -> Self {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(|| {
+            let install = Program::new(MPIRUN_ULFM).arg("--version");
+            install.time_limit(Duration::from_secs(900)).run().assert_success();
+        });
+        Program { launch: Some((vec![MPIRUN_ULFM.into()], processes)), ..self }
     }
 
     /// Makes MPI use TCP, also inside a node.
@@ -113,9 +131,8 @@ impl Program {
         {
             command.env_remove(name);
         }
-        if let Some(processes) = self.processes {
-            command.args(env::var("TEST_MPIRUN").as_deref().unwrap_or("mpirun").split_whitespace());
-            command.args(["-n", &processes.to_string()]);
+        if let Some((launcher, processes)) = &self.launch {
+            command.args(launcher).args(["-n", &processes.to_string()]);
             command.envs(MPI_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         }
         command
@@ -147,8 +164,8 @@ impl fmt::Display for Program {
         for (name, value) in &self.env {
             write!(f, "{}={} ", name.display(), value.display())?;
         }
-        if let Some(processes) = self.processes {
-            write!(f, "mpirun -n {processes} ")?;
+        if let Some((launcher, processes)) = &self.launch {
+            write!(f, "{} -n {processes} ", launcher.join(" "))?;
         }
         write!(f, "{}", self.path.display())?;
         self.args.iter().try_for_each(|arg| write!(f, " {}", arg.display()))

@@ -1,6 +1,9 @@
-//! Losing locations: on threads and in the simulator.
+//! Losing locations: on threads, in the simulator, and as processes.
 
+mod anywhere;
 mod ordinary;
+#[cfg(feature = "mpi")]
+mod processes;
 mod silence;
 mod tolerant;
 

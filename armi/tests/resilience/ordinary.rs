@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use armi::sim::{Moment, Simulation};
-use armi::{Error, ErrorKind, Group, Runtime};
+use armi::{Error, ErrorKind, Runtime};
 
 use crate::{assert_agreed, ring_rounds};
 
@@ -46,51 +46,6 @@ fn survivors_agree_wherever_the_deaths_fall() {
 #[ignore = "slow"]
 fn survivors_agree_over_many_seeds() {
     seeded_kills(100..5000);
-}
-
-#[test]
-fn rank_0_dies_and_then_its_successor() {
-    for runtime in in_process(5) {
-        let dying = |group: &Group, round| {
-            if group.rank() == 0 && group.size() > 3 && round == 1 {
-                group.die();
-            }
-        };
-        assert_eq!(runtime.run(|world| ring_rounds(world, dying)).unwrap(), vec![vec![2, 3, 4]; 3]);
-    }
-}
-
-#[test]
-fn every_kind_of_wait_names_the_lost_rank() {
-    for runtime in in_process(3) {
-        let results = runtime.run(|world| {
-            let (object, pair) = (world.register(7), world.split(world.rank() / 2, 0)?);
-            if world.rank() == 2 {
-                world.barrier()?;
-                world.die();
-            }
-            let (_never_answered, promised) = world.promise::<()>();
-            _ = world.barrier();
-            let errors = [
-                world.wait_until(|| false).err(),
-                world.poll().err(),
-                world.wait().err(),
-                promised.value().err(),
-                object.sync_rmi(0, |_, ()| (), ()).err(),
-                object.fence().err(),
-                pair.barrier().err(),
-            ];
-            for error in errors.map(Option::unwrap) {
-                assert_eq!(
-                    (error.to_string().as_str(), error.lost_ranks()),
-                    ("lost rank 2", &[2][..])
-                );
-            }
-            assert_eq!((world.lost(), *object.local()), (vec![2], 7));
-            Ok(world.rank())
-        });
-        assert_eq!(results.unwrap(), [0, 1]);
-    }
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use armi::Runtime;
 use armi::sim::{Moment, Simulation};
-use armi::{ErrorKind, Runtime};
 
 const CALLS: u32 = 400;
 const START: Duration = Duration::from_millis(100);
@@ -44,36 +44,6 @@ fn calls_between_survivors_stay_in_order_and_those_of_the_dead_are_a_prefix() {
                 Ok(())
             });
         assert_eq!(run.unwrap_or_else(|error| panic!("seed {seed}: {error}")).len(), 4);
-    }
-}
-
-#[test]
-fn only_replies_from_the_dead_and_collectives_fail() {
-    for seed in 0..20 {
-        let run = Runtime::simulated(3, seed).resilient(true).run(|world| {
-            let group = world.tolerant()?;
-            let object = group.register(group.rank());
-            if group.rank() == 0 {
-                group.charge(START);
-                group.die();
-            }
-            let other = 3 - group.rank();
-            let (responder, promised) = group.promise();
-            let from_the_dead = object.future_rmi(0, |rank, ()| *rank, ());
-            object.future_rmi(0, |_, ()| (), ()).then(|()| panic!("the dead do not answer"));
-            assert_eq!(from_the_dead.value().unwrap_err().lost_ranks(), [0]);
-            assert_eq!(object.sync_rmi(0, |_, ()| (), ()).unwrap_err().kind(), ErrorKind::Lost);
-            assert_eq!(object.sync_rmi(other, |rank, ()| *rank, ())?, other);
-            object.async_rmi(
-                other,
-                |rank, responder: armi::Responder<usize>| responder.respond(*rank),
-                responder,
-            );
-            assert_eq!(promised.value()?, other);
-            assert_eq!(group.barrier().unwrap_err().kind(), ErrorKind::Lost);
-            group.poll().map(drop)
-        });
-        assert_eq!(run.unwrap_or_else(|error| panic!("seed {seed}: {error}")).len(), 2);
     }
 }
 

@@ -1,12 +1,10 @@
 //! What each kind of death means for a stream, in the simulator and with real kills.
 
 use armi::stream::{Concat, DownFilter, Filter, Network, Sum, Synchrony, Tree};
-use armi::{Error, ErrorKind, Group, Result, Runtime};
+use armi::{Error, ErrorKind, Group, Result};
 
 use crate::filters::{Stamp, Tally};
 use crate::ledger::Plan;
-
-const SIZE: usize = 6;
 
 /// A tree in which 0 is above 1 and 2, 1 above 3 and 4, and 2 above 5, once it stands everywhere.
 fn network(world: &Group) -> Result<Network> {
@@ -39,7 +37,10 @@ fn waves_say_who_has_died(world: &Group) -> Result<()> {
         dead.push(victim);
         let wave = stream.recv()?.unwrap();
         assert_eq!(wave.missing(), dead);
-        assert_eq!(wave.value, (1..SIZE).filter(|rank| !dead.contains(rank)).collect::<Vec<_>>());
+        assert_eq!(
+            wave.value,
+            (1..world.size()).filter(|rank| !dead.contains(rank)).collect::<Vec<_>>()
+        );
     }
     // A new stream goes round the dead, and finds that the others have stopped accepting.
     stream = network.stream("later", Concat::<usize>::new()).open()?;
@@ -131,55 +132,13 @@ fn results_are_exact_without_waiting(world: &Group) -> Result<()> {
     ledger(world, Synchrony::DoNotWait)
 }
 
-/// Starts the test again as a job under `mpirun`, in which it runs the program.
-#[cfg(feature = "mpi")]
-fn among_processes(test: &str, program: fn(&Group) -> Result<()>, survivors: usize) {
-    const SURVIVED: &str = "this process has survived";
-    if std::env::var_os("TEST_IN_JOB").is_some() {
-        Runtime::from_env().unwrap().resilient(true).run(program).unwrap();
-        println!("{SURVIVED}");
-        std::process::exit(0);
-    }
-    if std::env::var_os("TEST_REAL_KILLS").is_none() {
-        return eprintln!("skipped: TEST_REAL_KILLS is not set");
-    }
-    // The launcher's exit status is 0 whatever becomes of the processes.
-    let output = testkit::Program::this_test(test).env("TEST_IN_JOB", "1").mpirun(SIZE).run();
-    assert_eq!(output.stdout.matches(SURVIVED).count(), survivors, "{output}");
-}
-
-/// Makes tests of programs, each with the number of locations that must survive it.
-macro_rules! with_deaths {
-    ($($program:ident: $survivors:literal,)*) => {
-        mod in_process {
-            use super::*;
-            $(#[test]
-            fn $program() {
-                let simulated = (0..3).map(|seed| Runtime::simulated(SIZE, seed));
-                for runtime in simulated.chain([Runtime::threads(SIZE)]) {
-                    assert_eq!(runtime.resilient(true).run(super::$program).unwrap().len(), $survivors);
-                }
-            })*
-        }
-
-        #[cfg(feature = "mpi")]
-        mod real_kills {
-            $(#[test]
-            fn $program() {
-                let test = concat!("deaths::real_kills::", stringify!($program));
-                super::among_processes(test, super::$program, $survivors);
-            })*
-        }
-    };
-}
-
-with_deaths! {
-    waves_say_who_has_died: 3,
-    the_front_ends_death_is_an_error: 5,
-    a_fragile_filter_fails_with_an_inner_location: 5,
-    so_does_a_fragile_downward_filter: 5,
-    fragile_filters_outlive_a_leaf: 5,
-    results_are_exact_when_waiting_for_all: 3,
-    results_are_exact_with_a_time_out: 3,
-    results_are_exact_without_waiting: 3,
+testkit::with_deaths! {
+    waves_say_who_has_died: 3 of 6,
+    the_front_ends_death_is_an_error: 5 of 6,
+    a_fragile_filter_fails_with_an_inner_location: 5 of 6,
+    so_does_a_fragile_downward_filter: 5 of 6,
+    fragile_filters_outlive_a_leaf: 5 of 6,
+    results_are_exact_when_waiting_for_all: 3 of 6,
+    results_are_exact_with_a_time_out: 3 of 6,
+    results_are_exact_without_waiting: 3 of 6,
 }

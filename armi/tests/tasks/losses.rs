@@ -1,13 +1,13 @@
-//! Seeded kills in the simulator.
+//! Seeded kills in the simulator, at any moment.
 
 use std::ops::Range;
-use std::path::PathBuf;
 
 use armi::sim::{Moment, Report, Simulation};
-use armi::task::{self, Pool, Shared, Task, Tasks};
-use armi::{Error, Result, Runtime, Wire};
+use armi::task::{self, Shared, Tasks};
+use armi::{Result, Runtime, Wire};
 
-use crate::programs::{MICROSECOND, MILLISECOND, assert_mentions, mark, marks, rank, sum, tree};
+use crate::deaths::poisoned;
+use crate::programs::{MILLISECOND, assert_mentions, sum, tree};
 
 fn survive<R: Wire + Send>(
     simulation: Simulation,
@@ -84,94 +84,11 @@ fn survivors_agree_on_the_result_whenever_the_driver_dies() {
 }
 
 #[test]
-fn the_next_driver_replays_from_the_log() -> Result<()> {
-    let step = |tasks: &Tasks, (n, file): (u64, PathBuf)| {
-        tasks.group().charge(100 * MICROSECOND);
-        mark(&file).map(|()| n)
-    };
-    for seed in 0..5 {
-        let dir = tempfile::tempdir()?;
-        let file = dir.path().join("ran");
-        let results = Runtime::simulated(4, seed).resilient(true).run(|world| {
-            Pool::new().log(dir.path()).run(world, |tasks| {
-                let start = |n| tasks.named("step").start(step, (n, file.clone()));
-                let mut pending: Vec<_> = (0..100).map(start).collect();
-                let mut total = 0;
-                while !pending.is_empty() {
-                    if world.rank() == 0 && pending.len() == 50 {
-                        world.die();
-                    }
-                    total += pending.swap_remove(tasks.select(&pending)?).wait()?;
-                }
-                Ok((total, world.rank(), tasks.replayed()))
-            })
-        })?;
-        let (total, driver, replayed) = results[0];
-        assert_eq!((total, driver), (4950, 1));
-        assert!(replayed >= 50, "{replayed}");
-        assert_eq!(marks(&file), 100);
-    }
-    Ok(())
-}
-
-#[test]
-fn the_first_put_stands_when_a_task_runs_again() {
-    let put_and_die = |tasks: &Tasks, data: Shared<usize>| {
-        let rank = tasks.group().rank();
-        tasks.put(&data, &rank)?;
-        if rank == 2 {
-            tasks.group().die();
-        }
-        Ok(*tasks.get(&data)?)
-    };
-    for seed in 0..10 {
-        let report = survive(Simulation::new(3, seed), |tasks| {
-            let data = tasks.shared();
-            Ok([tasks.on(2).start(put_and_die, data.clone()).wait()?, *tasks.get(&data)?])
-        });
-        assert_eq!((report.results.unwrap(), report.killed), (vec![[2, 2]; 2], vec![2]));
-    }
-}
-
-#[test]
-fn a_result_and_a_placement_outlive_their_location() {
-    let report = survive(Simulation::new(3, 0).kill(1, Moment::At(MILLISECOND)), |tasks| {
-        let unfetched = tasks.on(1).start(rank, ());
-        while !tasks.group().is_lost(1) {
-            tasks.poll()?;
-        }
-        Ok((unfetched.wait()?, tasks.on(1).start(rank, ()).wait()? != 1))
-    });
-    assert_eq!(report.results.unwrap(), [(1, true); 2]);
-}
-
-fn poison(tasks: &Tasks, (): ()) -> Result<u64> {
-    tasks.group().charge(10 * MICROSECOND);
-    tasks.group().die()
-}
-
-#[test]
-fn a_task_that_kills_three_locations_is_given_up_and_no_other() {
-    let among_others = |tasks: &Tasks, (): ()| {
-        let before: Vec<_> = (0..10).map(|_| tasks.start(tree, 3)).collect();
-        let poisoned = tasks.start(poison, ());
-        let others = sum((0..10).map(|_| tasks.start(tree, 3)).chain(before))?;
-        Ok((others, poisoned.wait()))
-    };
+fn a_task_that_kills_three_locations_is_given_up_on_any_schedule() {
     for seed in 0..30 {
-        let size = 4 + seed as usize % 5;
-        let report = survive(Simulation::new(size, seed), |tasks| {
-            let neighbours: Vec<_> = (0..size).map(|_| tasks.start(tree, 10)).collect();
-            let found: (u64, Result<u64, Error>) = match seed % 2 {
-                0 => among_others(tasks, ())?,
-                _ => tasks.start(among_others, ()).wait()?,
-            };
-            neighbours.into_iter().try_for_each(|task| Task::wait(task).map(drop))?;
-            Ok(found)
-        });
-        let (others, poisoned) = report.results.unwrap().swap_remove(0);
-        assert_eq!((others, report.killed.len()), (60, 3), "seed {seed}");
-        assert_mentions(&poisoned.unwrap_err(), &["losses::poison` is given up"]);
+        let runtime = Runtime::simulated(4 + seed as usize % 5, seed).resilient(true);
+        let report = runtime.run_simulated(|world| poisoned(world, seed % 2 == 1));
+        assert_eq!((report.results.map(drop), report.killed.len()), (Ok(()), 3), "seed {seed}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod basics;
 mod data;
+mod deaths;
 mod failures;
 mod log;
 mod losses;

@@ -132,10 +132,20 @@ fn survives_kills_on_threads_and_in_the_simulator() {
 
 #[test]
 #[cfg(feature = "mpi")]
+#[ignore = "needs Open MPI 5"]
 fn survives_real_kills() {
-    if std::env::var_os("TEST_REAL_KILLS").is_none() {
-        eprintln!("skipped: real kills need Open MPI 5; see scripts/test.sh --full");
-        return;
-    }
-    survives_kills(|program| program.mpirun(4));
+    survives_kills(|program| program.mpirun_ulfm(4));
+}
+
+#[test]
+#[cfg(feature = "mpi")]
+#[ignore = "needs Open MPI 5"]
+fn goes_on_from_its_log_after_real_kills_of_every_rank() {
+    let dir = tempfile::tempdir().unwrap();
+    let (path, expected) = vandermonde(dir.path(), 16);
+    let logged = of_file(&path).arg("--log").arg(dir.path());
+    let killed = logged.clone().args(["--kill", "0@10", "--kill", "1@10"]).mpirun_ulfm(2).run();
+    assert!(killed.stdout.is_empty(), "{killed}");
+    let again = logged.mpirun_ulfm(3).run();
+    assert!(again.assert_success().stdout == expected && primes(&again).1 >= 10, "{again}");
 }

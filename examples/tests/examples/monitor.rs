@@ -41,11 +41,11 @@ fn the_sum_is_exact_after_kills() {
 
 #[cfg(feature = "mpi")]
 #[test]
+#[ignore = "needs Open MPI 5"]
 fn the_sum_is_exact_after_real_kills() {
-    if std::env::var_os("TEST_REAL_KILLS").is_none() {
-        return eprintln!("skipped: TEST_REAL_KILLS is not set");
-    }
-    assert_survives_kills(&monitor(KILLS).mpirun(8).run());
+    assert_survives_kills(&monitor(KILLS).mpirun_ulfm(8).run());
+    let output = monitor("--kill 0@2").mpirun_ulfm(3).run();
+    assert!(output.code == Some(1) && output.stderr.contains("it was the front end"), "{output}");
 }
 
 #[test]

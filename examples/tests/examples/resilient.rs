@@ -82,44 +82,99 @@ fn the_users_files_give_the_known_results() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Each run kills one or two of four processes: any rank, the idle spare too, at any iteration from
-/// before the first checkpoint to after the last step.
 #[cfg(feature = "mpi")]
-fn kill_processes(runs: std::ops::Range<usize>) {
-    if std::env::var_os("TEST_REAL_KILLS").is_none() {
-        eprintln!("skipped: real kills need scripts/test.sh --full kills");
-        return;
+mod real_kills {
+    use super::*;
+
+    fn on_processes(program: Program, processes: usize) -> Output {
+        program.env("ARMI_THREADS", "1").mpirun_ulfm(processes).run()
     }
-    let jobs = ["pagerank", "linreg", "logreg"].map(undisturbed);
-    for run in runs {
-        let ((job, expected), dir) = (&jobs[run % 3], tempfile::tempdir().expect("a folder"));
-        let mode = ["spare", "shrink", "rebalance"][run / 4 % 3];
-        let kills = [(run % 4, run * 4 % 9), ((run + 1 + run / 5 % 3) % 4, run * 7 % 9)];
-        let kills = &kills[..1 + run / 2 % 2];
-        let mut program = resilient(&format!("{job} --mode {mode}")).env("ARMI_THREADS", "1");
+
+    /// Kills some of four processes, each after so many of the job's eight iterations.
+    fn survives((job, expected): &(String, Vec<f64>), mode: &str, kills: &[(usize, usize)]) {
+        let dir = tempfile::tempdir().expect("a folder");
+        let mut program = resilient(&format!("{job} --mode {mode}"));
         for (rank, iteration) in kills {
             program = program.args(["--kill", &format!("{rank}@{iteration}")]);
         }
+        // Two deaths may take both copies.
         if kills.len() > 1 {
             program = program.arg("--checkpoint-dir").arg(dir.path());
         }
-        let output = program.mpirun(4).run();
+        let output = on_processes(program, 4);
         assert_result(&output, expected);
+        assert_says(&output, 0, &["resumed from iteration"]);
         for (rank, _) in kills {
-            assert_says(&output, 0, &[&format!("lost rank {rank}\n"), "resumed from iteration"]);
+            assert_says(&output, 0, &[&format!("lost rank {rank}\n")]);
         }
     }
-}
 
-#[test]
-#[cfg(feature = "mpi")]
-fn a_few_real_kills_change_no_result() {
-    kill_processes(0..4);
-}
+    #[test]
+    #[ignore = "needs Open MPI 5"]
+    fn of_an_idle_spare_before_the_first_checkpoint_and_after_the_last_step() {
+        survives(&undisturbed("pagerank"), "spare", &[(3, 4)]);
+        survives(&undisturbed("linreg"), "shrink", &[(0, 0)]);
+        survives(&undisturbed("logreg"), "rebalance", &[(0, 8)]);
+        survives(&undisturbed("pagerank"), "spare", &[(0, 5), (2, 5)]);
+    }
 
-#[test]
-#[cfg(feature = "mpi")]
-#[ignore = "slow"]
-fn fifty_runs_with_real_kills_change_no_result() {
-    kill_processes(4..54);
+    #[test]
+    #[ignore = "needs Open MPI 5"]
+    fn of_every_rank_leave_a_folder_to_resume_from() -> std::io::Result<()> {
+        let ((job, expected), dir) = (undisturbed("linreg"), tempfile::tempdir()?);
+        let job = resilient(&job).arg("--checkpoint-dir").arg(dir.path());
+        let killed = on_processes(job.clone().args(["--kill", "0@7", "--kill", "1@7"]), 2);
+        assert!(killed.stdout.is_empty(), "{killed}");
+        let output = on_processes(job, 3);
+        assert_result(&output, &expected);
+        assert_says(&output, 0, &["resumed from iteration 6"]);
+        Ok(())
+    }
+
+    /// One or two of any ranks, at any iteration from before the first checkpoint to after the last step.
+    #[test]
+    #[ignore = "slow, and needs Open MPI 5"]
+    fn many_runs_at_chosen_iterations() {
+        let jobs = ["pagerank", "linreg", "logreg"].map(undisturbed);
+        for run in 0..50 {
+            let mode = ["spare", "shrink", "rebalance"][run / 4 % 3];
+            let kills = [(run % 4, run * 4 % 9), ((run + 1 + run / 5 % 3) % 4, run * 7 % 9)];
+            survives(&jobs[run % 3], mode, &kills[..1 + run / 2 % 2]);
+        }
+    }
+
+    /// Starts the program, and kills it a while after the job's first checkpoint has reached its
+    /// folder, if `DELAY_<rank>` is set.
+    const KILLER: &str = r#"
+        delay=$(printenv "DELAY_$OMPI_COMM_WORLD_RANK") && {
+            until ls "$FOLDER"/checkpoint-* || ! kill -0 $$; do sleep 0.02; done
+            sleep "$delay"; kill -KILL $$
+        } >/dev/null 2>&1 &
+        exec "$0" "$@""#;
+
+    /// The job does little but write checkpoints, and the second kill falls near the first's recovery.
+    #[test]
+    #[ignore = "slow, and needs Open MPI 5"]
+    fn many_runs_at_any_instant() -> std::io::Result<()> {
+        let job = "pagerank --size 150 --iterations 200 --checkpoint-every 1";
+        let expected = numbers(&resilient(job).env("ARMI_THREADS", "1").run().stdout);
+        for run in 0..18 {
+            let dir = tempfile::tempdir()?;
+            let (victims, delay) = ([run % 5, (run + 1 + run / 5) % 5], run as f64 * 0.003);
+            let program = Program::new("sh")
+                .args(["-c", KILLER])
+                .arg(resilient(job).path())
+                .args(job.split(' '))
+                .args(["--mode", ["spare", "shrink", "rebalance"][run % 3], "--checkpoint-dir"])
+                .arg(dir.path())
+                .env("FOLDER", dir.path())
+                .env("ARMI_SHM", (run % 2).to_string())
+                .env(format!("DELAY_{}", victims[0]), delay.to_string())
+                .env(format!("DELAY_{}", victims[1]), (1.5 * delay).to_string());
+            let output = on_processes(program, 5);
+            assert_result(&output, &expected);
+            assert_says(&output, 0, &["lost rank", "resumed from iteration"]);
+        }
+        Ok(())
+    }
 }
