@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Parse,
     /// A value could not be packed or unpacked.
     Codec,
+    /// A matrix is singular, or a number is not finite.
+    Numeric,
     /// A setting is bad, or the job was launched in a way that cannot work.
     Setup,
     /// The program broke a rule of the API.

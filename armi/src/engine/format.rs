@@ -74,6 +74,15 @@ pub(super) struct Source {
     pub after: Stamp,
 }
 
+impl Source {
+    /// As the codec packs it.
+    #[inline]
+    pub fn pack(self) -> [u8; 16] {
+        let Self { caller, after: Stamp { group, sequence } } = self;
+        (u128::from(caller) | u128::from(group) << 32 | u128::from(sequence) << 96).to_le_bytes()
+    }
+}
+
 /// Names one collective. The default names none.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stamp {

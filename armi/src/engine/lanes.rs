@@ -199,29 +199,40 @@ fn less_likely() {}
 
 /// The next best path: ends the lane's run, and begins another with this call, if there is room.
 pub(crate) fn try_switch(address: &Address, to: usize, method: Method, call: &[u8]) -> bool {
+    // SAFETY: only compares.
+    let is_open = unsafe {
+        table(|table| {
+            table
+                .lanes
+                .get(address.first_lane.wrapping_add(to))
+                .is_some_and(|lane| lane.key.mixed() == address.key.mixed())
+        })
+    };
     let is_known = codes().has(method.code()) || method == Method::REPLIES;
-    with(|lanes| {
-        let Some(lane) = lanes.get_mut(address.first_lane.wrapping_add(to)) else { return false };
-        if !is_known
-            || lane.key.mixed() != address.key.mixed()
-            || lane.len() + RUN_HEADER + call.len() >= lane.limit
-        {
-            return false;
-        }
-        lane.short_runs =
-            if lane.count < SHORT_RUNS.into() { SHORT_RUNS.min(lane.short_runs + 1) } else { 0 };
-        lane.append(method.code() as u32, address.object, &[call]);
-        if lane.short_runs == SHORT_RUNS
-            && method != Method::REPLIES
-            && single_header(0, address.object, call.len()).is_some()
-        {
-            lane.close_run(0);
-            lane.key = address.key.mixed();
-        } else {
-            lane.key = address.key;
-        }
-        true
-    })
+    is_open
+        && is_known
+        && with(|lanes| {
+            let lane = &mut lanes[address.first_lane.wrapping_add(to)];
+            if lane.len() + RUN_HEADER + call.len() >= lane.limit {
+                return false;
+            }
+            lane.short_runs = if lane.count < SHORT_RUNS.into() {
+                SHORT_RUNS.min(lane.short_runs + 1)
+            } else {
+                0
+            };
+            lane.append(method.code() as u32, address.object, &[call]);
+            if lane.short_runs == SHORT_RUNS
+                && method != Method::REPLIES
+                && single_header(0, address.object, call.len()).is_some()
+            {
+                lane.close_run(0);
+                lane.key = address.key.mixed();
+            } else {
+                lane.key = address.key;
+            }
+            true
+        })
 }
 
 impl Lane {
@@ -248,7 +259,7 @@ impl Lane {
     }
 
     /// Adds one item, made of `parts`, to the open run if it is of this method and object, else to a new one.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, method: u32, object: u64, parts: &[&[u8]]) {
         if self.count == 0 || self.method != method as usize || self.object != object {
             self.close_run(0);
@@ -260,10 +271,14 @@ impl Lane {
             self.bytes.extend_from_slice(&[0; RUN_HEADER]);
         }
         self.count += 1;
-        parts
-            .iter()
-            .filter(|part| !part.is_empty())
-            .for_each(|part| self.bytes.extend_from_slice(part));
+        for part in parts {
+            // The commonest size needs no call of `memcpy`.
+            match <&[u8; 8]>::try_from(*part) {
+                Ok(word) => self.bytes.extend_from_slice(word),
+                Err(_) if part.is_empty() => {}
+                Err(_) => self.bytes.extend_from_slice(part),
+            }
+        }
     }
 
     /// Sets the length at which to look at this lane again, and lets `owner` use the hot path until then.

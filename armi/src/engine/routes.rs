@@ -3,48 +3,53 @@
 /// One member's view of the routes.
 #[derive(Clone, Copy)]
 pub(super) struct Routes {
-    rank: usize,
     size: usize,
-    /// If the group is routed, its ranks lie row by row in a grid this wide. A call goes along the
-    /// caller's row to the callee's column, and then along that column.
-    columns: Option<usize>,
+    grid: Option<Grid>,
+}
+
+/// The ranks of a routed group lie row by row in a grid. A call goes along the caller's row to the
+/// callee's column, and then along that column.
+#[derive(Clone, Copy)]
+struct Grid {
+    columns: usize,
+    own_row: usize,
+    own_column: usize,
 }
 
 impl Routes {
     pub fn new(rank: usize, size: usize, route_from: usize) -> Self {
-        Self { rank, size, columns: (size >= route_from).then(|| (size - 1).isqrt() + 1) }
+        let columns = (size - 1).isqrt() + 1;
+        let grid = Grid { columns, own_row: rank / columns, own_column: rank % columns };
+        Self { size, grid: (size >= route_from).then_some(grid) }
     }
 
+    #[inline]
     pub fn is_direct(self) -> bool {
-        self.columns.is_none()
+        self.grid.is_none()
     }
 
     pub fn lanes(self) -> usize {
-        self.columns.map_or(self.size, |columns| columns + self.size.div_ceil(columns))
+        self.grid.map_or(self.size, |Grid { columns, .. }| columns + self.size.div_ceil(columns))
     }
 
     /// The lane for calls to the member `to`.
     #[inline]
     pub fn lane(self, to: usize) -> usize {
-        match self.columns {
-            None => to,
-            Some(columns) if to % columns == self.rank % columns => columns + to / columns,
-            Some(columns) => to % columns,
-        }
+        let Some(Grid { columns, own_column, .. }) = self.grid else { return to };
+        let (row, column) = (to / columns, to % columns);
+        if column == own_column { columns + row } else { column }
     }
 
     /// The member at the other end of a lane.
     #[inline]
     pub fn peer(self, lane: usize) -> usize {
-        match self.columns {
-            None => lane,
-            Some(columns) if lane >= columns => (lane - columns) * columns + self.rank % columns,
-            Some(columns) => {
-                let in_row = self.rank - self.rank % columns + lane;
-                // The last row may be short; the one above stands in.
-                if in_row < self.size { in_row } else { in_row - columns }
-            }
+        let Some(Grid { columns, own_row, own_column }) = self.grid else { return lane };
+        if lane >= columns {
+            return (lane - columns) * columns + own_column;
         }
+        let in_row = own_row * columns + lane;
+        // The last row may be short; the one above stands in.
+        if in_row < self.size { in_row } else { in_row - columns }
     }
 }
 

@@ -6,14 +6,17 @@ use super::coarsening::{BufferSize, Conditions, Cost, Pace, Verdict};
 use super::format::{
     CallsHeader, Envelope, FORWARD, RUN_HEADER, RunHeader, SOURCE, Source, Subject, short_length,
 };
+use super::lanes::Lane;
 use super::objects::FREED;
 use super::{GroupState, Location, Method, Stamp, lanes};
-use crate::codec;
+
 use crate::error::{Error, Result, Site};
 use crate::transport::{Message, Outgoing};
 
 /// A call of this size is a message of its own, and is not copied into a lane first.
 const LARGE_CALL: usize = 16 << 10;
+/// What a relay is told of each call: where it goes, and how long it is.
+const LABEL: usize = 8;
 const SPARE_BUFFERS: usize = 16;
 
 /// One call, whose packed arguments are `head` and then `tail`.
@@ -33,6 +36,20 @@ pub(super) struct Item<'a> {
     pub object: u64,
     pub head: &'a [u8],
     pub tail: &'a [u8],
+}
+
+impl Item<'_> {
+    /// Appends the `parts` of it that are copied to a lane that leads to `peer`.
+    #[inline(always)]
+    fn append_to(&self, lane: &mut Lane, peer: usize, [first, second]: [&[u8]; 2]) {
+        if peer == self.to {
+            lane.append(self.method, self.object, &[first, second]);
+        } else {
+            let length = short_length(self.head.len() + self.tail.len());
+            let label: [u8; LABEL] = bytemuck::cast([self.to as u32, length].map(u32::to_le));
+            lane.append(self.method | FORWARD, self.object, &[&label, first, second]);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -107,9 +124,33 @@ impl Location {
     }
 
     /// Adds an item to its lane. If that sent the lane off, says how large the message was.
+    #[inline(always)]
     pub(super) fn enqueue(&self, group: &Rc<GroupState>, item: &Item<'_>) -> Option<usize> {
         let index = group.routes.lane(item.to);
         let peer = group.routes.peer(index);
+        // A routed group has no hot path, so the commonest case is seen to first.
+        let fits = !group.routes.is_direct()
+            && item.tail.is_empty()
+            && lanes::with(|lanes| {
+                let lane = &mut lanes[group.lanes.start + index];
+                let fits = !lane.is_empty()
+                    && lane.source == item.source
+                    && lane.len() + RUN_HEADER + LABEL + item.head.len() < lane.limit();
+                if fits {
+                    item.append_to(lane, peer, [item.head, &[]]);
+                }
+                fits
+            });
+        if fits { None } else { self.enqueue_and_judge(group, item, index, peer) }
+    }
+
+    fn enqueue_and_judge(
+        &self,
+        group: &Rc<GroupState>,
+        item: &Item<'_>,
+        index: usize,
+        peer: usize,
+    ) -> Option<usize> {
         let length = item.head.len() + item.tail.len();
         let is_large = length >= LARGE_CALL
             && !matches!(self.config.buffer, BufferSize::Bytes(bytes) if length < bytes);
@@ -117,7 +158,7 @@ impl Location {
             self.dispatch(group, index, &[]);
         }
         let bulk = if item.tail.is_empty() { [&[], item.head] } else { [item.head, item.tail] };
-        let (copied, tail) = if is_large { (&bulk[..1], bulk[1]) } else { (&bulk[..], &[][..]) };
+        let (copied, tail) = if is_large { ([bulk[0], &[]], bulk[1]) } else { (bulk, &[][..]) };
 
         let is_due = lanes::with(|lanes| {
             let lane = &mut lanes[group.lanes.start + index];
@@ -148,20 +189,10 @@ impl Location {
             }
             if lane.source != item.source {
                 lane.source = item.source;
-                lane.append(SOURCE, 0, &[&codec::to_bytes(&item.source).expect("numbers pack")]);
+                lane.append(SOURCE, 0, &[&item.source.pack()]);
                 self.counters.not_calls(1);
             }
-            if peer == item.to {
-                lane.append(item.method, item.object, copied);
-            } else {
-                let label: [u8; 8] =
-                    bytemuck::cast([item.to as u32, short_length(length)].map(u32::to_le));
-                lane.append(
-                    item.method | FORWARD,
-                    item.object,
-                    &[&label, copied[0], copied.get(1).unwrap_or(&&[][..])],
-                );
-            }
+            item.append_to(lane, peer, copied);
             let verdict = match lane.len() {
                 _ if is_large
                     || self.machine.simulated && self.transport.borrow_mut().sends_early() =>

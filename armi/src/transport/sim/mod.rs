@@ -33,12 +33,14 @@ pub(crate) struct Endpoint {
     simulator: Arc<Simulator>,
     /// Virtual time spent on nothing but polling.
     polled_for: u64,
+    is_steady: bool,
 }
 
 impl Endpoint {
     /// For a location that has had its first turn.
     pub fn new(rank: usize, simulator: Arc<Simulator>) -> Self {
-        Self { rank, simulator, polled_for: 0 }
+        let is_steady = simulator.lock().network.model.is_steady;
+        Self { rank, simulator, polled_for: 0, is_steady }
     }
 }
 
@@ -108,7 +110,7 @@ impl Transport for Endpoint {
     }
 
     fn sends_early(&mut self) -> bool {
-        self.simulator.lock().network.sends_early(self.rank)
+        !self.is_steady && self.simulator.lock().network.sends_early(self.rank)
     }
 
     fn die(&mut self) {

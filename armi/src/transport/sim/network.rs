@@ -205,8 +205,7 @@ impl Network {
     /// Ever rarer, so that a long flood is still coarsened.
     pub fn sends_early(&mut self, rank: usize) -> bool {
         let so_far = &mut self.ports[rank].early_sends;
-        let is_early =
-            !self.model.is_steady && self.random.one_in(self.rarity + *so_far * *so_far / 16);
+        let is_early = self.random.one_in(self.rarity + *so_far * *so_far / 16);
         *so_far += u64::from(is_early);
         is_early
     }

@@ -178,9 +178,30 @@ impl State {
     }
 }
 
+/// Linux sizes a process's table of sleeping threads by its cores, and searches a bucket at every wake.
+#[allow(unsafe_code)]
+fn make_room_for_sleepers(threads: usize) {
+    #[cfg(target_os = "linux")]
+    if threads >= 256 {
+        const PR_FUTEX_HASH: libc::c_int = 78;
+        const SET_SLOTS: libc::c_ulong = 1;
+        // SAFETY: this call takes only numbers. Kernels without such a table refuse it.
+        unsafe {
+            libc::prctl(
+                PR_FUTEX_HASH,
+                SET_SLOTS,
+                8192 as libc::c_ulong,
+                0 as libc::c_ulong,
+                0 as libc::c_ulong,
+            )
+        };
+    }
+}
+
 impl Simulator {
     pub fn new(model: Simulation, heartbeat: Option<Duration>) -> Arc<Self> {
         let (size, lookahead) = (model.locations(), model.least_latency());
+        make_room_for_sleepers(size);
         let places = (0..size).map(|_| Place::default()).collect();
         let mut state = State {
             network: Network::new(model),
