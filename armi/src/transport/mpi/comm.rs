@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use mpi::ffi;
 
 use super::request::{Pending, call, output};
-use super::session::is_finalized;
+use super::session::{is_finalized, outside_any_run, refusal};
 use crate::error::Result;
 
 /// The most bytes in one MPI message, whose counts are 32-bit.
@@ -41,8 +41,16 @@ pub(super) struct Arrival {
 impl Comm {
     /// Collective over `comm`.
     pub fn duplicate_of(comm: &impl mpi::traits::Communicator) -> Result<Self> {
-        // SAFETY: rsmpi's handle is valid while it is borrowed.
-        unsafe { Self::duplicate_raw(comm.as_raw()) }
+        outside_any_run(|| {
+            // SAFETY: MPI is running, so rsmpi's handle is valid while it is borrowed.
+            unsafe {
+                // Its collectives and its ranks would be about two different groups of processes.
+                if output(|flag| call!(MPI_Comm_test_inter(comm.as_raw(), flag)))? != 0 {
+                    return Err(refusal("a run cannot use an inter-communicator: merge it first"));
+                }
+                Self::duplicate_raw(comm.as_raw())
+            }
+        })
     }
 
     pub fn duplicate(&self) -> Result<Self> {

@@ -47,7 +47,7 @@ pub(crate) struct Session {
     spans_world: bool,
 }
 
-fn refusal(message: impl std::fmt::Display) -> Error {
+pub(super) fn refusal(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Setup, message)
 }
 
@@ -56,25 +56,50 @@ pub(super) fn is_finalized() -> Result<bool> {
     unsafe { output(|flag| call!(MPI_Finalized(flag))).map(|flag| flag != 0) }
 }
 
+fn is_initialized() -> Result<bool> {
+    // SAFETY: may be called at any time, and writes its flag.
+    unsafe { output(|flag| call!(MPI_Initialized(flag))).map(|flag| flag != 0) }
+}
+
+/// Keeps our other threads out of MPI, which must not have ended.
+fn lock() -> Result<MutexGuard<'static, State>> {
+    let state = STATE
+        .try_lock()
+        .ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
+    if is_finalized()? {
+        return Err(refusal("MPI has been finalised, and cannot start twice in a process"));
+    }
+    Ok(state)
+}
+
+/// Checks that this thread may call MPI, which has started.
+fn check_thread() -> Result<()> {
+    // SAFETY: MPI has started; any thread may ask this.
+    if !allows_threads()? && unsafe { output(|flag| call!(MPI_Is_thread_main(flag))) }? == 0 {
+        return Err(refusal(
+            "MPI was initialised for one thread, and this is another: ask it for `Threading::Serialized`",
+        ));
+    }
+    Ok(())
+}
+
+/// Runs `f` if MPI is running and this thread may call it now.
+pub(super) fn outside_any_run<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
+    let _state = lock()?;
+    if !is_initialized()? {
+        return Err(refusal("MPI must be initialised before a communicator is handed over"));
+    }
+    check_thread().and_then(|()| f())
+}
+
 impl Session {
     /// Starts MPI if nobody has, and returns a communicator for the run. Collective.
     pub fn open(origin: Origin) -> Result<(Self, Comm)> {
-        let mut state = STATE
-            .try_lock()
-            .ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
-        if is_finalized()? {
-            return Err(refusal("MPI has been finalised, and cannot start twice in a process"));
-        }
-        // SAFETY: may be called at any time, and writes its flag.
-        if unsafe { output(|flag| call!(MPI_Initialized(flag))) }? == 0 {
+        let mut state = lock()?;
+        if !is_initialized()? {
             state.started = Some(Started::start()?);
         }
-        // SAFETY: MPI has started; any thread may ask this.
-        if !allows_threads()? && unsafe { output(|flag| call!(MPI_Is_thread_main(flag))) }? == 0 {
-            return Err(refusal(
-                "MPI was initialised for one thread, and this is another: ask it for `Threading::Serialized`",
-            ));
-        }
+        check_thread()?;
         let expected_size = match origin {
             Origin::World { .. } if state.has_lost_processes => {
                 return Err(refusal(

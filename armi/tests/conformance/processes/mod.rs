@@ -1,6 +1,8 @@
 //! What shows only from outside a process: exit statuses, output, settings and memory. The programs are in `tests/scenarios`.
 
 mod builds;
+#[cfg(feature = "mpi")]
+mod communicators;
 mod failures;
 mod launching;
 mod observing;
