@@ -11,6 +11,7 @@ Without arguments, runs the quick tests. --full runs all of these parts, or the 
   quick      the quick tests
   slow       the tests marked #[ignore], in a release build
   faer       linear algebra on faer's kernels
+  valgrind   the conformance cases on real threads, under memcheck
   loom       the rings under loom
   two-nodes  the conformance suite across two network namespaces (needs root)
   openmpi5   the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
@@ -61,6 +62,18 @@ slow() {
 
 faer() {
     cargo test --locked --package palgorithms --features faer --test algorithms linalg::
+}
+
+valgrind() {
+    if ((${#features[@]} == 0)) || ! { type -P valgrind >/dev/null || install_packages valgrind; }; then
+        skip "the tests under valgrind, which need it and a build with MPI"
+        return
+    fi
+    # Without a launcher, what would be a process of a job under mpirun runs all the cases on threads.
+    local memcheck="valgrind --quiet --fair-sched=yes --error-exitcode=1 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite"
+    TEST_JOB_LOCATIONS=3 ARMI_THREADS=3 cargo test --locked --workspace --features mpi --test conformance \
+        --config "target.'cfg(unix)'.runner = '$memcheck'" -- under_mpirun::shared_memory --exact --nocapture |
+        grep 'finished its cases'
 }
 
 loom() {
@@ -118,7 +131,7 @@ mpich() {
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
-all_parts=(quick slow faer loom two-nodes openmpi5 kills many-kills mpich)
+all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills mpich)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;

@@ -24,17 +24,22 @@ mod batch;
 mod build;
 mod case;
 mod deaths;
+mod dice;
+pub mod fuzz;
 mod mode;
 mod program;
 mod setup;
+mod watchdog;
 
 use std::path::PathBuf;
 
 pub use build::Build;
 pub use case::{Body, OnGroup};
 pub use deaths::job;
+pub use dice::Dice;
 pub use program::{Output, Program};
 pub use setup::Setup;
+pub use watchdog::Watchdog;
 
 /// The numbers of locations at which every case runs.
 pub const SIZES: [usize; 5] = [1, 2, 3, 5, 8];

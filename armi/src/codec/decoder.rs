@@ -4,12 +4,14 @@ use std::marker::PhantomData;
 
 use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::{MAX_DEPTH, failure, not_self_describing};
+use super::{deeper, failure, not_self_describing};
 use crate::error::{Error, Result};
 
 pub(crate) struct Decoder<'de> {
     rest: &'de [u8],
     depth: u32,
+    /// How many more items the sequences and maps of this input can have between them.
+    items_left: usize,
 }
 
 #[cold]
@@ -22,7 +24,7 @@ fn ended_early() -> Error {
 impl<'de> Decoder<'de> {
     #[inline(always)]
     pub fn new(bytes: &'de [u8]) -> Self {
-        Self { rest: bytes, depth: 0 }
+        Self { rest: bytes, depth: 0, items_left: bytes.len() }
     }
 
     #[inline(always)]
@@ -68,6 +70,14 @@ impl<'de> Decoder<'de> {
     }
 
     #[inline]
+    fn item_count(&mut self) -> Result<usize> {
+        let count = self.length()?;
+        // Nested sequences could each claim the same bytes, and have room made for all of them.
+        self.items_left = self.items_left.checked_sub(count).ok_or_else(ended_early)?;
+        Ok(count)
+    }
+
+    #[inline]
     fn sized_bytes(&mut self) -> Result<&'de [u8]> {
         let length = self.length()?;
         self.bytes(length)
@@ -84,10 +94,8 @@ impl<'de> Decoder<'de> {
 
     #[inline(always)]
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == MAX_DEPTH {
-            return Err(failure(format_args!("a value nests more than {MAX_DEPTH} levels deep")));
-        }
-        self.depth += 1;
+        self.depth = deeper(self.depth)?;
+
         let value = inner(self);
         self.depth -= 1;
         value
@@ -175,13 +183,13 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let left = self.length()?;
+        let left = self.item_count()?;
         self.nested(|decoder| visitor.visit_seq(Parts::<true> { decoder, left }))
     }
 
     #[inline]
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let left = self.length()?;
+        let left = self.item_count()?;
         self.nested(|decoder| visitor.visit_map(Parts::<true> { decoder, left }))
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::ser;
 
-use super::not_self_describing;
+use super::{deeper, not_self_describing};
 use crate::error::{Error, Result};
 
 /// Where packed bytes go.
@@ -26,46 +26,69 @@ impl Sink for Vec<u8> {
 
 #[inline(always)]
 pub(crate) fn encode<V: Serialize + ?Sized>(sink: &mut impl Sink, value: &V) -> Result<()> {
-    value.serialize(Encoder(sink))
+    Encoder { sink, depth: 0 }.part(value)
 }
 
 /// Packs one of many. It takes at least a byte, so that no count can exceed the bytes behind it.
 #[inline(always)]
 pub(crate) fn encode_item<V: Serialize + ?Sized>(sink: &mut impl Sink, value: &V) -> Result<()> {
-    let start = sink.written().len();
-    encode(sink, value)?;
-    if sink.written().len() == start {
-        sink.put(&[0]);
-    }
-    Ok(())
+    Encoder { sink, depth: 0 }.item(value)
 }
 
-struct Encoder<'a, S>(&'a mut S);
+struct Encoder<'a, S> {
+    sink: &'a mut S,
+    /// Counted as the decoder does, so that whatever is packed can be unpacked.
+    depth: u32,
+}
+
+impl<S: Sink> Encoder<'_, S> {
+    #[inline(always)]
+    fn part<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth })
+    }
+
+    #[inline(always)]
+    fn item<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        let start = self.sink.written().len();
+        self.part(value)?;
+        if self.sink.written().len() == start {
+            self.sink.put(&[0]);
+        }
+        Ok(())
+    }
+
+    /// Writes the bytes that open an option, variant, sequence or map, and goes inside it.
+    #[inline(always)]
+    fn enter(self, opening: &[u8]) -> Result<Self> {
+        self.sink.put(opening);
+        Ok(Self { depth: deeper(self.depth)?, ..self })
+    }
+}
 
 /// A sequence or map. Its length is filled in last, so it need not be known, and cannot be wrong.
 struct Counted<'a, S> {
-    sink: &'a mut S,
+    inside: Encoder<'a, S>,
     length_at: usize,
     length: u64,
 }
 
 impl<'a, S: Sink> Counted<'a, S> {
     #[inline]
-    fn begin(sink: &'a mut S) -> Result<Self> {
-        let length_at = sink.written().len();
-        sink.put(&[0; 8]);
-        Ok(Self { sink, length_at, length: 0 })
+    fn begin(outside: Encoder<'a, S>) -> Result<Self> {
+        let length_at = outside.sink.written().len();
+        Ok(Self { inside: outside.enter(&[0; 8])?, length_at, length: 0 })
     }
 
     #[inline(always)]
     fn item<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
         self.length += 1;
-        encode_item(self.sink, value)
+        self.inside.item(value)
     }
 
     #[inline]
     fn finish(self) -> Result<()> {
-        self.sink.written()[self.length_at..][..8].copy_from_slice(&self.length.to_le_bytes());
+        let length = &mut self.inside.sink.written()[self.length_at..][..8];
+        length.copy_from_slice(&self.length.to_le_bytes());
         Ok(())
     }
 }
@@ -74,7 +97,7 @@ macro_rules! numbers {
     ($($method:ident: $number:ty),*) => {$(
         #[inline(always)]
         fn $method(self, value: $number) -> Result<()> {
-            self.0.put(&value.to_le_bytes());
+            self.sink.put(&value.to_le_bytes());
             Ok(())
         }
     )*};
@@ -114,8 +137,8 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline]
     fn serialize_bytes(self, value: &[u8]) -> Result<()> {
-        self.0.put(&(value.len() as u64).to_le_bytes());
-        self.0.put(value);
+        self.sink.put(&(value.len() as u64).to_le_bytes());
+        self.sink.put(value);
         Ok(())
     }
 
@@ -126,8 +149,7 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline(always)]
     fn serialize_some<V: Serialize + ?Sized>(self, value: &V) -> Result<()> {
-        self.0.put(&[1]);
-        value.serialize(self)
+        value.serialize(self.enter(&[1])?)
     }
 
     #[inline(always)]
@@ -142,7 +164,7 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline(always)]
     fn serialize_unit_variant(self, _: Name, index: u32, _: Name) -> Result<()> {
-        self.serialize_u32(index)
+        self.enter(&index.to_le_bytes()).map(drop)
     }
 
     #[inline(always)]
@@ -158,18 +180,17 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
         _: Name,
         value: &V,
     ) -> Result<()> {
-        self.0.put(&index.to_le_bytes());
-        value.serialize(self)
+        value.serialize(self.enter(&index.to_le_bytes())?)
     }
 
     #[inline]
     fn serialize_seq(self, _: Option<usize>) -> Result<Counted<'a, S>> {
-        Counted::begin(self.0)
+        Counted::begin(self)
     }
 
     #[inline]
     fn serialize_map(self, _: Option<usize>) -> Result<Counted<'a, S>> {
-        Counted::begin(self.0)
+        Counted::begin(self)
     }
 
     #[inline(always)]
@@ -189,8 +210,7 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline(always)]
     fn serialize_tuple_variant(self, _: Name, index: u32, _: Name, _: usize) -> Result<Self> {
-        self.0.put(&index.to_le_bytes());
-        Ok(self)
+        self.enter(&index.to_le_bytes())
     }
 
     #[inline(always)]
@@ -235,7 +255,7 @@ impl<S: Sink> ser::SerializeMap for Counted<'_, S> {
 
     #[inline]
     fn serialize_value<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
-        encode(self.sink, value)
+        self.inside.part(value)
     }
 
     #[inline]
@@ -252,7 +272,7 @@ macro_rules! fields {
 
             #[inline(always)]
             fn $method<V: Serialize + ?Sized>(&mut self, $($name: Name,)? value: &V) -> Result<()> {
-                encode(self.0, value)
+                self.part(value)
             }
 
             $(fn skip_field(&mut self, $name: Name) -> Result<()> {

@@ -11,6 +11,9 @@
 //!
 //! The format does not describe itself, so it cannot carry `#[serde(untagged)]`, `flatten`,
 //! `tag = ".."` or `skip_serializing_if`. Values nest at most [`MAX_DEPTH`] deep.
+//!
+//! Any bytes may be unpacked: a length that they cannot back is refused before room is made for it.
+//! Everything here is local, and does not wait.
 
 mod decoder;
 mod encoder;
@@ -30,7 +33,8 @@ pub(crate) use scratch::Scratch;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// How deep options, enums, sequences and maps may nest in a value that is unpacked.
+/// How deep options, enums, sequences and maps may nest in a value. A deeper one is refused both
+/// when it is packed and when it is unpacked.
 pub const MAX_DEPTH: u32 = 1024;
 
 /// A value that can cross to another location.
@@ -68,6 +72,17 @@ pub fn take<'a, V: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<V> {
     Ok(value)
 }
 
+/// The depth inside an option, enum, sequence or map that lies at `depth`.
+#[inline(always)]
+fn deeper(depth: u32) -> Result<u32> {
+    if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(too_deep()) }
+}
+
+#[cold]
+fn too_deep() -> Error {
+    failure(format_args!("a value nests more than {MAX_DEPTH} levels deep"))
+}
+
 #[cold]
 pub(crate) fn left_over<V>(bytes: usize) -> Error {
     let name = std::any::type_name::<V>();
@@ -101,5 +116,7 @@ impl serde::de::Error for Error {
     }
 }
 
+#[cfg(test)]
+mod fuzz;
 #[cfg(test)]
 mod tests;

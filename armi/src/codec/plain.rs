@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A `Vec` of plain data that is packed with one `memcpy`, where a bare `Vec` goes item by item.
 ///
-/// The items keep the machine's byte order.
+/// The items keep the machine's byte order. A saved file notes their type if that is a number or an
+/// array of numbers, and otherwise only their size.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plain<E>(pub Vec<E>);
 
@@ -52,7 +53,12 @@ impl<E: Pod> de::Visitor<'_> for Items<E> {
     type Value = Plain<E>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a whole number of `{}`", std::any::type_name::<E>())
+        // Saved files keep this text, so it has no name that a program could change.
+        match std::any::type_name::<E>() {
+            name if name.contains("::") => write!(f, "plain items of {} bytes", size_of::<E>()),
+            name if size_of::<usize>() == 8 => write!(f, "plain {}", name.replace("size", "64")),
+            name => write!(f, "plain {name}"),
+        }
     }
 
     fn visit_bytes<X: de::Error>(self, bytes: &[u8]) -> Result<Plain<E>, X> {

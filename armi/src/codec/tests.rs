@@ -63,14 +63,35 @@ fn an_absurd_length_is_refused() {
 }
 
 #[test]
-fn nesting_stops_at_the_limit() {
-    #[derive(Deserialize)]
-    struct Chain(#[expect(dead_code)] Option<Box<Chain>>);
-    let chain = |links: u32| [vec![1; links as usize], vec![0]].concat();
-    assert!(from_bytes::<Chain>(&chain(MAX_DEPTH)).is_ok());
-    assert!(
-        from_bytes::<Chain>(&chain(MAX_DEPTH + 1)).is_err_and(|e| e.to_string().contains("nests"))
-    );
+fn nesting_stops_at_the_same_limit_in_packing_and_unpacking() {
+    #[derive(Serialize, Deserialize)]
+    enum Chain {
+        End,
+        Newtype(Box<Chain>),
+        Fields { next: Box<Chain> },
+        Maybe(Option<Box<Chain>>),
+        List(Vec<Chain>),
+        Map(BTreeMap<u8, Chain>),
+    }
+    /// How many levels a link takes, and how it is made.
+    type Link = (u32, fn(Chain) -> Chain);
+    let links: [Link; 5] = [
+        (1, |next| Chain::Newtype(next.into())),
+        (1, |next| Chain::Fields { next: next.into() }),
+        (2, |next| Chain::Maybe(Some(next.into()))),
+        (2, |next| Chain::List(vec![next])),
+        (2, |next| Chain::Map([(0, next)].into())),
+    ];
+    let is_too_deep = |error: Error| error.to_string().contains("nests more than 1024");
+    for (levels, link) in links {
+        let links = (0..(MAX_DEPTH - 2) / levels).fold(Chain::End, |next, _| link(next));
+        let deepest = Some(links);
+        let bytes = to_bytes(&deepest).unwrap();
+        assert!(from_bytes::<Option<Chain>>(&bytes).is_ok());
+        assert!(to_bytes(&Some(deepest)).is_err_and(is_too_deep));
+        let deeper = [&[1], &bytes[..]].concat();
+        assert!(from_bytes::<Option<Option<Chain>>>(&deeper).is_err_and(is_too_deep));
+    }
 }
 
 #[test]

@@ -262,7 +262,7 @@ impl RunHeader {
         };
         let (bytes, rest) = rest.split_at_checked(length)?;
         let (object, count) = (second & ((1 << OBJECT_BITS) - 1), (second >> OBJECT_BITS) as u32);
-        Some((Self { method: first as u32, object, count }, bytes, rest))
+        (count > 0).then_some((Self { method: first as u32, object, count }, bytes, rest))
     }
 }
 

@@ -14,6 +14,8 @@ mod express;
 mod failure;
 mod fence;
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod groups;
 mod held;
 pub(crate) mod image;

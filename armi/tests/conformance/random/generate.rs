@@ -5,7 +5,8 @@
 //! that step came earlier, and has no guard that lives across a wait. If it is a fence, the guards on what it covers
 //! were released before it.
 
-use super::dice::Dice;
+use testkit::Dice;
+
 use super::program::*;
 
 const MAX_GROUPS: usize = 10;

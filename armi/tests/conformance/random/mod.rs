@@ -4,23 +4,23 @@
 //! `TEST_SEED=N` makes each test run that one seed, and print its program.
 
 mod calls;
-mod dice;
 mod execute;
 mod generate;
 mod generate_calls;
 mod model;
 mod program;
+mod tuning;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use armi::Runtime;
 use armi::sim::Simulation;
-use armi::{BufferSize, Runtime};
-use testkit::Setup;
+use testkit::{Dice, Setup};
 
-use dice::Dice;
+use tuning::{randomly_tuned, sometimes_near_limits};
 
 /// Runs the program of each seed, on the runtime and the number of locations that `choose` gives for it.
 fn check(seeds: Range<u64>, choose: impl Fn(u64, &mut Dice) -> (Runtime, usize)) {
@@ -46,23 +46,6 @@ fn check(seeds: Range<u64>, choose: impl Fn(u64, &mut Dice) -> (Runtime, usize))
             resume_unwind(panic);
         }
     }
-}
-
-fn sometimes_near_limits(runtime: Runtime, dice: &mut Dice) -> Runtime {
-    if dice.one_in(3) { runtime.counters_near_limits() } else { runtime }
-}
-
-fn randomly_tuned(mut runtime: Runtime, dice: &mut Dice) -> Runtime {
-    if dice.one_in(2) {
-        runtime = runtime.buffer(BufferSize::Bytes(1 + dice.size(12)));
-    }
-    if dice.one_in(3) {
-        runtime = runtime.memory(4096 + dice.size(16));
-    }
-    if dice.one_in(2) {
-        runtime = runtime.route_from(4);
-    }
-    sometimes_near_limits(runtime, dice)
 }
 
 fn simulate_small(seeds: Range<u64>) {

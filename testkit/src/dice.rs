@@ -1,12 +1,15 @@
 //! Seeded choices. SplitMix64, so that a seed means the same program in every process and release.
 
+/// A source of choices.
 pub struct Dice(u64);
 
 impl Dice {
+    /// The same seed gives the same choices.
     pub fn new(seed: u64) -> Self {
         Dice(seed)
     }
 
+    /// A number below `limit`.
     pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mut bits = self.0;
@@ -15,10 +18,12 @@ impl Dice {
         ((bits ^ (bits >> 31)) % limit as u64) as usize
     }
 
+    /// True once in so many times.
     pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 
+    /// One of the choices.
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
