@@ -6,7 +6,7 @@ use std::path::Path;
 use armi::{Error, Group, Result};
 use armi_examples::random;
 use num_bigint::BigInt;
-use pcontainers::io::{Decimal, Entry, read_matrix_market};
+use pcontainers::io::{Decimal, MatrixEntry, read_matrix_market};
 use serde::{Deserialize, Serialize};
 
 use crate::modular;
@@ -42,7 +42,9 @@ impl Matrix {
             return Err(refuse(format!("it has {order} rows, and the limit is {LARGEST_ORDER}")));
         }
         let mut entries = BTreeMap::<_, BigInt>::new();
-        for Entry { row, column, value } in group.all_gather(part.entries)?.into_iter().flatten() {
+        for MatrixEntry { row, column, value } in
+            group.all_gather(part.entries)?.into_iter().flatten()
+        {
             let Some(integer) = integer(value.as_str()) else {
                 let (value, row, column) = (value.as_str(), row + 1, column + 1);
                 return Err(refuse(format!(

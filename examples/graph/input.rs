@@ -7,7 +7,7 @@ use armi_examples::random;
 use clap::ValueEnum;
 use palgorithms::graph::Rmat;
 use pcontainers::graph::Direction;
-use pcontainers::io::{self, GraphPart, Layout, MatrixPart, Symmetry};
+use pcontainers::io::{self, GraphPart, MatrixFormat, MatrixPart, MatrixSymmetry};
 
 use crate::Graph;
 
@@ -57,7 +57,7 @@ pub fn read(world: &Group, path: &Path, format: Option<Format>, undirected: bool
     };
     let (graph, GraphPart { vertices, edges, .. }) = (empty(world, undirected), part);
     vertices.into_iter().for_each(|id| graph.ensure_vertex(id));
-    graph.extend_edges(edges.into_iter().map(|edge| (edge.source, edge.target, edge.weight)));
+    graph.extend_edges(edges.into_iter().map(|edge| (edge.source, edge.target, edge.data)));
     Ok(graph)
 }
 
@@ -76,17 +76,18 @@ fn read_matrix(world: &Group, path: &Path, undirected: bool) -> Result<Graph> {
         )));
     }
 
-    let graph = empty(world, undirected || header.symmetry == Symmetry::Symmetric);
+    let graph = empty(world, undirected || header.symmetry == MatrixSymmetry::Symmetric);
     (1..=rows as u64)
         .skip(world.rank())
         .step_by(world.size())
         .for_each(|id| graph.ensure_vertex(id));
     // An array has no way to leave an entry out but to write a zero.
-    let present =
-        entries.iter().filter(|entry| header.layout == Layout::Coordinate || entry.value != 0.0);
+    let present = entries
+        .iter()
+        .filter(|entry| header.format == MatrixFormat::Coordinate || entry.value != 0.0);
     let edges = present.map(|entry| (entry.row as u64 + 1, entry.column as u64 + 1, entry.value));
     graph.extend_edges(edges.clone());
-    if header.symmetry == Symmetry::Skew {
+    if header.symmetry == MatrixSymmetry::Skew {
         graph.extend_edges(edges.map(|(row, column, value)| (column, row, -value)));
     }
     Ok(graph)

@@ -9,9 +9,9 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use armi::{Error, Group, Result};
+use armi::{Group, Result};
 
-use super::outcome::{Fault, about, ask_root, everywhere, first_failure};
+use super::outcome::{Fault, about, ask_root, everywhere, first_failure, on_every_member};
 use super::reader::Reader;
 
 /// A path, with the length that the group has agreed on.
@@ -96,12 +96,15 @@ impl Input {
         match first_failure(group, outcome)? {
             Ok(value) => Ok(value),
             Err(Fault { offset: None, kind, cause }) => {
-                Err(Error::new(kind, about(&self.path, cause)))
+                Err(on_every_member(kind, about(&self.path, cause)))
             }
             Err(Fault { offset: Some(offset), kind, cause }) => {
                 let own = self.count_lines(group, 0..offset).map_err(|e| about(&self.path, e));
                 let before = group.all_reduce(everywhere(group, own)?, |a, b| a + b)?;
-                Err(Error::new(kind, format!("{}:{}: {cause}", self.path.display(), before + 1)))
+                Err(on_every_member(
+                    kind,
+                    format!("{}:{}: {cause}", self.path.display(), before + 1),
+                ))
             }
         }
     }

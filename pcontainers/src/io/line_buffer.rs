@@ -20,6 +20,7 @@ pub struct LineBuffer {
 
 impl LineBuffer {
     /// The most that a block holds, unless a longer line needs more.
+    #[doc(hidden)]
     pub const BLOCK_BYTES: usize = 64 << 10;
 
     /// No lines.
@@ -35,7 +36,10 @@ impl LineBuffer {
         block.push(b'\n');
     }
 
+    // What is hidden from the docs serves `palgorithms::sort_lines`, and may change with it.
+
     /// Adds the lines of `text`, whose last newline may be missing.
+    #[doc(hidden)]
     pub fn push_text(&mut self, text: &[u8]) {
         if !text.is_empty() {
             self.push(text.strip_suffix(b"\n").unwrap_or(text));
@@ -58,28 +62,33 @@ impl LineBuffer {
     }
 
     /// The blocks. Each holds one or more whole lines with their newlines.
+    #[doc(hidden)]
     pub fn blocks(&self) -> &[Vec<u8>] {
         &self.blocks
     }
 
     /// The [blocks](Self::blocks), so that each can be freed when it has been used.
+    #[doc(hidden)]
     pub fn into_blocks(self) -> Vec<Vec<u8>> {
         self.blocks
     }
 
     /// Takes away all blocks but the last, which may still have room.
+    #[doc(hidden)]
     pub fn drain_full_blocks(&mut self) -> impl Iterator<Item = Vec<u8>> {
         self.blocks.drain(..self.blocks.len().saturating_sub(1))
     }
 
     /// Where the lines of a block lie, without their newlines.
     #[inline]
+    #[doc(hidden)]
     pub fn spans(block: &[u8]) -> impl Iterator<Item = Range<usize>> {
         Spans::new(block)
     }
 
     /// The lines of a block, without their newlines.
     #[inline]
+    #[doc(hidden)]
     pub fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
         Self::spans(block).map(|span| &block[span])
     }

@@ -21,7 +21,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Every location's lines, joined in rank order. Local: it does not wait.
+    /// Every location's lines, joined in rank order. Local.
     pub fn from_local(group: &Group, buffer: LineBuffer) -> Self {
         Lines { group: group.clone(), buffer }
     }
@@ -41,14 +41,14 @@ impl Lines {
         &mut self.buffer
     }
 
-    /// The number of lines on all locations. Collective: it waits.
+    /// The number of lines on all locations. Collective; waits.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
         let counts = self.buffer.blocks().iter().map(|block| memchr_iter(b'\n', block).count());
         self.group.all_reduce(counts.sum(), |a, b| a + b)
     }
 
-    /// Writes all lines in order, each with a newline, as [`write_bytes`] does. Collective: it waits.
+    /// Writes all lines in order, each with a newline, as [`write_bytes`] does. Collective; waits.
     #[track_caller]
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         write_bytes(&self.group, path, self.buffer.blocks())
@@ -61,7 +61,7 @@ impl fmt::Debug for Lines {
     }
 }
 
-/// Reads the lines of a file, or of the files in a folder. Collective: it waits.
+/// Reads the lines of a file, or of the files in a folder. Collective; waits.
 ///
 /// Lines are bytes, split at `\n` only, and nothing is dropped: a byte order mark or a `\r` stays in
 /// its line. Each location gets about the same number of bytes. A folder is read with its
@@ -86,7 +86,7 @@ pub fn read_lines(group: &Group, path: impl AsRef<Path>) -> Result<Lines> {
 }
 
 /// Calls `f` on each line that [`read_lines`] would give this location, and keeps none of them, so
-/// the input may be larger than memory. Collective: it waits, but is no fence.
+/// the input may be larger than memory. Collective; waits, but is no fence.
 #[track_caller]
 pub fn for_each_line(
     group: &Group,

@@ -10,7 +10,8 @@
 //! | graphs | [`read_edge_list`], [`read_adjacency_list`], [`read_graphalytics`] | |
 //!
 //! All of these are collective and wait, and every member must see the same file under the same
-//! path. The parts that a reader returns, joined in rank order, are in the order of the file.
+//! path. The parts that a reader returns, joined in rank order, are in the order of the file. Each
+//! function takes a group, or a container that brings its own, and then the path.
 //!
 //! A failure is returned on every member. A bad record reads `path:line: cause`, and is the first
 //! bad one of the file on any number of locations. A file that is written appears whole or not at
@@ -49,12 +50,12 @@ mod records;
 mod spans;
 
 pub use self::csv::{Csv, read_csv, write_csv};
-pub use graph::{Edge, GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};
+pub use graph::{GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};
 pub use line_buffer::LineBuffer;
 pub use lines::{Lines, for_each_line, read_lines};
 pub use matrix_market::{
-    Entry, Field, Layout, MatrixHeader, MatrixPart, Symmetry, read_matrix_market,
-    read_matrix_market_stored, write_matrix_market,
+    MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry,
+    read_matrix_market, read_matrix_market_stored, write_matrix_market,
 };
 pub use npy::{
     NpyArray, NpyElement, NpyHeader, NpyType, read_npy, read_npy_header, write_npy,
@@ -65,4 +66,4 @@ pub use output::{check_writable, write_bytes, write_lines};
 
 pub(crate) use draft::SharedDraft;
 pub(crate) use input::length;
-pub(crate) use outcome::{about, everywhere};
+pub(crate) use outcome::{about, everywhere, on_every_member};

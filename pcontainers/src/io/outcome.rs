@@ -37,6 +37,11 @@ pub(crate) fn about(path: &Path, cause: impl Display) -> String {
     format!("{}: {cause}", path.display())
 }
 
+/// An error that all members return alike, so that it does not name whichever was first.
+pub(crate) fn on_every_member(kind: ErrorKind, message: String) -> Error {
+    Error::new(kind, message).on_every_member()
+}
+
 /// A user's text as an error shows it: in quotes, escaped and short.
 pub(super) fn quoted(text: &str) -> String {
     match text.char_indices().nth(60) {
@@ -58,7 +63,7 @@ pub(super) fn first_failure<T, E: Wire + Clone>(
 /// Collective: [`first_failure`], for a failure of the file system, as a finished message.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
-    first_failure(group, outcome)?.map_err(|message| Error::new(ErrorKind::Io, message))
+    first_failure(group, outcome)?.map_err(|message| on_every_member(ErrorKind::Io, message))
 }
 
 /// Collective: checks that all members mean one path, and gives them what rank 0 finds out there.
@@ -71,5 +76,5 @@ pub(super) fn ask_root<V: Wire>(
     group.agree("the file's path", path.to_string_lossy().into_owned())?;
     group
         .broadcast(0, (group.rank() == 0).then(look))?
-        .map_err(|message| Error::new(ErrorKind::Io, message))
+        .map_err(|message| on_every_member(ErrorKind::Io, message))
 }

@@ -10,7 +10,7 @@ use armi::{Group, Result};
 use super::draft::{SharedDraft, cannot_write};
 use super::outcome::everywhere;
 
-/// Writes every location's `parts`, joined in rank order, as one file. Collective: it waits.
+/// Writes every location's `parts`, joined in rank order, as one file. Collective; waits.
 ///
 /// The file appears whole or not at all, and may be one that has just been read. It keeps the
 /// permissions of a file that it replaces, and a symbolic link is followed. A pipe or a device, such
@@ -32,7 +32,7 @@ pub fn write_bytes(
 }
 
 /// Writes every location's `items`, one a line and joined in rank order, as [`write_bytes`] does.
-/// Collective: it waits.
+/// Collective; waits.
 #[track_caller]
 pub fn write_lines(
     group: &Group,
@@ -47,7 +47,7 @@ pub fn write_lines(
 }
 
 /// Fails as a write to `path` would fail at its start, and changes nothing: call it before long
-/// work. Collective: it waits.
+/// work. Collective; waits.
 #[track_caller]
 pub fn check_writable(group: &Group, path: impl AsRef<Path>) -> Result<()> {
     SharedDraft::create(group, path.as_ref()).map(drop)

@@ -62,15 +62,13 @@ fn parse_quickly(text: &[u8], parser: &mut impl Parser) -> usize {
 /// The record on a line, without its padding or a comment after it, if there is one.
 fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
     fn trimmed(text: &str) -> &str {
+        let text = text.trim();
         let comment = text.match_indices(['#', '%']).map(|(at, _)| at).find(|&at| {
             // "#N/A" is a spreadsheet's error and "5 %" has a unit, so neither starts a comment.
             let (before, after) = (&text[..at], &text[at + 1..]);
-            before.trim().is_empty()
-                || (before.ends_with([' ', '\t'])
-                    && after.starts_with(' ')
-                    && !after.trim().is_empty())
+            before.is_empty() || (before.ends_with([' ', '\t']) && after.starts_with(' '))
         });
-        text[..comment.unwrap_or(text.len())].trim()
+        text[..comment.unwrap_or(text.len())].trim_end()
     }
     let text = match String::from_utf8_lossy(line.text) {
         Cow::Borrowed(text) => Cow::Borrowed(trimmed(text)),

@@ -6,7 +6,7 @@ use armi::{Error, Group, Result};
 
 use super::transfer::sources;
 use super::{Dense, Layout, PMatrix, Panel, Shape, Storage};
-use crate::io::{self, Entry, MatrixPart, NpyArray, about};
+use crate::io::{self, MatrixEntry, MatrixPart, NpyArray, about};
 use crate::saved::{Reader, Writer};
 use crate::{Distribution, PVector};
 
@@ -61,9 +61,9 @@ impl<S: Storage> PMatrix<S> {
             let MatrixPart { header, entries } = io::read_matrix_market::<f64>(group, path)?;
             let layout = layout((header.rows, header.columns)).map_err(in_file)?;
             // An array has no way to leave an entry out but to write a zero.
-            let keeps_zeros = header.layout == io::Layout::Coordinate;
+            let keeps_zeros = header.format == io::MatrixFormat::Coordinate;
             let entries = entries.into_iter().filter(|entry| keeps_zeros || entry.value != 0.0);
-            let entries = entries.map(|Entry { row, column, value }| (row, column, value));
+            let entries = entries.map(|MatrixEntry { row, column, value }| (row, column, value));
             return Self::from_entries(group, layout, entries).map_err(in_file);
         }
         let shape = match io::read_npy_header(group, path)?.shape[..] {
@@ -101,11 +101,12 @@ impl<S: Storage> PMatrix<S> {
         if is_npy(path) {
             let by_rows = cells.convert::<Dense>().transposed().into_values();
             let values = PVector::from_local(group, by_rows)?;
-            return io::write_npy_shaped(&values, &[shape.0, shape.1], path);
+            return io::write_npy_shaped(&values, path, &[shape.0, shape.1]);
         }
         // By rows, so that the file does not depend on the number of locations.
         let cells = cells.convert::<super::Sparse>();
-        let entries = entries(own, &cells).map(|(row, column, value)| Entry { row, column, value });
+        let entries =
+            entries(own, &cells).map(|(row, column, value)| MatrixEntry { row, column, value });
         io::write_matrix_market(group, path, shape, entries)
     }
 

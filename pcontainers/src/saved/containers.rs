@@ -100,10 +100,11 @@ fn collect<T: Wire>(
     indices: std::ops::Range<usize>,
 ) -> Result<Vec<T>> {
     let holders = saved.holders(&indices);
-    let (mut start, mut counted) = (0, 0);
+    let (mut earlier, mut start) = (saved.holders(&(0..saved.len())).into_iter().peekable(), 0);
     let in_file = holders.iter().map(|(rank, offsets)| {
-        start += (counted..*rank).map(|rank| saved.local_len(rank)).sum::<usize>();
-        counted = *rank;
+        while let Some((_, all)) = earlier.next_if(|(earlier, _)| earlier < rank) {
+            start += all.len();
+        }
         start + offsets.start..start + offsets.end
     });
     let mut items = Vec::new();
@@ -116,80 +117,54 @@ fn collect<T: Wire>(
     Ok(saved.interleave(std::iter::once(indices), parts))
 }
 
+/// The methods of a container that places its items by their keys.
+macro_rules! keyed {
+    ($format:ident: $item:ty, |$container:ident, $parts:pat_param| $insert:expr) => {
+        /// Writes it to one file, atomically, as [`PVector::save`] does.
+        ///
+        /// Collective; fences this container.
+        #[track_caller]
+        pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+            self.fence()?;
+            save::<$item>(self.group(), path.as_ref(), $format, self.local().iter())
+        }
+
+        /// Reads what any number of locations saved, and places its keys by their hash.
+        ///
+        /// Collective; waits.
+        #[track_caller]
+        pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+            Self::new(group).filled_from(path.as_ref())
+        }
+
+        /// Like [`load`](Self::load), and places the keys as
+        /// [`with_partitioner`](Self::with_partitioner) does.
+        ///
+        /// Collective; waits.
+        #[track_caller]
+        pub fn load_with_partitioner(
+            group: &Group,
+            path: impl AsRef<Path>,
+            partitioner: impl Fn(&K) -> usize + 'static,
+        ) -> Result<Self> {
+            Self::with_partitioner(group, partitioner)?.filled_from(path.as_ref())
+        }
+
+        #[track_caller]
+        fn filled_from(self, path: &Path) -> Result<Self> {
+            let $container = &self;
+            load(self.group(), path, $format, |$parts: $item| $insert)?;
+            self.fence().map(|()| self)
+        }
+    };
+}
+
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
-    /// Writes the map to one file, atomically, as [`PVector::save`] does.
-    ///
-    /// Collective; fences this map.
-    #[track_caller]
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.fence()?;
-        save::<(K, V)>(self.group(), path.as_ref(), MAP, self.local().iter())
-    }
-
-    /// Reads a map that any number of locations saved, and places its keys by their hash.
-    ///
-    /// Collective; waits.
-    #[track_caller]
-    pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
-        Self::new(group).filled_from(path.as_ref())
-    }
-
-    /// Like [`load`](Self::load), and places the keys as
-    /// [`with_partitioner`](Self::with_partitioner) does.
-    ///
-    /// Collective; waits.
-    #[track_caller]
-    pub fn load_with_partitioner(
-        group: &Group,
-        path: impl AsRef<Path>,
-        partitioner: impl Fn(&K) -> usize + 'static,
-    ) -> Result<Self> {
-        Self::with_partitioner(group, partitioner)?.filled_from(path.as_ref())
-    }
-
-    #[track_caller]
-    fn filled_from(self, path: &Path) -> Result<Self> {
-        load(self.group(), path, MAP, |(key, value)| self.insert(key, value))?;
-        self.fence().map(|()| self)
-    }
+    keyed!(MAP: (K, V), |map, (key, value)| map.insert(key, value));
 }
 
 impl<K: Wire + Hash + Eq> PSet<K> {
-    /// Writes the set to one file, atomically, as [`PVector::save`] does.
-    ///
-    /// Collective; fences this set.
-    #[track_caller]
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.fence()?;
-        save::<K>(self.group(), path.as_ref(), SET, self.local().iter())
-    }
-
-    /// Reads a set that any number of locations saved, and places its keys by their hash.
-    ///
-    /// Collective; waits.
-    #[track_caller]
-    pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
-        Self::new(group).filled_from(path.as_ref())
-    }
-
-    /// Like [`load`](Self::load), and places the keys as
-    /// [`with_partitioner`](Self::with_partitioner) does.
-    ///
-    /// Collective; waits.
-    #[track_caller]
-    pub fn load_with_partitioner(
-        group: &Group,
-        path: impl AsRef<Path>,
-        partitioner: impl Fn(&K) -> usize + 'static,
-    ) -> Result<Self> {
-        Self::with_partitioner(group, partitioner)?.filled_from(path.as_ref())
-    }
-
-    #[track_caller]
-    fn filled_from(self, path: &Path) -> Result<Self> {
-        load(self.group(), path, SET, |key| self.insert(key))?;
-        self.fence().map(|()| self)
-    }
+    keyed!(SET: K, |set, key| set.insert(key));
 }
 
 impl<T: Wire> PBag<T> {

@@ -105,9 +105,10 @@ pub(super) struct Section {
 }
 
 impl Section {
+    /// An item takes a byte or more, so no count is out of proportion to the file.
     fn fits_below(&self, end: u64) -> bool {
         self.index.saturating_add(self.blocks.saturating_mul(IndexEntry::BYTES)) <= end
-            && self.items <= self.blocks.saturating_mul(BLOCK_ITEMS)
+            && self.items <= self.index.min(self.blocks.saturating_mul(BLOCK_ITEMS))
     }
 }
 

@@ -30,6 +30,7 @@ mod containers;
 mod format;
 mod reader;
 mod shape;
+mod source;
 mod writer;
 
 pub use reader::Reader;

@@ -1,19 +1,16 @@
-//! Reads a saved file on any number of locations. No length is believed before it is checked
-//! against the file's own, and no byte is unpacked before its checksum has passed.
+//! Reads a saved file on any number of locations.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use armi::{Error, Group, Result, Wire, codec};
-use xxhash_rust::xxh3::xxh3_64;
+use armi::{Error, ErrorKind, Group, Result, Wire};
 
-use super::format::{BLOCK_ITEMS, Contents, Header, IndexEntry, Section, damaged};
+use super::format::{Contents, Section};
 use super::shape::shape_of;
+use super::source::{Cursor, Source};
 use crate::distribution::Distribution;
-use crate::io::{about, everywhere, length};
+use crate::io::{about, everywhere, on_every_member};
 
 /// A saved file, open on every member.
 pub struct Reader {
@@ -41,7 +38,7 @@ impl Reader {
         } else {
             return Ok(Reader { group: group.clone(), path: path.into(), source, contents });
         };
-        Err(Error::other(about(path, problem)))
+        Err(on_every_member(ErrorKind::Io, about(path, problem)))
     }
 
     /// The number of items in the section `name`. Local.
@@ -82,8 +79,8 @@ impl Reader {
         self.for_each_in(name, shares.ranges(self.group.rank()), f)
     }
 
-    /// Calls `f` on the items at `ranges`, which each member chooses for itself. Damage is noticed
-    /// in the blocks that some member reads.
+    /// Calls `f` on the items at `ranges`, which each member chooses for itself. Ascending ranges
+    /// take one pass. Damage is noticed in the blocks that some member reads.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -101,15 +98,15 @@ impl Reader {
                 section.shape.escape_debug()
             )));
         }
-        let read = ranges.into_iter().try_for_each(|range| {
-            self.source.read_items(section, range.start as u64..range.end as u64, &mut f)
-        });
+        let mut cursor = Cursor::new(&self.source, section);
+        let mut ranges = ranges.into_iter().map(|range| range.start as u64..range.end as u64);
+        let read = ranges.try_for_each(|range| cursor.read(range, &mut f));
         everywhere(&self.group, read.map_err(|cause| about(&self.path, cause)))
     }
 
-    /// An error about this file, for what a caller finds wrong in it. Local.
+    /// An error about this file, for what every member finds wrong in it. Local.
     pub fn error(&self, cause: impl fmt::Display) -> Error {
-        Error::other(about(&self.path, cause))
+        on_every_member(ErrorKind::Io, about(&self.path, cause))
     }
 
     fn section(&self, name: &str) -> Result<&Section> {
@@ -121,91 +118,5 @@ impl Reader {
 impl fmt::Debug for Reader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader").field("path", &self.path).finish_non_exhaustive()
-    }
-}
-
-/// One location's view of the file.
-struct Source {
-    file: File,
-    len: u64,
-}
-
-impl Source {
-    fn open(path: &Path) -> Result<(Self, Header, Contents), String> {
-        let open = || -> std::io::Result<Source> {
-            // Refuses a pipe before opening it would block. A save may replace the file meanwhile.
-            length(path)?;
-            let file = File::open(path)?;
-            Ok(Source { len: file.metadata()?.len(), file })
-        };
-        let source = open().map_err(|error| error.to_string())?;
-        let header = Header::parse(&source.read(0, Header::BYTES.min(source.len))?, source.len)?;
-        let contents = Contents::parse(&header, &source.read(header.offset, header.len)?)?;
-        Ok((source, header, contents))
-    }
-
-    fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>, String> {
-        if offset.saturating_add(len) > self.len {
-            return Err(damaged("its index points past its end"));
-        }
-        let (mut file, mut bytes) = (&self.file, vec![0; len as usize]);
-        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
-        read.map(|()| bytes).map_err(|error| error.to_string())
-    }
-
-    fn entry(&self, section: &Section, block: u64) -> Result<IndexEntry, String> {
-        let offset = section.index + block * IndexEntry::BYTES;
-        Ok(IndexEntry::parse(&self.read(offset, IndexEntry::BYTES)?))
-    }
-
-    /// The last block that starts at or before `item`, if the index is sound.
-    fn block_of(&self, section: &Section, item: u64) -> Result<u64, String> {
-        let (mut low, mut high) = (0, section.blocks);
-        while high - low > 1 {
-            let middle = low + (high - low) / 2;
-            if self.entry(section, middle)?.first <= item { low = middle } else { high = middle }
-        }
-        Ok(low)
-    }
-
-    fn read_items<T: Wire>(
-        &self,
-        section: &Section,
-        mut wanted: Range<u64>,
-        f: &mut impl FnMut(T),
-    ) -> Result<(), String> {
-        let Section { name, items, .. } = section;
-        if wanted.is_empty() {
-            return Ok(());
-        } else if wanted.end > *items {
-            return Err(format!("{wanted:?} is out of bounds for its {items} {name}"));
-        }
-        for block in self.block_of(section, wanted.start)?..section.blocks {
-            let entry = self.entry(section, block)?;
-            let bytes = self.read(entry.offset, entry.len)?;
-            if entry.checksum != entry.checksum_for(xxh3_64(&bytes)) {
-                return Err(damaged(format!("block {block} of its {name} fails its checksum")));
-            }
-            let held = entry.first..entry.first.saturating_add(entry.items);
-            if entry.items > BLOCK_ITEMS || !held.contains(&wanted.start) {
-                break;
-            }
-            let unreadable =
-                |cause| format!("block {block} of its {name} does not unpack: {cause}");
-            let mut rest = &bytes[..];
-            for number in held.clone() {
-                let item = codec::take(&mut rest).map_err(unreadable)?;
-                if wanted.contains(&number) {
-                    f(item);
-                }
-            }
-            codec::from_bytes::<()>(rest)
-                .map_err(|_| unreadable(Error::other("bytes are left")))?;
-            wanted.start = held.end;
-            if wanted.is_empty() {
-                return Ok(());
-            }
-        }
-        Err(damaged(format!("the index of its {name} lacks item {}", wanted.start)))
     }
 }

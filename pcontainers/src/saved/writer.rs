@@ -9,13 +9,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use armi::{Error, Group, Result, Wire, codec};
+use armi::{Error, ErrorKind, Group, Result, Wire, codec};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Contents, Header, IndexEntry, Section};
 use super::shape::shape_of;
-use crate::io::{SharedDraft, about, everywhere};
+use crate::io::{SharedDraft, about, everywhere, on_every_member};
 
 const ROUND_BYTES: usize = 8 << 20;
 
@@ -43,7 +43,8 @@ impl Writer {
     pub fn create(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
         let path = path.as_ref();
         let Some(draft) = SharedDraft::create(group, path)? else {
-            return Err(Error::other(about(path, "a save needs a file, not a pipe or a device")));
+            let message = about(path, "a save needs a file, not a pipe or a device");
+            return Err(on_every_member(ErrorKind::Io, message));
         };
         let contents = Contents { kind: kind.to_owned(), sections: Vec::new() };
         Ok(Writer { group: group.clone(), path: path.into(), draft, contents, end: Header::BYTES })
@@ -150,10 +151,14 @@ fn pack_round<T: Wire>(
     while bytes.len() < ROUND_BYTES {
         let (start, mut count) = (bytes.len(), 0);
         for item in items.by_ref() {
+            let before = bytes.len();
             codec::append(bytes, &item)?;
             if count == 0 {
                 // Better to fail now than to replace a good save with one that cannot be loaded.
                 codec::from_bytes::<T>(&bytes[start..])?;
+            }
+            if bytes.len() == before {
+                bytes.push(0);
             }
             count += 1;
             if count == BLOCK_ITEMS || bytes.len() - start >= BLOCK_BYTES {

@@ -149,7 +149,7 @@ fn files_that_hold_no_such_matrix_are_refused() -> Result<()> {
     std::fs::write(&huge, text)?;
     let refused = Runtime::threads(2).run(|world| {
         assert_mentions(&PMatrix::<Dense>::read(world, &huge).unwrap_err(), &["huge.mtx", "MiB"]);
-        io::write_npy_shaped(&PVector::from_fn(world, 8, |_| 1.0)?, &[2, 2, 2], &cube)?;
+        io::write_npy_shaped(&PVector::from_fn(world, 8, |_| 1.0)?, &cube, &[2, 2, 2])?;
         assert_mentions(&DupVector::read(world, &cube).unwrap_err(), &["cube.npy", "[2, 2, 2]"]);
         PMatrix::from_fn(world, SHAPE, cell)?.save(&saved)?;
         assert_mentions(&PMatrix::<Sparse>::load(world, &saved).unwrap_err(), &["dense", "sparse"]);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use armi::{Error, Result};
 use armi_benches::{Bench, Random, Side, Trial, Work, outside_program};
-use pcontainers::io::{Entry, read_matrix_market};
+use pcontainers::io::{MatrixEntry, read_matrix_market};
 
 use crate::scratch::{BYTES, Scratch, beside_program, output_of};
 
@@ -38,7 +38,7 @@ pub fn parse(bench: &Bench<'_>) -> Result<()> {
 }
 
 /// As in `mmread.py`. It takes in every bit of the value.
-fn digest(entry: &Entry) -> u64 {
+fn digest(entry: &MatrixEntry) -> u64 {
     (entry.row as u64 * SIDE + entry.column as u64) ^ entry.value.to_bits()
 }
 

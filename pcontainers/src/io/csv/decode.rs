@@ -1,74 +1,216 @@
-//! Turns the fields of a row into a value.
+//! Turns the fields of a row into a value, in one pass.
+//!
+//! The csv crate's deserializer knows only Rust's spelling of numbers. Only the type knows which
+//! fields are numbers, so other spellings are read here, where it asks, and text is never touched.
 
-use csv::{ByteRecord, DeserializeError, DeserializeErrorKind as Kind};
-use serde::de::DeserializeOwned;
+use std::fmt;
 
-use crate::io::number::{Digits, not_a_number, with_decimal_point};
+use csv::ByteRecord;
+use serde::de::value::BorrowedBytesDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+
+use super::value::{boolean, float, integer};
 use crate::io::outcome::quoted;
 
 /// `names` has one for each field, if columns go by name.
 pub(super) fn decode<T: DeserializeOwned>(
-    fields: &ByteRecord,
+    row: &ByteRecord,
     names: Option<&ByteRecord>,
     decimal_comma: bool,
 ) -> Result<T, String> {
-    // Only serde knows which fields are numbers, and says so by failing on them. So a field is
-    // respelled after it has failed, and text is never touched.
-    let mut respelled: Option<ByteRecord> = None;
-    loop {
-        let current = respelled.as_ref().unwrap_or(fields);
-        let error = match current.deserialize(names).map_err(csv::Error::into_kind) {
-            Ok(value) => return Ok(value),
-            Err(csv::ErrorKind::Deserialize { err, .. }) => err,
-            Err(other) => return Err(format!("{other:?}")),
-        };
-        let Some((column, field)) = field_at_fault(&error, current) else {
-            return Err(error.kind().to_string());
-        };
-        let field = String::from_utf8_lossy(field);
-        let Some(plain) = respell(&field, error.kind(), decimal_comma).filter(|p| *p != field)
-        else {
-            let name = names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);
-            let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
-            let field = String::from_utf8_lossy(&fields[column]);
-            return Err(format!("column {}{name}: {}", column + 1, cause(&field, error.kind())));
-        };
-        let replace = |(at, old)| if at == column { plain.as_bytes() } else { old };
-        respelled = Some(current.iter().enumerate().map(replace).collect());
+    let mut fields = Fields { row, names, decimal_comma, next: 0 };
+    T::deserialize(&mut fields).map_err(|Refusal { column, cause }| {
+        let Some(column) = column else { return cause };
+        let name = names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);
+        let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
+        format!("column {}{name}: {cause}", column + 1)
+    })
+}
+
+#[derive(Debug)]
+struct Refusal {
+    column: Option<usize>,
+    cause: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
     }
 }
 
-fn field_at_fault<'a>(error: &DeserializeError, row: &'a ByteRecord) -> Option<(usize, &'a [u8])> {
-    let column = error.field()? as usize;
-    Some((column, row.get(column)?))
-}
+impl std::error::Error for Refusal {}
 
-/// The field as Rust would spell it.
-fn respell(field: &str, kind: &Kind, decimal_comma: bool) -> Option<String> {
-    let field = field.trim();
-    let number = || match decimal_comma {
-        true => field.replacen(',', ".", 1),
-        false => with_decimal_point(field).unwrap_or_else(|| field.to_owned()),
-    };
-    match kind {
-        Kind::ParseBool(_) => Some(field.to_lowercase()),
-        Kind::ParseFloat(_) => Some(number()),
-        Kind::ParseInt(_) => Some(Digits::parse(&number())?.to_integer()?.to_string()),
-        _ => None,
+impl de::Error for Refusal {
+    fn custom<T: fmt::Display>(cause: T) -> Self {
+        Refusal { column: None, cause: cause.to_string() }
     }
 }
 
-fn cause(field: &str, kind: &Kind) -> String {
-    let is_whole = Digits::parse(field.trim()).map(|digits| digits.is_whole());
-    match (kind, is_whole) {
-        (Kind::InvalidUtf8(_), _) => "this is not UTF-8 text: save the file as UTF-8".to_owned(),
-        (Kind::ParseBool(_), _) => format!("{} is neither true nor false", quoted(field)),
-        (Kind::ParseInt(_), Some(true)) => format!("{} is out of its type's range", quoted(field)),
-        (Kind::ParseInt(_), Some(false)) => format!("{} is not a whole number", quoted(field)),
-        (Kind::ParseFloat(_), _) if field.matches(',').count() == 1 && !field.contains('.') => {
-            format!("{}, or set `Csv::decimal_comma`", not_a_number(field))
+type Outcome<T> = Result<T, Refusal>;
+
+/// A tuple, struct or sequence takes as many fields as it wants, so they may nest.
+struct Fields<'de> {
+    row: &'de ByteRecord,
+    names: Option<&'de ByteRecord>,
+    decimal_comma: bool,
+    next: usize,
+}
+
+impl<'de> Fields<'de> {
+    fn bytes(&mut self) -> Outcome<&'de [u8]> {
+        let field = self.row.get(self.next);
+        let field = field.ok_or_else(|| de::Error::custom("the row has too few fields"))?;
+        self.next += 1;
+        Ok(field)
+    }
+
+    fn parsed<T>(&mut self, parse: impl FnOnce(&'de str) -> Result<T, String>) -> Outcome<T> {
+        let column = Some(self.next);
+        let not_text = |_| "this is not UTF-8 text: save the file as UTF-8".to_owned();
+        let text = str::from_utf8(self.bytes()?).map_err(not_text);
+        text.and_then(parse).map_err(|cause| Refusal { column, cause })
+    }
+
+    /// If the part takes one field and refuses it, that is the column at fault.
+    fn part<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
+        let first = self.next;
+        seed.deserialize(&mut *self).map_err(|Refusal { column, cause }| Refusal {
+            column: column.or((self.next == first + 1).then_some(first)),
+            cause,
+        })
+    }
+}
+
+macro_rules! numbers {
+    ($parse:ident: $($method:ident $visit:ident),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+            let decimal_comma = self.decimal_comma;
+            visitor.$visit(self.parsed(|text| $parse(text, decimal_comma))?)
         }
-        (Kind::ParseInt(_) | Kind::ParseFloat(_), _) => not_a_number(field),
-        _ => format!("{}: {kind}", quoted(field)),
+    )*};
+}
+
+macro_rules! forward {
+    ($($method:ident($($ignored:ty),*) => $other:ident;)*) => {$(
+        fn $method<V: Visitor<'de>>(self, $(_: $ignored,)* visitor: V) -> Outcome<V::Value> {
+            self.$other(visitor)
+        }
+    )*};
+}
+
+type Name = &'static str;
+
+impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
+    type Error = Refusal;
+
+    numbers!(integer: deserialize_u8 visit_u8, deserialize_u16 visit_u16, deserialize_u32 visit_u32);
+    numbers!(integer: deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32);
+    numbers!(integer: deserialize_u64 visit_u64, deserialize_u128 visit_u128);
+    numbers!(integer: deserialize_i64 visit_i64, deserialize_i128 visit_i128);
+    numbers!(float: deserialize_f32 visit_f32, deserialize_f64 visit_f64);
+
+    forward! {
+        deserialize_char() => deserialize_str;
+        deserialize_string() => deserialize_str;
+        deserialize_identifier() => deserialize_str;
+        deserialize_byte_buf() => deserialize_bytes;
+        deserialize_unit_struct(Name) => deserialize_unit;
+        deserialize_tuple(usize) => deserialize_seq;
+        deserialize_tuple_struct(Name, usize) => deserialize_seq;
+        deserialize_struct(Name, &'static [Name]) => deserialize_map;
+    }
+
+    /// For types such as untagged enums: the narrowest kind that the field can be.
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        let text = self.parsed(Ok)?;
+        if let Ok(flag) = text.parse() {
+            visitor.visit_bool(flag)
+        } else if let Ok(number) = text.parse() {
+            visitor.visit_u64(number)
+        } else if let Ok(number) = text.parse() {
+            visitor.visit_i64(number)
+        } else if let Ok(number) = text.parse() {
+            visitor.visit_f64(number)
+        } else {
+            visitor.visit_borrowed_str(text)
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_bool(self.parsed(boolean)?)
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_borrowed_str(self.parsed(Ok)?)
+    }
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_borrowed_bytes(self.bytes()?)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match self.row.get(self.next) {
+            None => visitor.visit_none(),
+            Some([]) => self.bytes().and_then(|_| visitor.visit_none()),
+            Some(_) => visitor.visit_some(self),
+        }
+    }
+
+    /// It is written as an empty field.
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_ignored_any(visitor)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.bytes().and_then(|_| visitor.visit_unit())
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: Name, v: V) -> Outcome<V::Value> {
+        v.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_seq(self)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        if self.names.is_some() { visitor.visit_map(self) } else { visitor.visit_seq(self) }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: Name,
+        variants: &'static [Name],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        let name = self.parsed(Ok)?;
+        visitor.visit_enum(name.into_deserializer()).map_err(|refusal: Refusal| {
+            if variants.contains(&name) {
+                return refusal;
+            }
+            de::Error::custom(format_args!("{} is none of {}", quoted(name), variants.join(", ")))
+        })
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for &mut Fields<'de> {
+    type Error = Refusal;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, s: S) -> Outcome<Option<S::Value>> {
+        (self.next < self.row.len()).then(|| self.part(s)).transpose()
+    }
+}
+
+impl<'de> de::MapAccess<'de> for &mut Fields<'de> {
+    type Error = Refusal;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        let name = self.names.and_then(|names| names.get(self.next));
+        name.map(|name| seed.deserialize(BorrowedBytesDeserializer::new(name))).transpose()
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
+        self.part(seed)
     }
 }

@@ -6,6 +6,7 @@ mod row;
 mod shape;
 mod split;
 mod table;
+mod value;
 mod write;
 
 use std::path::Path;
@@ -17,7 +18,7 @@ use super::input::Input;
 use crate::PVector;
 use table::Table;
 
-/// Reads a CSV file into a vector, with the settings of [`Csv::new`]. Collective: it waits.
+/// Reads a CSV file into a vector, with the settings of [`Csv::new`]. Collective; waits.
 ///
 /// ```
 /// #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -42,7 +43,7 @@ pub fn read_csv<T: Wire>(group: &Group, path: impl AsRef<Path>) -> Result<PVecto
     Csv::new().read(group, path)
 }
 
-/// Writes a vector as a CSV file, with the settings of [`Csv::new`]. Collective: it fences the vector
+/// Writes a vector as a CSV file, with the settings of [`Csv::new`]. Collective; fences the vector
 /// and waits.
 #[track_caller]
 pub fn write_csv<T: Wire + Clone>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
@@ -129,13 +130,13 @@ impl Csv {
         Csv { guard_formulas, ..self }
     }
 
-    /// Reads a file into a vector, in the order of its rows. Collective: it waits.
+    /// Reads a file into a vector, in the order of its rows. Collective; waits.
     #[track_caller]
     pub fn read<T: Wire>(&self, group: &Group, path: impl AsRef<Path>) -> Result<PVector<T>> {
         PVector::from_local(group, self.read_local(group, path)?)
     }
 
-    /// Reads this location's share of the rows, which need not be [`Wire`]. Collective: it waits.
+    /// Reads this location's share of the rows, which need not be [`Wire`]. Collective; waits.
     #[track_caller]
     pub fn read_local<T: DeserializeOwned>(
         &self,

@@ -10,7 +10,7 @@ use std::io;
 use std::ops::Range;
 
 use armi::{Group, Result};
-use memchr::memchr;
+use memchr::{memchr, memrchr2};
 
 use super::row::{Row, Syntax};
 use crate::io::input::Input;
@@ -55,7 +55,7 @@ fn follow(input: &Input, lines: Range<u64>, syntax: Syntax) -> io::Result<[Cours
         // Only a line with a quote can change the state.
         let text = reader.peek()?;
         let quote = memchr(b'"', text).unwrap_or(text.len());
-        let plain = memchr::memrchr(b'\n', &text[..quote]).map_or(0, |newline| newline + 1);
+        let plain = memrchr2(b'\n', b'\r', &text[..quote]).map_or(0, |ending| ending + 1);
         reader.consume(plain);
         let Some(line) = reader.next_line()? else { return Ok(courses) };
         let mut after = |in_quotes: bool| {

@@ -90,7 +90,7 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
                 return Ok(());
             }
             if first.is_comment {
-                comment = Some((first.clone(), reader.offset()));
+                comment = Some((std::mem::take(&mut first), reader.offset()));
             } else if !first.is_bare() {
                 break;
             }

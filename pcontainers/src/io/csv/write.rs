@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use armi::{Error, ErrorKind, Result, Wire};
+use armi::{ErrorKind, Result, Wire};
 use csv::{ByteRecord, QuoteStyle, ReaderBuilder, WriterBuilder};
 use serde::Serialize;
 
@@ -10,13 +10,13 @@ use super::Csv;
 use super::formula::needs_guard;
 use crate::PVector;
 use crate::io::in_order::in_order;
-use crate::io::outcome::{about, first_failure};
+use crate::io::outcome::{about, first_failure, on_every_member};
 use crate::io::output::write_bytes;
 
 const RECORDS_A_BATCH: usize = 1024;
 
 impl Csv {
-    /// Writes a vector, a row for each element, as [`write_bytes`] does. Collective: it fences the
+    /// Writes a vector, a row for each element, as [`write_bytes`] does. Collective; fences the
     /// vector and waits.
     #[track_caller]
     pub fn write<T: Wire + Clone>(
@@ -34,7 +34,11 @@ impl Csv {
         let text = batches.collect::<csv::Result<Vec<_>>>();
         drop(records);
         let text = first_failure(group, text.map_err(|error| about(path.as_ref(), error)))?;
-        write_bytes(group, path, &text.map_err(|message| Error::new(ErrorKind::Codec, message))?)
+        write_bytes(
+            group,
+            path,
+            &text.map_err(|message| on_every_member(ErrorKind::Codec, message))?,
+        )
     }
 
     /// The csv crate turns records into fields, but hands them out only as text. They are read back

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use armi::{Group, Result};
 
-use super::{Edge, GraphPart};
+use super::GraphPart;
+use crate::graph::Edge;
 use crate::io::cursor::Cursor;
 use crate::io::fields::{number, unquoted};
 use crate::io::input::Input;
 use crate::io::records::{self, Parser, Top};
 
-/// Reads lines of the form `vertex neighbour neighbour ...`. Collective: it waits.
+/// Reads lines of the form `vertex neighbour neighbour ...`. Collective; waits.
 ///
 /// A vertex may have no neighbours, no line, or several lines. A colon may follow it. Otherwise the
 /// file may be saved in all the ways that an [edge list](super::read_edge_list) may.
@@ -31,7 +32,7 @@ struct Lists {
 impl Lists {
     fn add(&mut self, source: u64) {
         self.graph.vertices.push(source);
-        let edges = self.neighbours.iter().map(|&target| Edge { source, target, weight: 1.0 });
+        let edges = self.neighbours.iter().map(|&target| Edge { source, target, data: 1.0 });
         self.graph.edges.extend(edges);
     }
 }

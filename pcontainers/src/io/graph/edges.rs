@@ -4,14 +4,15 @@ use std::path::Path;
 
 use armi::{Group, Result};
 
-use super::{Edge, GraphPart};
+use super::GraphPart;
+use crate::graph::Edge;
 use crate::io::cursor::Cursor;
 use crate::io::fields::{self, Separator, folded, looks_numeric, number};
 use crate::io::input::Input;
 use crate::io::outcome::quoted;
 use crate::io::records::{self, Parser, Top};
 
-/// Reads lines of the form `source target` or `source target weight`. Collective: it waits.
+/// Reads lines of the form `source target` or `source target weight`. Collective; waits.
 ///
 /// Vertices are `u64` ids. Spaces, tabs, commas or semicolons separate the fields, and every line has
 /// as many as the first; those after the third are ignored. Lines that start with `#` or `%` are
@@ -24,7 +25,7 @@ use crate::io::records::{self, Parser, Top};
 /// std::fs::write(&path, "from,to,weight\n1,2,0.5\n2,30,1.5\n")?;
 /// armi::Runtime::threads(2).run(|world| {
 ///     let part = pcontainers::io::read_edge_list(world, &path)?;
-///     let length: f64 = part.edges.iter().map(|edge| edge.weight).sum();
+///     let length: f64 = part.edges.iter().map(|edge| edge.data).sum();
 ///     assert_eq!(world.all_reduce(length, |a, b| a + b)?, 2.0);
 ///     Ok(())
 /// })?;
@@ -83,7 +84,7 @@ impl Columns {
 
 struct EdgeList {
     columns: Columns,
-    edges: Vec<Edge>,
+    edges: Vec<Edge<f64>>,
 }
 
 impl Parser for EdgeList {
@@ -100,7 +101,7 @@ impl Parser for EdgeList {
             cursor.next_number::<f64>()?;
         }
         cursor.end()?;
-        self.edges.push(Edge { source, target, weight });
+        self.edges.push(Edge { source, target, data: weight });
         Some(())
     }
 
@@ -114,12 +115,12 @@ impl Parser for EdgeList {
             let (line, found) = (quoted(line), fields.len());
             return Err(format!("{line} has {found} fields, but the first edge has {count}"));
         }
-        let edge = Edge {
+        let edge: Edge<f64> = Edge {
             source: number("source", fields[source])?,
             target: number("target", fields[target])?,
-            weight: weight.map_or(Ok(1.0), |at| number("weight", fields[at]))?,
+            data: weight.map_or(Ok(1.0), |at| number("weight", fields[at]))?,
         };
-        if edge.weight.is_nan() {
+        if edge.data.is_nan() {
             return Err("the weight is NaN".to_owned());
         }
         self.edges.push(edge);

@@ -6,25 +6,14 @@ mod edges;
 use std::path::Path;
 
 use armi::{Group, Result};
-use serde::{Deserialize, Serialize};
 
 use super::input::Input;
 use super::number::List;
 use super::records::{self, Top};
+use crate::graph::Edge;
 
 pub use adjacency::read_adjacency_list;
 pub use edges::read_edge_list;
-
-/// An edge, as a file gives it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edge {
-    /// The vertex that it leaves.
-    pub source: u64,
-    /// The vertex that it enters.
-    pub target: u64,
-    /// 1 if the file has no weights. Never NaN.
-    pub weight: f64,
-}
 
 /// One location's part of a graph file. Loops and repeated edges are kept.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,14 +21,15 @@ pub struct Edge {
 pub struct GraphPart {
     /// The vertices that the file lists as such. The ends of the edges are vertices too.
     pub vertices: Vec<u64>,
-    /// The edges, in the order of the file.
-    pub edges: Vec<Edge>,
+    /// The edges, in the order of the file. Their data is the weight: never NaN, and 1 if the file
+    /// has none.
+    pub edges: Vec<Edge<f64>>,
     /// Whether the file gives weights. The same on every location.
     pub weighted: bool,
 }
 
 /// Reads a graph of LDBC Graphalytics: vertex ids from `NAME.v`, and an [edge list](read_edge_list)
-/// from `NAME.e`. `path` is either of the two. Collective: it waits.
+/// from `NAME.e`. `path` is either of the two. Collective; waits.
 #[track_caller]
 pub fn read_graphalytics(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart> {
     let mut graph = read_edge_list(group, path.as_ref().with_extension("e"))?;

@@ -10,7 +10,7 @@ const PLAUSIBLE_SIDE: u64 = 1 << 32;
 
 /// How a file places its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum MatrixFormat {
     /// Each with its row and column.
     Coordinate,
     /// All of them, column after column.
@@ -20,7 +20,7 @@ pub enum Layout {
 /// What kind of values a file has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Field {
+pub enum MatrixField {
     /// Any real numbers.
     Real,
     /// Whole numbers.
@@ -32,7 +32,7 @@ pub enum Field {
 /// What a stored entry says of its mirror image across the diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Symmetry {
+pub enum MatrixSymmetry {
     /// Nothing.
     General,
     /// It is equal.
@@ -52,11 +52,11 @@ pub struct MatrixHeader {
     /// The number of entries in the file, without the mirror images that it leaves out.
     pub stored: usize,
     /// How the values are placed.
-    pub layout: Layout,
+    pub format: MatrixFormat,
     /// What kind they are.
-    pub field: Field,
+    pub field: MatrixField,
     /// Whether half of them are left out.
-    pub symmetry: Symmetry,
+    pub symmetry: MatrixSymmetry,
 }
 
 /// A header and its place in the file.
@@ -91,54 +91,56 @@ impl Head {
 fn banner(line: &str) -> Result<MatrixHeader, String> {
     let lower = line.to_lowercase();
     let words: Vec<_> = lower.split([' ', '\t', ',', ';', '%']).filter(|w| !w.is_empty()).collect();
-    let ["matrixmarket", "matrix", layout, field, symmetry] = words[..] else {
+    let ["matrixmarket", "matrix", format, field, symmetry] = words[..] else {
         let example = "%%MatrixMarket matrix coordinate real general";
         return Err(format!("{} is no Matrix Market banner, such as \"{example}\"", quoted(line)));
     };
     let unknown = |word, known| Err(format!("{} cannot be read: only {known} can", quoted(word)));
-    let layout = match layout {
-        "coordinate" => Layout::Coordinate,
-        "array" => Layout::Array,
-        _ => return unknown(layout, "coordinate and array"),
+    let format = match format {
+        "coordinate" => MatrixFormat::Coordinate,
+        "array" => MatrixFormat::Array,
+        _ => return unknown(format, "coordinate and array"),
     };
     let field = match field {
-        "real" | "double" => Field::Real,
-        "integer" | "unsigned-integer" => Field::Integer,
-        "pattern" if layout == Layout::Array => return Err("an array cannot be a pattern".into()),
-        "pattern" => Field::Pattern,
+        "real" | "double" => MatrixField::Real,
+        "integer" | "unsigned-integer" => MatrixField::Integer,
+        "pattern" if format == MatrixFormat::Array => {
+            return Err("an array cannot be a pattern".into());
+        }
+        "pattern" => MatrixField::Pattern,
         _ => return unknown(field, "real, integer and pattern"),
     };
     let symmetry = match symmetry {
-        "general" => Symmetry::General,
-        "symmetric" | "hermitian" => Symmetry::Symmetric,
-        "skew-symmetric" => Symmetry::Skew,
+        "general" => MatrixSymmetry::General,
+        "symmetric" | "hermitian" => MatrixSymmetry::Symmetric,
+        "skew-symmetric" => MatrixSymmetry::Skew,
         _ => return unknown(symmetry, "general, symmetric and skew-symmetric"),
     };
-    Ok(MatrixHeader { rows: 0, columns: 0, stored: 0, layout, field, symmetry })
+    Ok(MatrixHeader { rows: 0, columns: 0, stored: 0, format, field, symmetry })
 }
 
 impl MatrixHeader {
     fn set_size(&mut self, line: &str) -> Result<(), String> {
-        let (rows, columns, stored) = match (self.layout, &fields::split(line)[..]) {
-            (Layout::Coordinate, &[rows, columns, stored]) => (rows, columns, Some(stored)),
-            (Layout::Array, &[rows, columns]) => (rows, columns, None),
-            (Layout::Coordinate, _) => {
+        let (rows, columns, stored) = match (self.format, &fields::split(line)[..]) {
+            (MatrixFormat::Coordinate, &[rows, columns, stored]) => (rows, columns, Some(stored)),
+            (MatrixFormat::Array, &[rows, columns]) => (rows, columns, None),
+            (MatrixFormat::Coordinate, _) => {
                 return Err(format!("expected \"rows columns entries\", found {}", quoted(line)));
             }
             _ => return Err(format!("expected \"rows columns\", found {}", quoted(line))),
         };
         let rows: usize = number("number of rows", rows)?;
         let columns = number("number of columns", columns)?;
-        if self.symmetry != Symmetry::General && rows != columns {
+        if self.symmetry != MatrixSymmetry::General && rows != columns {
             return Err(format!("a {rows} x {columns} matrix is not square, so has no symmetry"));
         }
         let stored = match (stored, rows.checked_mul(columns)) {
             (Some(stored), _) => number("number of entries", stored)?,
             (None, None) => return Err(format!("no file can hold a {rows} x {columns} array")),
             (None, Some(all)) => match self.symmetry {
-                Symmetry::General => all,
-                Symmetry::Symmetric => (all - rows) / 2 + rows,
-                Symmetry::Skew => (all - rows) / 2,
+                MatrixSymmetry::General => all,
+                MatrixSymmetry::Symmetric => (all - rows) / 2 + rows,
+                MatrixSymmetry::Skew => (all - rows) / 2,
             },
         };
         *self = MatrixHeader { rows, columns, stored, ..*self };
@@ -147,10 +149,10 @@ impl MatrixHeader {
 
     /// The numbers on the line of one entry.
     pub(super) fn fields(&self) -> usize {
-        match (self.layout, self.field) {
-            (Layout::Array, _) => 1,
-            (Layout::Coordinate, Field::Pattern) => 2,
-            (Layout::Coordinate, _) => 3,
+        match (self.format, self.field) {
+            (MatrixFormat::Array, _) => 1,
+            (MatrixFormat::Coordinate, MatrixField::Pattern) => 2,
+            (MatrixFormat::Coordinate, _) => 3,
         }
     }
 

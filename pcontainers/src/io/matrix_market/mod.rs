@@ -13,12 +13,12 @@ use super::number::Number;
 use super::outcome::{about, first_failure};
 use super::output::write_bytes;
 
-pub use header::{Field, Layout, MatrixHeader, Symmetry};
+pub use header::{MatrixField, MatrixFormat, MatrixHeader, MatrixSymmetry};
 pub use read::{read_matrix_market, read_matrix_market_stored};
 
 /// One value of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry<T = f64> {
+pub struct MatrixEntry<T = f64> {
     /// Counted from 0, although files count from 1.
     pub row: usize,
     /// Counted from 0.
@@ -34,22 +34,22 @@ pub struct MatrixPart<T = f64> {
     /// What the file says of the whole matrix.
     pub header: MatrixHeader,
     /// The entries that this location has read.
-    pub entries: Vec<Entry<T>>,
+    pub entries: Vec<MatrixEntry<T>>,
 }
 
-/// Writes every location's `entries` as a general matrix in coordinate layout, as [`write_bytes`]
-/// does. Collective: it waits.
+/// Writes every location's `entries` as a general matrix in coordinate format, as [`write_bytes`]
+/// does. Collective; waits.
 #[track_caller]
 pub fn write_matrix_market<T: Number>(
     group: &Group,
     path: impl AsRef<Path>,
     (rows, columns): (usize, usize),
-    entries: impl IntoIterator<Item = Entry<T>>,
+    entries: impl IntoIterator<Item = MatrixEntry<T>>,
 ) -> Result<()> {
     group.agree("the matrix's shape", (rows, columns))?;
     let mut body = Vec::new();
     let mut count = Ok(0);
-    for Entry { row, column, value } in entries {
+    for MatrixEntry { row, column, value } in entries {
         if row >= rows || column >= columns {
             count = Err(format!("entry ({row}, {column}) is outside a {rows} x {columns} matrix"));
             break;
@@ -61,7 +61,7 @@ pub fn write_matrix_market<T: Number>(
     }
     let count = match first_failure(group, count)? {
         Ok(count) => group.all_reduce(count, |a, b| a + b)?,
-        Err(cause) => return Err(Error::misuse(about(path.as_ref(), cause))),
+        Err(cause) => return Err(Error::misuse(about(path.as_ref(), cause)).on_every_member()),
     };
     let mut header = Vec::new();
     if group.rank() == 0 {

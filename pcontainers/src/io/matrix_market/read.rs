@@ -5,7 +5,7 @@ use std::path::Path;
 use armi::{Group, Result};
 
 use super::header::Head;
-use super::{Entry, Field, Layout, MatrixHeader, MatrixPart, Symmetry};
+use super::{MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry};
 use crate::io::cursor::Cursor;
 use crate::io::fields::{self, number};
 use crate::io::input::Input;
@@ -13,14 +13,14 @@ use crate::io::number::{Digits, Number};
 use crate::io::outcome::{Fault, quoted};
 use crate::io::records::{self, Parser};
 
-/// Reads the entries of a Matrix Market file. Collective: it waits.
+/// Reads the entries of a Matrix Market file. Collective; waits.
 ///
 /// The mirror images that a symmetric or skew file leaves out are added, after each location's stored
 /// entries; the diagonal comes once. An array gives its zeros too. Entries that repeat a place are
 /// all kept, and stand for their sum. Fewer or more entries than the header says are an error.
 ///
 /// ```
-/// use pcontainers::io::{Entry, read_matrix_market};
+/// use pcontainers::io::{MatrixEntry, read_matrix_market};
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("a.mtx");
@@ -28,7 +28,7 @@ use crate::io::records::{self, Parser};
 /// let parts = armi::Runtime::threads(2).run(|world| read_matrix_market::<f64>(world, &path))?;
 /// let entries: Vec<_> = parts.into_iter().flat_map(|part| part.entries).collect();
 /// assert_eq!(entries.len(), 3);
-/// assert!(entries.contains(&Entry { row: 0, column: 1, value: 0.5 }));
+/// assert!(entries.contains(&MatrixEntry { row: 0, column: 1, value: 0.5 }));
 /// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
@@ -38,16 +38,16 @@ pub fn read_matrix_market<T: Number>(
 ) -> Result<MatrixPart<T>> {
     let mut part = read_matrix_market_stored::<T>(group, path)?;
     let MatrixPart { header, entries } = &mut part;
-    if header.symmetry != Symmetry::General {
+    if header.symmetry != MatrixSymmetry::General {
         entries.reserve_exact(entries.len());
         for index in 0..entries.len() {
-            let Entry { row, column, ref value } = entries[index];
+            let MatrixEntry { row, column, ref value } = entries[index];
             if row != column {
                 let value = match header.symmetry {
-                    Symmetry::Skew => value.negated().expect("the parser has tried"),
+                    MatrixSymmetry::Skew => value.negated().expect("the parser has tried"),
                     _ => value.clone(),
                 };
-                entries.push(Entry { row: column, column: row, value });
+                entries.push(MatrixEntry { row: column, column: row, value });
             }
         }
     }
@@ -55,7 +55,7 @@ pub fn read_matrix_market<T: Number>(
 }
 
 /// Like [`read_matrix_market`], but gives only the entries that the file stores, with no mirror
-/// images. Collective: it waits.
+/// images. Collective; waits.
 #[track_caller]
 pub fn read_matrix_market_stored<T: Number>(
     group: &Group,
@@ -73,7 +73,7 @@ pub fn read_matrix_market_stored<T: Number>(
         let cause = format!("the header says {} entries, but the file has {found}", header.stored);
         return input.settle(group, Err(Fault::at(size_line, cause)));
     }
-    if header.layout == Layout::Array {
+    if header.format == MatrixFormat::Array {
         let before = group.exclusive_scan(entries.len(), |a, b| a + b)?.unwrap_or(0);
         place(&header, before, &mut entries);
     }
@@ -81,11 +81,11 @@ pub fn read_matrix_market_stored<T: Number>(
 }
 
 /// Gives the values of an array their rows and columns, when `before` values precede them.
-fn place<T>(header: &MatrixHeader, before: usize, entries: &mut [Entry<T>]) {
+fn place<T>(header: &MatrixHeader, before: usize, entries: &mut [MatrixEntry<T>]) {
     let top = |column| match header.symmetry {
-        Symmetry::General => 0,
-        Symmetry::Symmetric => column,
-        Symmetry::Skew => column + 1,
+        MatrixSymmetry::General => 0,
+        MatrixSymmetry::Symmetric => column,
+        MatrixSymmetry::Skew => column + 1,
     };
     let (mut row, mut column) = (top(0) + before, 0);
     for entry in entries {
@@ -101,16 +101,17 @@ fn place<T>(header: &MatrixHeader, before: usize, entries: &mut [Entry<T>]) {
 struct Entries<T> {
     header: MatrixHeader,
     one: T,
-    entries: Vec<Entry<T>>,
+    entries: Vec<MatrixEntry<T>>,
 }
 
 impl<T: Number> Entries<T> {
     /// What is wrong with an entry of a skew matrix.
-    fn skew_fault(&self, entry: &Entry<T>) -> Option<&'static str> {
+    fn skew_fault(&self, entry: &MatrixEntry<T>) -> Option<&'static str> {
         if entry.value.negated().is_none() {
             return Some("the matrix is skew, and the type that is read cannot hold the opposite");
         }
-        let on_diagonal = self.header.layout == Layout::Coordinate && entry.row == entry.column;
+        let on_diagonal =
+            self.header.format == MatrixFormat::Coordinate && entry.row == entry.column;
         let is_zero = || {
             let mut text = Vec::new();
             entry.value.write(&mut text);
@@ -122,7 +123,7 @@ impl<T: Number> Entries<T> {
     fn value(&self, field: &str) -> Result<T, String> {
         let value = number("value", field)?;
         let is_whole = || Digits::parse(field).is_some_and(|digits| digits.is_whole());
-        if self.header.field == Field::Integer && !is_whole() {
+        if self.header.field == MatrixField::Integer && !is_whole() {
             return Err(format!("the value {} is no integer, as the banner says", quoted(field)));
         }
         Ok(value)
@@ -140,27 +141,27 @@ impl<T: Number> Entries<T> {
 impl<T: Number> Parser for Entries<T> {
     #[inline(always)]
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
-        let MatrixHeader { rows, columns, layout, field, symmetry, .. } = self.header;
+        let MatrixHeader { rows, columns, format, field, symmetry, .. } = self.header;
         let (mut row, mut column) = (0, 0);
-        if layout == Layout::Coordinate {
+        if format == MatrixFormat::Coordinate {
             row = cursor.number::<usize>()?.checked_sub(1).filter(|&row| row < rows)?;
             column = cursor.next_number::<usize>()?.checked_sub(1).filter(|&at| at < columns)?;
         }
         let before = cursor.rest;
-        let value = match (layout, field) {
-            (Layout::Array, _) => cursor.number()?,
-            (_, Field::Pattern) => self.one.clone(),
+        let value = match (format, field) {
+            (MatrixFormat::Array, _) => cursor.number()?,
+            (_, MatrixField::Pattern) => self.one.clone(),
             _ => cursor.next_number()?,
         };
-        if field == Field::Integer && !T::IS_INTEGER {
+        if field == MatrixField::Integer && !T::IS_INTEGER {
             let text = &before[..before.len() - cursor.rest.len()];
             if text.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E')) {
                 return None;
             }
         }
         cursor.end()?;
-        let entry = Entry { row, column, value };
-        if symmetry == Symmetry::Skew && self.skew_fault(&entry).is_some() {
+        let entry = MatrixEntry { row, column, value };
+        if symmetry == MatrixSymmetry::Skew && self.skew_fault(&entry).is_some() {
             return None;
         }
         self.entries.push(entry);
@@ -174,15 +175,15 @@ impl<T: Number> Parser for Entries<T> {
             let form = ["one value", "\"row column\"", "\"row column value\""][header.fields() - 1];
             return Err(format!("expected {form}, found {}", quoted(line)));
         }
-        let mut entry = Entry { row: 0, column: 0, value: self.one.clone() };
-        if header.layout == Layout::Coordinate {
+        let mut entry = MatrixEntry { row: 0, column: 0, value: self.one.clone() };
+        if header.format == MatrixFormat::Coordinate {
             entry.row = Self::index("row", fields[0], header.rows)?;
             entry.column = Self::index("column", fields[1], header.columns)?;
         }
-        if header.field != Field::Pattern {
+        if header.field != MatrixField::Pattern {
             entry.value = self.value(fields[fields.len() - 1])?;
         }
-        if header.symmetry == Symmetry::Skew
+        if header.symmetry == MatrixSymmetry::Skew
             && let Some(cause) = self.skew_fault(&entry)
         {
             return Err(cause.to_owned());

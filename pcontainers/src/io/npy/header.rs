@@ -12,6 +12,8 @@ use crate::io::outcome::{Fault, quoted};
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// That of an array of numbers needs less than 2 KiB, but may be padded.
 const LONGEST: usize = 1 << 20;
+/// NumPy's own limit.
+pub(super) const MOST_AXES: usize = 64;
 const ALIGNMENT: usize = 64;
 
 /// What a `.npy` file says of its array.
@@ -78,6 +80,12 @@ impl Head {
             _ => return Err(lacks("fortran_order")),
         };
         let shape = value_of("shape", text).and_then(parse_shape).ok_or_else(|| lacks("shape"))?;
+        if shape.len() > MOST_AXES {
+            return Err(format!(
+                "the array has {} axes, and the limit is {MOST_AXES}",
+                shape.len()
+            ));
+        }
         let bytes = |len: usize| len as u128 * element.size() as u128;
         let len = elements(&shape).filter(|&len| bytes(len) == data_len.into()).ok_or_else(|| {
             format!(

@@ -13,14 +13,12 @@ use super::outcome::Fault;
 use super::output::write_bytes;
 use super::reader::read_exact;
 use crate::{Distribution, PVector};
-use header::{Head, elements};
+use header::{Head, MOST_AXES, elements};
 
 pub use element::{NpyElement, NpyType};
 pub use header::NpyHeader;
 
 const ELEMENTS_A_READ: usize = 16 << 10;
-/// NumPy's own limit.
-const MOST_AXES: usize = 64;
 
 /// An array from a `.npy` file.
 #[derive(Debug)]
@@ -32,15 +30,15 @@ pub struct NpyArray<T: NpyElement> {
     pub values: PVector<T>,
 }
 
-/// Reads only the type and the shape of a `.npy` file. Collective: it waits.
+/// Reads only the type and the shape of a `.npy` file. Collective; waits.
 #[track_caller]
 pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeader> {
     let input = Input::open(group, path.as_ref())?;
     Ok(input.settle(group, Head::read(&input))?.header)
 }
 
-/// Reads a `.npy` file of version 1, 2 or 3, in either byte order, in C or Fortran order. Collective:
-/// it waits.
+/// Reads a `.npy` file of version 1, 2 or 3, in either byte order, in C or Fortran order. Collective;
+/// waits.
 ///
 /// Elements of another type than `T` are converted, and one that this would change is an error.
 ///
@@ -50,7 +48,7 @@ pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeade
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("a.npy");
 /// armi::Runtime::threads(2).run(|world| {
-///     io::write_npy_shaped(&PVector::from_fn(world, 6, |i| i as i32)?, &[2, 3], &path)?;
+///     io::write_npy_shaped(&PVector::from_fn(world, 6, |i| i as i32)?, &path, &[2, 3])?;
 ///     let array = io::read_npy::<f64>(world, &path)?;
 ///     assert_eq!((array.shape, array.values.get(5)?), (vec![2, 3], 5.0));
 ///     Ok(())
@@ -115,20 +113,20 @@ fn read_elements<T: NpyElement>(
     Ok(values)
 }
 
-/// Writes a vector as a `.npy` file with one axis, as [`write_bytes`] does. Collective: it fences
+/// Writes a vector as a `.npy` file with one axis, as [`write_bytes`] does. Collective; fences
 /// the vector and waits.
 #[track_caller]
 pub fn write_npy<T: NpyElement>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
-    write_npy_shaped(vector, &[vector.len()], path)
+    write_npy_shaped(vector, path, &[vector.len()])
 }
 
-/// Like [`write_npy`], for a vector that holds an array of this shape in C order. Collective: it
+/// Like [`write_npy`], for a vector that holds an array of this shape in C order. Collective;
 /// fences the vector and waits.
 #[track_caller]
 pub fn write_npy_shaped<T: NpyElement>(
     vector: &PVector<T>,
-    shape: &[usize],
     path: impl AsRef<Path>,
+    shape: &[usize],
 ) -> Result<()> {
     let group = vector.group();
     group.agree("the array's shape", shape.to_vec())?;

@@ -42,7 +42,7 @@ mod sealed {
     }
 }
 
-/// Reads a file with one number on each line. Collective: it waits.
+/// Reads a file with one number on each line. Collective; waits.
 ///
 /// A byte order mark, CRLF, padding, blank lines and comment lines (`#` or `%`) make no difference.
 /// Any other line that is no number is an error, and so is a heading: in a single column, nothing
@@ -55,7 +55,7 @@ pub fn read_numbers<T: Number>(group: &Group, path: impl AsRef<Path>) -> Result<
     PVector::from_local(group, list.0)
 }
 
-/// Writes a vector as one number a line, at full precision, as [`write_bytes`] does. Collective: it
+/// Writes a vector as one number a line, at full precision, as [`write_bytes`] does. Collective;
 /// fences the vector and waits.
 #[track_caller]
 pub fn write_numbers<T: Number>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {

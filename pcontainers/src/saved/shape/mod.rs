@@ -48,9 +48,10 @@ impl Walk<'_> {
             let shown = self.ancestors[at..].iter().filter(|above| above.node != Node::Newtype);
             return format!("^{}", shown.count());
         }
-        self.ancestors.push(found);
+        self.ancestors.push(found.clone());
         let text = match found.node {
             Node::Leaf(name) => name.to_owned(),
+            Node::Plain(text) => text,
             Node::Newtype => self.part(0),
             Node::Option => format!("{}?", self.part(0)),
             Node::Sequence => format!("[{}]", self.part(0)),

@@ -14,9 +14,11 @@ const MOST_DEPTH: usize = 16;
 
 type Name = &'static str;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Node {
     Leaf(Name),
+    /// An [`armi::Plain`], as it describes itself.
+    Plain(String),
     Newtype,
     Option,
     Sequence,
@@ -26,7 +28,7 @@ pub(super) enum Node {
     Enum(&'static [Name]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Found {
     pub node: Node,
     /// Only to recognise a type inside itself. A variant's fields have none.
@@ -146,13 +148,21 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         deserialize_f64 "f64" visit_f64(1.0);
         deserialize_str "string" visit_borrowed_str("1");
         deserialize_string "string" visit_borrowed_str("1");
-        deserialize_bytes "bytes" visit_borrowed_bytes(&[]);
+
         deserialize_byte_buf "bytes" visit_borrowed_bytes(&[]);
         deserialize_unit "()" visit_unit();
         deserialize_any "any" visit_unit();
     }
 
     serde::forward_to_deserialize_any!(identifier ignored_any);
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        let expected = (&visitor as &dyn de::Expected).to_string();
+        if expected.starts_with("plain ") && expected != "plain u8" {
+            self.reach(Node::Plain(expected), None)?;
+        }
+        self.deserialize_byte_buf(visitor)
+    }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(self, _: Name, v: V) -> Result<V::Value, Stop> {
         self.deserialize_unit(v)

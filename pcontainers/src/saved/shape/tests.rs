@@ -3,7 +3,9 @@
 #![expect(dead_code, reason = "the types are only described")]
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, Wrapping};
+
+use armi::Plain;
 
 use serde::{Deserialize, Deserializer};
 
@@ -73,4 +75,12 @@ fn a_type_that_refuses_made_up_values_hides_only_the_rest_of_a_tuple() {
     }
     assert_eq!(shape_of::<Sale>(), "{day: string, cents: u64}");
     assert_eq!(shape_of::<(Date, u64)>(), "(string, _)");
+}
+
+#[test]
+fn plain_data_shows_its_numbers_or_else_its_size() {
+    assert_eq!(shape_of::<Plain<u8>>(), "bytes");
+    assert_eq!(shape_of::<(Plain<f64>, Plain<usize>)>(), "(plain f64, plain u64)");
+    assert_eq!(shape_of::<Plain<[i32; 3]>>(), "plain [i32; 3]");
+    assert_eq!(shape_of::<Plain<Wrapping<u16>>>(), "plain items of 2 bytes");
 }

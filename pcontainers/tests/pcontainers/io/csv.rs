@@ -51,6 +51,18 @@ fn records_need_not_be_structs(world: &Group, dir: &Path) -> Result<()> {
     assert_eq!(read::<Vec<String>>(world, Csv::new().header(true), &path)?, [["1", "2"]]);
     let map = BTreeMap::from([("x".to_owned(), 1u8), ("y".to_owned(), 2)]);
     assert_eq!(read::<BTreeMap<String, u8>>(world, Csv::new(), &path)?, [map]);
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Size {
+        Small,
+        Large,
+    }
+    type Mixed = (Size, [bool; 2], char, Option<f32>, String, Vec<i128>);
+    let path = file(world, dir, "a", "Large;TRUE;false;é;;1,5;-2,0;1e30\n")?;
+    let mixed = (Size::Large, [true, false], 'é', None, "1,5".into(), vec![-2, 10_i128.pow(30)]);
+    assert_eq!(read::<Mixed>(world, Csv::new(), &path)?, [mixed]);
+    let path = file(world, dir, "a", "1,Small\n2,Huge\n")?;
+    let refused = read::<(u8, Size)>(world, Csv::new(), &path);
+    assert_refused(refused, &path, Some(2), "column 2: \"Huge\" is none of Small, Large");
     for text in ["", "item,unit_price,count"] {
         assert_eq!(read::<Sale>(world, Csv::new(), &file(world, dir, "a", text)?)?, []);
     }
@@ -58,7 +70,8 @@ fn records_need_not_be_structs(world: &Group, dir: &Path) -> Result<()> {
 }
 
 fn the_first_bad_record_is_named(world: &Group, dir: &Path) -> Result<()> {
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"b,1e999,1", "\"1e999\" is too large for f64"),
         (b"b,n/a,1", "column 2 (unit_price): \"n/a\" is not a number"),
         (b"b,1,256", "column 3 (count): \"256\" is out of its type's range"),
         (b"b,1", "has 2 fields, but the first has 3"),

@@ -6,7 +6,7 @@ use pcontainers::io::{self, GraphPart};
 use super::{as_people_save, assert_refused, file, joined};
 
 fn edges(world: &Group, part: &GraphPart) -> Result<Vec<(u64, u64, f64)>> {
-    joined(world, part.edges.iter().map(|edge| (edge.source, edge.target, edge.weight)))
+    joined(world, part.edges.iter().map(|edge| (edge.source, edge.target, edge.data)))
 }
 
 fn any_way_of_saving_gives_the_same_edges(world: &Group, dir: &Path) -> Result<()> {

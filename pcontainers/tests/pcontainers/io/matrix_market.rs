@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use armi::{Group, Result};
-use pcontainers::io::{self, Decimal, Entry, Field};
+use pcontainers::io::{self, Decimal, MatrixEntry, MatrixField};
 
 use super::{as_people_save, assert_refused, file, joined};
 
@@ -9,7 +9,7 @@ use super::{as_people_save, assert_refused, file, joined};
 fn dense(world: &Group, path: &Path) -> Result<Vec<Vec<f64>>> {
     let part = io::read_matrix_market::<f64>(world, path)?;
     let mut rows = vec![vec![0.0; part.header.columns]; part.header.rows];
-    for Entry { row, column, value } in joined(world, part.entries)? {
+    for MatrixEntry { row, column, value } in joined(world, part.entries)? {
         rows[row][column] += value;
     }
     Ok(rows)
@@ -52,7 +52,8 @@ fn any_way_of_saving_gives_the_same_entries(world: &Group, dir: &Path) -> Result
     texts.extend(["\t", ",", ";"].map(|separator| clean.replace(' ', separator)));
     for text in texts {
         let part = io::read_matrix_market_stored(world, file(world, dir, "a", &text)?)?;
-        let expected = [(0, 1.5), (1, -2.0)].map(|(row, value)| Entry { row, column: 0, value });
+        let expected =
+            [(0, 1.5), (1, -2.0)].map(|(row, value)| MatrixEntry { row, column: 0, value });
         assert_eq!(joined(world, part.entries)?, expected, "{text:?}");
     }
     Ok(())
@@ -86,10 +87,10 @@ fn a_bad_file_is_refused_at_its_line(world: &Group, dir: &Path) -> Result<()> {
 
 fn integers_stay_exact(world: &Group, dir: &Path) -> Result<()> {
     let path = dir.join("a");
-    let entry = |rank: usize| Entry { row: rank, column: 1, value: i64::MAX - rank as i64 };
+    let entry = |rank: usize| MatrixEntry { row: rank, column: 1, value: i64::MAX - rank as i64 };
     io::write_matrix_market(world, &path, (8, 2), [entry(world.rank())])?;
     let part = io::read_matrix_market::<i64>(world, &path)?;
-    assert_eq!(part.header.field, Field::Integer);
+    assert_eq!(part.header.field, MatrixField::Integer);
     assert_eq!(joined(world, part.entries)?, (0..world.size()).map(entry).collect::<Vec<_>>());
     let outside = io::write_matrix_market(world, &path, (8, 1), [entry(0)]);
     assert_refused(outside, &path, None, "entry (0, 1) is outside a 8 x 1 matrix");

@@ -49,6 +49,7 @@ fn every_version_and_order_gives_the_same_array(world: &Group, dir: &Path) -> Re
 }
 
 fn a_bad_file_is_refused(world: &Group, dir: &Path) -> Result<()> {
+    let many_axes = format!("({})", "1,".repeat(65));
     let with = |descr, shape, data: &[u8]| npy(1, descr, "False", shape, data);
     let cases = [
         (b"1\n2\n".to_vec(), "no .npy file"),
@@ -59,6 +60,7 @@ fn a_bad_file_is_refused(world: &Group, dir: &Path) -> Result<()> {
         (with("'<f8'", "(2,)", &[0; 17]), "but 17 bytes follow"),
         (with("'<f8'", "(4294967296, 4294967296)", &[]), "but 0 bytes follow"),
         (with("'<f8'", "(-1,)", &[]), "no valid 'shape'"),
+        (with("'<f8'", &many_axes, &[0; 8]), "65 axes, and the limit is 64"),
         (with("'|O'", "(0,)", &[]), "type \"|O\" cannot be read"),
         (with("[('x', '<f8')]", "(0,)", &[]), "an array of records"),
         (
@@ -77,13 +79,13 @@ fn another_reader_accepts_what_is_written(world: &Group, dir: &Path) -> Result<(
     let path = dir.join("a.npy");
     let vector =
         PVector::from_distribution(world, Distribution::cyclic(6, world.size()), |i| i as f32)?;
-    io::write_npy_shaped(&vector, &[3, 2], &path)?;
+    io::write_npy_shaped(&vector, &path, &[3, 2])?;
     let bytes = std::fs::read(&path)?;
     let array = npyz::NpyFile::new(&bytes[..])?;
     assert_eq!((array.shape(), bytes.len()), (&[3, 2][..], 128 + 24));
     assert_eq!(array.into_vec::<f32>()?, [0., 1., 2., 3., 4., 5.]);
 
-    let message = io::write_npy_shaped(&vector, &[4, 2], &path).unwrap_err().to_string();
+    let message = io::write_npy_shaped(&vector, &path, &[4, 2]).unwrap_err().to_string();
     assert!(
         message.contains("6 elements do not make the shape [4, 2]") && message.contains(file!())
     );

@@ -71,3 +71,13 @@ fn decimals_are_ordered_by_their_exact_values() {
         assert!(bad.parse::<Decimal>().is_err(), "{bad}");
     }
 }
+
+#[test]
+fn an_error_that_ends_the_run_names_no_rank() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("a");
+    std::fs::write(&path, "1\nx\n")?;
+    let read = |world: &Group| io::read_numbers::<u8>(world, &path).map(drop);
+    assert_refused(armi::Runtime::threads(3).run(read), &path, Some(2), "not a number");
+    Ok(())
+}

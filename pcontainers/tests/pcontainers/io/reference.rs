@@ -51,7 +51,7 @@ fn graphalytics(world: &Group) -> Result<()> {
     let Some(data) = testkit::reference_data() else { return Ok(()) };
     let data = data.join("graphalytics");
     let rows = |part: io::GraphPart| -> Result<_> {
-        let edges = part.edges.iter().map(|e| vec![e.source as f64, e.target as f64, e.weight]);
+        let edges = part.edges.iter().map(|e| vec![e.source as f64, e.target as f64, e.data]);
         Ok((joined(world, part.vertices.iter().map(|&id| id as f64))?, joined(world, edges)?))
     };
     for prefix in [

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use armi::{Group, Result, Runtime};
+use armi::{Group, Plain, Result, Runtime};
 use pcontainers::{PBag, PMap, PVector};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -37,6 +37,9 @@ fn the_wrong_file_is_named_as_such(world: &Group, dir: &Path) -> Result<()> {
     assert_mentions(&PMap::<u32, u32>::load(world, &path).unwrap_err(), &["PVector, not a PMap"]);
     assert_mentions(&PBag::<u8>::load(world, dir.join("absent")).unwrap_err(), &["absent"]);
     assert_mentions(&PBag::<u8>::load(world, dir).unwrap_err(), &["folder"]);
+    PBag::from_local(world, vec![Plain(vec![0.5_f64])]).save(&path)?;
+    let retyped = PBag::<Plain<u64>>::load(world, &path).unwrap_err();
+    assert_mentions(&retyped, &["`plain f64`", "`plain u64`"]);
     let text = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     assert_mentions(&PBag::<u8>::load(world, text).unwrap_err(), &["not a saved container"]);
     let nowhere = PBag::<u8>::new(world).save(dir.join("absent/bag")).unwrap_err();
