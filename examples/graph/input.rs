@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use armi::{Error, Group, Result};
-use armi_examples::random;
+use armi_examples::{check_memory, random};
 use clap::ValueEnum;
 use palgorithms::graph::Rmat;
 use pcontainers::graph::Direction;
@@ -12,6 +12,8 @@ use pcontainers::io::{self, GraphPart, MatrixFormat, MatrixPart, MatrixSymmetry}
 use crate::Graph;
 
 const SEED: u64 = 1;
+/// A record, and an arc with its weight.
+const LEAST_BYTES_PER_EDGE: u64 = 36;
 /// Each row of a matrix is a vertex, so a small file could otherwise ask for any amount of memory.
 const MOST_ROWS_WITHOUT_ENTRIES: usize = 1 << 24;
 
@@ -32,6 +34,8 @@ fn empty(world: &Group, undirected: bool) -> Graph {
 
 pub fn generate(world: &Group, scale: u32, undirected: bool) -> Result<Graph> {
     let (graph, rmat) = (empty(world, undirected), Rmat::new(scale, SEED)?);
+    let bytes = rmat.edge_count() as u64 * LEAST_BYTES_PER_EDGE;
+    check_memory(world, &format!("a graph of scale {scale}"), bytes)?;
     rmat.local_vertices(world).for_each(|id| graph.ensure_vertex(id));
     let weight = |source, target| (1 + random(source, target) % 1000) as f64 / 1000.0;
     graph.extend_edges(

@@ -72,9 +72,7 @@ fn main() -> Result<()> {
 
 fn run(world: &Group, options: &Options) -> Result<()> {
     let output = options.output.as_deref();
-    if let Some(path) = output {
-        io::check_writable(world, path)?;
-    }
+    output.map_or(Ok(()), |path| io::check_writable(world, path))?;
     let progress = Progress::new(world);
     progress.stage("building the graph");
     let graph = match &options.input {

@@ -4,11 +4,13 @@
 
 pub mod laplace;
 mod losses;
+mod memory;
 mod progress;
 mod random;
 pub mod transport;
 
 pub use losses::{Kill, report_losses};
+pub use memory::check_memory;
 pub use progress::Progress;
 pub use random::random;
 
@@ -19,6 +21,19 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/model.md")]
     struct Model;
+    #[doc = include_str!("../../docs/getting-started.md")]
+    struct GettingStarted;
+    #[doc = include_str!("../../docs/containers.md")]
+    struct Containers;
+    #[doc = include_str!("../../docs/algorithms.md")]
+    struct Algorithms;
+    #[doc = include_str!("../../docs/graphs.md")]
+    struct Graphs;
+    #[doc = include_str!("../../docs/prange.md")]
+    struct Dependences;
+    #[cfg(feature = "mpi")]
+    #[doc = include_str!("../../docs/coming-from.md")]
+    struct ComingFrom;
     #[doc = include_str!("../../docs/resilience.md")]
     struct Resilience;
     #[doc = include_str!("../../docs/testing.md")]

@@ -25,7 +25,7 @@
 mod combine;
 pub mod graph;
 pub mod linalg;
-mod prange;
+pub mod prange;
 mod random;
 pub mod resilient;
 mod sort;
@@ -33,10 +33,7 @@ mod sort_lines;
 mod standard;
 mod workers;
 
-pub use prange::{
-    ByPriority, PRange, PRangeBuilder, Ready, Region, RoundRobin, Scheduler, Subrange, Task,
-    p_for_all,
-};
+pub use prange::{PRange, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use sort_lines::sort_lines;
 pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
@@ -45,7 +42,3 @@ pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, V
 pub mod prelude {
     pub use crate::{Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/algorithms.md")]
-struct AlgorithmsPage;

@@ -5,6 +5,7 @@ use std::fmt;
 use armi::{Group, Guard, GuardMut, Handle, Object, Result, Wire};
 use serde::{Deserialize, Serialize};
 
+use crate::census;
 use crate::distribution::Distribution;
 use crate::parcel::{Parcel, parcel_len, parcels};
 
@@ -111,9 +112,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; fences this bag.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
-        self.fence()?;
-        let here = self.local().len();
-        self.group().all_reduce(here, |a, b| a + b)
+        census::total(&self.object, Vec::len)
     }
 
     /// Removes the items for which `keep` is false. Each location calls it on its own.

@@ -6,6 +6,7 @@
 //! | [`PMap`], [`PSet`] | entries or keys, placed by their hash or by a partitioner |
 //! | [`PBag`] | unordered items, where they were added |
 //! | [`PUnionFind`] | disjoint sets |
+//! | [`PGraph`] | vertices and edges with data, placed by their hash |
 //! | [`PMatrix`] | a dense or sparse matrix, in blocks on a grid of locations |
 //!
 //! Constructors are collective and never fence. Operations on elements are one-sided, and coarsened
@@ -18,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 mod bag;
+mod census;
 mod directory;
 mod distribution;
 pub mod graph;
@@ -34,6 +36,9 @@ mod union_find;
 mod vector;
 
 pub use bag::{BagHandle, PBag};
+// Only for palgorithms.
+#[doc(hidden)]
+pub use census::greatest;
 pub use distribution::{Distribution, Place};
 pub use graph::{GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};

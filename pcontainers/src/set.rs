@@ -10,7 +10,7 @@ use armi::{Group, Guard, Reply, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::hash::FixedState;
-use crate::map::{MapHandle, PMap};
+use crate::map::{MapHandle, PMap, owned_key};
 
 /// A hash set whose keys are spread over a group, by their hash or by a partitioner.
 ///
@@ -106,7 +106,12 @@ macro_rules! one_sided_operations {
         ///
         /// One-sided; does not wait.
         #[track_caller]
-        pub fn fetch_remove(&self, key: K) -> Reply<bool> {
+        pub fn fetch_remove<Q>(&self, key: &Q) -> Reply<bool>
+        where
+            K: Borrow<Q>,
+            Q: Serialize + Hash + Eq + ?Sized,
+        {
+            let key = owned_key(key).unwrap_or_else(|error| armi::fail(error));
             let remove = |entry: Entry<'_, K, ()>, ()| match entry {
                 Entry::Occupied(entry) => {
                     entry.remove();

@@ -142,10 +142,8 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; fences these sets.
     #[track_caller]
     pub fn count_sets(&self) -> Result<usize> {
-        self.fence()?;
-        let roots =
-            self.parents.local().iter().filter(|(element, parent)| element == parent).count();
-        self.group().all_reduce(roots, |a, b| a + b)
+        self.parents
+            .count_entries(|forest| forest.iter().filter(|(key, parent)| key == parent).count())
     }
 
     /// This location's elements, each with its representative, in no particular order. It also

@@ -151,7 +151,7 @@ pub(super) fn vacuum(cells: &Cells, axis: usize) -> Face {
 }
 
 fn places(cells: &Cells) -> impl Iterator<Item = [usize; 3]> + use<> {
-    palgorithms::Region::from(cells.clone()).indices()
+    palgorithms::prange::Region::from(cells.clone()).indices()
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The sweep in all eight octants at once, as one `PRange` over octant, x, y and z.
 
 use armi::{Group, Plain, Result};
-use palgorithms::{PRange, Region, Subrange, Task};
+use palgorithms::prange::{PRange, Region, Subrange, Turn};
 
 use super::block::{Block, Cells, Face, vacuum};
 use super::quadrature::{OCTANTS, PerAngle, points_back};
@@ -31,12 +31,12 @@ impl ParallelSweep {
     /// One sweep. Collective; waits.
     pub fn sweep(&mut self) -> Result<()> {
         self.block.scatter();
-        self.range.for_each(|task: &mut Task<4, Plain<PerAngle>>| {
-            let subrange = task.subrange();
+        self.range.for_each(|turn: &mut Turn<4, Plain<PerAngle>>| {
+            let subrange = turn.subrange();
             let cells = cells(subrange);
             let mut entering = |axis| -> Result<Face> {
                 match upstream(subrange, axis) {
-                    Some(neighbor) => Ok(task.input(neighbor)?.0),
+                    Some(neighbor) => Ok(turn.input(neighbor)?.0),
                     None => Ok(vacuum(&cells, axis)),
                 }
             };
@@ -44,7 +44,7 @@ impl ParallelSweep {
             self.block.sweep(octant(subrange), &cells, &mut faces);
             for (axis, face) in faces.into_iter().enumerate() {
                 if let Some(neighbor) = downstream(subrange, axis) {
-                    task.send(neighbor, Plain(face))?;
+                    turn.send(neighbor, Plain(face))?;
                 }
             }
             Ok(())

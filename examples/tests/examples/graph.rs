@@ -81,6 +81,7 @@ fn bad_input_is_named() {
         (on_text("g", "", "bfs"), "no vertex"),
         (on_text("g.mtx", &matrix("2 3"), "bfs"), "2 x 3"),
         (on_text("g.mtx", &matrix("4000000000 4000000000"), "bfs"), "without an edge"),
+        (testkit::example!("graph").args(["--scale", "40"]).run(), "scale 40 needs at least 576"),
     ];
     for (out, cause) in faults {
         assert_eq!((out.code, out.stdout.as_str()), (Some(1), ""), "{cause}");

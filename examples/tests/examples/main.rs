@@ -4,6 +4,7 @@ mod determinant;
 mod graph;
 mod grids;
 mod monitor;
+mod particles;
 mod resilient;
 mod sample_sort;
 mod word_count;

@@ -12,7 +12,7 @@ use armi::{Error, Object, Result, Wire};
 
 use super::PRange;
 use super::scheduler::{Ready, Scheduler};
-use super::task::Task;
+use super::turn::Turn;
 
 /// How often a location that expects no more signals serves other calls.
 const SUBRANGES_PER_POLL: usize = 64;
@@ -33,7 +33,7 @@ type Inbox<V> = Vec<(u32, Option<V>)>;
 /// others.
 ///
 /// ```
-/// use palgorithms::{ByPriority, PRange, Subrange, Task, p_for_all};
+/// use palgorithms::prange::{ByPriority, PRange, Subrange, Turn, p_for_all};
 ///
 /// armi::Runtime::threads(2).run(|world| {
 ///     // Counts the paths that go right and down across a grid.
@@ -41,12 +41,12 @@ type Inbox<V> = Vec<(u32, Option<V>)>;
 ///         .grain([1, 1])
 ///         .depends_on(|cell| [cell.before(0), cell.before(1)].into_iter().flatten())
 ///         .build()?;
-///     let count_paths = |task: &mut Task<2, u64>| {
-///         let paths = task.inputs().map(|(_, paths)| paths).sum::<u64>().max(1);
-///         if task.subrange().start() == [7, 7] {
+///     let count_paths = |turn: &mut Turn<2, u64>| {
+///         let paths = turn.inputs().map(|(_, paths)| paths).sum::<u64>().max(1);
+///         if turn.subrange().start() == [7, 7] {
 ///             assert_eq!(paths, 3432);
 ///         }
-///         task.send_to_all(paths);
+///         turn.send_to_all(paths);
 ///         Ok(())
 ///     };
 ///     // Lowest rows first, since the next location waits for those.
@@ -57,7 +57,7 @@ type Inbox<V> = Vec<(u32, Option<V>)>;
 #[track_caller]
 pub fn p_for_all<const N: usize, V: Wire>(
     range: &PRange<N>,
-    mut work: impl FnMut(&mut Task<'_, N, V>) -> Result<()>,
+    mut work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     scheduler: impl Scheduler<N>,
 ) -> Result<()> {
     let mut run = Run::start(range, scheduler);
@@ -66,7 +66,7 @@ pub fn p_for_all<const N: usize, V: Wire>(
             run.serve()?;
         }
         let index = run.next()?;
-        work(&mut run.task(index))?;
+        work(&mut run.turn(index))?;
         run.finish(index);
     }
     run.inbox.into_inner().map(drop)
@@ -165,14 +165,14 @@ impl<'a, const N: usize, V: Wire, S: Scheduler<N>> Run<'a, N, V, S> {
         }
     }
 
-    fn task(&mut self, index: usize) -> Task<'_, N, V> {
+    fn turn(&mut self, index: usize) -> Turn<'_, N, V> {
         let dependences = &self.range.dependences;
         let outputs = dependences.outputs_of(index).len();
         if self.outputs.len() < outputs {
             self.outputs.resize_with(outputs, || None);
         }
         let inputs = &mut self.inputs[dependences.inputs_of(index)];
-        Task { range: self.range, index, inputs, outputs: &mut self.outputs[..outputs] }
+        Turn { range: self.range, index, inputs, outputs: &mut self.outputs[..outputs] }
     }
 
     fn finish(&mut self, index: usize) {

@@ -8,8 +8,8 @@ mod executor;
 mod grain;
 mod region;
 mod scheduler;
-mod task;
 mod tiling;
+mod turn;
 
 use armi::{Group, Result, Wire};
 
@@ -17,7 +17,7 @@ pub use builder::PRangeBuilder;
 pub use executor::p_for_all;
 pub use region::{Region, Subrange};
 pub use scheduler::{ByPriority, Ready, RoundRobin, Scheduler};
-pub use task::Task;
+pub use turn::Turn;
 
 use dependences::Dependences;
 use tiling::Tiling;
@@ -28,16 +28,16 @@ use tiling::Tiling;
 /// no work, so [`p_for_all`] can run it any number of times.
 ///
 /// ```
-/// use palgorithms::{PRange, Task};
+/// use palgorithms::prange::{PRange, Turn};
 ///
 /// armi::Runtime::threads(3).run(|world| {
 ///     // A running sum: each subrange needs the total of the one before it.
 ///     let range = PRange::builder(world, [1000]).depends_on(|subrange| subrange.before(0)).build()?;
-///     range.for_each(|task: &mut Task<1, usize>| {
-///         let before: usize = task.inputs().map(|(_, total)| total).sum();
-///         let own = task.subrange().along(0);
+///     range.for_each(|turn: &mut Turn<1, usize>| {
+///         let before: usize = turn.inputs().map(|(_, total)| total).sum();
+///         let own = turn.subrange().along(0);
 ///         assert_eq!(before, (0..own.start).sum::<usize>());
-///         task.send_to_all(before + own.sum::<usize>());
+///         turn.send_to_all(before + own.sum::<usize>());
 ///         Ok(())
 ///     })
 /// })?;
@@ -82,7 +82,7 @@ impl<const N: usize> PRange<N> {
         self.len() == 0
     }
 
-    /// This location's subranges in row-major order; [`Task::local_index`] is a position in this
+    /// This location's subranges in row-major order; [`Turn::local_index`] is a position in this
     /// slice. Local.
     pub fn local(&self) -> &[Subrange<N>] {
         &self.subranges
@@ -99,7 +99,7 @@ impl<const N: usize> PRange<N> {
     #[track_caller]
     pub fn for_each<V: Wire>(
         &self,
-        work: impl FnMut(&mut Task<'_, N, V>) -> Result<()>,
+        work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     ) -> Result<()> {
         p_for_all(self, work, RoundRobin::default())
     }

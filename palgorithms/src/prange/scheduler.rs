@@ -20,7 +20,7 @@ impl Ready {
 /// Orders the subranges that are ready on one location. Its methods are local.
 ///
 /// ```
-/// use palgorithms::{Ready, Scheduler, Subrange};
+/// use palgorithms::prange::{Ready, Scheduler, Subrange};
 ///
 /// /// Runs what became ready last, while its inputs are still in the cache.
 /// struct DepthFirst(Vec<Ready>);

@@ -9,6 +9,7 @@ use armi::{Group, Guard, Result, Wire};
 use pcontainers::{Distribution, FixedState, LocalSet, LocalSlice, PBag, PMap, PSet, PVector};
 
 use super::elements::{Elements, Sealed};
+use super::entries::Entries;
 
 /// Some of a vector's elements.
 pub enum Part<'a, T: Wire> {
@@ -153,7 +154,7 @@ impl<T: Wire> Sealed for PSet<T> {}
 
 impl<T: Wire + Hash + Eq> Elements for PSet<T> {
     type Collected<U: Wire> = PBag<U>;
-    type Iter<'a> = hash_map::Keys<'a, T, ()>;
+    type Iter<'a> = Entries<hash_map::Keys<'a, T, ()>, &'a T>;
     type View<'a> = LocalSet<'a, T>;
 
     elements_by_reference!();
@@ -164,7 +165,11 @@ impl<T: Wire + Hash + Eq> Elements for PSet<T> {
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
-        view.iter()
+        Entries::by_hash(view.iter(), |key| key)
+    }
+
+    fn iterate_in_any_order<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
+        Entries::AsStored(view.iter())
     }
 
     fn collect<U: Wire>(&self, items: Vec<U>) -> Result<PBag<U>> {
@@ -178,7 +183,7 @@ impl<K: Wire + Hash + Eq + Clone, V: Wire + Clone> Elements for PMap<K, V> {
     type Item = (K, V);
     type Ref<'a> = (&'a K, &'a V);
     type Collected<U: Wire> = PBag<U>;
-    type Iter<'a> = hash_map::Iter<'a, K, V>;
+    type Iter<'a> = Entries<hash_map::Iter<'a, K, V>, (&'a K, &'a V)>;
     type View<'a> = Guard<'a, HashMap<K, V, FixedState>>;
 
     fn view(&self) -> Result<Self::View<'_>> {
@@ -187,7 +192,11 @@ impl<K: Wire + Hash + Eq + Clone, V: Wire + Clone> Elements for PMap<K, V> {
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
-        view.iter()
+        Entries::by_hash(view.iter(), |(key, _)| key)
+    }
+
+    fn iterate_in_any_order<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
+        Entries::AsStored(view.iter())
     }
 
     fn members(&self) -> &Group {

@@ -13,8 +13,9 @@ pub(super) const CHUNK: usize = 1 << 12;
 /// A container that the standard algorithms run on: a [`PVector`](pcontainers::PVector),
 /// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet) or [`PMap`](pcontainers::PMap).
 ///
-/// A vector's elements are in the order of their indices, under any distribution. The others' are
-/// in no particular order.
+/// A vector's elements are in the order of their indices, under any distribution. A set's or a map's
+/// are in the order of their keys' hashes, on any number of locations unless it has a partitioner. A
+/// bag's are in the order of ranks, and then in that of its `local()`.
 pub trait Elements: Sealed + Sized + 'static {
     /// An element: `T`, or `(K, V)` for a map.
     type Item: Wire;
@@ -46,6 +47,12 @@ pub trait Elements: Sealed + Sized + 'static {
     #[doc(hidden)]
     fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a>;
 
+    /// As `iterate`, for work whose result no order changes.
+    #[doc(hidden)]
+    fn iterate_in_any_order<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
+        Self::iterate(view)
+    }
+
     #[doc(hidden)]
     fn as_slice<'a>(_view: &'a Self::View<'_>) -> Option<&'a [Self::Item]> {
         None
@@ -54,7 +61,7 @@ pub trait Elements: Sealed + Sized + 'static {
     /// Where the element at `offset` in `view` comes in the container's order. No two are equal.
     #[doc(hidden)]
     fn order_of(&self, offset: usize) -> usize {
-        offset * self.members().size() + self.members().rank()
+        usize::MAX / self.members().size() * self.members().rank() + offset
     }
 
     #[doc(hidden)]

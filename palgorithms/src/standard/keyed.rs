@@ -30,7 +30,7 @@ use crate::combine::{either, joined};
 pub trait Keyed: Elements<Item: Clone> {
     /// Turns each element into a key and a value, and combines each key's values by `op`.
     ///
-    /// `op` must be associative; on a vector it need not commute. Each location combines its own
+    /// `op` must be associative, and need not commute. Each location combines its own
     /// values first, so a frequent key costs no more than a rare one.
     ///
     /// Collective; fences this container, and the map is complete.

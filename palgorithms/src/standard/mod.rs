@@ -6,6 +6,7 @@
 
 mod containers;
 mod elements;
+mod entries;
 mod keyed;
 mod nth;
 mod reduce;

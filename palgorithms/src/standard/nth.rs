@@ -53,7 +53,7 @@ pub(super) fn nth_element<C: Elements<Item: Clone>>(
 ) -> Result<C::Item> {
     let (view, group) = (container.view()?, container.members());
     group.agree("the n of nth_element", n)?;
-    let total = group.all_reduce(C::iterate(&view).len(), |a, b| a + b)?;
+    let total = group.all_reduce(C::iterate_in_any_order(&view).len(), |a, b| a + b)?;
     if n >= total {
         return Err(Error::misuse(format!("there is no element {n} among {total}")));
     }

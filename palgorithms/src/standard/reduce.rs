@@ -9,7 +9,7 @@ use crate::combine::either;
 
 /// Algorithms that combine all elements. Every member gets the result.
 ///
-/// An `op` must be associative. On a vector it need not commute: elements are combined in order.
+/// An `op` must be associative. It need not commute: elements are combined in [order](Elements).
 /// The grouping depends only on the distribution, so floating-point results repeat from run to run.
 ///
 /// ```

@@ -4,13 +4,15 @@ use std::cmp::Ordering;
 use std::ops::Deref;
 
 use armi::Result;
+use pcontainers::greatest;
 
 use super::elements::{Elements, on_chunks};
 use super::nth::{Placed, nth_element};
 use crate::combine::{either, joined};
 
 /// Algorithms that pick elements by their order, and leave the container as it is. Every member
-/// gets copies of them. Among equal elements of a vector they pick what serial code would.
+/// gets copies of them. Among equal elements they pick what serial code would, in the container's
+/// [order](Elements).
 ///
 /// ```
 /// use palgorithms::prelude::*;
@@ -235,26 +237,4 @@ fn overall<C: Elements<Item: Clone>>(
     });
     let here = here.map(|found| Placed::of(container, found));
     Ok(container.members().all_reduce(here, better)?.map(|placed| placed.item))
-}
-
-/// The `k` greatest with their offsets, greatest first, in linear time and with room for 2 k.
-fn greatest<E: Copy>(
-    elements: impl Iterator<Item = E>,
-    k: usize,
-    compare: impl Fn(E, E) -> Ordering,
-) -> Vec<(usize, E)> {
-    let descending = |a: &(usize, E), b: &(usize, E)| compare(b.1, a.1).then(a.0.cmp(&b.0));
-    let (mut best, mut bar) = (Vec::new(), None);
-    for (offset, element) in elements.enumerate() {
-        if bar.is_none_or(|bar| compare(element, bar).is_gt()) {
-            best.push((offset, element));
-            if best.len() / 2 > k {
-                bar = Some(best.select_nth_unstable_by(k, descending).1.1);
-                best.truncate(k);
-            }
-        }
-    }
-    best.sort_unstable_by(descending);
-    best.truncate(k);
-    best
 }

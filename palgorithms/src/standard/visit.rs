@@ -29,13 +29,25 @@ use crate::workers::Workers;
 /// # Ok::<(), armi::Error>(())
 /// ```
 pub trait Visit: Elements {
-    /// Calls `f` on each element. Its writes to other containers are complete after their fence.
+    /// Calls `f` on each element; on a set or a map, in any order. Its writes to other containers
+    /// are complete after their fence.
     ///
     /// Collective; fences this container, before and after.
     #[track_caller]
     fn for_each(&self, f: impl FnMut(Self::Ref<'_>)) -> Result<()> {
-        Self::iterate(&self.view()?).for_each(f);
+        Self::iterate_in_any_order(&self.view()?).for_each(f);
         self.view().map(drop)
+    }
+
+    /// As [`for_each`](Self::for_each), for an `f` that can fail. A location stops at its first
+    /// error, and every member gets that of the lowest rank.
+    ///
+    /// Collective; fences this container, before and after.
+    #[track_caller]
+    fn try_for_each(&self, f: impl FnMut(Self::Ref<'_>) -> Result<()>) -> Result<()> {
+        let here = Self::iterate_in_any_order(&self.view()?).try_for_each(f);
+        self.view()?;
+        self.members().all_reduce(here, |first, second| first.and(second))?
     }
 
     /// As [`for_each`](Self::for_each), on all of the location's cores.
@@ -46,7 +58,9 @@ pub trait Visit: Elements {
     where
         for<'a> Self::Iter<'a>: Send,
     {
-        on_chunks(self.members(), Self::iterate(&self.view()?), |_, chunk| chunk.for_each(&f))?;
+        on_chunks(self.members(), Self::iterate_in_any_order(&self.view()?), |_, chunk| {
+            chunk.for_each(&f)
+        })?;
         self.members().barrier()
     }
 
@@ -55,7 +69,8 @@ pub trait Visit: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn count(&self, mut test: impl FnMut(Self::Ref<'_>) -> bool) -> Result<usize> {
-        let here = Self::iterate(&self.view()?).filter(|&element| test(element)).count();
+        let here =
+            Self::iterate_in_any_order(&self.view()?).filter(|&element| test(element)).count();
         self.members().all_reduce(here, |a, b| a + b)
     }
 
@@ -67,9 +82,10 @@ pub trait Visit: Elements {
     where
         for<'a> Self::Iter<'a>: Send,
     {
-        let counts = on_chunks(self.members(), Self::iterate(&self.view()?), |_, chunk| {
-            chunk.filter(|&element| test(element)).count()
-        })?;
+        let counts =
+            on_chunks(self.members(), Self::iterate_in_any_order(&self.view()?), |_, chunk| {
+                chunk.filter(|&element| test(element)).count()
+            })?;
         self.members().all_reduce(counts.into_iter().sum(), |a, b| a + b)
     }
 
@@ -78,7 +94,7 @@ pub trait Visit: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn any(&self, test: impl FnMut(Self::Ref<'_>) -> bool) -> Result<bool> {
-        let here = Self::iterate(&self.view()?).any(test);
+        let here = Self::iterate_in_any_order(&self.view()?).any(test);
         self.members().all_reduce(here, |a, b| a || b)
     }
 
@@ -90,7 +106,7 @@ pub trait Visit: Elements {
         Ok(!self.any(|element| !test(element))?)
     }
 
-    /// The first element that passes `test`; in a container without order, one of them.
+    /// The first element that passes `test`.
     ///
     /// Collective; fences this container.
     #[track_caller]
@@ -137,7 +153,7 @@ pub trait Visit: Elements {
         bins: usize,
         bin_of: impl FnMut(Self::Ref<'_>) -> usize,
     ) -> Result<Vec<usize>> {
-        let here = tally(bins, Self::iterate(&self.view()?).map(bin_of));
+        let here = tally(bins, Self::iterate_in_any_order(&self.view()?).map(bin_of));
         total_tally(self.members(), bins, here)
     }
 
@@ -154,7 +170,7 @@ pub trait Visit: Elements {
         for<'a> Self::Iter<'a>: Send,
     {
         let (view, workers) = (self.view()?, Workers::of(self.members())?);
-        let elements = Self::iterate(&view);
+        let elements = Self::iterate_in_any_order(&view);
         // One table for each core, not for each chunk: counts do not depend on how they are cut.
         let share = elements.len().div_ceil(workers.count());
         let shares = (0..workers.count()).map(|n| elements.clone().skip(n * share).take(share));

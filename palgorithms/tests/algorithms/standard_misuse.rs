@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use armi::{ErrorKind, Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 use palgorithms::prelude::*;
 use pcontainers::PVector;
 use testkit::Setup;
@@ -22,6 +22,10 @@ fn every_member_gets_the_error_and_can_go_on(world: &Group) -> Result<()> {
     assert_blames_this_line(v.nth_element(10), "no element 10 among 10");
     assert_blames_this_line(v.zip(&longer), "lengths differ: 10 and 11");
     assert_blames_this_line(v.dot(&longer), "lengths differ: 10 and 11");
+    let odd =
+        |x: &usize| if x % 2 == 1 { Err(Error::other(format!("{x} is odd"))) } else { Ok(()) };
+    assert_eq!(v.try_for_each(odd).unwrap_err().to_string(), "1 is odd");
+    v.filter(|x| x % 2 == 0)?.try_for_each(odd)?;
     assert_eq!(v.sum()?, 45);
     Ok(())
 }

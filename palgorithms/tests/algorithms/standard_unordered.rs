@@ -1,5 +1,6 @@
 //! The standard algorithms on bags, sets and maps.
 
+use std::fmt::Debug;
 use std::ops::Deref;
 
 use armi::{Group, Result, Wire};
@@ -67,4 +68,29 @@ fn maps(world: &Group) -> Result<()> {
     Ok(())
 }
 
-testkit::everywhere!(bags_and_sets, maps);
+/// Answers that depend on the order of the entries, which are inserted in the order of `keys`.
+fn answers_in_order(group: &Group, keys: Vec<u64>) -> Result<impl Eq + Debug + use<>> {
+    let (map, set) = (PMap::new(group), PSet::new(group));
+    for key in keys.into_iter().skip(group.rank()).step_by(group.size()) {
+        map.insert(key, key % 3);
+        set.insert(key);
+    }
+    let by_value = |a: (&u64, &u64), b: (&u64, &u64)| a.1.cmp(b.1);
+    assert_eq!(map.top_k_by(5, by_value)?, Select::top_k_by(&map, 5, by_value)?);
+    let joined = |a: Vec<u64>, b: Vec<u64>| [a, b].concat();
+    Ok((
+        map.par_map_reduce(|(&key, _)| vec![key], joined)?,
+        set.filter(|key| key % 2 == 0)?.map_reduce(|&key| vec![key], joined)?,
+        (map.find(|(_, &value)| value == 1)?, map.max_by(by_value)?, map.top_k_by(5, by_value)?),
+        set.nth_element_by(20, |a, b| (a % 2).cmp(&(b % 2)))?,
+    ))
+}
+
+fn sets_and_maps_have_one_order_on_any_locations(world: &Group) -> Result<()> {
+    let alone = world.split(world.rank(), 0)?;
+    let (forwards, backwards) = ((0..60).collect(), (0..60).rev().collect());
+    assert_eq!(answers_in_order(world, forwards)?, answers_in_order(&alone, backwards)?);
+    Ok(())
+}
+
+testkit::everywhere!(bags_and_sets, maps, sets_and_maps_have_one_order_on_any_locations);

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use armi::{Error, Handle, Reply, Wire};
+use armi::{Handle, Reply, Wire};
 use serde::{Deserialize, Serialize};
 
+use super::call_site::CallSite;
 use super::piece::Piece;
 use super::placement::{self, EdgeKey};
 use super::{Direction, Edge};
@@ -79,13 +80,14 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut V, A) + Copy + Send + 'static,
         args: A,
     ) {
+        armi::assert_captures_nothing!(f);
         let upsert =
             move |piece: &mut Piece<V, E>, (id, args): (u64, A)| f(piece.vertex_mut(id), args);
         self.pieces.async_rmi(self.owner(id), upsert, (id, args));
     }
 
     /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that
-    /// names it.
+    /// names it and the caller's line.
     #[track_caller]
     pub fn update_vertex<A: Wire>(
         &self,
@@ -93,11 +95,16 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut V, A) + Copy + Send + 'static,
         args: A,
     ) {
-        let update = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
-            let missing = || Error::other(format!("update_vertex: the graph has no vertex {id}"));
-            piece.vertices.get_mut(&id).map(|data| f(data, args)).ok_or_else(missing)
-        };
-        self.pieces.try_rmi(self.owner(id), update, (id, args));
+        armi::assert_captures_nothing!(f);
+        let update =
+            move |piece: &mut Piece<V, E>, (id, site, args): (u64, CallSite, A)| match piece
+                .vertices
+                .get_mut(&id)
+            {
+                Some(data) => f(data, args),
+                None => piece.refuse(site, format!("the graph has no vertex {id} to update")),
+            };
+        self.pieces.async_rmi(self.owner(id), update, (id, CallSite::here(), args));
     }
 
     /// Runs `f` on a vertex's data and replies with its result, or with `None` if there is no such
@@ -109,6 +116,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut V, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<Option<R>> {
+        armi::assert_captures_nothing!(f);
         let visit = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
             Some(f(piece.vertices.get_mut(&id)?, args))
         };
@@ -124,6 +132,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&V, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<Option<R>> {
+        armi::assert_captures_nothing!(f);
         let read = move |piece: &Piece<V, E>, (id, args): (u64, A)| {
             Some(f(piece.vertices.get(&id)?, args))
         };
@@ -153,7 +162,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on an edge's data, once even if the edge is undirected. If there is no such edge,
-    /// the run ends with an error that names it.
+    /// the run ends with an error that names it and the caller's line.
     #[track_caller]
     pub fn update_edge<A: Wire>(
         &self,
@@ -162,12 +171,14 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut E, A) + Copy + Send + 'static,
         args: A,
     ) {
+        armi::assert_captures_nothing!(f);
         let (owner, key) = self.locate(source, target);
-        let update = move |piece: &mut Piece<V, E>, (key, args): (EdgeKey, A)| {
-            let missing = || Error::other(format!("update_edge: the graph has no edge {key:?}"));
-            piece.with_edge(key, |data| f(data, args)).ok_or_else(missing)
+        let update = move |piece: &mut Piece<V, E>, (key, site, args): (EdgeKey, CallSite, A)| {
+            if piece.with_edge(key, |data| f(data, args)).is_none() {
+                piece.refuse(site, format!("the graph has no edge {key:?} to update"));
+            }
         };
-        self.pieces.try_rmi(owner, update, (key, args));
+        self.pieces.async_rmi(owner, update, (key, CallSite::here(), args));
     }
 
     /// Runs `f` on an edge's data and replies with its result, or with `None` if there is no such
@@ -180,6 +191,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut E, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<Option<R>> {
+        armi::assert_captures_nothing!(f);
         let (owner, key) = self.locate(source, target);
         let visit = move |piece: &mut Piece<V, E>, (key, args): (EdgeKey, A)| {
             piece.with_edge(key, |data| f(data, args))
@@ -197,6 +209,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&E, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<Option<R>> {
+        armi::assert_captures_nothing!(f);
         let (owner, key) = self.locate(source, target);
         let read = move |piece: &Piece<V, E>, (key, args): (EdgeKey, A)| {
             Some(f(piece.edges.get(&key)?, args))
@@ -216,9 +229,10 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         f: impl Fn(&mut V, Edge<E>, A) + Copy + Send + 'static,
         args: A,
     ) {
-        let spread = move |piece: &mut Piece<V, E>, (id, args): (u64, A)| {
-            piece.update_neighbors(id, f, args)
+        armi::assert_captures_nothing!(f);
+        let spread = move |piece: &mut Piece<V, E>, (id, site, args): (u64, CallSite, A)| {
+            piece.update_neighbors(id, site, f, args)
         };
-        self.pieces.try_rmi(self.owner(id), spread, (id, args));
+        self.pieces.async_rmi(self.owner(id), spread, (id, CallSite::here(), args));
     }
 }

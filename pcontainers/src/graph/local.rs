@@ -1,6 +1,6 @@
-//! Reading one location's share of a graph.
+//! One location's share of a graph.
 
-use armi::Guard;
+use armi::{Guard, GuardMut};
 
 use super::Edge;
 use super::piece::Piece;
@@ -30,5 +30,25 @@ impl<'a, V, E> LocalGraph<'a, V, E> {
     /// there. Empty before the first `compact`.
     pub fn arc_data(&self) -> &[E] {
         &self.piece.arc_data
+    }
+}
+
+/// An exclusive guard on this location's share of a [`PGraph`](super::PGraph). Its methods are
+/// local.
+///
+/// The data of edges has copies elsewhere, so it changes only through calls such as
+/// [`update_edge`](super::GraphHandle::update_edge).
+pub struct LocalGraphMut<'a, V: 'static, E: 'static> {
+    piece: GuardMut<'a, Piece<V, E>>,
+}
+
+impl<'a, V, E> LocalGraphMut<'a, V, E> {
+    pub(super) fn new(piece: GuardMut<'a, Piece<V, E>>) -> Self {
+        Self { piece }
+    }
+
+    /// The id and the data of each vertex here, in no particular order.
+    pub fn vertices_mut(&mut self) -> impl ExactSizeIterator<Item = (u64, &mut V)> {
+        self.piece.vertices.iter_mut().map(|(&id, data)| (id, data))
     }
 }

@@ -6,6 +6,7 @@
 //! neighbours, with a copy of each edge's data beside them.
 
 mod adjacency;
+mod call_site;
 mod compact;
 mod handle;
 mod local;
@@ -20,16 +21,17 @@ use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use armi::{Group, Object, Result, Wire};
+use armi::{Error, Group, Object, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 pub use adjacency::Adjacency;
 pub use handle::GraphHandle;
-pub use local::LocalGraph;
+pub use local::{LocalGraph, LocalGraphMut};
 pub use mirrors::{Home, Mirrored};
 pub use topology::{Slot, Topology};
 pub use values::{LocalValues, VertexValues};
 
+use crate::census;
 use piece::Piece;
 use placement::RecentIds;
 
@@ -51,6 +53,12 @@ pub struct Edge<E> {
     pub target: u64,
     /// What it carries.
     pub data: E,
+}
+
+impl<E> From<(u64, u64, E)> for Edge<E> {
+    fn from((source, target, data): (u64, u64, E)) -> Self {
+        Self { source, target, data }
+    }
 }
 
 /// A distributed graph with data `V` on its vertices and `E` on its edges. Any `u64` is a vertex
@@ -123,15 +131,15 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         self.announce(target);
     }
 
-    /// [`insert_edge`](Self::insert_edge) for many `(source, target, data)`, faster. One-sided;
-    /// does not wait.
+    /// [`insert_edge`](Self::insert_edge) for many [`Edge`]s or `(source, target, data)`, faster.
+    /// One-sided; does not wait.
     #[track_caller]
-    pub fn extend_edges(&self, edges: impl IntoIterator<Item = (u64, u64, E)>) {
+    pub fn extend_edges(&self, edges: impl IntoIterator<Item: Into<Edge<E>>>) {
         // Calls of one method in a row are much cheaper than two that alternate.
         const BATCH: usize = 4096;
-        let (mut edges, mut ends) = (edges.into_iter().peekable(), Vec::new());
+        let (mut edges, mut ends) = (edges.into_iter().map(Into::into).peekable(), Vec::new());
         while edges.peek().is_some() {
-            for (source, target, data) in edges.by_ref().take(BATCH) {
+            for Edge { source, target, data } in edges.by_ref().take(BATCH) {
                 self.handle.send_edge(source, target, data);
                 ends.extend([source, target]);
             }
@@ -183,7 +191,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     #[track_caller]
     pub fn neighbors(&self, id: u64) -> Result<Option<Vec<u64>>> {
         let Some(topology) = self.object.local().topology.clone() else {
-            return Err(piece::not_compact());
+            return Err(Error::misuse(piece::NOT_COMPACT));
         };
         let row = |piece: &Piece<V, E>, id: u64| piece.topology.as_ref()?.neighbor_ids(id);
         let holders = if topology.is_hub_id(id) {
@@ -212,21 +220,14 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// The number of vertices. Collective; fences the graph.
     #[track_caller]
     pub fn vertex_count(&self) -> Result<usize> {
-        self.count(|piece| piece.vertices.len())
+        census::total(&self.object, |piece| piece.vertices.len())
     }
 
     /// The number of edges; an undirected edge counts once, and so does a loop. Collective; fences
     /// the graph.
     #[track_caller]
     pub fn edge_count(&self) -> Result<usize> {
-        self.count(|piece| piece.edges.len())
-    }
-
-    #[track_caller]
-    fn count(&self, local: impl FnOnce(&Piece<V, E>) -> usize) -> Result<usize> {
-        self.fence()?;
-        let local = local(&self.object.local());
-        self.group().all_reduce(local, |a, b| a + b)
+        census::total(&self.object, |piece| piece.edges.len())
     }
 
     /// Removes the edges for which `keep` is false; their ends stay. Collective; fences the graph.
@@ -277,10 +278,11 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         LocalGraph::new(self.object.local())
     }
 
-    /// Runs `f` on the id and the data of each vertex of this location. Local.
+    /// This location's vertices, to change their data. All calls on the graph are held while the
+    /// guard lives. Local.
     #[track_caller]
-    pub fn for_each_local_vertex_mut(&self, mut f: impl FnMut(u64, &mut V)) {
-        self.object.local_mut().vertices.iter_mut().for_each(|(&id, data)| f(id, data));
+    pub fn local_mut(&self) -> LocalGraphMut<'_, V, E> {
+        LocalGraphMut::new(self.object.local_mut())
     }
 }
 

@@ -6,9 +6,10 @@
 
 use std::rc::Rc;
 
-use armi::{Error, Result, Wire};
+use armi::Wire;
 use hashbrown::hash_map::Entry;
 
+use super::call_site::CallSite;
 use super::placement::{self, EdgeKey, IdMap};
 use super::{Edge, GraphHandle, Topology};
 
@@ -24,10 +25,8 @@ pub(super) struct Piece<V: 'static, E: 'static> {
     pub arc_data: Vec<E>,
 }
 
-#[track_caller]
-pub(super) fn not_compact() -> Error {
-    Error::misuse("the neighbours of a vertex are known only after PGraph::compact")
-}
+pub(super) const NOT_COMPACT: &str =
+    "the neighbours of a vertex are known only after PGraph::compact";
 
 impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
     pub fn new(graph: GraphHandle<V, E>) -> Self {
@@ -40,6 +39,11 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
             topology: None,
             arc_data: Vec::new(),
         }
+    }
+
+    /// Ends the run over the call that is running.
+    pub fn refuse(&self, site: CallSite, complaint: String) {
+        site.blame(self.graph.pieces(), complaint);
     }
 
     /// A vertex's data, made if it is new.
@@ -99,12 +103,12 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
     }
 
     /// Runs on the owner of `id`.
-    pub fn update_neighbors<A, F>(&mut self, id: u64, f: F, args: A) -> Result<()>
+    pub fn update_neighbors<A, F>(&mut self, id: u64, site: CallSite, f: F, args: A)
     where
         A: Wire + Clone,
         F: Fn(&mut V, Edge<E>, A) + Copy + Send + 'static,
     {
-        let Some(topology) = &self.topology else { return Err(not_compact()) };
+        let Some(topology) = &self.topology else { return self.refuse(site, NOT_COMPACT.into()) };
         if topology.is_hub_id(id) {
             let along_row =
                 move |piece: &mut Self, (id, args): (u64, A)| piece.send_along_row(id, f, args);
@@ -112,7 +116,6 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
         } else {
             self.send_along_row(id, f, args);
         }
-        Ok(())
     }
 
     fn send_along_row<A, F>(&self, source: u64, f: F, args: A)

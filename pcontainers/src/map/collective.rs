@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
 use armi::{Result, Wire};
 
 use super::PMap;
+use crate::census::{self, greatest};
 use crate::hash::FixedState;
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
@@ -23,9 +24,15 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; fences this map.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
-        self.fence()?;
-        let here = self.local().len();
-        self.group().all_reduce(here, |a, b| a + b)
+        self.count_entries(HashMap::len)
+    }
+
+    #[track_caller]
+    pub(crate) fn count_entries(
+        &self,
+        count: impl FnOnce(&HashMap<K, V, FixedState>) -> usize,
+    ) -> Result<usize> {
+        census::total(&self.object, |piece| count(&piece.table))
     }
 
     /// Removes the entries for which `keep` is false. Each location calls it on its own.
@@ -69,8 +76,8 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         self.top_k_by(k, |a, b| a.1.cmp(b.1).then_with(|| b.0.cmp(a.0)))
     }
 
-    /// The `k` greatest entries by `compare`, greatest first, on every member. Which of several
-    /// equal entries are chosen depends on the number of locations.
+    /// The `k` greatest entries by `compare`, greatest first, on every member. Equal entries go by
+    /// their keys' hashes, so the answer is the same on any number of locations.
     ///
     /// Collective; fences this map.
     #[track_caller]
@@ -85,9 +92,12 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     {
         self.group().agree("the k of top_k", k)?;
         self.fence()?;
-        let here = greatest(self.local().iter(), k, |a, b| compare(*a, *b))
+        let hash = |key: &K| FixedState::default().hash_one(key);
+        let compare =
+            |a: (&K, &V), b: (&K, &V)| compare(a, b).then_with(|| hash(b.0).cmp(&hash(a.0)));
+        let here = greatest(self.local().iter(), k, compare)
             .into_iter()
-            .map(|(key, value)| (key.clone(), value.clone()))
+            .map(|(_, (key, value))| (key.clone(), value.clone()))
             .collect();
         self.group().all_reduce(here, |mut left: Vec<(K, V)>, mut right| {
             left.append(&mut right);
@@ -96,23 +106,4 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
             left
         })
     }
-}
-
-/// The `k` greatest of `items`, greatest first, in linear time and with room for `2 k`.
-fn greatest<T>(
-    items: impl Iterator<Item = T>,
-    k: usize,
-    compare: impl Fn(&T, &T) -> Ordering,
-) -> Vec<T> {
-    let mut best = Vec::new();
-    for item in items {
-        best.push(item);
-        if best.len() > k.saturating_mul(2) {
-            best.select_nth_unstable_by(k, |a, b| compare(b, a));
-            best.truncate(k);
-        }
-    }
-    best.sort_by(|a, b| compare(b, a));
-    best.truncate(k);
-    best
 }

@@ -20,7 +20,7 @@ use router::Partitioner;
 
 pub use local::LocalMapMut;
 pub use one_sided::MapHandle;
-pub(crate) use router::Router;
+pub(crate) use router::{Router, owned_key};
 
 /// A hash map whose entries are spread over a group, by the hash of their keys or by a partitioner.
 ///

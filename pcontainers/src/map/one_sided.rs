@@ -61,6 +61,7 @@ macro_rules! one_sided_operations {
         ) where
             V: Default,
         {
+            armi::assert_captures_nothing!(f);
             self.router().send(
                 key,
                 move |piece, key, args| f(piece.table.entry(key).or_default(), args),
@@ -79,12 +80,29 @@ macro_rules! one_sided_operations {
             f: impl Fn(&mut V, A) + Copy + Send + 'static,
             args: A,
         ) {
+            armi::assert_captures_nothing!(f);
             let update = move |piece: &mut Piece<K, V>, key, args| {
                 if let Some(value) = piece.table.get_mut(&key) {
                     f(value, args);
                 }
             };
             self.router().send(key, update, args);
+        }
+
+        /// Runs `f(entry, args)` where `key` lives, whether it is there or not. Through the entry
+        /// `f` sees the key, and can read, change, insert or remove, all in one atomic step.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn update_entry<A: Wire>(
+            &self,
+            key: K,
+            f: impl Fn(Entry<'_, K, V>, A) + Copy + Send + 'static,
+            args: A,
+        ) {
+            armi::assert_captures_nothing!(f);
+            self.router().send(key, move |piece, key, args| f(piece.table.entry(key), args), args);
         }
 
         /// Sets the value of `key` to `op(old, value)`, or to `value` if the key is new. `op` must
@@ -98,6 +116,7 @@ macro_rules! one_sided_operations {
         #[track_caller]
         #[inline]
         pub fn accumulate(&self, key: K, value: V, op: impl Fn(V, V) -> V + Copy + Send + 'static) {
+            armi::assert_captures_nothing!(op);
             self.router().accumulate::<K, K, _>(key, |key| key, value, op);
         }
 
@@ -115,11 +134,11 @@ macro_rules! one_sided_operations {
             K: Borrow<Q>,
             Q: ToOwned<Owned: Into<K>> + Hash + Eq + ?Sized,
         {
+            armi::assert_captures_nothing!(op);
             self.router().accumulate::<&Q, Q, _>(key, |key| key.to_owned().into(), value, op);
         }
 
-        /// Runs `f(entry, args)` where `key` lives, and replies with what it returns. Through the
-        /// entry it can read, change, insert or remove, all in one atomic step.
+        /// Like [`update_entry`](Self::update_entry), and replies with what `f` returns.
         ///
         /// One-sided; does not wait.
         #[track_caller]
@@ -129,6 +148,7 @@ macro_rules! one_sided_operations {
             f: impl Fn(Entry<'_, K, V>, A) -> R + Copy + Send + 'static,
             args: A,
         ) -> Reply<R> {
+            armi::assert_captures_nothing!(f);
             self.router().visit(key, f, args)
         }
 
@@ -147,6 +167,7 @@ macro_rules! one_sided_operations {
             K: Borrow<Q>,
             Q: Serialize + Hash + Eq + ?Sized,
         {
+            armi::assert_captures_nothing!(f);
             let key = owned_key(key).unwrap_or_else(|error| armi::fail(error));
             self.router().read(key, f, args)
         }

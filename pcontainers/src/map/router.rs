@@ -2,6 +2,9 @@
 //!
 //! Values that wait in the cache are writes already made. So a write to a key first sends that key's
 //! cached value, a read sends them all, and so does every fence before it counts.
+//!
+//! Sending them all may run methods, which may use the map. Whatever those send first finishes the
+//! drain that they interrupted, so that nothing overtakes a value on its way out.
 
 use std::borrow::Borrow;
 use std::cell::{Cell, RefCell};
@@ -131,7 +134,10 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
         };
         self.caching.set(true);
         let displaced = self.cache.borrow_mut().insert::<F>(owner, key, value, || Rc::new(deliver));
-        displaced.into_iter().for_each(Outgoing::send);
+        if let Some(displaced) = displaced {
+            self.finish_drain();
+            displaced.send();
+        }
         if self.cache.borrow().is_full() {
             self.drain();
         }
@@ -147,17 +153,24 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
 
     #[inline(never)]
     fn send_cached(&self, key: &K) {
+        self.finish_drain();
         let cached = self.cache.borrow_mut().remove(key);
         cached.into_iter().for_each(Outgoing::send);
     }
 
-    /// Sends all that the cache holds. Sending may run methods, and they may accumulate: the cache
-    /// is not borrowed meanwhile.
+    /// Sends all that the cache holds.
     pub(super) fn drain(&self) {
-        if self.caching.replace(false) {
-            let cached = self.cache.borrow_mut().take();
-            cached.into_iter().for_each(Outgoing::send);
+        if self.caching.get() {
+            self.finish_drain();
+            self.cache.borrow_mut().begin_drain();
+            self.finish_drain();
+            self.caching.set(!self.cache.borrow().is_empty());
         }
+    }
+
+    /// The cache is not borrowed while an entry is sent, since methods may accumulate.
+    fn finish_drain(&self) {
+        std::iter::from_fn(|| self.cache.borrow_mut().next_leaving()).for_each(Outgoing::send);
     }
 }
 
@@ -177,7 +190,7 @@ impl<K: Wire + Hash + Eq, V: Wire> Piece<K, V> {
 
 /// The key that `borrowed` stands for, made through its bytes, so that keys need not be `Clone`.
 #[track_caller]
-pub(super) fn owned_key<K, Q>(borrowed: &Q) -> Result<K>
+pub(crate) fn owned_key<K, Q>(borrowed: &Q) -> Result<K>
 where
     K: Wire + Borrow<Q>,
     Q: Serialize + Eq + ?Sized,

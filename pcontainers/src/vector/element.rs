@@ -26,6 +26,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&mut T, A) + Copy + Send + 'static,
         args: A,
     ) {
+        armi::assert_captures_nothing!(f);
         update(&self.object, route(&self.routing, index), f, args);
     }
 
@@ -39,6 +40,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
+        armi::assert_captures_nothing!(f);
         visit(&self.object, route(&self.routing, index), f, args)
     }
 
@@ -53,6 +55,7 @@ impl<T: Wire> PVector<T> {
         f: impl Fn(&T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
+        armi::assert_captures_nothing!(f);
         read(&self.object, route(&self.routing, index), f, args)
     }
 }

@@ -76,6 +76,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&mut T, A) + Copy + Send + 'static,
         args: A,
     ) {
+        armi::assert_captures_nothing!(f);
         element::update(&self.piece, self.route(index), f, args);
     }
 
@@ -87,6 +88,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&mut T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
+        armi::assert_captures_nothing!(f);
         element::visit(&self.piece, self.route(index), f, args)
     }
 
@@ -98,6 +100,7 @@ impl<T: Wire> VectorHandle<T> {
         f: impl Fn(&T, A) -> R + Copy + Send + 'static,
         args: A,
     ) -> Reply<R> {
+        armi::assert_captures_nothing!(f);
         element::read(&self.piece, self.route(index), f, args)
     }
 

@@ -122,6 +122,10 @@ fn calls_reach_vertices_and_edges(world: &Group) -> Result<()> {
         Some(2 * size)
     );
 
+    graph.fence()?;
+    graph.local_mut().vertices_mut().for_each(|(id, name)| *name = id.to_string());
+    assert_eq!(graph.vertex(9)?.as_deref(), Some("9"));
+
     graph.retain_edges(|edge| *edge.data != size)?;
     assert_eq!((compact_arcs(&graph)?, graph.vertex_count()?), (vec![], 2));
     Ok(())
@@ -198,10 +202,17 @@ fn a_missing_vertex_or_edge_is_named(setup: &testkit::Setup) {
             graph.fence()
         })
     };
-    assert_mentions(&failure(|graph| graph.update_vertex(3, |(), ()| (), ())), &["no vertex 3"]);
+    assert_mentions(
+        &failure(|graph| graph.update_vertex(3, |(), ()| (), ())),
+        &["no vertex 3", file!()],
+    );
     assert_mentions(
         &failure(|graph| graph.update_edge(2, 1, |(), ()| (), ())),
-        &["no edge (2, 1)"],
+        &["no edge (2, 1)", file!()],
+    );
+    assert_mentions(
+        &failure(|graph| graph.update_neighbors(1, |(), _, ()| (), ())),
+        &["PGraph::compact", file!()],
     );
 }
 

@@ -1,6 +1,7 @@
 //! The containers and files, on threads, in the simulator and under `mpirun`.
 
 mod bag;
+mod captures;
 mod distribution;
 mod graph;
 mod io;

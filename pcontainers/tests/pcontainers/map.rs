@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
-use armi::{Group, Result};
+use armi::{BufferSize, Group, Result, Runtime};
 use pcontainers::{MapHandle, PMap};
 use testkit::Setup;
 
@@ -19,6 +19,8 @@ testkit::everywhere!(
     a_partitioner_places_the_keys,
     a_bad_partitioner_ends_the_run,
     borrowed_keys,
+    a_walk_ends_at_a_missing_key,
+    a_method_does_not_overtake_a_drain,
 );
 testkit::everywhere!(slow: a_full_cache_spills);
 
@@ -207,5 +209,53 @@ fn borrowed_keys(world: &Group) -> Result<()> {
     arrays.insert([1, 2], 3);
     assert_eq!(arrays.get(&[1, 2])?, Some(3));
     assert_mentions(&arrays.get(&[1, 2][..]).unwrap_err(), &["`[u8]`", "`[u8; 2]`", file!()]);
+    Ok(())
+}
+
+fn a_walk_ends_at_a_missing_key(world: &Group) -> Result<()> {
+    fn hop(entry: Entry<'_, u32, u32>, (map, hops): (MapHandle<u32, u32>, u32)) {
+        match entry {
+            Entry::Occupied(next) => map.update_entry(next.remove(), hop, (map, hops + 1)),
+            Entry::Vacant(end) => *end.insert(0) = hops,
+        }
+    }
+    let map = PMap::new(world);
+    (0..20).for_each(|key| map.insert(key, key + 2));
+    map.fence()?;
+    if world.rank() == 0 {
+        map.update_entry(1, hop, (map.handle(), 0));
+    }
+    assert_eq!((map.global_len()?, map.get(&21)?), (11, Some(10)));
+    Ok(())
+}
+
+fn a_method_does_not_overtake_a_drain(setup: &Setup) {
+    const KEYS: usize = 300;
+    let overwrite = |(): &mut (), (map, rank): (MapHandle<(usize, usize), u64>, usize)| {
+        (0..KEYS).for_each(|key| map.insert((rank, key), 7));
+    };
+    // Small buffers make the drain poll, which runs the method.
+    let ran = setup.runtime().buffer(BufferSize::Bytes(64)).run(|world| {
+        let (map, caller, rank) = (PMap::new(world), world.register(()), world.rank());
+        (0..KEYS).for_each(|key| map.accumulate((rank, key), 1, add));
+        caller.async_rmi(rank, overwrite, (map.handle(), rank));
+        map.get(&(rank, 0))?;
+        world.fence()?;
+        assert!(map.local().values().all(|&value| value == 7));
+        Ok(())
+    });
+    ran.unwrap();
+}
+
+#[test]
+fn a_simulated_run_repeats() -> Result<()> {
+    let keys_as_stored = || {
+        Runtime::simulated(2, 7).run(|world| {
+            let map = PMap::new(world);
+            (0..100).for_each(|key| map.insert(key, ()));
+            Ok(Vec::from_iter(map.into_local()?.into_keys()))
+        })
+    };
+    assert_eq!(keys_as_stored()?, keys_as_stored()?);
     Ok(())
 }

@@ -29,7 +29,7 @@ fn random_operations(group: &Group) -> Result<()> {
                 2 => set.handle().insert(key),
                 3 => assert_eq!(set.fetch_insert(key).value()?, !held),
                 4 => set.remove(&key),
-                5 => assert_eq!(set.fetch_remove(key).value()?, held),
+                5 => assert_eq!(set.fetch_remove(&key).value()?, held),
                 6 => assert_eq!(set.contains(&key)?, held),
                 _ => assert_eq!(set.fetch(&key).value()?, held),
             }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use armi::{Group, Plain, Result};
 use armi_benches::{Bench, Side, Trial, Work, mix};
-use palgorithms::{PRange, PRangeBuilder, Subrange, Task};
+use palgorithms::prange::{PRange, PRangeBuilder, Subrange, Turn};
 
 const RUNS: usize = 5;
 
@@ -22,7 +22,7 @@ fn empty_subranges(
             let mut run = 0;
             world.barrier()?;
             let start = Instant::now();
-            range.for_each(|_: &mut Task<2>| {
+            range.for_each(|_: &mut Turn<2>| {
                 run += 1;
                 Ok(())
             })?;
@@ -33,7 +33,9 @@ fn empty_subranges(
     })
 }
 
-fn above_and_left(cell: &Subrange<2>) -> impl Iterator<Item = palgorithms::Region<2>> + use<> {
+fn above_and_left(
+    cell: &Subrange<2>,
+) -> impl Iterator<Item = palgorithms::prange::Region<2>> + use<> {
     [cell.before(0), cell.before(1)].into_iter().flatten()
 }
 
@@ -89,8 +91,8 @@ pub fn grain_of_a_loop(bench: &Bench<'_>) -> Result<()> {
         let (range, mut sum) = (with_grain(PRange::builder(world, [len]), grain)?, 0_u64);
         world.barrier()?;
         let start = Instant::now();
-        range.for_each(|task: &mut Task| {
-            sum = task
+        range.for_each(|turn: &mut Turn| {
+            sum = turn
                 .subrange()
                 .along(0)
                 .map(|index| mix(index as u64))
@@ -123,24 +125,24 @@ pub fn grain_of_edit_distance(bench: &Bench<'_>) -> Result<()> {
             (with_grain(PRange::builder(world, shape).depends_on(above_and_left), grain)?, 0);
         world.barrier()?;
         let start = Instant::now();
-        range.for_each(|task: &mut Task<2, Plain<u32>>| {
-            let tile = task.subrange();
+        range.for_each(|turn: &mut Turn<2, Plain<u32>>| {
+            let tile = turn.subrange();
             let [rows, columns] = tile.ranges();
             // The row above starts with the corner.
             let mut row = match tile.before(0) {
-                Some(above) => task.input(above)?.0,
+                Some(above) => turn.input(above)?.0,
                 None => (columns.start as u32..=columns.end as u32).collect(),
             };
             let mut column = match tile.before(1) {
-                Some(left) => task.input(left)?.0,
+                Some(left) => turn.input(left)?.0,
                 None => (rows.start as u32 + 1..=rows.end as u32).collect(),
             };
             edit_tile(&first[rows], &second[columns], &mut row, &mut column);
             match (tile.after(0), tile.after(1)) {
                 (None, None) => distance = row[row.len() - 1],
                 (below, right) => {
-                    below.map(|below| task.send(below, Plain(row))).transpose()?;
-                    right.map(|right| task.send(right, Plain(column))).transpose()?;
+                    below.map(|below| turn.send(below, Plain(row))).transpose()?;
+                    right.map(|right| turn.send(right, Plain(column))).transpose()?;
                 }
             }
             Ok(())

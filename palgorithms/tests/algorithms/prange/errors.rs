@@ -1,5 +1,5 @@
 use armi::{Error, Group, Result};
-use palgorithms::{PRange, Ready, Scheduler, Subrange, Task, p_for_all};
+use palgorithms::prange::{PRange, Ready, Scheduler, Subrange, Turn, p_for_all};
 
 testkit::everywhere!(a_cycle_is_named, a_bad_description_is_named, a_bad_run_is_named);
 
@@ -78,21 +78,21 @@ fn a_bad_run_is_named(setup: &testkit::Setup) {
     let chain = |world: &Group| {
         PRange::builder(world, [3]).grain([1]).depends_on(|task| task.before(0)).build()
     };
-    let failure = |work: fn(&mut Task<1, u8>) -> Result<()>| {
+    let failure = |work: fn(&mut Turn<1, u8>) -> Result<()>| {
         setup.failure(|world| chain(world)?.for_each(work))
     };
     assert_names(
-        failure(|task| task.send(2, 7)),
+        failure(|turn| turn.send(2, 7)),
         "0..1 sends a value to 2..3, which does not depend on it",
     );
-    assert_names(failure(|task| task.send(1, 7).and(task.send(1, 8))), "second value");
-    assert_names(failure(|task| task.input(1).map(drop)), "does not depend on it");
+    assert_names(failure(|turn| turn.send(1, 7).and(turn.send(1, 8))), "second value");
+    assert_names(failure(|turn| turn.input(1).map(drop)), "does not depend on it");
     assert_names(
-        failure(|task| task.predecessors().try_for_each(|from| task.input(from).map(drop))),
+        failure(|turn| turn.predecessors().try_for_each(|from| turn.input(from).map(drop))),
         "none was sent",
     );
     assert_names(
-        setup.failure(|world| p_for_all(&chain(world)?, |_: &mut Task| Ok(()), Forgetful)),
+        setup.failure(|world| p_for_all(&chain(world)?, |_: &mut Turn| Ok(()), Forgetful)),
         "no subrange",
     );
     if setup.locations() > 1 {

@@ -3,8 +3,8 @@ mod errors;
 use std::cell::RefCell;
 
 use armi::{Group, Result, Runtime};
-use palgorithms::{
-    ByPriority, PRange, Ready, Region, RoundRobin, Scheduler, Subrange, Task, p_for_all,
+use palgorithms::prange::{
+    ByPriority, PRange, Ready, Region, RoundRobin, Scheduler, Subrange, Turn, p_for_all,
 };
 use pcontainers::PVector;
 
@@ -32,12 +32,12 @@ fn subranges_cover_the_domain_once(world: &Group) -> Result<()> {
         ];
         for builder in builders {
             let (range, mut indices) = (builder.build()?, Vec::new());
-            range.for_each(|task: &mut Task<3>| {
-                assert_eq!(task.subrange(), &range.local()[task.local_index()]);
+            range.for_each(|turn: &mut Turn<3>| {
+                assert_eq!(turn.subrange(), &range.local()[turn.local_index()]);
                 assert!(
-                    (0..3).all(|axis| task.subrange().along(axis).len() <= range.grain()[axis])
+                    (0..3).all(|axis| turn.subrange().along(axis).len() <= range.grain()[axis])
                 );
-                indices.extend(task.subrange().indices());
+                indices.extend(turn.subrange().indices());
                 Ok(())
             })?;
             assert!(indices.iter().all(|&index| range.local_bounds().contains(index)));
@@ -91,17 +91,17 @@ fn random_dependences_carry_values_in_every_run(world: &Group) -> Result<()> {
             expected[index] = inputs.fold(seed, fold);
         }
         let mut done = 0;
-        range.for_each(|task: &mut Task<1, u64>| {
-            let [index] = task.subrange().start();
+        range.for_each(|turn: &mut Turn<1, u64>| {
+            let [index] = turn.subrange().start();
             assert!(
-                task.predecessors()
+                turn.predecessors()
                     .map(|from| from.start()[0])
                     .eq(predecessors[index].iter().copied())
             );
-            let value = task.inputs().map(|(_, input)| input).fold(seed, fold);
+            let value = turn.inputs().map(|(_, input)| input).fold(seed, fold);
             assert_eq!(value, expected[index]);
             done += 1;
-            task.successors().try_for_each(|to| task.send(to, value ^ to.start()[0] as u64))
+            turn.successors().try_for_each(|to| turn.send(to, value ^ to.start()[0] as u64))
         })?;
         assert_eq!(done, range.local().len());
     }
@@ -112,10 +112,10 @@ fn a_region_waits_for_all_that_overlap_it(world: &Group) -> Result<()> {
     let range = PRange::builder(world, [50])
         .depends_on(|subrange| Some(0..subrange.along(0).start))
         .build()?;
-    range.for_each(|task: &mut Task<1, Vec<usize>>| {
-        let own = task.subrange().along(0);
-        assert!(task.inputs().flat_map(|(_, indices)| indices).eq(0..own.start));
-        task.send_to_all(own.collect());
+    range.for_each(|turn: &mut Turn<1, Vec<usize>>| {
+        let own = turn.subrange().along(0);
+        assert!(turn.inputs().flat_map(|(_, indices)| indices).eq(0..own.start));
+        turn.send_to_all(own.collect());
         Ok(())
     })
 }
@@ -129,10 +129,10 @@ fn a_wavefront_runs_on_subgroups(world: &Group) -> Result<()> {
         .depends_on(|cell| cell.after(1))
         .build()?;
     let paths = PVector::from_fn(&group, 1, |_| 0)?;
-    range.for_each(|task: &mut Task<2, u64>| {
-        let count = task.inputs().map(|(_, count)| count).sum::<u64>().max(1);
-        task.send_to_all(count);
-        if task.subrange().start() == [0, 0] {
+    range.for_each(|turn: &mut Turn<2, u64>| {
+        let count = turn.inputs().map(|(_, count)| count).sum::<u64>().max(1);
+        turn.send_to_all(count);
+        if turn.subrange().start() == [0, 0] {
             paths.set(0, count);
         }
         Ok(())
@@ -161,8 +161,8 @@ fn schedulers_set_the_order(world: &Group) -> Result<()> {
         .depends_on(|step| step.before(2))
         .build()?;
     let order = RefCell::new(Vec::new());
-    let record = |task: &mut Task<3>| {
-        let [_, chain, step] = task.subrange().start();
+    let record = |turn: &mut Turn<3>| {
+        let [_, chain, step] = turn.subrange().start();
         order.borrow_mut().push(10 * chain + step);
         Ok(())
     };
@@ -183,8 +183,8 @@ fn no_barrier_separates_subranges(world: &Group) -> Result<()> {
         .depends_on(|step| step.before(1))
         .build()?;
     let released = world.register(false);
-    range.for_each(|task: &mut Task<2>| {
-        match task.subrange().start() {
+    range.for_each(|turn: &mut Turn<2>| {
+        match turn.subrange().start() {
             [0, 3] => released.broadcast_rmi(|released, ()| *released = true, ()),
             [chain, 0] if chain > 0 => world.wait_until(|| *released.local())?,
             _ => {}
@@ -206,9 +206,9 @@ fn the_automatic_grain_keeps_a_wavefront_busy() -> Result<()> {
                 let range = if let Some(grain) = grain { range.grain([grain; 2]) } else { range }
                     .build()?;
                 let start = world.now();
-                range.for_each(|task: &mut Task<2>| {
+                range.for_each(|turn: &mut Turn<2>| {
                     world.charge(std::time::Duration::from_nanos(
-                        100 * task.subrange().len() as u64,
+                        100 * turn.subrange().len() as u64,
                     ));
                     Ok(())
                 })?;

@@ -10,14 +10,14 @@ use super::region::{Region, Subrange};
 ///
 /// An edge carries at most one value of type `V`; without one it only orders the two subranges. All
 /// methods are local and none waits: values leave when the work returns.
-pub struct Task<'a, const N: usize = 1, V = ()> {
+pub struct Turn<'a, const N: usize = 1, V = ()> {
     pub(super) range: &'a PRange<N>,
     pub(super) index: usize,
     pub(super) inputs: &'a mut [Option<V>],
     pub(super) outputs: &'a mut [Option<V>],
 }
 
-impl<'a, const N: usize, V> Task<'a, N, V> {
+impl<'a, const N: usize, V> Turn<'a, N, V> {
     /// The indices to work on.
     pub fn subrange(&self) -> &'a Subrange<N> {
         &self.range.subranges[self.index]
