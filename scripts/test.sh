@@ -18,6 +18,8 @@ Without arguments, runs the quick tests. --full runs all of these parts, or the 
   kills      processes that are killed or stopped, on Open MPI 5 (needs micromamba)
   many-kills 68 more runs of the example `resilient` with such kills (needs micromamba)
   mpich      the conformance suite on MPICH (needs micromamba)
+  installs   a new project that sorts, from `cargo package` and from a git URL
+  oldest     a build with the oldest Rust that is stated (needs micromamba)
 USAGE
 }
 
@@ -131,7 +133,16 @@ mpich() {
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
-all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills mpich)
+installs() {
+    if ((${#features[@]} == 0)); then scripts/installs.sh --without-mpi; else scripts/installs.sh; fi
+}
+
+oldest() {
+    have_micromamba "the oldest Rust" || return 0
+    scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}"
+}
+
+all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills mpich installs oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;

@@ -42,4 +42,6 @@ mod manual {
     struct Tasks;
     #[doc = include_str!("../../docs/streams.md")]
     struct Streams;
+    #[doc = include_str!("../../docs/planning.md")]
+    struct Planning;
 }

@@ -34,8 +34,9 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    pub fn within_node(locations: usize) -> Self {
-        Pattern { size: locations, is_full: locations <= 128 }
+    /// On a crowded node the pairs of a round take turns, so each costs time of its own.
+    pub fn within_node(locations: usize, is_crowded: bool) -> Self {
+        Pattern { size: locations, is_full: locations <= if is_crowded { 8 } else { 128 } }
     }
 
     /// Otherwise a job with one location on each node would probe P x P.

@@ -1,6 +1,6 @@
 //! Takes a survey.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,8 @@ impl Survey {
     /// Measures the machine under `group`. Collective; waits, on one node for less than 0.2 s.
     ///
     /// It probes every pair of locations within a node, and every pair of nodes through their first
-    /// ranks. Past 128 locations in a node, or 16 nodes, it probes those a power of two apart.
+    /// ranks. Past 16 nodes, or 128 locations in a node, it probes those a power of two apart. So it
+    /// does past 8 locations, on a node that has more than two for each core.
     ///
     /// ```
     /// # use armi::survey::Survey;
@@ -76,22 +77,26 @@ impl Survey {
         let leaders = group.split(is_leader.into(), group.node())?;
         let mut report = Report::timed(group);
 
-        let mut prober = Prober::new(&node);
-        node.barrier()?;
+        let pools = BTreeSet::from_iter(node.all_gather(report.pool.clone())?);
+        let is_crowded = node.size() > 2 * pools.iter().map(|pool| pool.cores).sum::<usize>();
+        let pattern = Pattern::within_node(node.size(), is_crowded);
+        let mut prober = Prober::new(&node, is_crowded);
         report.to_itself = prober.link_to_itself()?;
-        let within = prober.links_above(Pattern::within_node(node.size()))?;
+        let within = (pattern, prober.links_above(pattern)?);
         node.barrier()?;
-        let between = match is_leader {
-            true => Prober::new(&leaders).links_above(Pattern::between_nodes(leaders.size()))?,
-            false => Vec::new(),
-        };
+        let mut between = Vec::new();
+        if is_leader {
+            let pattern = Pattern::between_nodes(leaders.size());
+            between = Prober::new(&leaders, false).links_above(pattern)?;
+        }
 
         let (reports, mut within, mut between): (Vec<_>, Vec<_>, Vec<_>) =
             group.all_gather((report, within, between))?.into_iter().collect();
         let mut survey = Survey::from_reports(&reports);
         for node in &mut survey.nodes {
-            let rows = node.ranks.iter().map(|&rank| std::mem::take(&mut within[rank]));
-            node.links = Mesh::Measured(Pattern::within_node(node.ranks.len()), rows.collect());
+            let pattern = within[node.ranks[0]].0;
+            let rows = node.ranks.iter().map(|&rank| std::mem::take(&mut within[rank].1));
+            node.links = Mesh::Measured(pattern, rows.collect());
         }
         let rows = survey.nodes.iter().map(|node| std::mem::take(&mut between[node.ranks[0]]));
         survey.between_nodes =

@@ -10,6 +10,7 @@ use crate::{Group, Object, Result};
 const TIME: Duration = Duration::from_millis(50);
 const SMALLEST: usize = 16 << 10;
 const LARGEST: usize = 1 << 20;
+const LARGEST_IN_A_CROWD: usize = 64 << 10;
 
 #[derive(Default)]
 struct Port {
@@ -21,13 +22,15 @@ struct Port {
 pub(super) struct Prober {
     port: Object<Port>,
     payload: Vec<u8>,
+    largest: usize,
 }
 
 impl Prober {
     /// Collective.
     #[track_caller]
-    pub fn new(group: &Group) -> Self {
-        Prober { port: group.register(Port::default()), payload: Vec::new() }
+    pub fn new(group: &Group, is_crowded: bool) -> Self {
+        let largest = if is_crowded { LARGEST_IN_A_CROWD } else { LARGEST };
+        Prober { port: group.register(Port::default()), payload: Vec::new(), largest }
     }
 
     /// The links to this member's partners above it, nearest first. Collective.
@@ -69,14 +72,17 @@ impl Prober {
     fn link(&mut self, to: usize, time: Duration) -> Result<Link> {
         let began = self.now();
         let empty = self.shortest_trip(to, 0, 16, began + time / 4)?;
-        let mut bytes = SMALLEST;
+        // In case the last size is the one that gets interrupted.
+        let (mut bytes, mut at_least) = (SMALLEST, 0.0);
         loop {
             let loaded = self.shortest_trip(to, bytes, 3, began + time)?;
-            if bytes == LARGEST || (loaded > 3.0 * empty && self.now() > began + time / 2) {
+            if bytes == self.largest || (loaded > 3.0 * empty && self.now() > began + time / 2) {
                 // Below a hundredth of the trip, the difference is noise.
                 let extra = (loaded - empty).max(loaded / 100.0);
-                return Ok(Link { latency: empty / 2.0, bandwidth: bytes as f64 / extra });
+                let bandwidth = f64::max(bytes as f64 / extra, at_least);
+                return Ok(Link { latency: empty / 2.0, bandwidth });
             }
+            at_least = f64::max(bytes as f64 / loaded, at_least);
             bytes *= 4;
         }
     }

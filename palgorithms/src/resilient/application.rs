@@ -1,5 +1,6 @@
 //! What the executor runs.
 
+use armi::survey::Move;
 use armi::{Group, Result};
 use pcontainers::snapshot::{Checkpoint, Restore};
 
@@ -39,6 +40,22 @@ pub trait Application {
     fn review(&mut self, _state: &Self::State, _iterations: u64) -> Result<Option<Vec<usize>>> {
         Ok(None)
     }
+
+    /// For a [contract](super::Executor::contract): about how many steps remain after so many. By
+    /// default as many again. Local.
+    fn steps_left(&self, iterations: u64) -> u64 {
+        iterations
+    }
+
+    /// For a contract: the bytes that each of so many workers needs, its checkpoints included. No
+    /// move goes where they do not fit. Local.
+    fn memory(&self, _workers: usize) -> u64 {
+        0
+    }
+
+    /// Tells every worker that the contract moves the work, and why. The ranks are those of the
+    /// survivors.
+    fn on_move(&mut self, _workers: &Group, _advice: &Move<()>) {}
 
     /// Tells every survivor, idle or not, that all have agreed on the loss of these world ranks.
     fn on_loss(&mut self, _survivors: &Group, _lost: &[usize]) {}

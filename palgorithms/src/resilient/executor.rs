@@ -31,6 +31,7 @@ pub enum Mode {
 pub struct Executor {
     pub(super) mode: Mode,
     pub(super) interval: Interval,
+    pub(super) has_contract: bool,
     folder: Option<(PathBuf, String)>,
     /// World rank and iteration.
     pub(super) kills: Vec<(usize, u64)>,
@@ -58,7 +59,13 @@ impl Executor {
     /// Shrinks, keeps checkpoints in memory alone, and expects a failure an hour.
     pub fn new() -> Self {
         let interval = Interval::Auto { time_between_failures: Duration::from_secs(3600) };
-        Executor { mode: Mode::default(), interval, folder: None, kills: Vec::new() }
+        Executor {
+            mode: Mode::default(),
+            interval,
+            has_contract: false,
+            folder: None,
+            kills: Vec::new(),
+        }
     }
 
     /// Sets what becomes of a lost worker's share.
@@ -75,6 +82,15 @@ impl Executor {
     /// [`Store::with_folder`].
     pub fn folder(self, folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
         Executor { folder: Some((folder.into(), identity.into())), ..self }
+    }
+
+    /// Holds the steps to a [`Contract`](armi::survey::Contract), and moves the work away from a
+    /// worker that stays slow if that pays: to idle ranks, or to fewer workers.
+    ///
+    /// The prediction is the pace of the first five steps after each start or resumption. Each of
+    /// those also takes a [survey](armi::survey::Survey::measure). The state is cut anew in a move.
+    pub fn contract(self, has_contract: bool) -> Self {
+        Executor { has_contract, ..self }
     }
 
     /// To rehearse a failure: the location with this world rank [dies](Group::die) when the workers

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interval::Schedule;
 use super::roster::{Roster, world_ranks};
+use super::watch::{Stopwatch, Watch};
 use super::{Application, Executor, Mode, Outcome};
 
 /// Beside the application's own names in a checkpoint.
@@ -39,6 +40,8 @@ pub(super) struct Job<'a, A> {
     store: Store,
     world: Group,
     roster: Roster,
+    /// How many there were at the start.
+    most_workers: usize,
     lost: Vec<usize>,
 }
 
@@ -51,7 +54,8 @@ impl<'a, A: Application> Job<'a, A> {
         workers: usize,
     ) -> Self {
         let roster = Roster::new(world, workers);
-        Job { settings, application, store, world: world.clone(), roster, lost: Vec::new() }
+        let (world, lost) = (world.clone(), Vec::new());
+        Job { settings, application, store, world, roster, most_workers: workers, lost }
     }
 
     #[track_caller]
@@ -83,9 +87,14 @@ impl<'a, A: Application> Job<'a, A> {
         let place = self.roster.place_of(world.world_rank(world.rank()));
         let group = world.split(place.is_some().into(), place.unwrap_or(0))?;
 
-        let began = world.now();
-        let placement =
-            if mode == Mode::Rebalance { Placement::Recut } else { Placement::KeepBlocks };
+        let mut watch = None;
+        if self.settings.has_contract {
+            watch = Some(Watch::new(&world, self.roster.workers(), self.most_workers)?);
+        }
+
+        let (began, stopwatch) = (world.now(), Stopwatch::start(&world));
+        let recuts = std::mem::take(&mut self.roster.wants_recut) || mode == Mode::Rebalance;
+        let placement = if recuts { Placement::Recut } else { Placement::KeepBlocks };
         let load =
             |from: &Restore<'_>| Ok((from.shared(ITERATION)?, self.application.restore(from)?));
         let restored = self.store.restore_on(&world, place.map(|_| &group), placement, load)?;
@@ -98,6 +107,9 @@ impl<'a, A: Application> Job<'a, A> {
                 _ => Ok(End::Finished(None)),
             };
         }
+        if let Some(watch) = &mut watch {
+            watch.note_copying(stopwatch.stop(&world));
+        }
         let interval = self.settings.interval;
         let schedule = restored.as_ref().map(|it| Schedule::new(interval, &group, it.0, began));
         let (iteration, state) = match restored {
@@ -108,7 +120,7 @@ impl<'a, A: Application> Job<'a, A> {
             self.application.on_resume(&group, iteration);
         }
         let crew = Crew { workers: group, orders, idle: self.idle() };
-        self.work(&crew, state, iteration, schedule)
+        self.work(&crew, state, iteration, schedule, watch)
     }
 
     /// Ranks in the world.
@@ -125,9 +137,10 @@ impl<'a, A: Application> Job<'a, A> {
         mut state: A::State,
         mut iteration: u64,
         mut schedule: Option<Schedule>,
+        mut watch: Option<Watch>,
     ) -> Result<End<A::Output>> {
         let workers = &crew.workers;
-        let mut next_workers = None;
+        let (mut next_workers, mut is_advised) = (None, false);
         loop {
             self.rehearse_kills(crew, iteration);
             if self.application.is_finished(&state, iteration)? {
@@ -140,22 +153,35 @@ impl<'a, A: Application> Job<'a, A> {
                 _ => true,
             };
             if is_due {
-                let began = workers.now();
+                let (began, stopwatch) = (workers.now(), Stopwatch::start(workers));
                 self.store.checkpoint(workers, |to| {
                     to.shared(ITERATION, &iteration)?;
                     self.application.checkpoint(&state, to)
                 })?;
                 schedule = Some(Schedule::new(self.settings.interval, workers, iteration, began));
+                if let Some(watch) = &mut watch {
+                    watch.note_copying(stopwatch.stop(workers));
+                }
             }
             if let Some(next_workers) = next_workers {
                 workers.agree("the workers to go on with", Vec::clone(&next_workers))?;
-                self.roster.replace(&self.world, next_workers)?;
+                self.roster.replace(&self.world, next_workers, is_advised)?;
                 crew.order(Order::Regroup, |_| true);
                 return Ok(End::Regrouping);
             }
+            let watching = watch.as_mut().map(|watch| (watch, Stopwatch::start(workers)));
             self.application.step(&mut state, iteration)?;
+            let watching = watching.map(|(watch, stopwatch)| (watch, stopwatch.stop(workers)));
             iteration += 1;
             next_workers = self.application.review(&state, iteration)?;
+            if let (None, Some((watch, cost))) = (&next_workers, watching)
+                && let Some(advice) =
+                    watch.after_step(workers, self.application, iteration, cost)?
+            {
+                self.application.on_move(workers, &advice);
+                let ranks = advice.plan.ranks.iter().map(|&rank| self.world.world_rank(rank));
+                (next_workers, is_advised) = (Some(ranks.collect()), true);
+            }
         }
     }
 

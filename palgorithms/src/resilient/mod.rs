@@ -46,6 +46,7 @@ mod executor;
 mod interval;
 mod job;
 mod roster;
+mod watch;
 
 pub use application::Application;
 pub use executor::{Executor, Mode, Outcome};

@@ -9,6 +9,8 @@ pub(super) struct Roster {
     version: u64,
     /// World ranks, in the order of the workers' ranks.
     workers: Vec<usize>,
+    /// The contract chose them, and counted on equal shares.
+    pub wants_recut: bool,
 }
 
 pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
@@ -17,7 +19,11 @@ pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
 
 impl Roster {
     pub fn new(world: &Group, workers: usize) -> Self {
-        Roster { version: 0, workers: world_ranks(world)[..workers].to_vec() }
+        Roster { version: 0, workers: world_ranks(world)[..workers].to_vec(), wants_recut: false }
+    }
+
+    pub fn workers(&self) -> &[usize] {
+        &self.workers
     }
 
     /// The rank among the workers of the location with this world rank.
@@ -38,7 +44,7 @@ impl Roster {
     }
 
     #[track_caller]
-    pub fn replace(&mut self, world: &Group, workers: Vec<usize>) -> Result<()> {
+    pub fn replace(&mut self, world: &Group, workers: Vec<usize>, wants_recut: bool) -> Result<()> {
         let living = world_ranks(world);
         let found = living.iter().filter(|rank| workers.contains(rank)).count();
         if found == 0 || found != workers.len() {
@@ -46,7 +52,7 @@ impl Roster {
                 "the workers {workers:?} are not one or more different ranks of {living:?}"
             )));
         }
-        *self = Roster { version: self.version + 1, workers };
+        *self = Roster { version: self.version + 1, workers, wants_recut };
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod layouts;
 mod linalg;
 mod prange;
 mod resilient;
+mod resilient_contract;
 mod sort;
 mod sort_at_scale;
 mod sort_lines;

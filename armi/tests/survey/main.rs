@@ -1,0 +1,8 @@
+//! `armi::survey`: measuring a machine, planning on it, and contracts.
+
+mod contracts;
+mod measuring;
+mod planning;
+mod support;
+
+testkit::suite!();
