@@ -8,6 +8,7 @@ usage: scripts/bench.sh [OPTION]... [FAMILY[/KERNEL]]...
 
 Runs the named kernels, or all. The start of a kernel's name is enough.
 The family `peers` runs only when named, because it needs further crates.
+The families `scalapack` and `scalapack-blas` need libscalapack-openmpi-dev and libopenblas-serial-dev.
 
   --mode MODE    mpi, threads or tcp; may be repeated (default: all three)
   --scale X      multiply the amount of work (default: 1)
@@ -54,7 +55,21 @@ while (($#)); do
     shift
 done
 ((${#modes[@]})) || modes=(mpi threads tcp)
-((${#names[@]})) || mapfile -t names < <(basename -a "$sources"/* | grep -vx peers)
+
+# The driver of pdgesv, written to the path given.
+link_pdgesv() {
+    mpicc -O2 "$sources/scalapack/pdgesv.c" -o "$1" -lscalapack-openmpi -lm
+}
+
+scalapack_packages="apt install libscalapack-openmpi-dev libopenblas-serial-dev"
+if ((${#names[@]} == 0)); then
+    left_out=peers
+    if ! link_pdgesv /dev/null 2>/dev/null; then
+        echo "bench.sh: leaving out the comparison with ScaLAPACK: $scalapack_packages" >&2
+        left_out+='|scalapack.*'
+    fi
+    mapfile -t names < <(basename -a "$sources"/* | grep -vxE "$left_out")
+fi
 
 mapfile -t families < <(printf '%s\n' "${names[@]%%/*}" | awk '!seen[$0]++')
 for family in "${families[@]}"; do
@@ -73,8 +88,17 @@ build_with() {
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
-    [[ " ${families[*]} " != *" matrices "* ]] || features+=,faer
-    build_with -p armi-benches --features $features "${families[@]/#/--bin=}"
+    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
+    # BLAS would replace the kernels of every program in its build.
+    mapfile -t together < <(printf '%s\n' "${families[@]}" | grep -vx scalapack-blas)
+    ((${#together[@]} == 0)) || build_with -p armi-benches --features $features "${together[@]/#/--bin=}"
+    if [[ " ${families[*]}" == *" scalapack"* ]]; then
+        mkdir -p "$programs"
+        link_pdgesv "$programs/pdgesv" || refuse "the peer is ScaLAPACK: $scalapack_packages"
+    fi
+    if ((${#together[@]} < ${#families[@]})); then
+        build_with -p armi-benches --features blas --bin scalapack-blas
+    fi
     for family in "${families[@]}"; do
         if [[ -f $sources/$family/examples ]]; then
             mapfile -t examples <"$sources/$family/examples"

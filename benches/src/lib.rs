@@ -12,6 +12,8 @@ mod harness;
 #[cfg(feature = "mpi")]
 pub mod increments;
 mod random;
+#[cfg(feature = "faer")]
+pub mod systems;
 
 #[cfg(feature = "mpi")]
 pub use harness::{

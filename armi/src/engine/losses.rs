@@ -31,6 +31,10 @@ impl Location {
         self.lost_count.get() > 0 && self.losses.borrow().lost.contains(&world_rank)
     }
 
+    pub fn knows_of_loss(&self) -> bool {
+        self.lost_count.get() > 0
+    }
+
     /// Whether a loss has put an end to the group's calls.
     #[inline]
     pub(super) fn is_broken(&self, group: &GroupState) -> bool {

@@ -20,6 +20,16 @@ pub enum Extent {
     Matrix((usize, usize)),
 }
 
+impl Extent {
+    /// A vector is one column.
+    pub fn shape(self) -> (usize, usize) {
+        match self {
+            Extent::Vector(len) => (len, 1),
+            Extent::Matrix(shape) => shape,
+        }
+    }
+}
+
 impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -4,7 +4,10 @@
 //! Shapes that do not fit are an error that names both. Sums are taken in an order that depends on
 //! the distribution but not on timing, so a run repeats to the bit.
 //!
-//! With the feature `faer`, dense products use faer's kernels. Without it they are plain loops.
+//! [`solve`] solves linear systems on locations of its own choosing, and [`Lu`] where the matrix is.
+//!
+//! With the feature `faer`, dense kernels are faer's, and without it plain loops. The feature `blas`
+//! hands products of matrices to the system's BLAS.
 //!
 //! ```
 //! use palgorithms::linalg::{self, Norm};
@@ -26,12 +29,17 @@
 mod cells;
 mod cellwise;
 mod kernels;
+mod lu;
 mod operands;
 mod products;
+mod solver;
 
 pub use cells::Cells;
 pub use cellwise::{Norm, add_scaled, dot, map_cells, norm, scale, sum, zip_cells};
+pub use lu::{Blocking, Lu, RightHandSide};
 pub use operands::{Matrix, Vector};
 pub use products::{
     add_product, max_column_sum, max_row_sum, multiply, multiply_transposed, product,
+    scaled_residual,
 };
+pub use solver::{Solution, Solver, solve};

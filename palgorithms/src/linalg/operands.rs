@@ -19,8 +19,12 @@ pub trait Matrix: Cells + MatrixAccess {}
 impl<T: Cells + MatrixAccess> Matrix for T {}
 
 /// Nothing outside this crate can name it.
-pub trait VectorAccess {
+pub trait VectorAccess: Sized {
     fn length(&self) -> usize;
+
+    /// Collective: zeros that lie as this does.
+    #[track_caller]
+    fn zeros_like(&self) -> Result<Self>;
 
     /// Collective: the elements for those of `wanted` that name this member's rank, in order.
     #[track_caller]
@@ -63,6 +67,10 @@ fn unpack(parcels: Vec<Parcel>, mut f: impl FnMut(usize, usize, &[f64])) {
 impl VectorAccess for PVector<f64> {
     fn length(&self) -> usize {
         self.len()
+    }
+
+    fn zeros_like(&self) -> Result<Self> {
+        Self::from_distribution(self.group(), self.distribution().clone(), |_| 0.0)
     }
 
     fn spread(&self, wanted: &[(usize, &Indices)]) -> Result<Vec<Cow<'_, [f64]>>> {
@@ -110,6 +118,12 @@ impl VectorAccess for PVector<f64> {
 impl VectorAccess for DupVector {
     fn length(&self) -> usize {
         self.len()
+    }
+
+    fn zeros_like(&self) -> Result<Self> {
+        let mut zeros = self.clone();
+        zeros.fill(0.0);
+        Ok(zeros)
     }
 
     fn spread(&self, wanted: &[(usize, &Indices)]) -> Result<Vec<Cow<'_, [f64]>>> {

@@ -7,7 +7,7 @@ use pcontainers::{DupVector, PMatrix};
 use super::cells::{Access, check_same_group};
 use super::cellwise::greater;
 use super::kernels::{self, Side};
-use super::{Matrix, Vector};
+use super::{Matrix, Norm, Vector, add_scaled, norm};
 use crate::workers::Workers;
 
 /// A dense product takes this many columns of the left factor at a time: enough for the kernel's
@@ -99,6 +99,18 @@ fn max_sum<A: Matrix>(a: &A, side: Side) -> Result<f64> {
     let mut sums = DupVector::new(a.members(), vec![0.0; side.order(a.sides().0, a.sides().1).1])?;
     deposit(a, side, own, &mut sums)?;
     Ok(sums.iter().copied().fold(0.0, greater))
+}
+
+/// How far `x` is from solving `a x = b`, by the measure of HPL:
+/// `‖a x − b‖∞ / (2⁻⁵³ n (‖a‖∞ ‖x‖∞ + ‖b‖∞))`. A sound solution stays under 16. Collective.
+#[track_caller]
+pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> {
+    let mut residual = b.zeros_like()?;
+    multiply(a, x, &mut residual)?;
+    add_scaled(&mut residual, -1.0, b)?;
+    let size = max_row_sum(a)? * norm(x, Norm::Max)? + norm(b, Norm::Max)?;
+    let error = norm(&residual, Norm::Max)?;
+    Ok(if error == 0.0 { 0.0 } else { error / size / (f64::EPSILON / 2.0 * x.length() as f64) })
 }
 
 /// `a b`, in the layout of [`Layout::new`]. It is sparse if both are. Collective.

@@ -6,6 +6,7 @@ mod linalg;
 mod prange;
 mod resilient;
 mod resilient_contract;
+mod solve;
 mod sort;
 mod sort_at_scale;
 mod sort_lines;

@@ -1,29 +1,44 @@
-//! Dense products by faer.
+//! Dense kernels by faer.
 
 use faer::linalg::matmul::matmul;
+use faer::linalg::triangular_solve as triangular;
 use faer::{Accum, MatMut, MatRef, Par};
-use pcontainers::matrix::{Dense, Storage};
 
-use super::Side;
+use super::{Side, Triangle, View, ViewMut};
 
-fn view(a: &Dense) -> MatRef<'_, f64> {
-    MatRef::from_column_major_slice(a.values(), a.shape().0, a.shape().1)
+/// With more rows at a time, faer's product loses a fifth of its speed to the cache.
+const BAND: usize = 480;
+
+#[cfg(not(feature = "blas"))]
+pub const TRAITS: super::Traits =
+    super::Traits { name: "faer", tile: (2 * BAND, 512), probe: (BAND, 192), typical_rate: 45e9 };
+
+fn read(a: View<'_>, side: Side) -> MatRef<'_, f64> {
+    let a = MatRef::from_column_major_slice_with_stride(a.values, a.shape.0, a.shape.1, a.stride);
+    if side == Side::Plain { a } else { a.transpose() }
 }
 
-fn accumulate(c: &mut [f64], factor: f64, a: MatRef<'_, f64>, b: &[f64]) {
-    let columns = c.len() / a.nrows();
-    let c = MatMut::from_column_major_slice_mut(c, a.nrows(), columns);
-    let b = MatRef::from_column_major_slice(b, a.ncols(), columns);
-    matmul(c, Accum::Add, a, b, factor, Par::Seq);
+fn write(a: ViewMut<'_>) -> MatMut<'_, f64> {
+    MatMut::from_column_major_slice_with_stride_mut(a.values, a.shape.0, a.shape.1, a.stride)
 }
 
-/// Adds the elements of `a x` or `aᵀ x` from `first` on to `y`.
-pub(super) fn apply(a: &Dense, side: Side, first: usize, x: &[f64], y: &mut [f64]) {
-    let a = if side == Side::Plain { view(a) } else { view(a).transpose() };
-    accumulate(y, 1.0, a.subrows(first, y.len()), x);
+pub fn add_product(c: ViewMut<'_>, factor: f64, (a, side): (View<'_>, Side), b: View<'_>) {
+    let (mut c, a, b) = (write(c), read(a, side), read(b, Side::Plain));
+    // A product with a vector reads each cell once, and does so fastest in long columns.
+    let band = if c.ncols() == 1 { c.nrows() } else { BAND };
+    for first in (0..c.nrows()).step_by(band) {
+        let rows = band.min(c.nrows() - first);
+        let c = c.as_mut().subrows_mut(first, rows);
+        matmul(c, Accum::Add, a.subrows(first, rows), b, factor, Par::Seq);
+    }
 }
 
-/// `c += factor * a b`, for some whole columns of `c` and the same of `b`.
-pub(super) fn add_product(c: &mut [f64], factor: f64, a: &Dense, b: &[f64]) {
-    accumulate(c, factor, view(a), b);
+pub fn solve_triangle(triangle: Triangle, (a, side): (View<'_>, Side), b: ViewMut<'_>) {
+    let solve = match (triangle, side) {
+        (Triangle::UnitLower, Side::Plain) => triangular::solve_unit_lower_triangular_in_place,
+        (Triangle::UnitLower, Side::Transposed) => triangular::solve_unit_upper_triangular_in_place,
+        (Triangle::Upper, Side::Plain) => triangular::solve_upper_triangular_in_place,
+        (Triangle::Upper, Side::Transposed) => triangular::solve_lower_triangular_in_place,
+    };
+    solve(read(a, side), write(b), Par::Seq);
 }

@@ -1,21 +1,40 @@
-//! Dense products for a build without faer.
+//! Dense kernels for a build without faer.
 
-use pcontainers::matrix::{Dense, Storage};
+use super::{Side, Triangle, View, ViewMut, add_scaled, dot};
 
-use super::{Side, add_scaled, dot};
+#[cfg(not(feature = "faer"))]
+pub const TRAITS: super::Traits =
+    super::Traits { name: "loops", tile: (256, 256), probe: (256, 48), typical_rate: 8e9 };
 
-/// Adds the elements of `a x` or `aᵀ x` from `first` on to `y`.
-pub(super) fn apply(a: &Dense, side: Side, first: usize, x: &[f64], y: &mut [f64]) {
-    match side {
-        Side::Plain => (0..).zip(x).for_each(|(k, &x)| add_scaled(y, x, &a.column(k)[first..])),
-        Side::Transposed => (first..).zip(y).for_each(|(k, y)| *y += dot(a.column(k), x)),
+pub fn add_product(mut c: ViewMut<'_>, factor: f64, (a, side): (View<'_>, Side), b: View<'_>) {
+    for column in 0..c.shape.1 {
+        let (c, b) = (c.column_mut(column), b.column(column));
+        match side {
+            Side::Plain => (0..).zip(b).for_each(|(k, b)| add_scaled(c, factor * b, a.column(k))),
+            Side::Transposed => (0..).zip(c).for_each(|(k, c)| *c += factor * dot(a.column(k), b)),
+        }
     }
 }
 
-/// `c += factor * a b`, for some whole columns of `c` and the same of `b`.
-pub(super) fn add_product(c: &mut [f64], factor: f64, a: &Dense, b: &[f64]) {
-    let (rows, inner) = a.shape();
-    for (c, b) in c.chunks_mut(rows).zip(b.chunks(inner)) {
-        (0..).zip(b).for_each(|(k, b)| add_scaled(c, factor * b, a.column(k)));
+pub fn solve_triangle(triangle: Triangle, (a, side): (View<'_>, Side), mut b: ViewMut<'_>) {
+    let order = a.shape.0;
+    for column in 0..b.shape.1 {
+        let x = b.column_mut(column);
+        for step in 0..order {
+            let k = if triangle.is_solved_forward(side) { step } else { order - 1 - step };
+            let (off_diagonal, diagonal) = match triangle {
+                Triangle::UnitLower => (k + 1..order, 1.0),
+                Triangle::Upper => (0..k, a.column(k)[k]),
+            };
+            let cells = &a.column(k)[off_diagonal.clone()];
+            match side {
+                Side::Plain => {
+                    x[k] /= diagonal;
+                    let factor = -x[k];
+                    add_scaled(&mut x[off_diagonal], factor, cells);
+                }
+                Side::Transposed => x[k] = (x[k] - dot(cells, &x[off_diagonal])) / diagonal,
+            }
+        }
     }
 }

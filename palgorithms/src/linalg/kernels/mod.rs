@@ -1,19 +1,56 @@
 //! Arithmetic on one location.
 
+#[cfg(feature = "blas")]
+mod blas;
 #[cfg(feature = "faer")]
-#[path = "faer.rs"]
-mod dense;
-#[cfg(not(feature = "faer"))]
-#[path = "loops.rs"]
-mod dense;
+mod faer;
+#[cfg(any(test, not(feature = "faer")))]
+mod loops;
 mod sparse;
+#[cfg(test)]
+mod tests;
+mod view;
 
-use pcontainers::matrix::{Storage, Stored};
+use pcontainers::matrix::{Shape, Storage, Stored};
 
+#[cfg(feature = "blas")]
+use self::blas as dense;
+#[cfg(all(feature = "faer", not(feature = "blas")))]
+use self::faer as dense;
+#[cfg(not(feature = "faer"))]
+use self::loops as dense;
 use crate::workers::Workers;
+
+pub(super) use dense::TRAITS;
+pub(super) use view::{View, ViewMut};
 
 /// Less work than this, in multiplications, is not worth another thread.
 const LEAST_JOB: usize = 1 << 17;
+
+/// What a routine has to know of this build's dense kernels.
+pub(super) struct Traits {
+    pub name: &'static str,
+    /// A part of a result that is made at full speed, and within some milliseconds.
+    pub tile: Shape,
+    /// The shape of a factor whose product with a square takes about a millisecond.
+    pub probe: Shape,
+    /// The flops a second at speed 1, until they have been measured.
+    pub typical_rate: f64,
+}
+
+/// One of the two factors that share a square after an LU factorisation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Triangle {
+    UnitLower,
+    Upper,
+}
+
+impl Triangle {
+    /// Whether substitution begins with the first unknown.
+    pub fn is_solved_forward(self, side: Side) -> bool {
+        (self == Triangle::UnitLower) == (side == Side::Plain)
+    }
+}
 
 /// Whether a vector is multiplied by a matrix or by its transpose.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,14 +79,55 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (a, b)| sum + a * b)
 }
 
+/// Side by side, as [`dot`] adds.
+pub(super) fn sum_of_magnitudes(values: &[f64]) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let add =
+        |sums: [f64; 8], chunk: &[f64; 8]| std::array::from_fn(|at| sums[at] + chunk[at].abs());
+    chunks.iter().fold([0.0; 8], add).iter().chain(rest).map(|value| value.abs()).sum()
+}
+
 /// `y += factor * x`.
-fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
+pub(super) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
 }
 
 /// How many of `lines` rows or columns each thread takes, if they need `work` in all.
 fn lines_a_job(lines: usize, work: usize, workers: &Workers) -> usize {
     lines.div_ceil((work / LEAST_JOB).clamp(1, workers.count())).max(1)
+}
+
+/// `c += factor * a b`, or the same with `aᵀ`.
+pub(super) fn add_dense_product(
+    c: ViewMut<'_>,
+    factor: f64,
+    a: (View<'_>, Side),
+    b: View<'_>,
+    workers: &Workers,
+) {
+    assert_eq!(
+        (a.1.order(a.0.shape.0, a.0.shape.1), b.shape.1),
+        ((b.shape.0, c.shape.0), c.shape.1)
+    );
+    if !c.is_empty() && !b.is_empty() {
+        let width = lines_a_job(c.shape.1, c.shape.0 * c.shape.1 * b.shape.0, workers);
+        workers.map(c.strips(width), |(columns, c)| {
+            dense::add_product(c, factor, a, b.part(0..b.shape.0, columns));
+        });
+    }
+}
+
+/// Replaces `b` with the solution for a `triangle` of the square `a`, or for its transpose.
+pub(super) fn solve_triangle(
+    triangle: Triangle,
+    a: (View<'_>, Side),
+    b: ViewMut<'_>,
+    workers: &Workers,
+) {
+    if !b.is_empty() {
+        let width = lines_a_job(b.shape.1, b.shape.0 * b.shape.0 * b.shape.1 / 2, workers);
+        workers.map(b.strips(width), |(_, b)| dense::solve_triangle(triangle, a, b));
+    }
 }
 
 /// `a x` or `aᵀ x`.
@@ -64,7 +142,13 @@ pub(super) fn apply(a: Stored<'_>, side: Side, x: &[f64], workers: &Workers) -> 
     } else if work > 0 {
         let lines = lines_a_job(y.len(), work, workers);
         workers.map(y.chunks_mut(lines).zip((0..).step_by(lines)), |(y, first)| match a {
-            Stored::Dense(a) => dense::apply(a, side, first, x, y),
+            Stored::Dense(a) => {
+                let (read, made) = (0..x.len(), first..first + y.len());
+                let (a, (columns, rows)) = (View::from(a), side.order(made, read));
+                let (len, x) = (y.len(), View::new(x, (x.len(), 1)));
+                let y = ViewMut::new(y, (len, 1));
+                dense::add_product(y, 1.0, (a.part(rows, columns), side), x);
+            }
             Stored::Sparse(a) => sparse::apply(a, first, x, y),
         });
     }
@@ -83,10 +167,8 @@ pub(super) fn add_product<C: Storage>(
     match (a, b) {
         _ if rows == 0 || columns == 0 => {}
         (Stored::Dense(a), Stored::Dense(b)) => {
-            let lines = lines_a_job(columns, a.values().len() * columns, workers);
-            let jobs = c.values_mut().chunks_mut(lines * rows);
-            let jobs = jobs.zip(b.values().chunks(lines * b.shape().0));
-            workers.map(jobs, |(c, b)| dense::add_product(c, factor, a, b));
+            let c = ViewMut::new(c.values_mut(), (rows, columns));
+            add_dense_product(c, factor, (a.into(), Side::Plain), b.into(), workers);
         }
         (Stored::Sparse(a), Stored::Dense(b)) => {
             for (column, c) in c.values_mut().chunks_mut(rows).enumerate() {

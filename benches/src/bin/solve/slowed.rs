@@ -1,0 +1,56 @@
+//! Migration with real ranks: in mid-factorisation, other threads take most of one rank's core.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use armi::{Error, Group, Result};
+use armi_benches::systems::{self, System};
+use armi_benches::{Bench, Side, Trial, Work};
+use palgorithms::linalg::Solver;
+
+const RIVALS: usize = 4;
+/// When they begin, for order 4,000.
+const ONSET: Duration = Duration::from_millis(200);
+
+pub fn migration(bench: &Bench<'_>) -> Result<()> {
+    let order = bench.scaled(4000);
+    let side = |name, moves: bool| {
+        let run = move |world: &Group| {
+            let solver = systems::kept_solver(world)?;
+            let solver = if moves { solver } else { solver.without_migration() };
+            let (trial, moved) = solve_beside_rivals(world, order, solver)?;
+            if moved == moves {
+                Ok(trial)
+            } else {
+                Err(Error::other("the work stayed where it was"))
+            }
+        };
+        Side::armi_with(name, |runtime| runtime, run)
+    };
+    bench.compare(Work::WHOLE, side("migrating", true), [side("staying", false).at_most(1.0)])
+}
+
+/// A thread inherits the core to which its rank is bound.
+fn solve_beside_rivals(world: &Group, order: usize, mut solver: Solver) -> Result<(Trial, bool)> {
+    let (system, is_over) = (System::new(world, order)?, AtomicBool::new(false));
+    let rival = || {
+        std::thread::sleep(ONSET.mul_f64((order as f64 / 4000.0).powi(3)));
+        while !is_over.load(Ordering::Relaxed) {
+            std::hint::spin_loop();
+        }
+    };
+    let (trial, solution) = std::thread::scope(|scope| {
+        (0..RIVALS * world.rank()).for_each(|_| drop(scope.spawn(rival)));
+        let outcome = system.solve(&mut solver);
+        is_over.store(true, Ordering::Relaxed);
+        outcome
+    })?;
+    if world.rank() == 0 {
+        eprintln!(
+            "DBG {:?} {:?}",
+            solution.time,
+            Vec::from_iter(solution.moves.iter().map(|it| (it.0, it.1.to_string())))
+        );
+    }
+    Ok((trial, !solution.moves.is_empty()))
+}

@@ -1,0 +1,108 @@
+//! How right-hand sides reach the locations that hold the factors, and the solutions come back.
+
+use armi::{Group, Result};
+use pcontainers::matrix::{Dense, Layout, Panel, Storage};
+use pcontainers::{DupMatrix, DupVector, PMatrix, PVector};
+
+use crate::linalg::operands::MatrixAccess;
+use crate::linalg::{Cells, Vector};
+
+/// A `PVector<f64>` or a [`DupVector`]; or a dense [`PMatrix`] or [`DupMatrix`], with a right-hand
+/// side in each column.
+pub trait RightHandSide: Cells + Transport {}
+
+impl<T: Cells + Transport> RightHandSide for T {}
+
+/// One member's part of the solutions.
+pub struct Solved<'a> {
+    pub workers: &'a Group,
+    pub layout: Layout,
+    pub cells: Dense,
+}
+
+/// Nothing outside this crate can name it.
+pub trait Transport: Sized {
+    /// Collective: the cells of this member's panel, if it has one among `wanted`.
+    #[track_caller]
+    fn copy_part(&self, wanted: &[Panel]) -> Result<Option<Dense>>;
+
+    /// Collective: the solutions that some members have, lying as this does.
+    #[track_caller]
+    fn answer(&self, own: Option<Solved<'_>>) -> Result<Self>;
+}
+
+#[track_caller]
+fn copy_part_of_vector(b: &impl Vector, wanted: &[Panel]) -> Result<Option<Dense>> {
+    let holders = wanted.iter().filter(|panel| !panel.columns.is_empty());
+    let own = b.spread(&Vec::from_iter(holders.map(|panel| (panel.owner, &panel.rows))))?.pop();
+    let panel = wanted.iter().find(|panel| panel.owner == b.members().rank());
+    let values = own.unwrap_or_default().into_owned();
+    panel.map(|panel| Dense::from_columns(panel.shape(), values)).transpose()
+}
+
+#[track_caller]
+fn answer_vector<V: Vector>(b: &V, own: Option<Solved<'_>>) -> Result<V> {
+    let holder = own.as_ref().filter(|own| own.cells.shape().1 > 0);
+    let terms = holder.map(|Solved { workers, layout, cells }| {
+        (&layout.panels_of(workers.rank())[0].rows, cells.values().to_vec())
+    });
+    let mut x = b.zeros_like()?;
+    x.assign_sum(terms.as_slice())?;
+    Ok(x)
+}
+
+#[track_caller]
+fn answer_matrix(all: &Group, layout: Layout, own: Option<Solved<'_>>) -> Result<PMatrix> {
+    let mut solved = None;
+    if let Some(Solved { workers, layout, mut cells }) = own {
+        solved = Some(PMatrix::from_panels(workers, layout, |_| std::mem::take(&mut cells))?);
+    }
+    let x = PMatrix::copy_between(all, solved.as_ref(), Some((all, layout)))?;
+    if let Some(solved) = solved {
+        solved.into_local()?;
+    }
+    Ok(x.expect("every member asked for a part"))
+}
+
+impl Transport for PVector<f64> {
+    fn copy_part(&self, wanted: &[Panel]) -> Result<Option<Dense>> {
+        copy_part_of_vector(self, wanted)
+    }
+
+    fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
+        answer_vector(self, own)
+    }
+}
+
+impl Transport for DupVector {
+    fn copy_part(&self, wanted: &[Panel]) -> Result<Option<Dense>> {
+        copy_part_of_vector(self, wanted)
+    }
+
+    fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
+        answer_vector(self, own)
+    }
+}
+
+impl Transport for PMatrix {
+    fn copy_part(&self, wanted: &[Panel]) -> Result<Option<Dense>> {
+        Ok(self.copies(wanted)?.pop())
+    }
+
+    fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
+        answer_matrix(self.group(), self.layout().clone(), own)
+    }
+}
+
+impl Transport for DupMatrix {
+    fn copy_part(&self, wanted: &[Panel]) -> Result<Option<Dense>> {
+        Ok(self.copies(wanted)?.pop())
+    }
+
+    fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
+        let layout = Layout::new(self.shape(), self.group().size())?;
+        let spread = answer_matrix(self.group(), layout, own)?;
+        let x = DupMatrix::from_distributed(&spread)?;
+        spread.into_local().map(|_| x)
+    }
+}

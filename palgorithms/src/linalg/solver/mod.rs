@@ -1,0 +1,162 @@
+//! A solver that chooses its own locations, grid and block size, and leaves those that turn slow.
+
+mod memory;
+mod model;
+mod run;
+mod time;
+
+use std::time::Duration;
+
+use armi::survey::{Move, Plan, Survey};
+use armi::{Group, Result};
+
+use super::lu::checks;
+use super::{Blocking, Matrix, RightHandSide};
+use model::Model;
+
+/// A survey and a calibration take 0.1 s, which a shorter solve than this cannot win back.
+const WORTH_A_SURVEY: f64 = 0.3;
+
+/// The `x` with `a x = b`, for one or many right-hand sides. It has the type of `b`, and lies as `b`
+/// does. This is [`Solver::solve`] on a new solver: keep one for several systems.
+///
+/// Collective; fences `a` and `b`, and waits.
+///
+/// ```
+/// use pcontainers::{DupVector, PMatrix};
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let a = PMatrix::from_fn(world, (2, 2), |i, j| [[0.0, 2.0], [4.0, 1.0]][i][j])?;
+///     let b = DupVector::new(world, vec![6.0, 11.0])?;
+///     assert_eq!(*palgorithms::linalg::solve(&a, &b)?, [2.0, 3.0]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[track_caller]
+pub fn solve<B: RightHandSide>(a: &impl Matrix, b: &B) -> Result<B> {
+    Ok(Solver::new().solve(a, b)?.x)
+}
+
+/// Solves dense linear systems on whichever members of a group do so soonest.
+///
+/// It surveys the group before the first system that is large enough to pay for that, and keeps the
+/// survey. So it serves one group, and all members set it up alike.
+///
+/// ```
+/// use armi::survey::Survey;
+/// use palgorithms::linalg::{self, Solver};
+/// use pcontainers::{DupVector, PMatrix};
+///
+/// armi::Runtime::simulated(4, 0).run(|world| {
+///     let mut solver = Solver::new().with_survey(Survey::measure(world)?);
+///     let a = PMatrix::from_fn(world, (60, 60), |i, j| 0.5f64.powi(i.abs_diff(j) as i32))?;
+///     let b = DupVector::from_fn(world, 60, |_| 1.0)?;
+///     let solution = solver.solve(&a, &b)?;
+///     assert!(linalg::scaled_residual(&a, &solution.x, &b)? < 16.0);
+///     println!("{}, and it took {:?}", solution.plan, solution.time);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Solver {
+    survey: Option<Survey>,
+    ranks: Option<Vec<usize>>,
+    stays: bool,
+}
+
+/// What [`Solver::solve`] found, and how. The times are this member's; the rest is the same on all.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Solution<X> {
+    /// The solution, which has the type of the right-hand side and lies as it does.
+    pub x: X,
+    /// The estimate of [`Lu::condition`](super::Lu::condition).
+    pub condition: f64,
+    /// Where the work began, with the predicted time and memory.
+    pub plan: Plan<Blocking>,
+    /// Where it went from there, each time with the number of columns that were done.
+    pub moves: Vec<(usize, Move<Blocking>)>,
+    /// The time of checking, surveying and planning.
+    pub planning: Duration,
+    /// The time of the rest, which the plan predicts.
+    pub time: Duration,
+}
+
+impl Solver {
+    /// A solver that has no survey yet. Local; does not wait.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Plans by this survey of the group. Unless it is a solver's [own](Self::survey), the first
+    /// solve takes 30 ms to time the kernels. Local; does not wait.
+    pub fn with_survey(self, survey: Survey) -> Self {
+        Solver { survey: Some(survey), ..self }
+    }
+
+    /// Works on just these ranks, and stays there. Neighbours among them share a column of the
+    /// grid. Local; does not wait.
+    pub fn on_ranks(self, ranks: impl IntoIterator<Item = usize>) -> Self {
+        Solver { ranks: Some(ranks.into_iter().collect()), stays: true, ..self }
+    }
+
+    /// Stays where it began, even if a location turns slow. Local; does not wait.
+    pub fn without_migration(self) -> Self {
+        Solver { stays: true, ..self }
+    }
+
+    /// The survey that it keeps, if it has one. Local; does not wait.
+    pub fn survey(&self) -> Option<&Survey> {
+        self.survey.as_ref()
+    }
+
+    /// Solves `a x = b`. It plans, copies `a` to the chosen members as a dense matrix, and factors
+    /// it there as [`Lu`](super::Lu) does, while the others sleep.
+    ///
+    /// Collective; fences `a` and `b`, and waits.
+    ///
+    /// # Errors
+    /// On every member: those of [`Lu::factor`](super::Lu::factor) and
+    /// [`Lu::solve`](super::Lu::solve), and one of kind [`Limit`](armi::ErrorKind::Limit) that names
+    /// the memory needed, if the system fits nowhere.
+    #[track_caller]
+    pub fn solve<B: RightHandSide>(&mut self, a: &impl Matrix, b: &B) -> Result<Solution<B>> {
+        let (group, began) = (a.members(), a.members().now());
+        checks::order_of(a)?;
+        checks::check_right_hand_side(a, b)?;
+        a.settle()?;
+        let model = Model::new(a, b)?;
+        let plan = self.plan(group, &model)?;
+        let planned = group.now();
+
+        let watched_by = self.survey.as_ref().filter(|_| !self.stays);
+        let run::Outcome { x, condition, moves } = run::solve(a, b, &model, &plan, watched_by)?;
+        let (planning, time) = (planned - began, group.now() - planned);
+        Ok(Solution { x, condition, plan, moves, planning, time })
+    }
+
+    /// Collective.
+    #[track_caller]
+    fn plan(&mut self, group: &Group, model: &Model) -> Result<Plan<Blocking>> {
+        if self.survey.is_none() {
+            let guess = self.plan_by(&Survey::assume(group)?, model)?;
+            if guess.seconds < WORTH_A_SURVEY {
+                return Ok(guess);
+            }
+            self.survey = Some(Survey::measure(group)?);
+        }
+        model::calibrate(self.survey.as_mut().expect("it has one by now"), group)?;
+        self.plan_by(self.survey.as_ref().expect("it has one by now"), model)
+    }
+
+    #[track_caller]
+    fn plan_by(&self, survey: &Survey, model: &Model) -> Result<Plan<Blocking>> {
+        match &self.ranks {
+            Some(ranks) => survey.plan_on(ranks, model),
+            None => survey.plan(model),
+        }
+    }
+}
