@@ -2,6 +2,7 @@
 //!
 //! Every transport delivers the messages from one location to another exactly once and in order,
 //! unless one of the two is lost. What the sender wrote is visible to the receiver that gets it.
+//! `README.md` beside this file is a map of the transports.
 
 pub(crate) mod idle;
 pub(crate) mod machine;
