@@ -8,6 +8,17 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, and where. It can be sent in a call, and its `Debug` reads like its `Display`.
+///
+/// `?` converts std's errors of input, output and parsing, and [`Error::other`] takes any other:
+///
+/// ```
+/// fn byte(text: &str) -> armi::Result<u8> {
+///     let number: i64 = text.parse()?;
+///     u8::try_from(number).map_err(armi::Error::other)
+/// }
+/// assert_eq!(byte("x").unwrap_err().kind(), armi::ErrorKind::Parse);
+/// assert_eq!(byte("256").unwrap_err().kind(), armi::ErrorKind::Other);
+/// ```
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Error(Box<Details>);

@@ -21,6 +21,12 @@
 //! An [`Object`] has one piece on every member of a group, and a [`Handle`] calls a *method* on any
 //! of them: a function, or a closure that captures nothing.
 //!
+//! Each item says whether it is *collective*, so that every member must call it, in the same order;
+//! *one-sided*, if it reaches other members without their taking part; or *local*. It also says
+//! whether it *waits*, which a method may not. Items that say neither are local and do not wait.
+//!
+//! The services [`task`], [`stream`] and [`survey`] are written on this API alone.
+//!
 //! # What is guaranteed
 //!
 //! - Calls from one member to another run exactly once, in order, each alone on the piece's thread,

@@ -44,7 +44,7 @@ pub fn files_of(path: &Path) -> Vec<PathBuf> {
 
 fn read(workers: &Group, path: &Path) -> Result<PMatrix<Sparse>> {
     if extension(path) == "mtx" {
-        let by_sources = PMatrix::<Sparse>::read(workers, path)?;
+        let by_sources = PMatrix::<Sparse>::read_file(workers, path)?;
         let shape @ (rows, columns) = by_sources.shape();
         if rows != columns {
             let name = path.display();

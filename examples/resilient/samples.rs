@@ -44,7 +44,7 @@ fn generate<S: Storage>(workers: &Group, options: &Options) -> Result<PMatrix<S>
 
 fn read<S: Storage>(workers: &Group, path: &Path) -> Result<PMatrix<S>> {
     if ["mtx", "npy"].contains(&extension(path).as_str()) {
-        return PMatrix::read_with(workers, path, Layout::by_rows);
+        return PMatrix::read_file_with(workers, path, Layout::by_rows);
     }
     // The reader refuses rows of different lengths.
     let table = io::read_csv::<Vec<f64>>(workers, path)?;
@@ -71,7 +71,7 @@ impl<S: Storage> Samples<S> {
         let by_rows = table.layout().row_distribution()?;
         let mut labels = PVector::from_distribution(workers, by_rows, |_| 0.0)?;
         if let Some(path) = &options.labels {
-            let all = DupVector::read(workers, path)?;
+            let all = DupVector::read_file(workers, path)?;
             if all.len() != rows {
                 let (path, len) = (path.display(), all.len());
                 return Err(Error::other(format!(

@@ -88,7 +88,7 @@ impl Job<'_> {
         palgorithms::sort_lines(&mut lines)?;
         self.progress.stage("checking");
         before.expect_sorted(self.world, lines.local())?;
-        self.write(|output| lines.write(output))?;
+        self.write(|output| lines.write_file(output))?;
         Ok(before.count())
     }
 

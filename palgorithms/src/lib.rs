@@ -36,9 +36,9 @@ mod workers;
 pub use prange::{PRange, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use sort_lines::sort_lines;
-pub use standard::{Elements, Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
+pub use standard::{Elements, Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform};
 
 /// The traits that make the standard algorithms methods of the containers.
 pub mod prelude {
-    pub use crate::{Keyed, Reduce, Scan, Select, Sequence, Transform, Visit};
+    pub use crate::{Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform};
 }

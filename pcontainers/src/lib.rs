@@ -43,7 +43,7 @@ pub use distribution::{Distribution, Place};
 pub use graph::{GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
 pub use map::{LocalMapMut, MapHandle, PMap};
-pub use matrix::{DupMatrix, DupVector, PMatrix};
+pub use matrix::{DupMatrix, DupVector, MatrixHandle, PMatrix};
 pub use set::{LocalSet, PSet, SetHandle};
 pub use union_find::{PUnionFind, UnionFindHandle};
 pub use vector::{LocalSlice, LocalSliceMut, PVector, VectorHandle};

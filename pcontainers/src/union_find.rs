@@ -30,7 +30,7 @@ use crate::map::{MapHandle, PMap, Piece, Router};
 ///     let sets = PUnionFind::new(world);
 ///     sets.union(world.rank(), world.rank() + 1);
 ///     sets.insert(9);
-///     assert_eq!(sets.count_sets()?, 2);
+///     assert_eq!(sets.set_count()?, 2);
 ///     assert!(sets.same_set(&0, &3)?);
 ///     Ok(())
 /// })?;
@@ -141,7 +141,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     ///
     /// Collective; fences these sets.
     #[track_caller]
-    pub fn count_sets(&self) -> Result<usize> {
+    pub fn set_count(&self) -> Result<usize> {
         self.parents
             .count_entries(|forest| forest.iter().filter(|(key, parent)| key == parent).count())
     }

@@ -104,6 +104,21 @@ impl Group {
     /// `work` is called whenever this location is idle, and returns whether it did something. It
     /// is ordinary code, which may take guards and wait for replies. The fence ends when no calls
     /// remain and no member has work.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let (queue, mut done) = (world.register(vec![5_u32]), 0);
+    /// world.fence_with(|| {
+    ///     let Some(job) = queue.local_mut().pop() else { return Ok(false) };
+    ///     if job > 0 {
+    ///         queue.async_rmi((world.rank() + 1) % 3, Vec::push, job - 1);
+    ///     }
+    ///     done += 1;
+    ///     Ok(true)
+    /// })?;
+    /// assert_eq!(done, 6);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn fence_with(&self, mut work: impl FnMut() -> Result<bool>) -> Result<()> {
         let mut work = || work().inspect_err(|error| self.location().fail_unless_survived(error));

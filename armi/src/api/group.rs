@@ -12,9 +12,20 @@ use crate::error::Result;
 
 /// A set of locations with ranks `0..size`, as one of them sees it.
 ///
-/// A *collective* method must be called by every member, in the same order. Whatever *waits* also
-/// sends buffered calls and runs those that arrive, is an error inside a method, and returns the
-/// first cause if the run has failed.
+/// A *collective* method must be called by every member, in the same order; any other is for
+/// one member to call alone. Whatever *waits* also sends buffered calls and runs those that arrive,
+/// is an error inside a method, and returns the first cause if the run has failed.
+///
+/// ```
+/// # armi::Runtime::threads(4).run(|world| {
+/// let name = world.broadcast(0, (world.rank() == 0).then(|| "input.txt".to_owned()))?;
+/// assert_eq!(name, "input.txt");
+///
+/// let half = world.split(world.rank() % 2, 0)?;
+/// let sum = half.all_reduce(world.rank(), |a, b| a + b)?;
+/// assert_eq!(world.all_gather(sum)?, [2, 4, 2, 4]);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Group {
     // Kept here, where the compiler can hoist them out of a loop of calls.
@@ -186,7 +197,7 @@ impl Group {
     }
 
     /// In the simulator, lets virtual time pass as though this location had computed for `work` at
-    /// speed 1. Elsewhere it does nothing. Local; runs no methods.
+    /// speed 1. Elsewhere it does nothing. Does not wait, and runs no methods.
     pub fn charge(&self, work: Duration) {
         self.location().charge(work);
     }

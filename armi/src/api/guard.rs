@@ -19,14 +19,14 @@ pub struct GuardMut<'a, T: ?Sized> {
 }
 
 impl<'a, T: ?Sized> Guard<'a, T> {
-    /// A guard that shows only a part of the piece, like [`Ref::map`].
+    /// A guard that shows only a part of the piece, like [`Ref::map`]. Does not wait.
     pub fn map<U: ?Sized>(guard: Self, f: impl FnOnce(&T) -> &U) -> Guard<'a, U> {
         Guard { piece: Ref::map(guard.piece, f), mark: guard.mark }
     }
 }
 
 impl<'a, T: ?Sized> GuardMut<'a, T> {
-    /// A guard that shows only a part of the piece, like [`RefMut::map`].
+    /// A guard that shows only a part of the piece, like [`RefMut::map`]. Does not wait.
     pub fn map<U: ?Sized>(guard: Self, f: impl FnOnce(&mut T) -> &mut U) -> GuardMut<'a, U> {
         GuardMut { piece: RefMut::map(guard.piece, f), mark: guard.mark }
     }

@@ -99,7 +99,7 @@ impl<T: 'static> Handle<T> {
         }
     }
 
-    /// Runs `f(piece, args)` on member `to`, at some time before the next fence. Does not wait.
+    /// Runs `f(piece, args)` on member `to`, before the next fence returns. Does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn async_rmi<A: Wire>(

@@ -7,7 +7,6 @@ mod group;
 mod guard;
 mod handle;
 mod hosting;
-mod loss_error;
 mod object;
 mod reply;
 mod resilience;
@@ -40,7 +39,8 @@ pub fn caller() -> usize {
         .expect("armi::caller() is known only inside a method")
 }
 
-/// Ends the run with `error`, from code that cannot return one, and unwinds this location.
+/// Ends the run with `error`, from code that cannot return one, and unwinds this location. Does
+/// not wait.
 ///
 /// # Panics
 /// Outside a run, with the error as its message.

@@ -14,6 +14,16 @@ use crate::error::{Error, Result};
 ///
 /// It derefs to a [`Handle`], which makes the calls. Dropping it never waits: the piece serves
 /// calls until a fence finds that every member has dropped it.
+///
+/// ```
+/// # armi::Runtime::threads(3).run(|world| {
+/// let inbox = world.register(Vec::<usize>::new());
+/// inbox.async_rmi((world.rank() + 1) % 3, Vec::push, world.rank());
+/// inbox.fence()?;
+/// inbox.local_mut().push(7); // the guard ends with the statement
+/// assert_eq!(inbox.into_inner()?, [(world.rank() + 2) % 3, 7]);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub struct Object<T: 'static> {
     handle: Handle<T>,
     entry: Rc<Entry<RefCell<T>>>,
@@ -73,7 +83,8 @@ impl<T: 'static> Object<T> {
         &self.claim.group
     }
 
-    fn id(&self) -> u64 {
+    /// Within the group.
+    fn number(&self) -> u64 {
         self.entry.registration.id
     }
 
@@ -105,15 +116,19 @@ impl<T: 'static> Object<T> {
 
     #[track_caller]
     fn mark(&self) -> GuardMark<'_> {
-        self.group().location().mark_guard(self.group().state(), self.id(), Site::caller())
+        self.group().location().mark_guard(self.group().state(), self.number(), Site::caller())
     }
 
     #[cold]
     #[track_caller]
     fn already_borrowed(&self) -> ! {
-        match self.group().location().guard_site(self.group().state(), self.id()) {
-            Some(site) => panic!("the piece is already borrowed, by the guard taken at {site}"),
-            None => panic!("the piece is already borrowed, by the method that is running on it"),
+        match self.group().location().guard_site(self.group().state(), self.number()) {
+            Some(site) => panic!(
+                "the piece is already borrowed, by the guard taken at {site}: drop that first"
+            ),
+            None => panic!(
+                "the piece is already borrowed, by the method that is running on it: use that method's first parameter"
+            ),
         }
     }
 
@@ -126,7 +141,7 @@ impl<T: 'static> Object<T> {
         let entry = self.entry.clone();
         // A guard can be in the way only in a fence that does not cover the object.
         let hook = move || _ = entry.piece().try_borrow_mut().map(|mut piece| f(&mut piece));
-        self.group().location().add_fence_hook(self.group().state(), self.id(), Rc::new(hook));
+        self.group().location().add_fence_hook(self.group().state(), self.number(), Rc::new(hook));
     }
 
     /// Waits until every call on this object has run. Collective.
@@ -139,10 +154,10 @@ impl<T: 'static> Object<T> {
 
     #[track_caller]
     fn fence_as(&self, name: &'static str) -> Result<()> {
-        let operation = Operation::new(name).on_object::<T>(self.id());
+        let operation = Operation::new(name).on_object::<T>(self.number());
         self.group().location().fence(
             self.group().state(),
-            Cover::Object(self.id()),
+            Cover::Object(self.number()),
             operation,
             None,
         )

@@ -14,7 +14,17 @@ use crate::error::{Error, Result, Site};
 
 /// The result of a call or a promise, which may not have come yet.
 ///
-/// Dropping it discards the result; the call still runs.
+/// Dropping it discards the result; the call still runs. Nothing here is collective.
+///
+/// ```
+/// # use armi::Reply;
+/// # armi::Runtime::threads(3).run(|world| {
+/// let number = world.register(world.rank());
+/// // All three calls are on their way before the first answer is waited for.
+/// let replies = (0..3).map(|to| number.read_rmi(to, |n, factor: usize| n * factor, 10));
+/// assert_eq!(Reply::wait_all(replies)?, [0, 10, 20]);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[must_use = "a call whose result is not wanted can be an `async_rmi`"]
 pub struct Reply<R> {
     ticket: Ticket,
@@ -148,6 +158,17 @@ impl<R: 'static> Reply<R> {
     ///
     /// `f` runs like a method, never at once, and may capture. A fence covers it and its calls. If a
     /// loss makes the reply fail, `f` is dropped.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let (number, sum) = (world.register(world.rank()), world.register(0));
+    /// let to_sum = sum.handle();
+    /// let theirs = number.read_rmi(1 - world.rank(), |n, ()| *n, ());
+    /// theirs.then(move |n| to_sum.async_rmi(0, |sum, n: usize| *sum += n + 1, n));
+    /// world.fence()?;
+    /// assert_eq!(sum.sync_rmi(0, |sum, ()| *sum, ())?, 3);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn then(self, f: impl FnOnce(R) + 'static) {
         let Self { ticket, unpack } = self;
         let (location, slot) = ticket.redeem();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Group;
 use crate::engine::{Location, Operation, Wait, panics};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 impl Group {
     /// Whether the run goes on when a location is lost. Does not wait.
@@ -14,6 +14,9 @@ impl Group {
     }
 
     /// Whether this location knows that the member `rank` is lost. Does not wait.
+    ///
+    /// # Panics
+    /// If there is no such member.
     #[track_caller]
     pub fn is_lost(&self, rank: usize) -> bool {
         self.location().is_lost(self.world_rank(rank))
@@ -22,6 +25,16 @@ impl Group {
     /// The ranks of the members that this location knows to be lost. Does not wait.
     pub fn lost(&self) -> Vec<usize> {
         (0..self.size()).filter(|&rank| self.is_lost(rank)).collect()
+    }
+
+    /// An error of kind [`Lost`](crate::ErrorKind::Lost) that names the member `rank`, and says `why`
+    /// its loss matters. Does not wait.
+    ///
+    /// # Panics
+    /// If there is no such member.
+    #[track_caller]
+    pub fn loss_of(&self, rank: usize, why: impl fmt::Display) -> Error {
+        Error::lost(vec![self.world_rank(rank)]).because(&why.to_string())
     }
 
     /// Agrees with all survivors on who is lost, and returns their new world, in the old order.
@@ -80,8 +93,8 @@ impl Group {
         }
     }
 
-    /// Stops this location dead, to test how the others cope. Local. Under MPI it kills the whole
-    /// process with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
+    /// Stops this location dead, to test how the others cope. Local; does not wait. Under MPI it
+    /// kills the whole process with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
     pub fn die(&self) -> ! {
         self.location().die();
         panics::unwind();

@@ -18,10 +18,10 @@ use crate::codec::{self, Plain, Wire};
 use crate::engine::{Answerers, Call, GroupState, Location, Method, RUNTIME_OBJECT, Stamp};
 use crate::error::Result;
 
-/// What every member of the tree is told.
 /// The name of the tree's own calls in statistics.
 struct Tree;
 
+/// What every member of the tree is told.
 #[derive(Clone, Serialize, Deserialize)]
 struct Errand {
     root: usize,

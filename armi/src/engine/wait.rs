@@ -64,6 +64,7 @@ impl Location {
                     "a method may make calls, but never wait or poll: {what} inside a method"
                 ),
             )
+            .because("send the work on with a one-way call, or take the result in `Reply::then`")
         } else {
             Error::misuse_at(site, format_args!("{what} after its run has ended"))
         }

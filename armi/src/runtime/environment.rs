@@ -158,7 +158,7 @@ impl Runtime {
             })),
             _ if is_one_of_several => {
                 return refuse(
-                    "this program was started as one of several MPI ranks, but was built without MPI: rebuild it with `--features mpi`",
+                    "this program was started as one of several MPI ranks, but was built without MPI: rebuild it with `--features mpi`, or with `--features armi/mpi` if its package has no such feature",
                 );
             }
             _ => Platform::Threads,

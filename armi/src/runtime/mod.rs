@@ -25,14 +25,23 @@ use crate::transport::process::{Endpoint, Mailboxes};
 use crate::transport::sim::Simulation;
 
 /// Runs `f` on every location, as the environment says: [`Runtime::from_env`], then
-/// [`Runtime::run`]. Waits until all have finished.
+/// [`Runtime::run`]. Collective over the processes; waits.
 #[track_caller]
 pub fn run(f: impl Fn(&Group) -> Result<()> + Sync) -> Result<()> {
     Runtime::from_env()?.run(f).map(drop)
 }
 
 /// Says where and how a program runs. Each setting also has an `ARMI_*` variable, which only
-/// [`Runtime::from_env`] reads.
+/// [`Runtime::from_env`] and `Runtime::from_communicator` read. Settings are local; all processes
+/// give the same.
+///
+/// ```
+/// use armi::{BufferSize, Runtime};
+///
+/// let runtime = Runtime::threads(3).buffer(BufferSize::Bytes(4096));
+/// assert_eq!(runtime.run(|world| world.scan(1, |a, b| a + b))?, [1, 2, 3]);
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Runtime {

@@ -7,6 +7,7 @@
 mod containers;
 mod elements;
 mod entries;
+mod inspect;
 mod keyed;
 mod nth;
 mod reduce;
@@ -14,13 +15,12 @@ mod scan;
 mod select;
 mod sequence;
 mod transform;
-mod visit;
 
 pub use elements::Elements;
+pub use inspect::Inspect;
 pub use keyed::Keyed;
 pub use reduce::Reduce;
 pub use scan::Scan;
 pub use select::Select;
 pub use sequence::Sequence;
 pub use transform::Transform;
-pub use visit::Visit;

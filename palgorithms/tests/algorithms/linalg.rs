@@ -60,10 +60,10 @@ fn check_product<A: Storage, B: Storage>(world: &Group, inner: usize) -> Result<
     let a = matrix::<A>(world, Layout::new((7, inner), world.size())?)?;
     let b = matrix::<B>(world, Layout::by_rows((inner, 5), world.size())?)?;
     let (mut c, mut expected) = (linalg::product(&a, &b)?, serial_product(7, inner, 5));
-    assert_eq!(c.to_local()?.convert::<Dense>(), expected);
+    assert_eq!(c.to_whole()?.convert::<Dense>(), expected);
     linalg::add_product(&mut c, -3.0, &a, &duplicate::<B>(world, (inner, 5))?)?;
     expected.values_mut().iter_mut().for_each(|value| *value *= -2.0);
-    assert_eq!(c.to_local()?.convert::<Dense>(), expected);
+    assert_eq!(c.to_whole()?.convert::<Dense>(), expected);
     Ok(())
 }
 
@@ -137,7 +137,7 @@ fn one_location_shares_large_products_among_its_cores() -> Result<()> {
         check_with_vectors(world, &duplicate::<Dense>(world, shape)?, shape)?;
         check_with_vectors(world, &duplicate::<Sparse>(world, shape)?, shape)?;
         let (a, b) = (duplicate::<Dense>(world, (70, 80))?, duplicate::<Dense>(world, (80, 61))?);
-        assert!(linalg::product(&a, &b)?.to_local()? == serial_product(70, 80, 61));
+        assert!(linalg::product(&a, &b)?.to_whole()? == serial_product(70, 80, 61));
         Ok(())
     });
     checked.map(drop)

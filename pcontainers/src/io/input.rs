@@ -95,26 +95,33 @@ impl Input {
     pub fn settle<T>(&self, group: &Group, outcome: Result<T, Fault>) -> Result<T> {
         match first_failure(group, outcome)? {
             Ok(value) => Ok(value),
-            Err(Fault { offset: None, kind, cause }) => {
-                Err(on_every_member(kind, about(&self.path, cause)))
-            }
-            Err(Fault { offset: Some(offset), kind, cause }) => {
-                let own = self.count_lines(group, 0..offset).map_err(|e| about(&self.path, e));
-                let before = group.all_reduce(everywhere(group, own)?, |a, b| a + b)?;
-                Err(on_every_member(
-                    kind,
-                    format!("{}:{}: {cause}", self.path.display(), before + 1),
-                ))
-            }
+            Err(fault) => self.report(group, fault, count_record_lines),
         }
     }
 
-    fn count_lines(&self, group: &Group, whole: Range<u64>) -> io::Result<u64> {
-        let mut reader = self.read(self.own_lines(group, whole)?)?;
-        let mut count = 0;
-        while reader.next_line()?.is_some() {
-            count += 1;
-        }
-        Ok(count)
+    /// Collective: the error for a fault that all members know. They share the counting of the
+    /// lines before it.
+    #[track_caller]
+    pub fn report<T>(
+        &self,
+        group: &Group,
+        Fault { offset, kind, cause }: Fault,
+        count_lines: fn(Reader) -> io::Result<u64>,
+    ) -> Result<T> {
+        let Some(offset) = offset else {
+            return Err(on_every_member(kind, about(&self.path, cause)));
+        };
+        let own = self.own_lines(group, 0..offset).and_then(|own| count_lines(self.read(own)?));
+        let own = everywhere(group, own.map_err(|error| about(&self.path, error)))?;
+        let line = 1 + group.all_reduce(own, |a, b| a + b)?;
+        Err(on_every_member(kind, format!("{}:{line}: {cause}", self.path.display())))
     }
+}
+
+fn count_record_lines(mut reader: Reader) -> io::Result<u64> {
+    let mut count = 0;
+    while reader.next_line()?.is_some() {
+        count += 1;
+    }
+    Ok(count)
 }

@@ -11,8 +11,9 @@ use memchr::memchr_iter;
 
 use super::input::{Input, length, share};
 use super::line_buffer::LineBuffer;
-use super::outcome::{about, ask_root, everywhere};
+use super::outcome::{Fault, about, ask_root, first_failure};
 use super::output::write_bytes;
+use super::reader::Reader;
 
 /// Lines of bytes, spread over a group in rank order. `palgorithms::sort_lines` sorts them.
 pub struct Lines {
@@ -50,7 +51,7 @@ impl Lines {
 
     /// Writes all lines in order, each with a newline, as [`write_bytes`] does. Collective; waits.
     #[track_caller]
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub fn write_file(&self, path: impl AsRef<Path>) -> Result<()> {
         write_bytes(&self.group, path, self.buffer.blocks())
     }
 }
@@ -81,7 +82,10 @@ impl fmt::Debug for Lines {
 #[track_caller]
 pub fn read_lines(group: &Group, path: impl AsRef<Path>) -> Result<Lines> {
     let mut buffer = LineBuffer::new();
-    for_each_block(group, path.as_ref(), |text| buffer.push_text(text))?;
+    for_each_block(group, path.as_ref(), |_, text| {
+        buffer.push_text(text);
+        Ok(())
+    })?;
     Ok(Lines::from_local(group, buffer))
 }
 
@@ -93,39 +97,95 @@ pub fn for_each_line(
     path: impl AsRef<Path>,
     mut f: impl FnMut(&[u8]),
 ) -> Result<()> {
-    for_each_block(group, path.as_ref(), |text| LineBuffer::split(text).for_each(&mut f))
+    for_each_block(group, path.as_ref(), |_, text| {
+        LineBuffer::split(text).for_each(&mut f);
+        Ok(())
+    })
 }
 
+/// As [`for_each_line`], for an `f` that can fail, such as the parser of a format of your own.
+/// Collective; waits, but is no fence.
+///
+/// A location stops at its first error. Every member gets that of the input's first bad line, as
+/// `path:line: cause`.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("sizes.txt");
+/// std::fs::write(&path, "a=1\nb=2\nc=three\n")?;
+/// let outcome = armi::Runtime::threads(2).run(|world| {
+///     let sizes = pcontainers::PMap::<String, u32>::new(world);
+///     pcontainers::io::try_for_each_line(world, &path, |line| {
+///         let (name, size) = str::from_utf8(line)?.split_once('=').unwrap_or_default();
+///         sizes.insert(name.to_owned(), size.parse()?);
+///         Ok(())
+///     })
+/// });
+/// assert!(outcome.unwrap_err().to_string().contains("sizes.txt:3: invalid digit"));
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
-fn for_each_block(group: &Group, path: &Path, mut f: impl FnMut(&[u8])) -> Result<()> {
+pub fn try_for_each_line(
+    group: &Group,
+    path: impl AsRef<Path>,
+    mut f: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    for_each_block(group, path.as_ref(), |offset, text| {
+        LineBuffer::spans(text).try_for_each(|span| {
+            let start = offset + span.start as u64;
+            f(&text[span]).map_err(|error| Fault { kind: error.kind(), ..Fault::at(start, error) })
+        })
+    })
+}
+
+/// Gives `f` whole lines of this location's share, with their offset in their file.
+#[track_caller]
+fn for_each_block(
+    group: &Group,
+    path: &Path,
+    mut f: impl FnMut(u64, &[u8]) -> Result<(), Fault>,
+) -> Result<()> {
     let files = ask_root(group, path, || list_files(path))?;
     let own = share(group, 0..files.iter().map(|(_, len)| len).sum());
+    let input = |file: usize| Input { path: (&files[file].0).into(), len: files[file].1 };
     let mut start = 0;
-    let outcome = files.into_iter().try_for_each(|(path, len)| {
+    let outcome = files.iter().enumerate().try_for_each(|(file, &(_, len))| {
         let inside = |offset: u64| offset.saturating_sub(start).min(len);
         let part = inside(own.start)..inside(own.end);
         start += len;
         if part.is_empty() {
             return Ok(());
         }
-        let input = Input { path: path.into(), len };
-        read_blocks(&input, part, &mut f).map_err(|error| about(&input.path, error))
+        read_blocks(&input(file), part, &mut f).map_err(|fault| (file, fault))
     });
-    everywhere(group, outcome)
+    match first_failure(group, outcome)? {
+        Ok(()) => Ok(()),
+        Err((file, fault)) => input(file).report(group, fault, count_raw_lines),
+    }
 }
 
 fn read_blocks(
     input: &Input,
     part: std::ops::Range<u64>,
-    f: &mut impl FnMut(&[u8]),
-) -> io::Result<()> {
+    f: &mut impl FnMut(u64, &[u8]) -> Result<(), Fault>,
+) -> Result<(), Fault> {
     let mut reader = input.read(input.lines_in(part, 0..input.len)?)?;
-    while let text @ [_, ..] = reader.peek()? {
+    while let (offset, text @ [_, ..]) = (reader.offset(), reader.peek()?) {
         let len = text.len();
-        f(text);
+        f(offset, text)?;
         reader.consume(len);
     }
     Ok(())
+}
+
+fn count_raw_lines(mut reader: Reader) -> io::Result<u64> {
+    let mut count = 0;
+    while let text @ [_, ..] = reader.peek()? {
+        let len = text.len();
+        count += memchr_iter(b'\n', text).count() as u64;
+        reader.consume(len);
+    }
+    Ok(count)
 }
 
 /// The files at or below `path`, with their lengths.

@@ -2,7 +2,7 @@
 //!
 //! | Data | Read | Write |
 //! |---|---|---|
-//! | raw lines, from a file or a folder | [`read_lines`], [`for_each_line`] | [`Lines::write`], [`write_lines`], [`write_bytes`] |
+//! | raw lines, from a file or a folder | [`read_lines`], [`for_each_line`], [`try_for_each_line`] | [`Lines::write_file`], [`write_lines`], [`write_bytes`] |
 //! | one number a line | [`read_numbers`] | [`write_numbers`] |
 //! | CSV, as serde types | [`read_csv`], [`Csv`] | [`write_csv`] |
 //! | NumPy arrays | [`read_npy`], [`read_npy_header`] | [`write_npy`], [`write_npy_shaped`] |
@@ -52,7 +52,7 @@ mod spans;
 pub use self::csv::{Csv, read_csv, write_csv};
 pub use graph::{GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};
 pub use line_buffer::LineBuffer;
-pub use lines::{Lines, for_each_line, read_lines};
+pub use lines::{Lines, for_each_line, read_lines, try_for_each_line};
 pub use matrix_market::{
     MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry,
     read_matrix_market, read_matrix_market_stored, write_matrix_market,

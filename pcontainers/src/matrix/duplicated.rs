@@ -108,18 +108,18 @@ impl DupVector {
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn read(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+    pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if !is_npy(path) && !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mtx")) {
             return Self::from_distributed(&io::read_numbers(group, path)?);
         }
-        let matrix = PMatrix::<Dense>::read(group, path)?;
+        let matrix = PMatrix::<Dense>::read_file(group, path)?;
         let (rows, columns) = matrix.shape();
         if rows != 1 && columns != 1 {
             let cause = format!("a vector is one row or one column, not {rows} x {columns}");
             return Err(Error::other(about(path, cause)));
         }
-        Self::new(group, matrix.to_local()?.into_values())
+        Self::new(group, matrix.to_whole()?.into_values())
     }
 
     /// Writes the vector to one file, atomically, as the [`PVector`] of
@@ -182,7 +182,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; fences `matrix`.
     #[track_caller]
     pub fn from_distributed(matrix: &PMatrix<S>) -> Result<Self> {
-        Ok(DupMatrix { group: matrix.group().clone(), cells: matrix.to_local()? })
+        Ok(DupMatrix { group: matrix.group().clone(), cells: matrix.to_whole()? })
     }
 
     /// A distributed matrix in the layout of [`Layout::new`], each block from its owner's copy.
@@ -209,12 +209,12 @@ impl<S: Storage> DupMatrix<S> {
         Ok(())
     }
 
-    /// Reads a file as [`PMatrix::read`] does.
+    /// Reads a file as [`PMatrix::read_file`] does.
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn read(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_distributed(&PMatrix::read(group, path)?)
+    pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_distributed(&PMatrix::read_file(group, path)?)
     }
 
     /// Writes the matrix to one file, atomically, as the [`PMatrix`] of

@@ -35,15 +35,16 @@ impl<S: Storage> PMatrix<S> {
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn read(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_with(group, path, Layout::new)
+    pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_file_with(group, path, Layout::new)
     }
 
-    /// Like [`read`](Self::read), into `layout(shape, locations)`, such as [`Layout::by_rows`].
+    /// Like [`read_file`](Self::read_file), into `layout(shape, locations)`, such as
+    /// [`Layout::by_rows`].
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn read_with(
+    pub fn read_file_with(
         group: &Group,
         path: impl AsRef<Path>,
         layout: impl FnOnce(Shape, usize) -> Result<Layout>,
@@ -90,7 +91,7 @@ impl<S: Storage> PMatrix<S> {
     ///
     /// Collective; fences this matrix.
     #[track_caller]
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub fn write_file(&self, path: impl AsRef<Path>) -> Result<()> {
         let (group, shape, path) = (self.group(), self.shape(), path.as_ref());
         let stripes = stripes(shape, group.size());
         let own = &stripes[group.rank()];

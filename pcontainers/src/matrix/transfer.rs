@@ -118,7 +118,7 @@ impl<S: Storage> PMatrix<S> {
     ///
     /// Collective; fences this matrix.
     #[track_caller]
-    pub fn to_local(&self) -> Result<S> {
+    pub fn to_whole(&self) -> Result<S> {
         let (group, (rows, columns)) = (self.group(), self.shape());
         let whole = |owner| Panel { owner, rows: (0..rows).into(), columns: (0..columns).into() };
         check_room::<S>(group, self.shape(), &[whole(group.rank())])?;

@@ -2,8 +2,9 @@
 
 use armi::{Group, Result};
 use pcontainers::{BagHandle, PBag, PVector};
+use testkit::Dice;
 
-use crate::support::{Random, Wide, on_subgroups, sorted_union};
+use crate::support::{Wide, on_subgroups, sorted_union};
 
 testkit::everywhere!(
     random_operations,
@@ -14,7 +15,7 @@ testkit::everywhere!(
 
 fn random_operations(group: &Group) -> Result<()> {
     let (bag, mut model) = (PBag::new(group), Vec::<usize>::new());
-    let mut random = Random(group.size() as u64);
+    let mut random = Dice::new(group.size() as u64);
     for most in [1, 2, 40, 3, 90] {
         for rank in 0..group.size() {
             let items: Vec<usize> = (0..random.below(most)).map(|_| random.below(50)).collect();

@@ -2,8 +2,9 @@
 
 use armi::{Result, codec};
 use pcontainers::{Distribution, Place};
+use testkit::Dice;
 
-use crate::support::{Random, assert_mentions};
+use crate::support::assert_mentions;
 
 fn assert_matches(distribution: &Distribution, owners: &[usize]) -> Result<()> {
     let len = owners.len();
@@ -32,7 +33,7 @@ fn assert_matches(distribution: &Distribution, owners: &[usize]) -> Result<()> {
 
 #[test]
 fn each_kind_matches_its_definition() -> Result<()> {
-    let mut random = Random(1);
+    let mut random = Dice::new(1);
     for locations in [1, 2, 3, 5, 8] {
         for len in (0..20).chain([63, 64, 65, 203]) {
             let share = |rank| len / locations + usize::from(rank < len % locations);

@@ -3,8 +3,9 @@ use std::path::Path;
 
 use armi::{Group, Result, Runtime};
 use pcontainers::graph::{Direction, Edge, GraphHandle, PGraph, Slot};
+use testkit::Dice;
 
-use crate::support::{Random, assert_mentions, on_subgroups, sorted_union};
+use crate::support::{assert_mentions, on_subgroups, sorted_union};
 
 testkit::everywhere!(
     matches_std_maps,
@@ -44,7 +45,7 @@ fn compact_arcs<V: armi::Wire + Default>(graph: &PGraph<V, u32>) -> Result<Vec<(
 fn matches_std_maps(world: &Group) -> Result<()> {
     for direction in DIRECTIONS {
         let graph = PGraph::<u32, u32>::new(world, direction);
-        let (mut random, mut vertices, mut arcs) = (Random(7), BTreeMap::new(), Arcs::new());
+        let (mut random, mut vertices, mut arcs) = (Dice::new(7), BTreeMap::new(), Arcs::new());
         for _ in 0..3 {
             for step in 0..60 {
                 let [u, v] = [(); 2].map(|()| u64::MAX / 11 * random.below(12) as u64);
@@ -237,7 +238,8 @@ fn a_graph_is_loaded_on_any_number_of_locations() -> Result<()> {
         DIRECTIONS.into_iter().cycle().zip([(3, 1), (1, 5), (5, 2), (2, 8)])
     {
         let saved = Runtime::threads(savers).run(|world| {
-            let (graph, mut random) = (PGraph::new(world, direction), Random(world.rank() as u64));
+            let (graph, mut random) =
+                (PGraph::new(world, direction), Dice::new(world.rank() as u64));
             graph.insert_vertex(
                 u64::MAX - world.rank() as u64,
                 format!("alone on {}", world.rank()),

@@ -5,9 +5,9 @@ use std::collections::hash_map::Entry;
 
 use armi::{BufferSize, Group, Result, Runtime};
 use pcontainers::{MapHandle, PMap};
-use testkit::Setup;
+use testkit::{Dice, Setup};
 
-use crate::support::{Random, assert_mentions, on_subgroups, sorted_union};
+use crate::support::{assert_mentions, on_subgroups, sorted_union};
 
 testkit::everywhere!(
     random_operations,
@@ -33,7 +33,7 @@ fn add(a: u64, b: u64) -> u64 {
 /// In a round each key has one writer, which must see its own writes without a fence.
 fn random_operations(group: &Group) -> Result<()> {
     let (map, mut model) = (PMap::new(group), Model::new());
-    let mut random = Random(group.size() as u64);
+    let mut random = Dice::new(group.size() as u64);
     for round in 0..4 {
         for _ in 0..150 {
             let key = random.below(24);
@@ -66,7 +66,7 @@ fn random_operation(
     map: Option<&PMap<String, u64>>,
     model: &mut Model,
     key: String,
-    random: &mut Random,
+    random: &mut Dice,
 ) -> Result<()> {
     let (operation, n, old) = (random.below(12), random.below(9) as u64, model.get(&key).copied());
     let new = match operation {

@@ -36,9 +36,9 @@ fn moves_between_layouts<S: Storage>(world: &Group) -> Result<()> {
                 assert_eq!(*cells, whole::<S>(shape).select(&panel.rows, &panel.columns));
             }
         }
-        assert_eq!(matrix.to_local()?, whole(shape));
+        assert_eq!(matrix.to_whole()?, whole(shape));
         let turned = Dense::from_fn((shape.1, shape.0), |i, j| cell(j, i));
-        assert_eq!(matrix.transposed()?.to_local()?, turned.convert());
+        assert_eq!(matrix.transposed()?.to_whole()?, turned.convert());
     }
     Ok(())
 }
@@ -72,7 +72,7 @@ fn goes_to_a_subgroup_and_back(world: &Group) -> Result<()> {
     assert_eq!(moved.is_some(), is_chosen);
     let home = Some((world, matrix.layout().clone()));
     let back = PMatrix::copy_between(world, moved.as_ref(), home)?.expect("a copy");
-    assert_eq!(back.to_local()?, whole(SHAPE));
+    assert_eq!(back.to_whole()?, whole(SHAPE));
     Ok(())
 }
 
@@ -120,13 +120,13 @@ fn round_trips<S: Storage>(dir: &Path) -> Result<()> {
     for (writers, readers) in [(1, 5), (8, 3), (2, 2), (3, 1)] {
         Runtime::threads(writers).run(|world| {
             let matrix = filled::<S>(world, Layout::new(SHAPE, writers)?)?;
-            matrix.save(&saved).and(matrix.write(&npy)).and(matrix.write(&mtx))
+            matrix.save(&saved).and(matrix.write_file(&npy)).and(matrix.write_file(&mtx))
         })?;
         Runtime::threads(readers).run(|world| {
-            assert_eq!(PMatrix::<S>::load(world, &saved)?.to_local()?, whole(SHAPE));
-            assert_eq!(*DupMatrix::<S>::read(world, &npy)?, whole(SHAPE));
-            let by_rows = PMatrix::<S>::read_with(world, &mtx, Layout::by_rows)?;
-            assert_eq!(by_rows.to_local()?, whole(SHAPE));
+            assert_eq!(PMatrix::<S>::load(world, &saved)?.to_whole()?, whole(SHAPE));
+            assert_eq!(*DupMatrix::<S>::read_file(world, &npy)?, whole(SHAPE));
+            let by_rows = PMatrix::<S>::read_file_with(world, &mtx, Layout::by_rows)?;
+            assert_eq!(by_rows.to_whole()?, whole(SHAPE));
             assert_eq!(io::read_npy::<f64>(world, &npy)?.values.get(7 + 1)?, cell(1, 1));
             Ok(())
         })?;
@@ -148,9 +148,15 @@ fn files_that_hold_no_such_matrix_are_refused() -> Result<()> {
     let text = "%%MatrixMarket matrix coordinate real general\n4000000000 4000000000 1\n1 1 1\n";
     std::fs::write(&huge, text)?;
     let refused = Runtime::threads(2).run(|world| {
-        assert_mentions(&PMatrix::<Dense>::read(world, &huge).unwrap_err(), &["huge.mtx", "MiB"]);
+        assert_mentions(
+            &PMatrix::<Dense>::read_file(world, &huge).unwrap_err(),
+            &["huge.mtx", "MiB"],
+        );
         io::write_npy_shaped(&PVector::from_fn(world, 8, |_| 1.0)?, &cube, &[2, 2, 2])?;
-        assert_mentions(&DupVector::read(world, &cube).unwrap_err(), &["cube.npy", "[2, 2, 2]"]);
+        assert_mentions(
+            &DupVector::read_file(world, &cube).unwrap_err(),
+            &["cube.npy", "[2, 2, 2]"],
+        );
         PMatrix::from_fn(world, SHAPE, cell)?.save(&saved)?;
         assert_mentions(&PMatrix::<Sparse>::load(world, &saved).unwrap_err(), &["dense", "sparse"]);
         Ok(())
@@ -164,8 +170,8 @@ fn panels_larger_than_a_parcel_arrive_whole() -> Result<()> {
         for shape in [(40_000, 2), (100, 700)] {
             let across = Layout::on_grid(shape, (1, 2))?;
             let dense = filled::<Dense>(world, Layout::by_rows(shape, 2)?)?;
-            assert!(dense.redistributed(across)?.to_local()? == whole(shape));
-            assert!(dense.convert::<Sparse>()?.to_local()? == whole(shape));
+            assert!(dense.redistributed(across)?.to_whole()? == whole(shape));
+            assert!(dense.convert::<Sparse>()?.to_whole()? == whole(shape));
         }
         Ok(())
     });

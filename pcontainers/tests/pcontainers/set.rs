@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use armi::{Group, Result};
 use pcontainers::PSet;
+use testkit::Dice;
 
-use crate::support::{Random, on_subgroups, sorted_union};
+use crate::support::{on_subgroups, sorted_union};
 
 testkit::everywhere!(random_operations, random_operations_on_subgroups, one_member_wins_each_key);
 
@@ -13,7 +14,7 @@ testkit::everywhere!(random_operations, random_operations_on_subgroups, one_memb
 fn random_operations(group: &Group) -> Result<()> {
     let (set, mut model) = (PSet::new(group), BTreeSet::new());
     assert_eq!((set.global_len()?, set.top_k(2)?), (0, vec![]));
-    let mut random = Random(group.size() as u64);
+    let mut random = Dice::new(group.size() as u64);
     for round in 0..3 {
         for _ in 0..120 {
             let (key, operation) = (random.below(20), random.below(8));

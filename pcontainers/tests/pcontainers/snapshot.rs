@@ -61,10 +61,10 @@ impl Everything {
         assert_eq!(self.vectors.0.get_range(..)?, Vec::from_iter(0..LEN as u64));
         assert_eq!(self.vectors.1.get_range(..)?, Vec::from_iter(all.iter().map(usize::to_string)));
         assert_eq!(*self.vectors.2, [1.5, 2.5]);
-        assert_eq!((self.matrices.0.to_local()?, &*self.matrices.2), (whole(SHAPE), &whole(SHAPE)));
-        assert_eq!(self.matrices.1.to_local()?, whole(SHAPE));
+        assert_eq!((self.matrices.0.to_whole()?, &*self.matrices.2), (whole(SHAPE), &whole(SHAPE)));
+        assert_eq!(self.matrices.1.to_whole()?, whole(SHAPE));
         assert_eq!((self.keyed.0.global_len()?, self.keyed.0.get(&7)?), (LEN, Some("7".into())));
-        assert_eq!((self.keyed.1.global_len()?, self.keyed.2.count_sets()?), (LEN / 2, 4));
+        assert_eq!((self.keyed.1.global_len()?, self.keyed.2.set_count()?), (LEN / 2, 4));
         assert_eq!((self.graph.vertex_count()?, self.graph.edge_count()?), (LEN + 1, LEN));
         assert_eq!((self.graph.vertex(9)?, self.graph.edge(100, 9)?), (Some(18), Some(9)));
         assert_eq!(sorted_union(group, self.bag.local().clone())?, all);

@@ -2,25 +2,14 @@
 
 use armi::{Error, Group, Result, Wire};
 use pcontainers::Distribution;
-
-/// SplitMix64. All locations draw the same numbers from the same seed, so each knows what all do.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let bits = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((bits ^ (bits >> 31)) % bound as u64) as usize
-    }
-}
+use testkit::Dice;
 
 /// A number that takes so much memory that a few fill a parcel of a bulk transfer.
 pub type Wide = (usize, Option<[[u64; 32]; 32]>);
 
 /// One distribution of each kind.
 pub fn distributions(len: usize, locations: usize) -> Result<Vec<Distribution>> {
-    let mut random = Random(len as u64);
+    let mut random = Dice::new(len as u64);
     let mut counts = vec![0; locations];
     counts[locations / 2] += len / 4;
     counts[locations - 1] += len - len / 4;

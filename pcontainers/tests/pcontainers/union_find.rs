@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use armi::{Group, Result, Runtime};
 use pcontainers::PUnionFind;
+use testkit::Dice;
 
-use crate::support::{Random, on_subgroups, sorted_union};
+use crate::support::{on_subgroups, sorted_union};
 
 testkit::everywhere!(random_unions, random_unions_on_subgroups, a_long_path_takes_few_calls);
 
 fn random_unions(group: &Group) -> Result<()> {
     let (sets, mut labels) = (PUnionFind::new(group), BTreeMap::new());
-    assert_eq!((sets.count_sets()?, sets.find(&0)?), (0, None));
+    assert_eq!((sets.set_count()?, sets.find(&0)?), (0, None));
     group.barrier()?;
-    let mut random = Random(group.size() as u64);
+    let mut random = Dice::new(group.size() as u64);
     for count in [1, 25, 25, 60] {
         for _ in 0..count {
             let (a, b) = (random.below(90), random.below(90));
@@ -35,7 +36,7 @@ fn random_unions(group: &Group) -> Result<()> {
         }
         let (a, b) = (random.below(90), random.below(90));
         assert_eq!(sets.same_set(&a, &b)?, a == b || (roots[a].is_some() && roots[a] == roots[b]));
-        assert_eq!(sets.count_sets()?, labels.iter().filter(|(a, label)| a == label).count());
+        assert_eq!(sets.set_count()?, labels.iter().filter(|(a, label)| a == label).count());
         let expected: Vec<_> = labels.keys().map(|&a| (a, roots[a].unwrap())).collect();
         assert_eq!(sorted_union(group, sets.representatives()?)?, expected);
     }
@@ -49,7 +50,7 @@ fn random_unions_on_subgroups(world: &Group) -> Result<()> {
 fn a_long_path_takes_few_calls(world: &Group) -> Result<()> {
     let sets = PUnionFind::new(world);
     (world.rank()..2000).step_by(world.size()).for_each(|n| sets.union(n, n + 1));
-    assert_eq!(sets.count_sets()?, 1);
+    assert_eq!(sets.set_count()?, 1);
     assert!(world.all_reduce(world.stats().calls_sent, |a, b| a + b)? < 8 * 2000);
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 use armi::{Group, Result};
 use pcontainers::{Distribution, PMap, PVector, VectorHandle};
-use testkit::Setup;
+use testkit::{Dice, Setup};
 
-use crate::support::{Random, Wide, assert_mentions, distributions, on_subgroups};
+use crate::support::{Wide, assert_mentions, distributions, on_subgroups};
 
 testkit::everywhere!(
     random_operations,
@@ -37,7 +37,7 @@ fn named(len: usize) -> Vec<String> {
 
 /// Members take turns. The one whose turn it is must see its own writes without a fence.
 fn random_operations(group: &Group) -> Result<()> {
-    let mut random = Random(group.size() as u64);
+    let mut random = Dice::new(group.size() as u64);
     for len in [2, 41] {
         for distribution in distributions(len, group.size())? {
             let mut model = named(len);
@@ -55,7 +55,7 @@ fn random_operations(group: &Group) -> Result<()> {
 fn random_operation(
     vector: Option<&PVector<String>>,
     model: &mut [String],
-    random: &mut Random,
+    random: &mut Dice,
 ) -> Result<()> {
     let (index, text) = (random.below(model.len()), random.below(1000).to_string());
     let range = index..index + random.below(model.len() - index + 1);
@@ -104,7 +104,7 @@ fn random_operations_on_subgroups(world: &Group) -> Result<()> {
 
 fn updates_from_everyone_all_land(world: &Group) -> Result<()> {
     let vector = PVector::from_fn(world, 29, |_| 0_usize)?;
-    let (mut random, mut model) = (Random(2), vec![0; 29]);
+    let (mut random, mut model) = (Dice::new(2), vec![0; 29]);
     for step in 0..2000 {
         let index = random.below(29);
         model[index] += step;

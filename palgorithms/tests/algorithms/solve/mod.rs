@@ -44,7 +44,7 @@ fn the_factors_multiply_to_the_permuted_matrix_on_every_grid(world: &Group) -> R
             let lu =
                 Lu::factor(PMatrix::from_layout(world, blocked(order, block, grid)?, random)?)?;
             assert_counts(&lu.solve(&DupVector::new(world, counting_system(order, random))?)?);
-            let (rows, factors) = (lu.permutation(), lu.into_factors().to_local()?);
+            let (rows, factors) = (lu.permutation(), lu.into_factors().to_whole()?);
             let lower = |i, k| if i == k { 1.0 } else { factors[(i, k)] };
             for (i, j, value) in factors.entries() {
                 let product: f64 = (0..=i.min(j)).map(|k| lower(i, k) * factors[(k, j)]).sum();
@@ -174,7 +174,8 @@ fn public_matrices_are_solved_or_refused_on_every_grid() -> Result<()> {
     let Some(data) = testkit::reference_data() else { return Ok(()) };
     let program = |world: &Group| {
         for name in ["west0067", "LFAT5", "karate"] {
-            let a = PMatrix::<Dense>::read(world, data.join(format!("suitesparse/{name}.mtx")))?;
+            let a =
+                PMatrix::<Dense>::read_file(world, data.join(format!("suitesparse/{name}.mtx")))?;
             let (order, b) = (a.shape().0, ones(world, a.shape().0)?);
             let mut solutions = vec![linalg::solve(&a, &b)];
             for (grid, block) in grids(world.size()).flat_map(|grid| [(grid, 2), (grid, 7)]) {

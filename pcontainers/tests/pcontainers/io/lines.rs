@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use armi::{Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 use pcontainers::io::{self, LineBuffer};
 
 use super::{assert_refused, file, joined};
@@ -60,7 +60,24 @@ fn what_cannot_be_read_is_named(world: &Group, dir: &Path) -> Result<()> {
     Ok(())
 }
 
+fn the_first_line_that_a_closure_refuses_is_named(world: &Group, dir: &Path) -> Result<()> {
+    let refuse_x = |line: &[u8]| match line {
+        b"x" => Err(Error::new(ErrorKind::Numeric, "no x")),
+        _ => Ok(()),
+    };
+    // The bad lines lie past the first block, and a CR ends no line.
+    let good = format!("{}\r-\n", "-".repeat(997)).repeat(70);
+    file(world, dir, "a", "1\n2\n")?;
+    io::try_for_each_line(world, dir, refuse_x)?;
+    let bad = file(world, dir, "b", format!("{good}x\n{good}x"))?;
+    let outcome = io::try_for_each_line(world, dir, refuse_x);
+    assert_eq!(outcome.as_ref().map_err(Error::kind), Err(ErrorKind::Numeric));
+    assert_refused(outcome, &bad, Some(71), "no x");
+    Ok(())
+}
+
 testkit::everywhere!(
+    the_first_line_that_a_closure_refuses_is_named,
     nothing_is_dropped,
     a_line_may_span_shares_and_blocks,
     each_location_reads_its_own_share,

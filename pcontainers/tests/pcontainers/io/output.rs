@@ -29,7 +29,7 @@ fn a_replaced_file_keeps_its_links_and_permissions(world: &Group, dir: &Path) ->
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640))?;
         symlink("data", &link)?;
     }
-    io::read_lines(world, &link)?.write(&link)?;
+    io::read_lines(world, &link)?.write_file(&link)?;
     assert!(link.is_symlink());
     assert_eq!(fs::read_to_string(&path)?, "b\na\n");
     assert_eq!(fs::metadata(&path)?.permissions().mode() & 0o777, 0o640);

@@ -28,7 +28,7 @@ use crate::workers::Workers;
 /// })?;
 /// # Ok::<(), armi::Error>(())
 /// ```
-pub trait Visit: Elements {
+pub trait Inspect: Elements {
     /// Calls `f` on each element; on a set or a map, in any order. Its writes to other containers
     /// are complete after their fence.
     ///
@@ -180,7 +180,7 @@ pub trait Visit: Elements {
     }
 }
 
-impl<C: Elements> Visit for C {}
+impl<C: Elements> Inspect for C {}
 
 #[track_caller]
 fn earliest<C: Elements>(container: &C, here: Option<(usize, C::Item)>) -> Result<Option<C::Item>> {
