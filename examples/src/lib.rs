@@ -25,6 +25,12 @@ mod manual {
     struct GettingStarted;
     #[doc = include_str!("../../docs/containers.md")]
     struct Containers;
+    #[doc = include_str!("../../docs/files.md")]
+    struct Files;
+    #[doc = include_str!("../../docs/matrices.md")]
+    struct Matrices;
+    #[doc = include_str!("../../docs/contributing.md")]
+    struct Contributing;
     #[doc = include_str!("../../docs/algorithms.md")]
     struct Algorithms;
     #[doc = include_str!("../../docs/graphs.md")]
