@@ -53,10 +53,10 @@ fn main() -> Result<()> {
         let _losses = report_losses(world);
 
         let matrix = match &options.input {
-            Some(path) => Matrix::read(world, path)?,
+            Some(path) => world.retry(|survivors| Matrix::read(survivors, path))?,
             None => Matrix::generate(GENERATED_ORDER),
         };
-        let pool = options.log.iter().fold(Pool::new().live_view(), Pool::log);
+        let pool = options.log.iter().fold(Pool::new().live_view(true), Pool::log);
         let (value, primes, replayed) =
             pool.run(world, |tasks| drive(tasks, &matrix, kill_at.filter(|_| is_first_driver)))?;
         if world.recover()?.rank() == 0 {

@@ -111,7 +111,7 @@ impl<S: Storage> Snapshot for Linear<S> {
         to.save("solution", &self.solver.solution)?;
         to.save("residual", &self.solver.residual)?;
         to.save("direction", &self.solver.direction)?;
-        to.shared("squares", &self.solver.squares)
+        to.value("squares", &self.solver.squares)
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
@@ -120,7 +120,7 @@ impl<S: Storage> Snapshot for Linear<S> {
             residual: from.load("residual")?,
             direction: from.load("direction")?,
             diagonal: from.load("diagonal")?,
-            squares: from.shared("squares")?,
+            squares: from.value("squares")?,
         };
         Ok(Linear { samples: from.load("samples")?, solver })
     }

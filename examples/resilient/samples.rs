@@ -138,7 +138,7 @@ impl<S: Storage> Snapshot for Samples<S> {
         to.save("features", &self.features)?;
         to.save("labels", &self.labels)?;
         to.save("squares", &self.squares)?;
-        to.shared("ridge", &self.ridge)
+        to.value("ridge", &self.ridge)
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
@@ -146,7 +146,7 @@ impl<S: Storage> Snapshot for Samples<S> {
             features: from.load("features")?,
             labels: from.load("labels")?,
             squares: from.load("squares")?,
-            ridge: from.shared("ridge")?,
+            ridge: from.value("ridge")?,
         })
     }
 }

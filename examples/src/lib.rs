@@ -42,6 +42,8 @@ mod manual {
     struct ComingFrom;
     #[doc = include_str!("../../docs/resilience.md")]
     struct Resilience;
+    #[doc = include_str!("../../docs/checkpoints.md")]
+    struct Checkpoints;
     #[doc = include_str!("../../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../../docs/tasks.md")]

@@ -29,6 +29,7 @@ pub mod fuzz;
 mod mode;
 mod program;
 mod setup;
+pub mod signals;
 mod watchdog;
 
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Group;
 use crate::engine::{Location, Operation, Wait, panics};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 impl Group {
     /// Whether the run goes on when a location is lost. Does not wait.
@@ -47,29 +47,43 @@ impl Group {
     /// Without a new loss everyone gets the current world, and then nobody has seen such an error.
     /// So end a computation with it: a collective that a loss interrupts may fail on only some
     /// members, and those who have returned from the program are not in the new world.
+    /// [`retry`](Self::retry) is that loop.
+    #[track_caller]
+    pub fn recover(&self) -> Result<Group> {
+        self.location().recover(Wait::here("recover")).map(|()| Group::world(self.location()))
+    }
+
+    /// Runs `attempt` on the world of survivors, again after each loss, until one has gone through
+    /// on all of them. Any error but a loss is returned at once. Collective over **all survivors of
+    /// the run**, as [`recover`](Self::recover) is; waits.
     ///
     /// ```
-    /// # use armi::Runtime;
-    /// let sums = Runtime::threads(4).resilient(true).run(|world| {
-    ///     if world.rank() == 0 {
-    ///         world.die();
-    ///     }
-    ///     let mut group = world.clone();
-    ///     loop {
-    ///         let sum = group.all_reduce(world.rank(), |a, b| a + b);
-    ///         let survivors = group.recover()?;
-    ///         if survivors.size() == group.size() {
-    ///             return sum;
+    /// let sums = armi::Runtime::threads(4).resilient(true).run(|world| {
+    ///     world.retry(|survivors| {
+    ///         if world.rank() == 0 {
+    ///             world.die();
     ///         }
-    ///         group = survivors;
-    ///     }
+    ///         survivors.all_reduce(world.rank(), |a, b| a + b)
+    ///     })
     /// })?;
     /// assert_eq!(sums, [6, 6, 6]);
     /// # Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
-    pub fn recover(&self) -> Result<Group> {
-        self.location().recover(Wait::here("recover")).map(|()| Group::world(self.location()))
+    pub fn retry<R>(&self, mut attempt: impl FnMut(&Group) -> Result<R>) -> Result<R> {
+        let mut world = self.recover()?;
+        loop {
+            let outcome = match attempt(&world) {
+                Err(error) if error.kind() != ErrorKind::Lost => return Err(error),
+                outcome => outcome,
+            };
+            // A loss may have interrupted only some members, and all must go the same way.
+            let survivors = world.recover()?;
+            if survivors.size() == world.size() {
+                return outcome;
+            }
+            world = survivors;
+        }
     }
 
     /// A group of the same members that a loss does not break. Collective; waits.

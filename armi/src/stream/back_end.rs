@@ -66,6 +66,7 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
     }
 
     /// Waits until the stream [is ready](Self::is_ready), at most for `time`. False if that ran out.
+    /// One-sided.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.hold.node.group.wait_until_timeout(time, || self.is_ready())

@@ -8,7 +8,8 @@ use crate::{Error, Plain, Result, Wire, codec};
 
 const DEFAULT_WINDOW: usize = 32;
 
-/// A stream that is yet to be opened, from [`Network::stream`].
+/// A stream that is yet to be opened, from [`Network::stream`]. A plain value, until
+/// [`open`](Self::open).
 #[derive(Debug)]
 #[must_use = "a stream does nothing until it is opened"]
 pub struct StreamBuilder<'a, F> {
@@ -48,7 +49,8 @@ impl<'a, F: Filter> StreamBuilder<'a, F> {
         self.open_with(Unchanged)
     }
 
-    /// Like [`open`](Self::open), with a filter for the packets that go down.
+    /// Like [`open`](Self::open), with a filter for the packets that go down. One-sided; does not
+    /// wait.
     #[track_caller]
     pub fn open_with<D: Wire, G: DownFilter<D>>(self, down: G) -> Result<FrontEnd<D, F::Output>> {
         let Self { network, name, filter, back_ends, synchrony, window } = self;

@@ -74,6 +74,7 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
     }
 
     /// Waits until the stream [is ready](Self::is_ready), at most for `time`. False if that ran out.
+    /// One-sided.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.hold.node.group.wait_until_timeout(time, || self.is_ready())
@@ -93,7 +94,8 @@ impl<D, O> fmt::Debug for FrontEnd<D, O> {
     }
 }
 
-/// The packets that some back ends sent with one number, reduced to one value.
+/// The packets that some back ends sent with one number, reduced to one value. None of its methods
+/// communicates.
 #[derive(Clone)]
 pub struct Wave<O> {
     /// How many packets each of its senders had sent before.

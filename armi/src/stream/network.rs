@@ -22,7 +22,7 @@ impl Network {
     /// Lays `tree` over the group. Collective; waits. Nothing else on a network is collective.
     ///
     /// Like any collective it may fail on only some members if one is lost meanwhile:
-    /// see [`Group::recover`].
+    /// see [`Group::retry`].
     #[track_caller]
     pub fn new(group: &Group, tree: Tree) -> Result<Self> {
         group.agree("the network's tree", tree.clone())?;

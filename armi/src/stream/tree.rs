@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Group, Result};
 
-/// Who is whose parent in a [`Network`](super::Network). The root is the front end.
+/// Who is whose parent in a [`Network`](super::Network). The root is the front end. A plain
+/// value: none of its methods communicates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree(Shape);
 

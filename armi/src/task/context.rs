@@ -90,7 +90,7 @@ impl Tasks<'_> {
     }
 
     /// Like [`poll`](Self::poll), and also lets a queued task begin. With this, tasks that race
-    /// each other all make progress, even on one location.
+    /// each other all make progress, even on one location. Counts as a wait.
     #[track_caller]
     pub fn yield_now(&self) -> Result<()> {
         self.give_way(true)

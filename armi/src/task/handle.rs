@@ -24,7 +24,7 @@ impl<'a, R: Wire> Task<'a, R> {
         Self { tasks, job, result: PhantomData }
     }
 
-    /// Waits for the task's result or error. A panic comes as an error of kind
+    /// Waits for the task's result or error. One-sided. A panic comes as an error of kind
     /// [`Panic`](crate::ErrorKind::Panic).
     #[track_caller]
     pub fn wait(self) -> Result<R> {
@@ -45,7 +45,7 @@ impl<'a, R: Wire> Task<'a, R> {
         self.tasks.place.node.state().end_order(self.job).is_some()
     }
 
-    /// Deletes the task, and all that it has started. Does not wait.
+    /// Deletes the task, and all that it has started. One-sided; does not wait.
     ///
     /// A task that has not begun when the word reaches it never does. One that has gets an error
     /// from its next wait or poll, and whatever it returns is thrown away.

@@ -25,6 +25,8 @@ pub fn run<R: Wire>(group: &Group, driver: impl FnOnce(&Tasks<'_>) -> Result<R>)
 }
 
 /// The settings with which a group runs tasks. All members give the same.
+///
+/// This is a plain value, and only [`run`](Self::run) communicates.
 #[derive(Clone)]
 #[must_use = "a pool does nothing until it is run"]
 pub struct Pool {
@@ -66,8 +68,8 @@ impl Pool {
     }
 
     /// Shows each location's load and tasks while the driver runs, if its stderr is a terminal.
-    pub fn live_view(self) -> Self {
-        Self { view: View::Terminal, ..self }
+    pub fn live_view(self, is_shown: bool) -> Self {
+        Self { view: if is_shown { View::Terminal } else { View::None }, ..self }
     }
 
     /// Has `show` run like a method on the driver's location, five times a second, in place of the
@@ -127,21 +129,7 @@ impl Pool {
         if !group.is_resilient() {
             return agree(group).map(|()| group.clone());
         }
-        let mut world = group.recover()?;
-        loop {
-            let tolerant = agree(&world).and_then(|()| world.tolerant());
-            if let Err(error) = &tolerant
-                && error.kind() != crate::ErrorKind::Lost
-            {
-                return tolerant;
-            }
-            // A loss may have interrupted only some members, and all must go the same way.
-            let survivors = world.recover()?;
-            if survivors.size() == world.size() {
-                return tolerant;
-            }
-            world = survivors;
-        }
+        group.retry(|world| agree(world).and_then(|()| world.tolerant()))
     }
 
     #[track_caller]

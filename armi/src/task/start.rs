@@ -4,9 +4,10 @@ use std::panic::Location;
 
 use super::state::{Name, Spec};
 use super::{Task, Tasks, mentions};
-use crate::{Error, Plain, Result, Wire, codec};
+use crate::{Error, Plain, Result, Wire, assert_captures_nothing, codec};
 
-/// How a task is to be started: from [`Tasks::on`] or [`Tasks::named`].
+/// How a task is to be started: from [`Tasks::on`] or [`Tasks::named`]. A plain value, until
+/// [`start`](Self::start).
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing happens until `start`"]
 pub struct Start<'a, 'n> {
@@ -15,37 +16,27 @@ pub struct Start<'a, 'n> {
     name: Option<&'n str>,
 }
 
-macro_rules! assert_captures_nothing {
-    ($function:ty) => {
-        const {
-            assert!(
-                size_of::<$function>() == 0,
-                "a task must capture nothing and cannot be a function pointer: pass the value as an argument instead"
-            )
-        }
-    };
-}
-
 impl Tasks<'_> {
     /// Starts `f(tasks, args)` as a task, on whichever location has time. Does not wait.
     ///
     /// Like a method, `f` is a function, or a closure that captures nothing. Arguments that cannot
     /// be packed give a task that has failed.
     #[track_caller]
-    pub fn start<A: Wire, R: Wire, F>(&self, f: F, args: A) -> Task<'_, R>
-    where
-        F: Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn start<A: Wire, R: Wire>(
+        &self,
+        f: impl Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
+        args: A,
+    ) -> Task<'_, R> {
+        assert_captures_nothing!(f);
         self.anywhere().start(f, args)
     }
 
-    /// Places the task to be started: see [`Start::on`].
+    /// Places the task to be started: see [`Start::on`]. Does not wait.
     pub fn on(&self, rank: usize) -> Start<'_, 'static> {
         self.anywhere().on(rank)
     }
 
-    /// Names the task to be started: see [`Start::named`].
+    /// Names the task to be started: see [`Start::named`]. Does not wait.
     pub fn named<'n>(&self, name: &'n str) -> Start<'_, 'n> {
         self.anywhere().named(name)
     }
@@ -72,11 +63,12 @@ impl<'a> Start<'a, '_> {
 
     /// As [`Tasks::start`]. Does not wait.
     #[track_caller]
-    pub fn start<A: Wire, R: Wire, F>(self, f: F, args: A) -> Task<'a, R>
-    where
-        F: Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
-    {
-        assert_captures_nothing!(F);
+    pub fn start<A: Wire, R: Wire>(
+        self,
+        f: impl Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
+        args: A,
+    ) -> Task<'a, R> {
+        assert_captures_nothing!(f);
         let Tasks { place, frame, .. } = *self.tasks;
         let spec = self.pack(&args);
         let mut state = place.node.state();

@@ -112,6 +112,21 @@ fn a_message_that_was_cut_short_never_runs_in_part(world: &Group) -> Result<()> 
     Ok(())
 }
 
+fn retry_repeats_until_nobody_is_lost(world: &Group) -> Result<()> {
+    let ranks = world.retry(|survivors| {
+        if survivors.rank() == 0 && survivors.size() > 2 {
+            world.die();
+        }
+        survivors.all_gather(world.rank())
+    })?;
+    assert_eq!(ranks, [2, 3]);
+    assert_eq!(
+        world.retry(|_| "x".parse::<u8>().map_err(Into::into)).unwrap_err().kind(),
+        ErrorKind::Parse
+    );
+    Ok(())
+}
+
 fn the_last_survivor_finishes_alone(world: &Group) -> Result<()> {
     if world.rank() != 2 {
         world.die();
@@ -134,6 +149,7 @@ testkit::with_deaths! {
     every_kind_of_wait_names_the_lost_rank: 2 of 3,
     only_replies_from_the_dead_and_collectives_fail: 2 of 3,
     a_message_that_was_cut_short_never_runs_in_part: 2 of 3,
+    retry_repeats_until_nobody_is_lost: 2 of 4,
     the_last_survivor_finishes_alone: 1 of 4,
     a_death_after_the_others_have_returned: 2 of 3,
 }

@@ -1,40 +1,16 @@
 //! What takes real processes: signals at any instant, exit statuses, and what is said at start-up.
 
-use std::process::{self, Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Runtime};
+use testkit::signals::{HEARTBEAT, NAP, freeze, kill_after};
 use testkit::{Output, Program};
 
 use crate::ring_rounds;
 
-const HEARTBEAT: &str = "1";
-/// Well over the heartbeat time.
-const NAP: Duration = Duration::from_millis(2500);
-
 fn job(program: impl Fn(&Group) -> Result<()> + Sync) -> Program {
     testkit::job(|| Runtime::from_env()?.run(program).map(drop))
-}
-
-/// Has a shell send this process a signal after a delay, wherever it then is.
-#[expect(clippy::zombie_processes, reason = "the shell may outlive this process")]
-fn signal_after(delay: Duration, signal: &str) {
-    let script = format!("sleep {}; kill -{signal} {}", delay.as_secs_f64(), process::id());
-    let mut shell = Command::new("sh");
-    shell.args(["-c", &script]).stdout(Stdio::null()).stderr(Stdio::null());
-    shell.spawn().expect("a shell");
-}
-
-/// Stops this process, and lets it go on after a nap if it `wakes`.
-fn freeze(wakes: bool) {
-    if wakes {
-        signal_after(NAP, "CONT");
-    }
-    let script = format!("kill -STOP {}", process::id());
-    Command::new("sh").args(["-c", &script]).status().expect("a shell");
-    // The signal may go to another thread, and stop this one a moment later.
-    std::thread::sleep(NAP / 2);
 }
 
 #[track_caller]
@@ -89,7 +65,7 @@ mod real_kills {
         let heard = Rc::new(group.register(vec![0_u64; group.size()]));
         world.recover()?;
         if group.rank() > 1 {
-            signal_after(Duration::from_millis(23 * group.rank() as u64), "KILL");
+            kill_after(Duration::from_millis(23 * group.rank() as u64));
             let mut pages = LENGTHS.map(|length| vec![0_u64; length]);
             for number in 0.. {
                 let page = &mut pages[number as usize % LENGTHS.len()];
@@ -126,7 +102,7 @@ mod real_kills {
     fn churn(world: &Group) -> Result<()> {
         world.recover()?;
         if world.rank() < world.size() - 2 {
-            signal_after(Duration::from_micros(20_000 + 1500 * world.rank() as u64), "KILL");
+            kill_after(Duration::from_micros(20_000 + 1500 * world.rank() as u64));
         }
         let mut group = world.clone();
         while ring_rounds(&group, |_, _| ())?.len() > 2 {

@@ -7,7 +7,7 @@ use crate::filters::{Stamp, Tally};
 use crate::ledger::Plan;
 
 /// A tree in which 0 is above 1 and 2, 1 above 3 and 4, and 2 above 5, once it stands everywhere.
-fn network(world: &Group) -> Result<Network> {
+pub fn network(world: &Group) -> Result<Network> {
     let network = Network::new(world, Tree::fan_out(2))?;
     world.recover().map(|_| network)
 }
@@ -132,7 +132,22 @@ fn results_are_exact_without_waiting(world: &Group) -> Result<()> {
     ledger(world, Synchrony::DoNotWait)
 }
 
+fn only_the_orphans_send_again(world: &Group) -> Result<()> {
+    let network = network(world)?;
+    Plan { synchrony: Synchrony::WaitForAll, window: 4 }.run(&network, |wave| {
+        match (world.rank(), wave) {
+            (1, 6) => world.die(),
+            _ => Ok(()),
+        }
+    })?;
+    let (stats, is_orphan) = (network.stats(), [3, 4].contains(&world.rank()));
+    assert_eq!(stats.adoptions > 0, is_orphan, "{stats:?}");
+    assert!(is_orphan || stats.packets_resent == 0, "{stats:?}");
+    Ok(())
+}
+
 testkit::with_deaths! {
+    only_the_orphans_send_again: 5 of 6,
     waves_say_who_has_died: 3 of 6,
     the_front_ends_death_is_an_error: 5 of 6,
     a_fragile_filter_fails_with_an_inner_location: 5 of 6,

@@ -6,6 +6,8 @@ mod flow;
 mod ledger;
 mod lifetimes;
 mod misuse;
+#[cfg(feature = "mpi")]
+mod real_kills;
 mod recovery;
 mod scale;
 mod synchrony;

@@ -12,7 +12,7 @@ use crate::{micros, pause};
 
 /// By this time the network stands, whatever the seed's delays.
 const START: Duration = Duration::from_millis(100);
-const SYNCHRONIES: [Synchrony; 3] =
+pub const SYNCHRONIES: [Synchrony; 3] =
     [Synchrony::WaitForAll, Synchrony::Timeout(Duration::from_micros(15)), Synchrony::DoNotWait];
 
 /// Runs the ledger, and returns each survivor's rank and figures.

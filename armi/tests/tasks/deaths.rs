@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use armi::task::{self, Pool, Shared, Task, Tasks};
-use armi::{Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 
 use crate::programs::{MICROSECOND, assert_mentions, mark, marks, rank, sum, tree};
 
@@ -94,6 +94,47 @@ fn a_result_and_a_placement_outlive_their_location(world: &Group) -> Result<()> 
     })
 }
 
+fn errors_and_panics_of_a_second_run_reach_the_waiter(world: &Group) -> Result<()> {
+    let fail = |tasks: &Tasks, victim: usize| {
+        die_on(tasks, victim);
+        assert!(victim == 1, "a bug");
+        Result::<()>::Err(Error::other("a refusal"))
+    };
+    let [error, panic] = task::run(world, |tasks| {
+        Ok([1, 2].map(|victim| tasks.on(victim).start(fail, victim).wait().unwrap_err()))
+    })?;
+    assert_mentions(&error, &["a refusal"]);
+    assert_mentions(&panic, &["a bug"]);
+    assert_eq!(panic.kind(), ErrorKind::Panic);
+    Ok(())
+}
+
+/// The pool ends only if `delete` reaches the losers, wherever they have gone.
+fn a_race_ends_although_the_winner_and_a_loser_die(world: &Group) -> Result<()> {
+    let lose = |tasks: &Tasks, (): ()| loop {
+        die_on(tasks, 2);
+        tasks.group().charge(10 * MICROSECOND);
+        tasks.yield_now()?;
+    };
+    let win = |tasks: &Tasks, (): ()| {
+        die_on(tasks, 1);
+        while !tasks.group().is_lost(2) {
+            tasks.group().charge(10 * MICROSECOND);
+            tasks.yield_now()?;
+        }
+        Ok(42)
+    };
+    let found = task::run(world, |tasks| {
+        let mut racers = vec![tasks.on(2).start(lose, ()), tasks.on(1).start(win, ())];
+        racers.push(tasks.on(3).start(lose, ()));
+        let winner = racers.swap_remove(tasks.select(&racers)?);
+        racers.into_iter().for_each(Task::delete);
+        winner.wait()
+    })?;
+    assert_eq!(found, 42);
+    Ok(())
+}
+
 fn poison(tasks: &Tasks, (): ()) -> Result<u64> {
     tasks.group().charge(10 * MICROSECOND);
     tasks.group().die()
@@ -131,5 +172,7 @@ testkit::with_deaths! {
     the_first_put_stands_when_a_task_runs_again: 2 of 3,
     shared_data_is_made_again_with_its_maker: 2 of 3,
     a_result_and_a_placement_outlive_their_location: 2 of 3,
+    errors_and_panics_of_a_second_run_reach_the_waiter: 2 of 4,
+    a_race_ends_although_the_winner_and_a_loser_die: 2 of 4,
     a_task_that_kills_three_locations_is_given_up_and_no_other: 2 of 5,
 }

@@ -120,16 +120,6 @@ fn replayed_from(bytes: &[u8]) -> Result<u64> {
 }
 
 #[test]
-fn version_1_keeps_its_bytes() -> Result<()> {
-    let word = |n: u64| n.to_le_bytes();
-    let body =
-        [&word(30)[..], &word(8), &word(6), b"square", &word(8), &word(2), &word(4)].concat();
-    let checksum = word(xxhash_rust::xxh3::xxh3_64(&body));
-    assert_eq!(replayed_from(&[&b"ARMITASK\x01\0\0\0"[..], &body, &checksum].concat())?, 1);
-    Ok(())
-}
-
-#[test]
 fn a_torn_or_damaged_record_is_ignored() -> Result<()> {
     let whole = sample()?;
     assert_eq!(whole.len(), HEADER + 3 * RECORD);

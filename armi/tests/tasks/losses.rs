@@ -16,8 +16,11 @@ fn survive<R: Wire + Send>(
     Runtime::simulation(simulation).resilient(true).run_simulated(|world| task::run(world, &driver))
 }
 
+/// What `rounds` returns.
+pub const ROUNDS: u64 = 126 + 60;
+
 /// Rounds of tasks that read shared data, make their own, and put some for each other.
-fn rounds(tasks: &Tasks) -> Result<u64> {
+pub fn rounds(tasks: &Tasks) -> Result<u64> {
     fn double(tasks: &Tasks, (from, to): (Shared<u64>, Shared<u64>)) -> Result<u64> {
         let own = tasks.share(&*tasks.get(&from)?)?;
         let read = |tasks: &Tasks, own: Shared<u64>| Ok(tree(tasks, 3)? / 3 * *tasks.get(&own)?);
@@ -52,7 +55,7 @@ fn kill_at_random(seeds: Range<u64>) {
         let report = survive(simulation, rounds);
         let results = report.results.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         assert!(results.len() >= size - kills, "seed {seed}");
-        assert!(results.iter().all(|&result| result == 126 + 60), "seed {seed}: {results:?}");
+        assert!(results.iter().all(|&result| result == ROUNDS), "seed {seed}: {results:?}");
         losses += report.killed.len();
     }
     assert!(losses >= seeds.count() / 2, "only {losses} kills came in time");
@@ -89,6 +92,16 @@ fn a_task_that_kills_three_locations_is_given_up_on_any_schedule() {
         let runtime = Runtime::simulated(4 + seed as usize % 5, seed).resilient(true);
         let report = runtime.run_simulated(|world| poisoned(world, seed % 2 == 1));
         assert_eq!((report.results.map(drop), report.killed.len()), (Ok(()), 3), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_frozen_driver_or_worker_is_replaced() {
+    for seed in 0..12 {
+        let victim = seed as usize % 4;
+        let simulation = Simulation::new(4, seed).freeze(victim, Moment::WithinMessages(0..30));
+        let runtime = Runtime::simulation(simulation).resilient(true).heartbeat(100 * MILLISECOND);
+        assert_eq!(runtime.run(|world| task::run(world, rounds)), Ok(vec![ROUNDS; 3]), "{seed}");
     }
 }
 

@@ -5,9 +5,12 @@ mod data;
 mod deaths;
 mod failures;
 mod log;
+mod log_format;
 mod losses;
 mod observing;
 mod programs;
+#[cfg(feature = "mpi")]
+mod real_kills;
 mod scheduling;
 
 testkit::suite!();

@@ -143,31 +143,47 @@ mod real_kills {
         }
     }
 
-    /// Starts the program, and kills it a while after the job's first checkpoint has reached its
-    /// folder, if `DELAY_<rank>` is set.
+    /// Starts the program, and sends it `SIGNAL` a while after the job's first checkpoint has reached
+    /// its folder, if `DELAY_<rank>` is set.
     const KILLER: &str = r#"
         delay=$(printenv "DELAY_$OMPI_COMM_WORLD_RANK") && {
             until ls "$FOLDER"/checkpoint-* || ! kill -0 $$; do sleep 0.02; done
-            sleep "$delay"; kill -KILL $$
+            sleep "$delay"; kill -"$SIGNAL" $$
         } >/dev/null 2>&1 &
         exec "$0" "$@""#;
+
+    const LONG_JOB: &str = "pagerank --size 150 --iterations 200 --checkpoint-every 1";
+
+    fn signalled(signal: &str, mode: &str, folder: &std::path::Path) -> Program {
+        let program = Program::new("sh").args(["-c", KILLER]).arg(resilient(LONG_JOB).path());
+        let program = program.args(LONG_JOB.split(' ')).args(["--mode", mode, "--checkpoint-dir"]);
+        program.arg(folder).env("FOLDER", folder).env("SIGNAL", signal)
+    }
+
+    fn long_result() -> Vec<f64> {
+        numbers(&resilient(LONG_JOB).env("ARMI_THREADS", "1").run().assert_success().stdout)
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI 5"]
+    fn a_rank_that_is_stopped_for_good_changes_no_result() -> std::io::Result<()> {
+        let dir = tempfile::tempdir()?;
+        let program = signalled("STOP", "spare", dir.path()).env("DELAY_0", "0");
+        let output = on_processes(program.env("ARMI_HEARTBEAT", testkit::signals::HEARTBEAT), 4);
+        assert_result(&output, &long_result());
+        assert_says(&output, 0, &["lost rank 0", "resumed from iteration"]);
+        Ok(())
+    }
 
     /// The job does little but write checkpoints, and the second kill falls near the first's recovery.
     #[test]
     #[ignore = "slow, and needs Open MPI 5"]
     fn many_runs_at_any_instant() -> std::io::Result<()> {
-        let job = "pagerank --size 150 --iterations 200 --checkpoint-every 1";
-        let expected = numbers(&resilient(job).env("ARMI_THREADS", "1").run().stdout);
+        let expected = long_result();
         for run in 0..18 {
             let dir = tempfile::tempdir()?;
             let (victims, delay) = ([run % 5, (run + 1 + run / 5) % 5], run as f64 * 0.003);
-            let program = Program::new("sh")
-                .args(["-c", KILLER])
-                .arg(resilient(job).path())
-                .args(job.split(' '))
-                .args(["--mode", ["spare", "shrink", "rebalance"][run % 3], "--checkpoint-dir"])
-                .arg(dir.path())
-                .env("FOLDER", dir.path())
+            let program = signalled("KILL", ["spare", "shrink", "rebalance"][run % 3], dir.path())
                 .env("ARMI_SHM", (run % 2).to_string())
                 .env(format!("DELAY_{}", victims[0]), delay.to_string())
                 .env(format!("DELAY_{}", victims[1]), (1.5 * delay).to_string());

@@ -8,6 +8,7 @@ use pcontainers::snapshot::{Checkpoint, Restore};
 ///
 /// The methods that return a `Result` are collective over the *workers*: the group that
 /// [`start`](Self::start) or [`restore`](Self::restore) was last given. They pass a loss on with `?`.
+/// The others are local, and must not wait.
 /// Any of them may run again after a loss, so all that steps change belongs in the state.
 pub trait Application {
     /// The distributed objects of one group of workers. A loss drops them.

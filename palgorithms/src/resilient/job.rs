@@ -94,9 +94,9 @@ impl<'a, A: Application> Job<'a, A> {
 
         let (began, stopwatch) = (world.now(), Stopwatch::start(&world));
         let recuts = std::mem::take(&mut self.roster.wants_recut) || mode == Mode::Rebalance;
-        let placement = if recuts { Placement::Recut } else { Placement::KeepBlocks };
+        let placement = if recuts { Placement::Rebalance } else { Placement::KeepBlocks };
         let load =
-            |from: &Restore<'_>| Ok((from.shared(ITERATION)?, self.application.restore(from)?));
+            |from: &Restore<'_>| Ok((from.value(ITERATION)?, self.application.restore(from)?));
         let restored = self.store.restore_on(&world, place.map(|_| &group), placement, load)?;
         if place.is_none() {
             world.wait_until(|| orders.local().is_some())?;
@@ -155,7 +155,7 @@ impl<'a, A: Application> Job<'a, A> {
             if is_due {
                 let (began, stopwatch) = (workers.now(), Stopwatch::start(workers));
                 self.store.checkpoint(workers, |to| {
-                    to.shared(ITERATION, &iteration)?;
+                    to.value(ITERATION, &iteration)?;
                     self.application.checkpoint(&state, to)
                 })?;
                 schedule = Some(Schedule::new(self.settings.interval, workers, iteration, began));

@@ -134,6 +134,19 @@ fn deaths_at_either_end_and_of_an_idle_spare_are_survived() -> Result<()> {
 }
 
 #[test]
+fn a_frozen_worker_or_spare_is_left_behind() -> Result<()> {
+    for seed in 0..5 {
+        let machine = Simulation::new(5, seed).freeze(seed as usize, Moment::WithinMessages(0..12));
+        let runtime =
+            Runtime::simulation(machine).resilient(true).heartbeat(Duration::from_secs(1));
+        let logs =
+            runtime.run(|world| checked(world, &every_third(Mode::Spare(1)), seven_steps()))?;
+        assert_eq!(logs.iter().flatten().count(), 4, "seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_review_moves_the_work_without_repeating_a_step() -> Result<()> {
     let moving = || Powers { moves: Some((4, vec![4, 1])), ..seven_steps() };
     let log = log_of(5, every_third(Mode::Spare(1)), moving)?;

@@ -57,17 +57,24 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
 impl<V: Wire + Default, E: Wire + Clone> Snapshot for PGraph<V, E> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
-        to.shared("graph", &(self.direction(), self.vertex_count()?, self.edge_count()?))?;
+        self.fence()?;
+        to.value("direction", &self.direction())?;
         let own = self.local();
         to.items::<(u64, V)>("vertices", own.vertices())?;
         to.items::<(u64, u64, E)>("edges", own.edges().map(|it| (it.source, it.target, it.data)))
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
-        let (direction, vertices, edges) = from.shared("graph")?;
-        let graph = Self::with_room(from.group(), direction, vertices, edges);
-        from.for_each::<(u64, V)>("vertices", |(id, data)| graph.insert_vertex(id, data))?;
-        from.for_each("edges", |(source, target, data)| graph.send_edge(source, target, data))?;
+        let (vertices, edges) = (from.count("vertices")?, from.count("edges")?);
+        let graph = Self::with_room(from.group(), from.value("direction")?, vertices, edges);
+        let read = from
+            .for_each::<(u64, V)>("vertices", |(id, data)| graph.insert_vertex(id, data))
+            .and_then(|()| {
+                from.for_each("edges", |(source, target, data)| {
+                    graph.send_edge(source, target, data)
+                })
+            });
+        from.checked(read.map(Some))?;
         graph.fence().map(|()| graph)
     }
 }

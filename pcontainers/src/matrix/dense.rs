@@ -165,6 +165,10 @@ impl Portable for Dense {
         Arrays { starts: &[], columns: &[], values: &self.values }
     }
 
+    fn begins_with(arrays: Arrays<'_>, (rows, columns): Shape) -> bool {
+        rows.checked_mul(columns).is_some_and(|cells| cells <= arrays.values.len())
+    }
+
     fn split_off<'a>(arrays: &mut Arrays<'a>, (rows, columns): Shape) -> Arrays<'a> {
         let values;
         (values, arrays.values) = arrays.values.split_at(rows * columns);

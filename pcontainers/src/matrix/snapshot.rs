@@ -8,7 +8,7 @@ use crate::snapshot::{Checkpoint, Restore, Snapshot, Succession};
 
 fn after(old: Layout, change: &Succession) -> Result<Layout> {
     match change.locations() {
-        locations if change.is_recut() => old.recut(locations),
+        locations if change.rebalances() => old.recut(locations),
         _ if change.keeps_ranks() => Ok(old),
         locations => old.reassigned(locations, |blocks| change.assign(blocks)),
     }
@@ -18,7 +18,7 @@ impl<S: Storage> Snapshot for PMatrix<S> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
         self.fence()?;
-        to.shared(S::KIND, self.layout())?;
+        to.value(S::KIND, self.layout())?;
         let cells = self.local();
         to.plain("starts", cells.iter().map(|cells| cells.arrays().starts))?;
         to.plain("columns", cells.iter().map(|cells| cells.arrays().columns))?;
@@ -26,17 +26,24 @@ impl<S: Storage> Snapshot for PMatrix<S> {
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
-        let old: Layout = from.shared(S::KIND)?;
-        let new = from.successions("values")?.iter().try_fold(old.clone(), after)?;
+        let old: Layout = from.value(S::KIND)?;
         let (starts, columns) = (from.plain("starts")?, from.plain("columns")?);
         let (values, mut sources) = (from.plain("values")?, Vec::new());
-        for (((origin, starts), (_, columns)), (_, values)) in
-            starts.iter().zip(&columns).zip(&values)
-        {
-            let mut rest = Arrays { starts, columns, values };
-            let panels = old.panels_of(*origin).iter();
-            sources.extend(panels.map(|panel| (panel, S::split_off(&mut rest, panel.shape()))));
-        }
+        let mut parts = starts.iter().zip(&columns).zip(&values);
+        let fits = from.writers("values")? == old.locations()
+            && [starts.len(), columns.len()] == [values.len(); 2]
+            && parts.all(|(((_, starts), (_, columns)), (origin, values))| {
+                let mut rest = Arrays { starts, columns, values };
+                for panel in old.panels_of(*origin) {
+                    if !S::begins_with(rest, panel.shape()) {
+                        return false;
+                    }
+                    sources.push((panel, S::split_off(&mut rest, panel.shape())));
+                }
+                rest.values.is_empty()
+            });
+        from.checked(Ok(fits.then_some(())))?;
+        let new = from.successions("values")?.iter().try_fold(old.clone(), after)?;
         Self::assemble(from.group(), new, &sources)
     }
 }
@@ -46,11 +53,11 @@ impl Snapshot for DupVector {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
         let kept = if self.group().rank() == 0 { self.to_vec() } else { Vec::new() };
-        to.shared("DupVector", &Plain(kept))
+        to.value("DupVector", &Plain(kept))
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
-        Self::new(from.group(), from.shared::<Plain<f64>>("DupVector")?.0)
+        Self::new(from.group(), from.value::<Plain<f64>>("DupVector")?.0)
     }
 }
 
@@ -58,10 +65,14 @@ impl Snapshot for DupVector {
 impl<S: Storage> Snapshot for DupMatrix<S> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
-        to.shared::<S>("DupMatrix", self)
+        to.value::<S>("DupMatrix", self)
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
-        Self::new(from.group(), from.shared("DupMatrix")?)
+        let matrix: S = from.value("DupMatrix")?;
+        let (mut rest, shape) = (matrix.arrays(), matrix.shape());
+        let fits = S::begins_with(rest, shape)
+            && S::split_off(&mut rest, shape).values.len() == matrix.values().len();
+        Self::new(from.group(), from.checked(Ok(fits.then_some(matrix)))?)
     }
 }

@@ -177,6 +177,18 @@ impl Portable for Sparse {
         Arrays { starts: &self.starts, columns: &self.columns, values: &self.values }
     }
 
+    fn begins_with(Arrays { starts, columns, values }: Arrays<'_>, (height, width): Shape) -> bool {
+        let is_row = |ends: &[usize]| {
+            columns.get(ends[0]..ends[1]).is_some_and(|row| {
+                row.is_sorted_by(|a, b| a < b)
+                    && row.last().is_none_or(|&last| (last as usize) < width)
+            })
+        };
+        starts.get(height).is_some_and(|&stored| stored <= values.len())
+            && starts[0] == 0
+            && starts[..=height].windows(2).all(is_row)
+    }
+
     fn split_off<'a>(arrays: &mut Arrays<'a>, (rows, _): Shape) -> Arrays<'a> {
         let (starts, columns, values);
         (starts, arrays.starts) = arrays.starts.split_at(rows + 1);

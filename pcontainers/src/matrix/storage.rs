@@ -102,6 +102,9 @@ pub trait Portable: Sized {
 
     fn arrays(&self) -> Arrays<'_>;
 
+    /// Whether arrays from a file begin with a well-formed matrix of this shape.
+    fn begins_with(arrays: Arrays<'_>, shape: Shape) -> bool;
+
     /// Takes one matrix off the front of several that lie end to end.
     fn split_off<'a>(arrays: &mut Arrays<'a>, shape: Shape) -> Arrays<'a>;
 

@@ -28,11 +28,13 @@
 
 mod containers;
 mod format;
+mod item;
 mod reader;
 mod shape;
 mod source;
 mod writer;
 
+pub(crate) use item::{append_item, take_item};
 pub use reader::Reader;
 pub(crate) use shape::shape_of;
 pub use writer::Writer;

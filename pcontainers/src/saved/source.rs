@@ -6,10 +6,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use armi::{Wire, codec};
+use armi::Wire;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{BLOCK_ITEMS, Contents, Header, IndexEntry, Section, damaged};
+use super::take_item;
 use crate::io::length;
 
 pub(super) struct Source {
@@ -126,15 +127,4 @@ impl<'a> Cursor<'a> {
         (self.block, self.bytes, self.ahead, self.unpacked) = (block, bytes, held, 0);
         Ok(())
     }
-}
-
-/// An item of no bytes is saved as one.
-#[inline]
-fn take_item<T: Wire>(bytes: &mut &[u8]) -> armi::Result<T> {
-    let before = bytes.len();
-    let item = codec::take(bytes)?;
-    if bytes.len() == before {
-        codec::take::<u8>(bytes)?;
-    }
-    Ok(item)
 }

@@ -13,6 +13,7 @@ use armi::{Error, ErrorKind, Group, Result, Wire, codec};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::append_item;
 use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Contents, Header, IndexEntry, Section};
 use super::shape::shape_of;
 use crate::io::{SharedDraft, about, everywhere, on_every_member};
@@ -151,15 +152,7 @@ fn pack_round<T: Wire>(
     while bytes.len() < ROUND_BYTES {
         let (start, mut count) = (bytes.len(), 0);
         for item in items.by_ref() {
-            let before = bytes.len();
-            codec::append(bytes, &item)?;
-            if count == 0 {
-                // Better to fail now than to replace a good save with one that cannot be loaded.
-                codec::from_bytes::<T>(&bytes[start..])?;
-            }
-            if bytes.len() == before {
-                bytes.push(0);
-            }
+            append_item::<T>(bytes, &item, count == 0)?;
             count += 1;
             if count == BLOCK_ITEMS || bytes.len() - start >= BLOCK_BYTES {
                 break;

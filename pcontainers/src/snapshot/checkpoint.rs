@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-use armi::{Error, Group, Result, Wire, codec};
+use armi::{Error, Group, Result, Wire};
 use bytemuck::Pod;
 use serde::Serialize;
 
 use super::Snapshot;
 use super::manifest::{Form, Key, Manifest, Section};
 use super::shelf::{Courier, PIECE, Shelf};
+use crate::saved::append_item;
 
 /// A checkpoint in the making: see [`Store::checkpoint`](super::Store::checkpoint).
 ///
@@ -56,11 +57,7 @@ impl Part<'_> {
     fn pack<T: Wire>(mut self, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
         let (mut bytes, mut count) = (Vec::new(), 0_u64);
         for item in items {
-            codec::append(&mut bytes, &item)?;
-            if count == 0 {
-                // Better to fail now than when the checkpoint is needed.
-                codec::from_bytes::<T>(&bytes)?;
-            }
+            append_item::<T>(&mut bytes, &item, count == 0)?;
             count += 1;
             if bytes.len() >= PIECE / 2 {
                 self.append(&bytes);
@@ -116,8 +113,8 @@ impl<'a> Checkpoint<'a> {
 
     /// Adds a value that all members have alike. Rank 0's is the one that is kept. Does not wait.
     #[track_caller]
-    pub fn shared<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
-        let key = self.add_section(name, Form::Shared.of::<V>(), 1)?;
+    pub fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
+        let key = self.add_section(name, Form::Value.of::<V>(), 1)?;
         if self.group.rank() == 0 { self.begin(key, 0).pack::<V>([value]) } else { Ok(()) }
     }
 

@@ -11,7 +11,7 @@ use crate::{PBag, PMap, PSet, PUnionFind};
 impl<K: Wire + Hash + Eq, V: Wire> Snapshot for PMap<K, V> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
-        to.shared("len", &self.global_len()?)?;
+        self.fence()?;
         to.items::<(K, V)>("entries", self.local().iter())
     }
 
@@ -35,8 +35,8 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
 
     #[track_caller]
     fn refilled(self, from: &Restore<'_>) -> Result<Self> {
-        self.reserve(from.shared("len")?);
-        from.for_each("entries", |(key, value)| self.insert(key, value))?;
+        self.reserve(from.count("entries")?);
+        from.checked(from.for_each("entries", |(key, value)| self.insert(key, value)).map(Some))?;
         self.fence().map(|()| self)
     }
 }
@@ -74,9 +74,9 @@ impl<T: Wire> Snapshot for PBag<T> {
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
         let mut items = Vec::new();
-        from.for_each("items", |item| items.push(item))?;
+        from.checked(from.for_each("items", |item| items.push(item)).map(Some))?;
         let bag = Self::from_local(from.group(), items);
-        if from.successions("items")?.iter().any(|change| change.is_recut()) {
+        if from.successions("items")?.iter().any(|change| change.rebalances()) {
             bag.rebalance()?;
         }
         Ok(bag)
@@ -93,7 +93,8 @@ impl<K: Wire + Hash + Ord + Clone> Snapshot for PUnionFind<K> {
     fn restore(from: &Restore<'_>) -> Result<Self> {
         // The trees are grown anew, as in `load`.
         let sets = Self::new(from.group());
-        from.for_each("parents", |(element, parent)| sets.union(element, parent))?;
+        let read = from.for_each("parents", |(element, parent)| sets.union(element, parent));
+        from.checked(read.map(Some))?;
         sets.fence().map(|()| sets)
     }
 }

@@ -4,6 +4,9 @@
 //! `read-only-M.armi`, which it takes over from the checkpoint that it pushes out. So those are
 //! written twice in a job, and yet the two checkpoints of a folder share no file that could spoil
 //! both. A file gets its name only when it is whole, and old ones are deleted only after that.
+//!
+//! `docs/checkpoints.md` gives the format. Any change to it, or to what a container's `snapshot`
+//! writes, needs a new version.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -21,6 +24,7 @@ use super::{Placement, Succession};
 use crate::io::{about, everywhere};
 use crate::saved::{Reader, Writer};
 
+const VERSION: u64 = 1;
 const CHECKPOINT: &str = "checkpoint";
 const READ_ONLY: &str = "read-only";
 /// What a killed job leaves half written is in here, where it is safe to delete.
@@ -86,13 +90,16 @@ impl Folder {
         group.broadcast(0, (group.rank() == 0).then_some(numbers))
     }
 
-    /// Collective: a file, or its damage. Another program's file is an error.
+    /// Collective: a file, or its damage. One of another version or program is an error.
     #[track_caller]
     fn open(&self, group: &Group, kind: &str, number: u64) -> Result<Result<Reader>> {
         let opened = Reader::open(group, self.path.join(file_name(kind, number)), kind);
-        let opened = opened.and_then(|file| Ok((file.value::<String>("identity")?, file)));
+        let opened = opened.and_then(|file| Ok((file.value::<(u64, String)>("label")?, file)));
         match unless_lost(opened)? {
-            Ok((identity, file)) if identity != self.identity => Err(file.error(format!(
+            Ok(((version, _), file)) if version != VERSION => Err(file.error(format!(
+                "this checkpoint has version {version}, and this program reads version {VERSION}"
+            ))),
+            Ok(((_, identity), file)) if identity != self.identity => Err(file.error(format!(
                 "this checkpoint is from another program or input: it is of {identity:?}, and this \
                  run is of {:?}. Give another folder, or empty this one",
                 self.identity
@@ -138,7 +145,7 @@ impl Folder {
         let name = file_name(kind, of.number);
         let draft = self.path.join(DRAFTS).join(&name);
         let mut file = Writer::create(group, &draft, kind)?;
-        file.value("identity", &self.identity)?;
+        file.value("label", &(VERSION, self.identity.clone()))?;
         if kind == CHECKPOINT {
             file.value("manifest", of)?;
         }
@@ -176,7 +183,7 @@ impl Folder {
         let (numbers, mut damage) = (self.numbers(all)?, Vec::new());
         for &number in numbers.iter().rev() {
             let file = self.open(all, CHECKPOINT, number)?;
-            let read = file.and_then(|file| self.read_checkpoint(all, &file, team, rank));
+            let read = file.and_then(|file| self.read_checkpoint(all, &file, number, team, rank));
             match unless_lost(read)? {
                 Err(error) => damage.push(error.to_string()),
                 Ok((manifest, parts)) => {
@@ -200,52 +207,77 @@ impl Folder {
         &self,
         all: &Group,
         file: &Reader,
+        number: u64,
         team: &[usize],
         rank: Option<usize>,
     ) -> Result<(Manifest, Parts)> {
         let mut manifest: Manifest = file.value("manifest")?;
+        if manifest.number != number || !manifest.is_sound() {
+            return Err(file.error("its manifest does not fit itself or the file's name"));
+        }
         // Nothing says that the files of the checkpoint before it are still sound.
-        manifest.on_disk.retain(|entry| entry.number == manifest.number);
-        let last = Succession::new(&manifest.team, team, Placement::Recut);
+        manifest.on_disk.retain(|entry| entry.number == number);
+        let last = Succession::new(&manifest.team, team, Placement::Rebalance);
         let is_own = |section: &Section, origin: usize| {
             let heir = manifest.heir(section, origin).and_then(|heir| last.heir(heir));
             rank == Some(heir.unwrap_or(origin % team.len()))
         };
-        let own = |is_read_only: bool| {
-            let sections = manifest.sections.iter().filter(|it| it.is_read_only == is_read_only);
-            sections.flat_map(|of| of.keys().filter(|key| is_own(of, key.1))).collect()
-        };
-        let mut parts = read_parts(all, file, own(false))?;
-        for entry in manifest.on_disk.iter().filter(|entry| !entry.read_only.0.is_empty()) {
+        let (constant, changing): (Vec<_>, _) =
+            manifest.sections.iter().partition(|it| it.is_read_only);
+        let mut parts = read_parts(all, file, &changing, is_own)?;
+        if !constant.is_empty() {
+            let entry = manifest.on_disk.first();
+            let entry =
+                entry.ok_or_else(|| file.error("it names no file for its read-only parts"))?;
             let file = self.open(all, READ_ONLY, entry.read_only.1)??;
-            parts.extend(read_parts(all, &file, own(true))?);
+            parts.extend(read_parts(all, &file, &constant, is_own)?);
         }
         Ok((manifest, parts))
     }
 }
 
-/// Collective: the parts that this member wants of a file.
+/// Collective: this member's parts of the `sections` that a file holds.
 #[track_caller]
-fn read_parts(all: &Group, file: &Reader, wanted: BTreeSet<Key>) -> Result<Parts> {
-    let (mut first, mut ranges, mut parts) = (0, Vec::new(), Vec::new());
-    let every_part = iter::once(0..file.count("parts")?);
-    file.for_each_in("parts", every_part, |(key, len): (Key, usize)| {
-        let pieces = first..first + len.div_ceil(PIECE);
-        first = pieces.end;
-        if wanted.contains(&key) {
-            ranges.push(pieces);
-            parts.push((key, len, Vec::with_capacity(len)));
-        }
-    })?;
-    let mut unfilled = 0;
-    file.for_each_in("bytes", ranges, |piece: Plain<u8>| {
-        while parts[unfilled].2.len() >= parts[unfilled].1 {
-            unfilled += 1;
-        }
-        parts[unfilled].2.extend_from_slice(&piece);
-    })?;
-    if all.all_reduce(parts.len() != wanted.len(), |a, b| a || b)? {
+fn read_parts(
+    all: &Group,
+    file: &Reader,
+    sections: &[&Section],
+    is_own: impl Fn(&Section, usize) -> bool,
+) -> Result<Parts> {
+    let mut listed = Vec::<(Key, usize)>::new();
+    file.for_each_in("parts", iter::once(0..file.count("parts")?), |part| listed.push(part))?;
+    let keys = BTreeSet::from_iter(listed.iter().map(|part| part.0));
+    let pieces =
+        listed.iter().fold(0, |sum: usize, part| sum.saturating_add(part.1.div_ceil(PIECE)));
+    if sections.iter().map(|section| section.parts).sum::<usize>() != listed.len()
+        || !sections.iter().flat_map(|section| section.keys()).all(|key| keys.contains(&key))
+        || pieces != file.count("bytes")?
+    {
         return Err(file.error("it lacks parts of the checkpoint"));
     }
-    Ok(parts.into_iter().map(|(key, _, bytes)| (key, Rc::new(bytes))).collect())
+    let own = sections.iter().flat_map(|of| of.keys().filter(|key| is_own(of, key.1)));
+    let (mut wanted, mut next) = (BTreeSet::from_iter(own), 0);
+    let (mut ranges, mut parts) = (Vec::new(), Vec::new());
+    for (key, len) in listed {
+        let pieces = next..next + len.div_ceil(PIECE);
+        next = pieces.end;
+        if wanted.remove(&key) {
+            ranges.push(pieces);
+            // No length is believed before its bytes have come.
+            parts.push((key, len, Vec::new()));
+        }
+    }
+    let mut owners =
+        (0_usize..).zip(&ranges).flat_map(|(at, pieces)| pieces.clone().map(move |_| at));
+    file.for_each_in("bytes", ranges.iter().cloned(), |piece: Plain<u8>| {
+        parts[owners.next().expect("a piece that was asked for")].2.extend_from_slice(&piece);
+    })?;
+    if all.all_reduce(parts.iter().any(|part| part.2.len() != part.1), |a, b| a || b)? {
+        return Err(file.error("a part of the checkpoint has another length than is listed"));
+    }
+    let finish = |(key, _, mut bytes): (Key, usize, Vec<u8>)| {
+        bytes.shrink_to_fit();
+        (key, Rc::new(bytes))
+    };
+    Ok(parts.into_iter().map(finish).collect())
 }

@@ -48,7 +48,7 @@ pub(super) struct OnDisk {
 /// How a section is written.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Form {
-    Shared,
+    Value,
     Items,
     Plain,
 }
@@ -73,6 +73,19 @@ impl Manifest {
 
     pub fn has(&self, (id, _): &Key) -> bool {
         self.sections.iter().any(|section| section.id == *id)
+    }
+
+    /// Whether the numbers in one from a file fit each other.
+    pub fn is_sound(&self) -> bool {
+        let sizes = self.successions.iter().map(Succession::old_locations);
+        let sizes: Vec<_> = sizes.chain([self.team.len()]).collect();
+        let fits = |section: &Section| {
+            sizes.get(section.epoch).is_some_and(|&size| [1, size].contains(&section.parts))
+                && section.id.0 <= self.number
+        };
+        !sizes.contains(&0)
+            && self.successions.iter().zip(&sizes[1..]).all(|(next, &size)| next.leads_to(size))
+            && self.sections.iter().all(fits)
     }
 
     /// The rank that now stands for the one that wrote a part, if any does.

@@ -16,7 +16,7 @@
 //!         world.die();
 //!     }
 //!     let survivors = world.recover()?;
-//!     let restored = store.restore(&survivors, Placement::Recut, |from| from.load("squares"))?;
+//!     let restored = store.restore(&survivors, Placement::Rebalance, |from| from.load("squares"))?;
 //!     let squares: PVector<usize> = restored.expect("there is a checkpoint");
 //!     assert_eq!(squares.get(50)?, 2500);
 //!     Ok(())
@@ -52,7 +52,7 @@ pub use succession::{Placement, Succession};
 /// A distributed object that can go into a checkpoint, and be made again from it on another group.
 ///
 /// Every container is one. A type of your own saves its containers, the values that all members
-/// share, and each member's own part:
+/// have alike, and each member's own part:
 ///
 /// ```
 /// use armi::Result;
@@ -68,7 +68,7 @@ pub use succession::{Placement, Succession};
 /// impl Snapshot for Swarm {
 ///     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
 ///         to.save("field", &self.field)?;
-///         to.shared("time", &self.time)?;
+///         to.value("time", &self.time)?;
 ///         to.plain("walkers", [&self.walkers_here[..]])
 ///     }
 ///
@@ -76,7 +76,7 @@ pub use succession::{Placement, Succession};
 ///         // A survivor may be handed the parts of lost members beside its own.
 ///         let parts = from.plain::<u64>("walkers")?;
 ///         let walkers_here = parts.iter().flat_map(|(_, part)| part.iter().copied()).collect();
-///         Ok(Swarm { field: from.load("field")?, time: from.shared("time")?, walkers_here })
+///         Ok(Swarm { field: from.load("field")?, time: from.value("time")?, walkers_here })
 ///     }
 /// }
 /// ```

@@ -97,7 +97,7 @@ impl Store {
         let new_team: Vec<_> = inventory.team.iter().map(|&rank| all.world_rank(rank)).collect();
         let mut found = self.newest_in_memory(all, &inventory)?;
         if let (None, Some(folder)) = (&found, &self.folder) {
-            placement = Placement::Recut;
+            placement = Placement::Rebalance;
             let own_rank = team.map(Group::rank);
             let highest;
             (found, highest) = folder.read(all, &new_team, own_rank, &self.shelf)?;

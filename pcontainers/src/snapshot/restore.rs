@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
-use armi::{Error, Group, Plain, Result, Wire, codec};
+use armi::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
 use bytemuck::Pod;
 
 use super::manifest::{Form, Key, Manifest, Section};
 use super::{Snapshot, Succession};
+use crate::io::on_every_member;
+use crate::saved::take_item;
 
 /// A checkpoint that is being restored: see [`Store::restore`](super::Store::restore).
 ///
@@ -25,11 +27,16 @@ pub struct Restore<'a> {
     pub(super) prefix: String,
 }
 
-/// The items of a part, which ends with their number.
+/// The packed items of a part, and their number, with which it ends.
+fn split_count(part: &[u8]) -> (&[u8], usize) {
+    let (bytes, count) = part.split_last_chunk().unwrap_or((part, &[0; 8]));
+    (bytes, u64::from_le_bytes(*count).min(bytes.len() as u64) as usize)
+}
+
 fn unpack<T: Wire>(part: &[u8], mut f: impl FnMut(T)) -> Result<()> {
-    let (mut bytes, count) = part.split_at(part.len().saturating_sub(size_of::<u64>()));
-    for _ in 0..codec::from_bytes::<u64>(count)? {
-        f(codec::take(&mut bytes)?);
+    let (mut bytes, count) = split_count(part);
+    for _ in 0..count {
+        f(take_item(&mut bytes)?);
     }
     codec::from_bytes(bytes)
 }
@@ -54,15 +61,24 @@ impl<'a> Restore<'a> {
         Restore { prefix: format!("{}{name}/", self.prefix), ..self.clone() }
     }
 
-    /// A value that all members shared.
+    /// A value that all members had alike.
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn shared<V: Wire>(&self, name: &str) -> Result<V> {
-        let section = self.typed(name, Form::Shared.of::<V>())?;
-        let own = self.parts(section).next().map(|(_, part)| Plain(part.to_vec()));
-        let part = self.group.broadcast(self.keepers[&(section.id, 0)], own)?;
-        codec::take(&mut &part[..])
+    pub fn value<V: Wire>(&self, name: &str) -> Result<V> {
+        let key = (self.typed(name, Form::Value.of::<V>())?.id, 0);
+        let keeper = self.keepers[&key];
+        let own = (keeper == self.group.rank()).then(|| Plain(self.copies[&key].to_vec()));
+        codec::take(&mut &self.group.broadcast(keeper, own)?[..])
+    }
+
+    /// The number of items in all parts together.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn count(&self, name: &str) -> Result<usize> {
+        let own = self.parts(self.section(name)?).map(|(_, part)| split_count(part).1).sum();
+        self.group.all_reduce(own, |a, b| a + b)
     }
 
     /// The items of each part that is handed to this member, after the rank that wrote it. Local.
@@ -98,6 +114,32 @@ impl<'a> Restore<'a> {
     #[track_caller]
     pub fn successions(&self, name: &str) -> Result<&'a [Succession]> {
         Ok(&self.manifest.successions[self.section(name)?.epoch..])
+    }
+
+    /// For a container: how many members wrote a part of `name`.
+    #[track_caller]
+    pub(crate) fn writers(&self, name: &str) -> Result<usize> {
+        let (section, changes) = (self.section(name)?, self.successions(name)?);
+        Ok(if section.parts == changes[0].old_locations() { section.parts } else { 0 })
+    }
+
+    /// For a container: what this member has `read` of its parts, if no member found a fault.
+    /// Checksums stop damage, so only a faulty program's file has one. Collective.
+    #[track_caller]
+    pub(crate) fn checked<T>(&self, read: Result<Option<T>>) -> Result<T> {
+        let read = read.and_then(|value| {
+            let name = self.prefix.trim_end_matches('/');
+            value.ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Io,
+                    format!("the parts of {name:?} in the checkpoint do not fit together"),
+                )
+            })
+        });
+        match self.group.all_reduce(read.as_ref().err().cloned(), Option::or)? {
+            Some(error) => Err(on_every_member(error.kind(), error.to_string())),
+            None => read,
+        }
     }
 
     fn parts(&self, section: &Section) -> impl Iterator<Item = (usize, &'a [u8])> {

@@ -10,18 +10,19 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub enum Placement {
     /// Members keep their blocks. A newcomer takes over those of one that is gone, and any others
-    /// go, whole, to whoever has least. If the group has grown, this is [`Recut`](Self::Recut).
+    /// go, whole, to whoever has least. If the group has grown, this is [`Rebalance`](Self::Rebalance).
     KeepBlocks,
     /// The blocks are cut anew, in equal shares.
-    Recut,
+    Rebalance,
 }
 
 /// One change of the group. This is a plain value: none of its methods communicates.
+// Part of the format on disk: fields keep their names and their order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Succession {
     heirs: Vec<Option<usize>>,
     locations: usize,
-    is_recut: bool,
+    rebalances: bool,
 }
 
 impl Succession {
@@ -31,8 +32,8 @@ impl Succession {
         let known: BTreeSet<_> = old.iter().collect();
         let mut newcomers = (0..new.len()).filter(|&rank| !known.contains(&new[rank]));
         let heirs = old.iter().map(|old| ranks.get(old).copied().or_else(|| newcomers.next()));
-        let is_recut = placement == Placement::Recut || new.len() > old.len();
-        Succession { heirs: heirs.collect(), locations: new.len(), is_recut }
+        let rebalances = placement == Placement::Rebalance || new.len() > old.len();
+        Succession { heirs: heirs.collect(), locations: new.len(), rebalances }
     }
 
     /// The new rank of the member that had `rank`, or of the newcomer in its place.
@@ -46,8 +47,16 @@ impl Succession {
     }
 
     /// Whether blocks are to be cut anew.
-    pub fn is_recut(&self) -> bool {
-        self.is_recut
+    pub fn rebalances(&self) -> bool {
+        self.rebalances
+    }
+
+    pub(crate) fn old_locations(&self) -> usize {
+        self.heirs.len()
+    }
+
+    pub(super) fn leads_to(&self, locations: usize) -> bool {
+        self.locations == locations && self.heirs.iter().flatten().all(|&heir| heir < locations)
     }
 
     /// Whether every rank has itself for an heir, and there are no others.

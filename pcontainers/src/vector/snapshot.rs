@@ -20,7 +20,7 @@ impl<T: Wire> Snapshot for PVector<T> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
         to.check_group(self.group())?;
         self.fence()?;
-        to.shared("distribution", self.distribution())?;
+        to.value("distribution", self.distribution())?;
         let piece = self.object.local();
         for_each_number!(Number => {
             if let Some(numbers) = (&piece.items as &dyn Any).downcast_ref::<Vec<Number>>() {
@@ -31,46 +31,55 @@ impl<T: Wire> Snapshot for PVector<T> {
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
-        let old: Distribution = from.shared("distribution")?;
-        let new = from.successions("elements")?.iter().try_fold(old.clone(), after)?;
+        let old: Distribution = from.value("distribution")?;
         for_each_number!(Number => {
             if TypeId::of::<T>() == TypeId::of::<Number>() {
-                let vector: Box<dyn Any> = Box::new(restore_plain::<Number>(from, &old, new)?);
+                let vector: Box<dyn Any> = Box::new(restore_plain::<Number>(from, &old)?);
                 return Ok(*vector.downcast().expect("the types have been compared"));
             }
         });
-        restore_items(from, &old, new)
+        restore_items(from, &old)
     }
 }
 
 /// The distribution after a change of the group. It follows a matrix whose rows lie in the same way.
 fn after(old: Distribution, change: &Succession) -> Result<Distribution> {
     let (len, locations) = (old.len(), change.locations());
-    if change.keeps_ranks() || (change.is_recut() && locations == old.locations()) {
+    if change.keeps_ranks() || (change.rebalances() && locations == old.locations()) {
         return Ok(old);
     }
     let blocks: Vec<_> = match old.cyclic_block() {
         Some(block) if block == 1 || len / block > MOST_BLOCKS_A_LOCATION * old.locations() => {
             return Ok(old.adapted_to(locations));
         }
-        Some(block) if change.is_recut() => {
+        Some(block) if change.rebalances() => {
             let block = recut_block(len, block, old.locations(), locations);
             return Distribution::block_cyclic(len, locations, block);
         }
-        None if change.is_recut() => return Ok(Distribution::block(len, locations)),
+        None if change.rebalances() => return Ok(Distribution::block(len, locations)),
         _ => old.runs(0..len).map(|(place, run)| (place.owner, run.len())).collect(),
     };
     let lengths = blocks.iter().map(|block| block.1);
     Distribution::from_runs(locations, change.assign(&blocks).into_iter().zip(lengths))
 }
 
+/// Collective: the new distribution, if the parts, given by origin and length, fit the old one.
 #[track_caller]
-fn restore_plain<E: Pod + Wire>(
+fn checked_distribution(
     from: &Restore<'_>,
     old: &Distribution,
-    new: Distribution,
-) -> Result<PVector<E>> {
+    mut parts: impl Iterator<Item = (usize, usize)>,
+) -> Result<Distribution> {
+    let fits = from.writers("elements")? == old.locations()
+        && parts.all(|(origin, len)| len == old.local_len(origin));
+    from.checked(Ok(fits.then_some(())))?;
+    from.successions("elements")?.iter().try_fold(old.clone(), after)
+}
+
+#[track_caller]
+fn restore_plain<E: Pod + Wire>(from: &Restore<'_>, old: &Distribution) -> Result<PVector<E>> {
     let (group, parts) = (from.group(), from.plain::<E>("elements")?);
+    let new = checked_distribution(from, old, parts.iter().map(|it| (it.0, it.1.len())))?;
     let items = group.register(bytemuck::zeroed_vec::<E>(new.local_len(group.rank())));
     let put =
         |items: &mut Vec<E>, at: usize, run: &[E]| items[at..][..run.len()].copy_from_slice(run);
@@ -94,17 +103,14 @@ fn restore_plain<E: Pod + Wire>(
 
 /// No index travels: the elements of one part reach each owner in the order of their indices.
 #[track_caller]
-fn restore_items<T: Wire>(
-    from: &Restore<'_>,
-    old: &Distribution,
-    new: Distribution,
-) -> Result<PVector<T>> {
-    let group = from.group();
+fn restore_items<T: Wire>(from: &Restore<'_>, old: &Distribution) -> Result<PVector<T>> {
+    let (group, parts) = (from.group(), from.checked(from.items::<T>("elements").map(Some))?);
+    let new = checked_distribution(from, old, parts.iter().map(|it| (it.0, it.1.len())))?;
     let by_origin = group.register(BTreeMap::<usize, Vec<T>>::new());
     let append = |parts: &mut BTreeMap<usize, Vec<T>>, (origin, mut parcel): (_, Parcel<T>)| {
         parts.entry(origin).or_default().append(&mut parcel.0);
     };
-    for (origin, items) in from.items::<T>("elements")? {
+    for (origin, items) in parts {
         let (mut items, mut by_owner) = (items.into_iter(), BTreeMap::<usize, Vec<T>>::new());
         for (place, run) in old.ranges(origin).flat_map(|range| new.runs(range)) {
             by_owner.entry(place.owner).or_default().extend(items.by_ref().take(run.len()));

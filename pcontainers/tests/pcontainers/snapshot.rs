@@ -5,6 +5,7 @@ use armi::sim::Simulation;
 use armi::{Error, Group, Result, Runtime};
 use pcontainers::graph::Direction;
 use pcontainers::matrix::{Dense, Layout, Sparse};
+use pcontainers::saved::Writer;
 use pcontainers::snapshot::{Checkpoint, Placement, Restore, Snapshot, Store};
 use pcontainers::{
     Distribution, DupMatrix, DupVector, PBag, PGraph, PMap, PMatrix, PSet, PUnionFind, PVector,
@@ -109,23 +110,23 @@ fn every_container_moves_to_another_group(world: &Group) -> Result<()> {
     let team = is_chosen.then_some(&half);
     let check = |from: &Restore<'_>| from.load::<Everything>("all")?.check();
     assert_eq!(store.restore_on(world, team, Placement::KeepBlocks, check)?.is_some(), is_chosen);
-    assert!(store.restore(world, Placement::Recut, check)?.is_some());
+    assert!(store.restore(world, Placement::Rebalance, check)?.is_some());
     Ok(())
 }
 
 fn a_failed_checkpoint_leaves_the_last_and_misuse_is_named(world: &Group) -> Result<()> {
     let mut store = Store::new();
-    assert_eq!(store.restore(world, Placement::Recut, |_| Ok(()))?, None);
-    store.checkpoint(world, |to| to.shared("step", &1))?;
-    let twice = store.checkpoint(world, |to| to.shared("step", &2).and(to.shared("step", &3)));
+    assert_eq!(store.restore(world, Placement::Rebalance, |_| Ok(()))?, None);
+    store.checkpoint(world, |to| to.value("step", &1))?;
+    let twice = store.checkpoint(world, |to| to.value("step", &2).and(to.value("step", &3)));
     assert_mentions(&twice.unwrap_err(), &["\"step\" already", file!()]);
     let elsewhere = PBag::<u8>::new(&world.split(0, 0)?);
     let error = store.checkpoint(world, |to| to.save("bag", &elsewhere)).unwrap_err();
     assert_mentions(&error, &["another group", file!()]);
-    let step = store.restore(world, Placement::Recut, |from| {
-        assert_mentions(&from.shared::<f32>("step").unwrap_err(), &["i32", "f32", file!()]);
+    let step = store.restore(world, Placement::Rebalance, |from| {
+        assert_mentions(&from.value::<f32>("step").unwrap_err(), &["i32", "f32", file!()]);
         assert_mentions(&from.load::<PBag<u8>>("bag").unwrap_err(), &["no \"bag/items\""]);
-        from.shared::<i32>("step")
+        from.value::<i32>("step")
     });
     assert_eq!(step?, Some(1));
     Ok(())
@@ -135,9 +136,8 @@ fn read_only_data_is_copied_once(world: &Group) -> Result<()> {
     let (mut store, table) = (Store::new(), PVector::from_fn(world, 20_000, |i| i as u64)?);
     let mut save = |step: u32| {
         let before = world.stats().bytes_sent;
-        store.checkpoint(world, |to| {
-            to.save_read_only("table", &table).and(to.shared("n", &step))
-        })?;
+        store
+            .checkpoint(world, |to| to.save_read_only("table", &table).and(to.value("n", &step)))?;
         let own = [world.stats().bytes_sent - before, store.bytes() as u64];
         world.all_reduce(own, |a, b| [a[0] + b[0], a[1] + b[1]])
     };
@@ -185,6 +185,35 @@ fn redundancy_is_rebuilt_after_each_death() -> Result<()> {
     survivors.map(|survivors| assert_eq!(survivors, [1]))
 }
 
+/// Rank 1 dies when its first part has arrived, and before it has sent its second.
+fn a_death_during_a_checkpoint_falls_back_to_the_previous_one(world: &Group) -> Result<()> {
+    let mut store = Store::new();
+    let mut save = |step: u64| {
+        let vector = PVector::from_fn(world, LEN, |_| step)?;
+        store.checkpoint(world, |to| {
+            to.save("first", &vector)?;
+            world.fence()?;
+            if (step, world.rank()) == (2, 1) {
+                world.die();
+            }
+            to.save("second", &vector)
+        })
+    };
+    save(1)?;
+    assert_eq!(save(2).unwrap_err().lost_ranks(), [1]);
+    let load = |from: &Restore<'_>| {
+        let cells = |name| from.load::<PVector<u64>>(name)?.get_range(..);
+        Ok([cells("first")?, cells("second")?].concat())
+    };
+    assert_eq!(
+        store.restore(&world.recover()?, Placement::KeepBlocks, load)?,
+        Some(vec![1; 2 * LEN])
+    );
+    Ok(())
+}
+
+testkit::with_deaths!(a_death_during_a_checkpoint_falls_back_to_the_previous_one: 2 of 3);
+
 #[test]
 fn survivors_keep_their_blocks_or_get_equal_shares() -> Result<()> {
     let run = Runtime::threads(4).resilient(true).run(|world| {
@@ -197,7 +226,7 @@ fn survivors_keep_their_blocks_or_get_equal_shares() -> Result<()> {
         for (i, j) in (0..48 * 48).map(|at| (at / 48, at % 48)) {
             assert!(old.owner(i, j) == Some(3) || kept.owner(i, j) == old.owner(i, j));
         }
-        let recut = layout(Placement::Recut)?.expect("a matrix");
+        let recut = layout(Placement::Rebalance)?.expect("a matrix");
         assert_eq!(recut.local_panels()[0].shape(), (16, 48));
         Ok(())
     });
@@ -242,7 +271,7 @@ fn a_folder_keeps_two_checkpoints_that_any_number_of_ranks_can_resume() -> Resul
     Runtime::threads(3).run(|world| {
         let (mut store, all) = (Store::with_folder(dir.path(), "job"), Everything::new(world)?);
         (1..=4).try_for_each(|step: u32| {
-            store.checkpoint(world, |to| to.save_read_only("all", &all).and(to.shared("n", &step)))
+            store.checkpoint(world, |to| to.save_read_only("all", &all).and(to.value("n", &step)))
         })
     })?;
     let names =
@@ -250,7 +279,7 @@ fn a_folder_keeps_two_checkpoints_that_any_number_of_ranks_can_resume() -> Resul
     assert_eq!(files_in(dir.path())?, names.map(|name| format!("{name}.armi")));
     let resume = |locations, identity| {
         let load =
-            |from: &Restore<'_>| from.load::<Everything>("all")?.check().and(from.shared("n"));
+            |from: &Restore<'_>| from.load::<Everything>("all")?.check().and(from.value("n"));
         let run = |world: &Group| {
             Store::with_folder(dir.path(), identity).restore(world, Placement::KeepBlocks, load)
         };
@@ -265,5 +294,36 @@ fn a_folder_keeps_two_checkpoints_that_any_number_of_ranks_can_resume() -> Resul
     assert_eq!(resume(2, "job")?, Some(3));
     damage(&dir.path().join("checkpoint-00000003.armi"))?;
     assert_mentions(&resume(1, "job").unwrap_err(), &["no checkpoint here is sound", "00000003"]);
+    Ok(())
+}
+
+#[test]
+#[cfg(target_endian = "little")]
+fn a_folder_of_version_1_still_opens() -> Result<()> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/checkpoints-version-1");
+    let load = |from: &Restore<'_>| from.load::<Everything>("all")?.check().and(from.value("n"));
+    let steps = Runtime::threads(3).run(|world| {
+        Store::with_folder(folder, "sample").restore(world, Placement::Rebalance, load)
+    })?;
+    assert_eq!(steps, [Some(1_u32); 3]);
+    Ok(())
+}
+
+#[test]
+fn a_later_version_is_refused_and_kept() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("checkpoint-00000001.armi");
+    Runtime::threads(2).run(|world| {
+        let mut file = Writer::create(world, &path, "checkpoint")?;
+        file.value("label", &(2_u64, "job".to_owned()))?;
+        file.commit()?;
+        let mut store = Store::with_folder(dir.path(), "job");
+        let read = store.restore(world, Placement::Rebalance, |_| Ok(())).unwrap_err();
+        for error in [read, store.checkpoint(world, |_| Ok(())).unwrap_err()] {
+            assert_mentions(&error, &["has version 2", "00000001"]);
+        }
+        Ok(())
+    })?;
+    assert!(path.exists());
     Ok(())
 }

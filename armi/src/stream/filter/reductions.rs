@@ -57,41 +57,30 @@ fn ordered<T: PartialOrd>(value: T) -> Result<T> {
     }
 }
 
-impl<T: Wire + PartialOrd> Reduction for Min<T> {
-    type Input = T;
-    type Packet = T;
-    type Output = T;
+macro_rules! keep_extreme {
+    ($name:ident, $beats:tt) => {
+        impl<T: Wire + PartialOrd> Reduction for $name<T> {
+            type Input = T;
+            type Packet = T;
+            type Output = T;
 
-    fn lift(&self, _rank: usize, value: T) -> Result<T> {
-        ordered(value)
-    }
+            fn lift(&self, _rank: usize, value: T) -> Result<T> {
+                ordered(value)
+            }
 
-    fn combine(&self, a: T, b: T) -> T {
-        if b < a { b } else { a }
-    }
+            fn combine(&self, a: T, b: T) -> T {
+                if b $beats a { b } else { a }
+            }
 
-    fn finish(&self, least: T) -> T {
-        least
-    }
+            fn finish(&self, extreme: T) -> T {
+                extreme
+            }
+        }
+    };
 }
 
-impl<T: Wire + PartialOrd> Reduction for Max<T> {
-    type Input = T;
-    type Packet = T;
-    type Output = T;
-
-    fn lift(&self, _rank: usize, value: T) -> Result<T> {
-        ordered(value)
-    }
-
-    fn combine(&self, a: T, b: T) -> T {
-        if b > a { b } else { a }
-    }
-
-    fn finish(&self, greatest: T) -> T {
-        greatest
-    }
-}
+keep_extreme!(Min, <);
+keep_extreme!(Max, >);
 
 impl<T: Wire + Add<Output = T>> Reduction for Sum<T> {
     type Input = T;
