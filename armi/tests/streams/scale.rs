@@ -1,4 +1,4 @@
-//! What a wave costs as the back ends grow many. `benches/benches/streams.rs` goes on to 4,096.
+//! What a wave costs as the back ends grow many. `benches/simulated/streams.rs` goes on to 4,096.
 
 use std::time::Duration;
 
