@@ -27,7 +27,7 @@ impl Group {
         (0..self.size()).filter(|&rank| self.is_lost(rank)).collect()
     }
 
-    /// An error of kind [`Lost`](crate::ErrorKind::Lost) that names the member `rank`, and says `why`
+    /// An error of kind [`Lost`](ErrorKind::Lost) that names the member `rank`, and says `why`
     /// its loss matters. Does not wait.
     ///
     /// # Panics
@@ -41,7 +41,7 @@ impl Group {
     /// Collective over **all survivors of the run**, whichever group they call it on; waits.
     ///
     /// A loss breaks every ordinary group: its waits return an error of kind
-    /// [`Lost`](crate::ErrorKind::Lost), and its calls are dropped. `recover` itself never returns
+    /// [`Lost`](ErrorKind::Lost), and its calls are dropped. `recover` itself never returns
     /// that, but if another location is lost meanwhile the new world is broken too.
     ///
     /// Without a new loss everyone gets the current world, and then nobody has seen such an error.

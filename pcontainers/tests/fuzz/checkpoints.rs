@@ -113,7 +113,7 @@ fn keyed_containers(seeds: Range<u64>) {
     };
     fuzz(seeds, save, |from| {
         from.load::<PMap<u8, String>>("map")?;
-        from.load::<PUnionFind<u8>>("sets")?.count_sets()?;
+        from.load::<PUnionFind<u8>>("sets")?.set_count()?;
         from.load::<PGraph<u8, bool>>("graph")?;
         from.load::<PBag<()>>("units").map(drop)
     });
@@ -131,8 +131,8 @@ fn matrices(seeds: Range<u64>) {
         })
     };
     fuzz(seeds, save, |from| {
-        from.load::<PMatrix<Dense>>("dense")?.to_local()?;
-        from.load::<PMatrix<Sparse>>("sparse")?.to_local()?;
+        from.load::<PMatrix<Dense>>("dense")?.to_whole()?;
+        from.load::<PMatrix<Sparse>>("sparse")?.to_whole()?;
         from.load::<DupMatrix<Sparse>>("copied")?.entries().for_each(drop);
         Ok(())
     });
