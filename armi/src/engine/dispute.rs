@@ -58,7 +58,9 @@ impl Location {
             }
         });
         let hint = match first_difference {
-            Some(_) => "",
+            Some(_) => {
+                "\nmaking an object or a container is collective: every member must make the same ones in the same order"
+            }
             None if ours.operation == theirs.operation => ", after registering other objects",
             None => {
                 "\nevery member must make the same collective calls in the same order: is one of these under a condition, or in a loop, that depends on the rank?"

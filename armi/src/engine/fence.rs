@@ -96,7 +96,9 @@ impl Location {
             Cover::Object(object) => guard.is(group, object),
         });
         covered.map_or(Ok(()), |guard| {
-            let message = format_args!("the guard taken at {} is still alive, and would hold calls back: drop it before {name}", guard.value);
+            // The program may know an object's fence only as a container's collective operation.
+            let within = if cover == Cover::Group { "" } else { "the collective call that includes " };
+            let message = format_args!("the guard taken at {} is still alive, and would hold calls back: drop it before {within}{name}", guard.value);
             Err(Error::misuse_at(site, message))
         })
     }
