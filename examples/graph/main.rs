@@ -141,8 +141,7 @@ fn run(world: &Group, options: &Options) -> Result<()> {
 fn source(graph: &Graph, options: &Options) -> Result<u64> {
     let least = graph.local().vertices().map(|(id, ())| id).min();
     let least = graph.group().all_reduce(least, |a, b| a.into_iter().chain(b).min())?;
-    options
-        .source
-        .or(least)
-        .ok_or_else(|| Error::other("the graph has no vertex, so a search has no source"))
+    options.source.or(least).ok_or_else(|| {
+        Error::other("the graph has no vertex, so a search has no source").on_every_member()
+    })
 }

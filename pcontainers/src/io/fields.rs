@@ -25,7 +25,15 @@ impl Separator {
         let mut fields: Vec<_> = match self {
             // A no-break space sets off thousands, and must not make two numbers of one.
             Separator::Blanks => line.split_ascii_whitespace().map(unquoted).collect(),
-            Separator::Mark(mark) => line.split(mark).map(unquoted).collect(),
+            Separator::Mark(mark) => {
+                // A quote without a partner is only a character.
+                let (has_pairs, mut inside) = (line.matches('"').count().is_multiple_of(2), false);
+                let separates = |c| {
+                    inside ^= c == '"' && has_pairs;
+                    c == mark && !inside
+                };
+                line.split(separates).map(unquoted).collect()
+            }
         };
         while fields.last() == Some(&"") {
             fields.pop();
@@ -52,6 +60,20 @@ pub(super) fn number<T: Number>(what: &str, field: &str) -> Result<T, String> {
 /// Whether a field is meant as a number, be it a bad one.
 pub(super) fn looks_numeric(field: &str) -> bool {
     field.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a line's first cell is a spreadsheet's error, such as `#DIV/0!`. That is a bad value, and
+/// must not pass for a comment.
+pub(super) fn starts_with_failed_cell(line: &[u8]) -> bool {
+    let [b'#', rest @ ..] = line else { return false };
+    let cell = rest.split(|byte| b",;\t".contains(byte)).next().unwrap_or(rest);
+    match cell.trim_ascii_end() {
+        b"N/A" | b"NV" => true,
+        [name @ .., b'!' | b'?'] => {
+            name.len() >= 3 && name.iter().all(|c| c.is_ascii_uppercase() || b"/0".contains(c))
+        }
+        _ => false,
+    }
 }
 
 /// A column's name without regard to case, spaces and punctuation.

@@ -6,7 +6,7 @@ use std::io;
 use armi::{Group, Result};
 
 use super::cursor::Cursor;
-use super::fields::{looks_numeric, unquoted};
+use super::fields::{looks_numeric, starts_with_failed_cell, unquoted};
 use super::input::Input;
 use super::outcome::Fault;
 use super::reader::{Line, Reader};
@@ -66,7 +66,10 @@ fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
         let comment = text.match_indices(['#', '%']).map(|(at, _)| at).find(|&at| {
             // "#N/A" is a spreadsheet's error and "5 %" has a unit, so neither starts a comment.
             let (before, after) = (&text[..at], &text[at + 1..]);
-            before.is_empty() || (before.ends_with([' ', '\t']) && after.starts_with(' '))
+            match before {
+                "" => !starts_with_failed_cell(text.as_bytes()),
+                _ => before.ends_with([' ', '\t']) && after.starts_with(' '),
+            }
         });
         text[..comment.unwrap_or(text.len())].trim_end()
     }
@@ -126,6 +129,7 @@ impl Top {
         let mut reader = input.read_from(0)?;
         let is_names = |text: &str| {
             !text.contains('\0')
+                && !starts_with_failed_cell(text.as_bytes())
                 && !text.split([' ', '\t', ',', ';']).any(|word| looks_numeric(unquoted(word)))
         };
         Ok(match next_record(&mut reader)? {

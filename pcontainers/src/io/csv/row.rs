@@ -9,6 +9,7 @@ use csv::ByteRecord;
 use memchr::memchr;
 
 use super::formula::unguarded;
+use crate::io::fields::starts_with_failed_cell;
 use crate::io::reader::{Line, Reader};
 
 #[derive(Clone, Copy)]
@@ -21,7 +22,8 @@ pub(super) struct Syntax {
 
 impl Syntax {
     pub fn is_comment(self, line: &[u8]) -> bool {
-        self.comments && self.trim_start(line).starts_with(b"#")
+        let line = self.trim_start(line);
+        self.comments && line.starts_with(b"#") && !starts_with_failed_cell(line)
     }
 
     fn is_padding(self, byte: u8) -> bool {

@@ -46,6 +46,8 @@ pub fn read_edge_list(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart
 #[derive(Clone, Copy)]
 struct Columns {
     count: usize,
+    /// What has that many, for errors.
+    counted_in: &'static str,
     source: usize,
     target: usize,
     weight: Option<usize>,
@@ -56,12 +58,26 @@ impl Columns {
         let separator = Separator::of(first);
         let values = separator.split(first);
         let count = values.len();
-        let mut columns = Columns { count, source: 0, target: 1, weight: (count > 2).then_some(2) };
+        let mut columns = Columns {
+            count,
+            counted_in: "the first edge",
+            source: 0,
+            target: 1,
+            weight: (count > 2).then_some(2),
+        };
         let Some(names) = names else { return columns };
 
         // Names may hold spaces where tabs separate them.
         let separator = if names.contains('\t') { Separator::Mark('\t') } else { separator };
         let names: Vec<_> = separator.split(names).into_iter().map(folded).collect();
+        // An empty last cell is no field, so the first edge may lack a weight that is promised.
+        if let Some(at) = names.iter().position(|name| name == "weight")
+            && at >= count
+            && separator != Separator::Blanks
+        {
+            (columns.count, columns.counted_in) = (at + 1, "the header, up to the weight,");
+        }
+        let count = columns.count;
         let find = |words: &[&str]| {
             let is_named = |name: &String| {
                 let bare =
@@ -90,7 +106,7 @@ struct EdgeList {
 impl Parser for EdgeList {
     #[inline(always)]
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
-        let Columns { count, source: 0, target: 1, weight } = self.columns else { return None };
+        let Columns { count, source: 0, target: 1, weight, .. } = self.columns else { return None };
         let (source, target) = (cursor.number()?, cursor.next_number()?);
         let weight = match (count, weight) {
             (2, None) => 1.0,
@@ -106,14 +122,18 @@ impl Parser for EdgeList {
     }
 
     fn careful(&mut self, line: &str) -> Result<(), String> {
-        let Columns { count, source, target, weight } = self.columns;
+        let Columns { count, counted_in, source, target, weight } = self.columns;
         let fields = fields::split(line);
         if fields.len() < 2 {
             return Err(format!("{} is no edge: it needs a source and a target", quoted(line)));
         }
+        if !fields.iter().any(|field| looks_numeric(field)) {
+            let advice = "only the first row may hold names; start a title or a comment with `#`";
+            return Err(format!("{} is no edge: {advice}", quoted(line)));
+        }
         if fields.len() != count {
             let (line, found) = (quoted(line), fields.len());
-            return Err(format!("{line} has {found} fields, but the first edge has {count}"));
+            return Err(format!("{line} has {found} fields, but {counted_in} has {count}"));
         }
         let edge: Edge<f64> = Edge {
             source: number("source", fields[source])?,

@@ -85,6 +85,8 @@ fn the_first_bad_record_is_named(world: &Group, dir: &Path) -> Result<()> {
         let path = file(world, dir, "a", text)?;
         assert_refused(read::<Sale>(world, Csv::new(), &path), &path, Some(6), cause);
     }
+    let path = file(world, dir, "a", "1,2\n# 3,x\n#VALUE!,4\n")?;
+    assert_refused(read::<(u8, u8)>(world, Csv::new(), &path), &path, Some(3), "#VALUE!");
     Ok(())
 }
 

@@ -18,6 +18,8 @@ fn any_way_of_saving_gives_the_same_edges(world: &Group, dir: &Path) -> Result<(
         format!("from to cost\n{clean}"),
         format!("a;b;c\n{};;\n", clean.replace(' ', ";").replace('.', ",")),
         clean.replace('\n', " 1700000000 # when\n"),
+        clean.replace(' ', ",").replace('\n', ",\"a, b\"\n").replace("0.5", "\"0,5\""),
+        clean.replace(' ', ",").replace('\n', ",6\" nail,x\n"),
         ",Weight,Target Id,Source Id\n0,0.5,2,1\n1,-3,1,18446744073709551615\n2,\"100\",2.0,2,\n"
             .into(),
     ]);
@@ -55,11 +57,16 @@ fn the_first_bad_edge_is_named(world: &Group, dir: &Path) -> Result<()> {
         ("-7 8 1", "the source \"-7\" is not between 0 and"),
         ("7 8 1,234", "write a decimal point"),
         ("7 8 nan", "the weight is NaN"),
+        ("#REF!,8,1", "the source \"#REF!\" is not a number"),
+        ("7,8,\"1,200.5\"", "the weight \"1,200.5\""),
+        ("from to weight", "start a title or a comment with `#`"),
     ];
     for (bad, cause) in cases {
         let path = file(world, dir, "a", format!("a b c\n1 2 3\n\n# 4\n{bad}\n4 5 6\nworse\n"))?;
         assert_refused(io::read_edge_list(world, &path), &path, Some(5), cause);
     }
+    let path = file(world, dir, "a", "source,target,weight\n1,2,\n2,3,4\n")?;
+    assert_refused(io::read_edge_list(world, &path), &path, Some(2), "up to the weight, has 3");
     let path = file(world, dir, "a", "%%MatrixMarket matrix coordinate real general\n1 1 0\n")?;
     assert_refused(io::read_edge_list(world, &path), &path, Some(1), "a Matrix Market file");
     Ok(())

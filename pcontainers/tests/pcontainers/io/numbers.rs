@@ -23,6 +23,8 @@ fn any_way_of_saving_gives_the_same_numbers(world: &Group, dir: &Path) -> Result
 fn the_first_bad_line_is_named(world: &Group, dir: &Path) -> Result<()> {
     let cases = [
         ("abc", "\"abc\" is not a number"),
+        ("#DIV/0!", "\"#DIV/0!\" is not a number"),
+        (" #N/A ;", "is not a number"),
         ("1 2", "is not a number"),
         ("1,5", "write a decimal point"),
         ("2.5", "not a whole number"),
@@ -32,7 +34,8 @@ fn the_first_bad_line_is_named(world: &Group, dir: &Path) -> Result<()> {
         ("1\0", "not UTF-8"),
     ];
     for (bad, cause) in cases {
-        let path = file(world, dir, "a", format!("# top\r\n1\n\n2\r3\r\r\n{bad}\n4\nworse\n5\n"))?;
+        let path =
+            file(world, dir, "a", format!("#TOP! of it\r\n1\n\n2\r3\r\r\n{bad}\n4\nworse\n5\n"))?;
         assert_refused(read::<u8>(world, &path), &path, Some(6), cause);
     }
     let path = file(world, dir, "a", "1\n1e999\n")?;
@@ -67,6 +70,7 @@ fn decimals_are_ordered_by_their_exact_values() {
             assert_eq!(a.cmp(b), i.cmp(&j), "{a} and {b}");
         }
     }
+    assert_eq!("0.10000000000000000001".parse::<Decimal>().unwrap().to_f64(), 0.1);
     for bad in ["", ".", "-", "nan", "1e", "0x10", "1_000", "--1", "1.2.3"] {
         assert!(bad.parse::<Decimal>().is_err(), "{bad}");
     }
