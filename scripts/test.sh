@@ -10,7 +10,7 @@ usage: scripts/test.sh [--full [PART]...]
 Without arguments, runs the quick tests. --full runs all of these parts, or the ones named:
   quick      the quick tests
   slow       the tests marked #[ignore], in a release build
-  faer       linear algebra on faer's kernels
+  faer       linear algebra on faer's kernels, and on OpenBLAS
   valgrind   the conformance cases on real threads, under memcheck
   loom       the rings under loom
   two-nodes  the conformance suite across two network namespaces (needs root)
@@ -63,7 +63,14 @@ slow() {
 }
 
 faer() {
-    cargo test --locked --package palgorithms --features faer --test algorithms linalg::
+    local tests=(cargo test --locked --package palgorithms --release --lib --test algorithms)
+    local which=(-- --include-ignored linalg:: solve::)
+    "${tests[@]}" --features faer "${which[@]}" | some_passed
+    if PATH=$PATH:/sbin ldconfig -p | grep 'libopenblas.so ' >/dev/null || install_packages libopenblas-serial-dev; then
+        "${tests[@]}" --features blas "${which[@]}" | some_passed
+    else
+        skip "the tests with the feature blas, which need libopenblas-serial-dev"
+    fi
 }
 
 valgrind() {

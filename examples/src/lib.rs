@@ -52,4 +52,6 @@ mod manual {
     struct Streams;
     #[doc = include_str!("../../docs/planning.md")]
     struct Planning;
+    #[doc = include_str!("../../docs/solving.md")]
+    struct Solving;
 }

@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Team;
+use super::kept::Stored;
 use super::links::{Link, Mesh};
 use crate::{Error, Group, Result};
 
 /// The machine under a group, as [measured](Self::measure). It prints as a table.
 ///
-/// It is a plain value, the same on every member: keep it for many plans, or send it in a call.
-/// Only the methods that say so are collective. The others are local, and do not wait.
+/// It is a plain value, the same on every member: keep it for many plans, [save](Self::save) it, or
+/// send it in a call. Only the methods that say so are collective. The others are local, and do not
+/// wait.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Stored", try_from = "Stored")]
 pub struct Survey {
     pub(super) locations: Vec<Resources>,
     /// In the order of their numbers.
@@ -107,15 +110,23 @@ impl Survey {
     /// If it is of another number of locations, or has this one on another node.
     #[track_caller]
     pub fn check(&self, group: &Group) -> Result<()> {
-        let (rank, node) = (group.rank(), group.node());
-        let difference = match self.locations.get(rank) {
-            Some(own) if self.size() == group.size() && own.node == node => return Ok(()),
-            Some(own) if self.size() == group.size() => {
-                format!("has rank {rank} on node {}, but it is on node {node}", own.node)
-            }
-            _ => format!("is of {} locations, but the group has {}", self.size(), group.size()),
-        };
-        Err(Error::misuse(format_args!("the survey {difference}: measure this group anew")))
+        match self.difference(group) {
+            Some(it) => Err(Error::misuse(format_args!("{it}: measure this group anew"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn difference(&self, group: &Group) -> Option<String> {
+        let (rank, node, size) = (group.rank(), group.node(), group.size());
+        if self.size() != size {
+            return Some(format!(
+                "the survey is of {} locations, but the group has {size}",
+                self.size()
+            ));
+        }
+        let kept = self.locations[rank].node;
+        (kept != node)
+            .then(|| format!("the survey has rank {rank} on node {kept}, but it is on node {node}"))
     }
 
     /// Notes that `rank` has become slower by `factor`.

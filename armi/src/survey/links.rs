@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How messages travel between two locations. Its methods are local, and do not wait.
+/// How messages travel between two locations, as measured; [`sim::Link`](crate::sim::Link) is what a
+/// simulation is told. Its methods are local, and do not wait.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Link {
@@ -16,6 +17,10 @@ impl Link {
     /// How long a message of so many bytes takes.
     pub fn seconds(self, bytes: f64) -> f64 {
         self.latency + bytes / self.bandwidth
+    }
+
+    pub(super) fn is_sound(self) -> bool {
+        (0.0..f64::INFINITY).contains(&self.latency) && self.bandwidth > 0.0
     }
 
     pub(super) fn worse(self, other: Link) -> Link {
@@ -69,6 +74,21 @@ pub(super) enum Mesh {
 }
 
 impl Mesh {
+    /// Whether it has a sound link for each pair to be probed among `size` points.
+    pub fn joins(&self, size: usize) -> bool {
+        match self {
+            Mesh::Assumed(link) => link.is_sound(),
+            Mesh::Measured(pattern, above) => {
+                let is_whole = |(point, links): (usize, &Vec<Link>)| {
+                    let partners = pattern.distances().take_while(|it| point + it < size);
+                    links.len() == partners.count() && links.iter().all(|link| link.is_sound())
+                };
+                (pattern.size, above.len()) == (size, size)
+                    && above.iter().enumerate().all(is_whole)
+            }
+        }
+    }
+
     /// Between two different points. One that was not probed is the worst on a way of probed ones.
     /// The way stays between the two, so it is right for clusters of consecutive points.
     pub fn link(&self, a: usize, b: usize) -> Link {

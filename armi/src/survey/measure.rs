@@ -1,6 +1,6 @@
 //! Takes a survey.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,12 +12,14 @@ use crate::{Error, Group, Result};
 
 const TYPICAL_WITHIN_NODE: Link = Link { latency: 1e-6, bandwidth: 5e9 };
 const TYPICAL_BETWEEN_NODES: Link = Link { latency: 20e-6, bandwidth: 1e9 };
+/// A greater load is measured again, up to so many times.
+const SLIGHT_LOAD: f64 = 0.1;
+const RETRIES: usize = 2;
 
 /// What a member finds out about itself.
 #[derive(Serialize, Deserialize)]
 struct Report {
     node: usize,
-    process: u32,
     pool: Pool,
     timing: Timing,
     free_memory: u64,
@@ -29,7 +31,6 @@ impl Report {
     fn assumed(group: &Group) -> Self {
         Report {
             node: group.node(),
-            process: 0,
             pool: Pool::private(group),
             timing: Timing { rate: 1.0, share: 1.0 },
             free_memory: group.memory(),
@@ -38,19 +39,47 @@ impl Report {
         }
     }
 
-    fn timed(group: &Group) -> Self {
-        let report = Report { timing: Timing::of_reference(group), ..Self::assumed(group) };
-        if group.is_simulated() {
-            return report;
-        }
-        Report {
-            process: std::process::id(),
-            pool: Pool::of_this_thread(),
-            free_memory: group.free_memory(),
-            held_memory: held_memory(),
-            ..report
+    /// Collective.
+    #[track_caller]
+    fn timed(group: &Group) -> Result<Self> {
+        let (free_memory, held_memory) = memory_now(group)?[group.rank()];
+        let timing = Timing::of_reference(group);
+        let pool = if group.is_simulated() { Pool::private(group) } else { Pool::of_this_thread() };
+        Ok(Report { pool, timing, free_memory, held_memory, ..Self::assumed(group) })
+    }
+
+    /// Collective over a node: times again while some pool looks loaded, and keeps the best, so that
+    /// a passing disturbance does not enter a kept survey. Returns the node's cores.
+    #[track_caller]
+    fn confirm_load(&mut self, node: &Group) -> Result<usize> {
+        let mut retries = 0..RETRIES;
+        loop {
+            let mut pools = BTreeMap::<Pool, Vec<f64>>::new();
+            for (pool, share) in node.all_gather((self.pool.clone(), self.timing.share))? {
+                pools.entry(pool).or_default().push(share);
+            }
+            let is_idle = |(pool, shares): (&Pool, &Vec<f64>)| {
+                shares.iter().sum::<f64>()
+                    >= (1.0 - SLIGHT_LOAD) * shares.len().min(pool.cores) as f64
+            };
+            if pools.iter().all(is_idle) || retries.next().is_none() {
+                return Ok(pools.keys().map(|pool| pool.cores).sum());
+            }
+            let Timing { rate, share } = Timing::of_reference(node);
+            self.timing =
+                Timing { rate: rate.max(self.timing.rate), share: share.max(self.timing.share) };
         }
     }
+}
+
+/// Collective: each member's share of the free memory, and of what its process holds.
+#[track_caller]
+pub(super) fn memory_now(group: &Group) -> Result<Vec<(u64, u64)>> {
+    let held = if group.is_simulated() { 0 } else { held_memory() };
+    let all = group.all_gather(((group.node(), std::process::id()), group.free_memory(), held))?;
+    let mut sharers = BTreeMap::<_, u64>::new();
+    all.iter().for_each(|(process, ..)| *sharers.entry(process).or_default() += 1);
+    Ok(all.iter().map(|(process, free, held)| (*free, held / sharers[process])).collect())
 }
 
 impl Survey {
@@ -75,10 +104,9 @@ impl Survey {
         let node = group.split_by_node()?;
         let is_leader = node.rank() == 0;
         let leaders = group.split(is_leader.into(), group.node())?;
-        let mut report = Report::timed(group);
+        let mut report = Report::timed(group)?;
 
-        let pools = BTreeSet::from_iter(node.all_gather(report.pool.clone())?);
-        let is_crowded = node.size() > 2 * pools.iter().map(|pool| pool.cores).sum::<usize>();
+        let is_crowded = node.size() > 2 * report.confirm_load(&node)?;
         let pattern = Pattern::within_node(node.size(), is_crowded);
         let mut prober = Prober::new(&node, is_crowded);
         report.to_itself = prober.link_to_itself()?;
@@ -159,9 +187,6 @@ impl Survey {
                 locations[rank].seat = (nodes.len(), place);
             }
             nodes.push(Node { ranks, links: Mesh::Assumed(TYPICAL_WITHIN_NODE) });
-        }
-        for ranks in ranks_by(reports, |report| (report.node, report.process)) {
-            ranks.iter().for_each(|&rank| locations[rank].held_memory /= ranks.len() as u64);
         }
         let mut pools = Vec::new();
         for ranks in ranks_by(reports, |report| (report.node, &report.pool)) {

@@ -38,6 +38,7 @@
 mod contract;
 mod cores;
 mod findings;
+mod kept;
 mod links;
 mod measure;
 mod pace;

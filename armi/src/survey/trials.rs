@@ -177,7 +177,7 @@ impl<'a, M: CostModel> Trials<'a, M> {
             Bytes(room),
             std::panic::Location::caller(),
         );
-        Error::new(ErrorKind::Limit, message)
+        Error::new(ErrorKind::Limit, message).on_every_member()
     }
 }
 

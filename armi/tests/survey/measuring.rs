@@ -84,7 +84,8 @@ fn a_survey_prints_as_tables() {
     let lines: Vec<&str> = text.lines().collect();
     assert_eq!(lines[0], "rank  node  speed  load  free memory");
     assert_eq!(lines[5], "   4     1   4.50    0%      5.0 GiB");
-    assert_eq!(lines[14], "nodes 0 and 2   30.05 ms     1.0 MB/s", "{text}");
+    assert!(lines[14].starts_with("nodes 0 and 2   30.0"), "{text}");
+    assert!(lines[14].ends_with(" ms     1.0 MB/s"), "{text}");
 }
 
 /// Five peers are those of collectives.

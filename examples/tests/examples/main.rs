@@ -7,6 +7,7 @@ mod monitor;
 mod particles;
 mod resilient;
 mod sample_sort;
+mod solve;
 mod word_count;
 
 testkit::suite!();

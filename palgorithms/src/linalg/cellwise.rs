@@ -8,6 +8,7 @@ use super::kernels;
 
 /// A norm of all cells taken as one long vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Norm {
     /// The sum of the magnitudes: a vector's 1-norm.
     Sum,
@@ -51,7 +52,9 @@ pub(super) fn greater(a: f64, b: f64) -> f64 {
     if a > b || a.is_nan() { a } else { b }
 }
 
-/// Replaces each cell with `f` of it. Of a sparse matrix, only the stored cells change. Collective.
+/// Replaces each cell with `f` of it. Of a sparse matrix, only the stored cells change.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Result<()> {
     cells.settle()?;
@@ -60,7 +63,9 @@ pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Resul
 }
 
 /// Replaces each cell of `a` with `f` of it and of the same cell of `b`: their sum or product, say.
-/// A cell that neither of two sparse matrices stores stays zero. Collective.
+/// A cell that neither of two sparse matrices stores stays zero.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> Result<()> {
     let moved = align(a, b)?;
@@ -68,26 +73,34 @@ pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> 
     Ok(())
 }
 
-/// `cells *= factor`. Collective.
+/// `cells *= factor`.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn scale(cells: &mut impl Cells, factor: f64) -> Result<()> {
     map_cells(cells, |value| factor * value)
 }
 
-/// `y += factor * x`. Collective.
+/// `y += factor * x`.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn add_scaled<C: Cells>(y: &mut C, factor: f64, x: &C) -> Result<()> {
     zip_cells(y, x, |y, x| y + factor * x)
 }
 
-/// The sum of the products of the cells of `a` and `b`. Collective.
+/// The sum of the products of the cells of `a` and `b`.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn dot<C: Cells>(a: &C, b: &C) -> Result<f64> {
     let moved = align(a, b)?;
     combine(a, a.dot_here(moved.as_ref().unwrap_or(b)), add)
 }
 
-/// The sum of the cells. Collective.
+/// The sum of the cells.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn sum(cells: &impl Cells) -> Result<f64> {
     cells.settle()?;
@@ -95,7 +108,8 @@ pub fn sum(cells: &impl Cells) -> Result<f64> {
 }
 
 /// A norm of the cells, or NaN if one of them is. Squares that would overflow or vanish are scaled.
-/// Collective.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
     let greatest = |values: &[f64]| values.iter().map(|value| value.abs()).fold(0.0, greater);

@@ -2,7 +2,7 @@
 //!
 //! All functions are collective and fence their arguments, which may lie in any distribution.
 //! Shapes that do not fit are an error that names both. Sums are taken in an order that depends on
-//! the distribution but not on timing, so a run repeats to the bit.
+//! the distribution but not on timing, so a run repeats to the bit, unless it plans by measured speeds.
 //!
 //! [`solve`] solves linear systems on locations of its own choosing, and [`Lu`] where the matrix is.
 //!

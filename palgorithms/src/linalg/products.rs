@@ -14,13 +14,17 @@ use crate::workers::Workers;
 /// full speed, and little memory beside the result's.
 const STRIPE: usize = 512;
 
-/// `y = a x`. Collective.
+/// `y = a x`.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn multiply(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result<()> {
     apply(a, Side::Plain, x, y)
 }
 
-/// `y = aᵀ x`, without making the transpose. Collective.
+/// `y = aᵀ x`, without making the transpose.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn multiply_transposed(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result<()> {
     apply(a, Side::Transposed, x, y)
@@ -75,13 +79,17 @@ fn deposit<A: Matrix>(
     y.assign_sum(&Vec::from_iter(own.map(|panel| ends(panel, side).1).zip(outputs)))
 }
 
-/// The greatest sum of the magnitudes in a row: the matrix's ∞-norm. Collective.
+/// The greatest sum of the magnitudes in a row: the matrix's ∞-norm.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn max_row_sum(a: &impl Matrix) -> Result<f64> {
     max_sum(a, Side::Plain)
 }
 
-/// The greatest sum of the magnitudes in a column: the matrix's 1-norm. Collective.
+/// The greatest sum of the magnitudes in a column: the matrix's 1-norm.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn max_column_sum(a: &impl Matrix) -> Result<f64> {
     max_sum(a, Side::Transposed)
@@ -102,7 +110,9 @@ fn max_sum<A: Matrix>(a: &A, side: Side) -> Result<f64> {
 }
 
 /// How far `x` is from solving `a x = b`, by the measure of HPL:
-/// `‖a x − b‖∞ / (2⁻⁵³ n (‖a‖∞ ‖x‖∞ + ‖b‖∞))`. A sound solution stays under 16. Collective.
+/// `‖a x − b‖∞ / (2⁻⁵³ n (‖a‖∞ ‖x‖∞ + ‖b‖∞))`. A sound solution stays under 16.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> {
     let mut residual = b.zeros_like()?;
@@ -113,7 +123,9 @@ pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> 
     Ok(if error == 0.0 { 0.0 } else { error / size / (f64::EPSILON / 2.0 * x.length() as f64) })
 }
 
-/// `a b`, in the layout of [`Layout::new`]. It is sparse if both are. Collective.
+/// `a b`, in the layout of [`Layout::new`]. It is sparse if both are.
+///
+/// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn product<A: Matrix, B: Matrix>(
     a: &A,
@@ -134,7 +146,9 @@ fn check_factors(a: &impl Matrix, b: &impl Matrix) -> Result<()> {
     check_same_group(a, b)
 }
 
-/// `c += factor * a b`. Collective.
+/// `c += factor * a b`.
+///
+/// Collective; fences its arguments, and waits.
 ///
 /// The cells of `c` stay where they are. In each step their owners get a stripe of columns of `a`
 /// and the same rows of `b`, as in SUMMA.

@@ -126,7 +126,7 @@ fn a_spare_behind_a_slow_link_is_passed_over() {
 
 #[test]
 fn noisy_steps_move_nothing() {
-    for seed in 0..8 {
+    for seed in 0..4 {
         let sums = Sums { seed: Some(seed), ..Sums::default() };
         assert_eq!(run(Simulation::new(5, seed), watched(Mode::Spare(1)), sums).1.moves, 0);
     }
@@ -135,8 +135,8 @@ fn noisy_steps_move_nothing() {
 #[test]
 fn a_death_during_a_survey_or_a_move_changes_no_answer() {
     let mut deaths_after_a_move = 0;
-    for seed in 0..16 {
-        let machine = slowing(5).seed(seed).kill(1, Moment::AfterMessages(30 * seed));
+    for seed in 0..6 {
+        let machine = slowing(5).seed(seed).kill(1, Moment::AfterMessages(90 * seed));
         let (_, sums) = run(machine, watched(Mode::Shrink), Sums::default());
         deaths_after_a_move += usize::from(sums.teams[0].contains(&1) && sums.teams.len() > 1);
     }

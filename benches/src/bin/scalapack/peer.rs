@@ -7,14 +7,16 @@ use armi_benches::systems::{self, System};
 use armi_benches::{Bench, Side, Trial, Work, outside_program};
 use palgorithms::linalg::Lu;
 
-const GRIDS: [(usize, usize); 2] = [(1, 2), (2, 1)];
-const BLOCKS: [usize; 5] = [32, 64, 96, 128, 192];
+/// Each grid with its block sizes. Pivoting across two rows is slower by a third at any size.
+const CANDIDATES: [((usize, usize), &[usize]); 2] =
+    [((1, 2), &[48, 64, 96, 128, 192]), ((2, 1), &[64, 128])];
 
 /// Both of our sides also check the input and estimate the condition number, which `pdgesv` does not.
 pub fn compare(bench: &Bench<'_>, at_most: f64) -> Result<()> {
     let order = bench.scaled(4000);
-    let candidates =
-        GRIDS.into_iter().flat_map(|grid| BLOCKS.map(|block| pdgesv(order, grid, block)));
+    let candidates = CANDIDATES
+        .into_iter()
+        .flat_map(|(grid, blocks)| blocks.iter().map(move |&block| pdgesv(order, grid, block)));
     let best = bench.fastest(candidates)?.at_most(at_most);
     // It plans, and copies the matrix from another layout.
     let whole = Side::armi_with(

@@ -12,6 +12,7 @@ use armi::{Error, Result};
 use armi_benches::systems::System;
 use armi_benches::{Bench, Side, Trial, Work};
 use palgorithms::linalg::Solver;
+use rayon::prelude::*;
 
 const ORDER: usize = 768;
 /// When a location turns slow, as a part of the undisturbed time; and how many times slower.
@@ -91,10 +92,10 @@ impl Machine {
 
     /// Runs them all.
     fn best_team(&self, order: usize) -> Result<Vec<usize>> {
-        let mut runs = Vec::new();
-        for team in self.teams() {
-            runs.push(run(self.simulation(), order, Solver::new().on_ranks(team))?);
-        }
+        let on = |team| run(self.simulation(), order, Solver::new().ranks(team));
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?;
+        let runs: Vec<Run> =
+            pool.install(|| self.teams().into_par_iter().map(on).collect::<Result<_>>())?;
         Ok(runs.into_iter().min_by_key(|run| run.time).expect("there are teams").ranks)
     }
 }
@@ -107,19 +108,16 @@ fn run(machine: Simulation, order: usize, solver: Solver) -> Result<Run> {
         let system = System::new(world, order)?;
         let began = world.now();
         let (trial, solution) = system.solve(&mut solver)?;
-        if world.rank() == 0 {
-            eprintln!(
-                "DBG {} actual {:?} ratio {:.2} {:?}",
-                solution.plan,
-                solution.time,
-                solution.time.as_secs_f64() / solution.plan.seconds,
-                Vec::from_iter(solution.moves.iter().map(|it| (it.0, it.1.to_string())))
-            );
-        }
         let has_moved = !solution.moves.is_empty();
         Ok(Run { trial, began, time: solution.time, ranks: solution.plan.ranks, has_moved })
     };
     Ok(machine.run(program).results?.swap_remove(0))
+}
+
+/// A simulation gives the same time in every round.
+fn simulated<'a>(name: impl Into<String>, run: impl Fn() -> Result<Trial> + 'a) -> Side<'a> {
+    let trial = OnceLock::new();
+    Side::alone(name, move || trial.get_or_init(&run).clone())
 }
 
 pub fn plans(bench: &Bench<'_>) -> Result<()> {
@@ -127,11 +125,11 @@ pub fn plans(bench: &Bench<'_>) -> Result<()> {
     for machine in &MACHINES {
         let best = bench.alone(|| machine.best_team(order))?.unwrap_or_default();
         let side = |name: String, solver: Solver| {
-            Side::alone(name, move || Ok(run(machine.simulation(), order, solver.clone())?.trial))
+            simulated(name, move || Ok(run(machine.simulation(), order, solver.clone())?.trial))
         };
         let chosen = side(format!("simulated, {}: chosen", machine.name), Solver::new());
-        let best = side(format!("best of {}", machine.teams().len()), Solver::new().on_ranks(best));
-        let all = side("all 12".to_owned(), Solver::new().on_ranks(0..12));
+        let best = side(format!("best of {}", machine.teams().len()), Solver::new().ranks(best));
+        let all = side("all 12".to_owned(), Solver::new().ranks(0..12));
         bench.compare(Work::WHOLE, chosen, [best.at_most(1.1), all])?;
     }
     Ok(())
@@ -151,7 +149,7 @@ pub fn migration(bench: &Bench<'_>) -> Result<()> {
                 solver,
             )
         };
-        let migrating = Side::alone(format!("simulated, {}: migrating", machine.name), || {
+        let migrating = simulated(format!("simulated, {}: migrating", machine.name), || {
             let run = slowed(Solver::new())?;
             if run.has_moved {
                 Ok(run.trial)
@@ -159,8 +157,7 @@ pub fn migration(bench: &Bench<'_>) -> Result<()> {
                 Err(Error::other("the work stayed where it was"))
             }
         });
-        let staying =
-            Side::alone("staying", || Ok(slowed(Solver::new().without_migration())?.trial));
+        let staying = simulated("staying", || Ok(slowed(Solver::new().migration(false))?.trial));
         bench.compare(Work::WHOLE, migrating, [staying.at_most(1.0)])?;
     }
     Ok(())

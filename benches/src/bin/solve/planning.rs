@@ -67,15 +67,6 @@ pub fn prediction(bench: &Bench<'_>) -> Result<()> {
             for _ in 0..PREDICTIONS {
                 let mut solver: Solver = systems::kept_solver(world)?;
                 let solution = system.solve(&mut solver)?.1;
-                if world.rank() == 0 {
-                    eprintln!(
-                        "DBG {} {:?} {:?} {}",
-                        solution.plan,
-                        solution.planning,
-                        solution.time,
-                        solution.moves.len()
-                    );
-                }
                 ratios.push(solution.time.as_secs_f64() / solution.plan.seconds);
             }
             ratios.sort_by(f64::total_cmp);

@@ -8,16 +8,16 @@ use armi_benches::systems::{self, System};
 use armi_benches::{Bench, Side, Trial, Work};
 use palgorithms::linalg::Solver;
 
+const ORDER: usize = 3000;
 const RIVALS: usize = 4;
-/// When they begin, for order 4,000.
-const ONSET: Duration = Duration::from_millis(200);
+/// When they begin, at that order.
+const ONSET: Duration = Duration::from_millis(80);
 
 pub fn migration(bench: &Bench<'_>) -> Result<()> {
-    let order = bench.scaled(4000);
+    let order = bench.scaled(ORDER);
     let side = |name, moves: bool| {
         let run = move |world: &Group| {
-            let solver = systems::kept_solver(world)?;
-            let solver = if moves { solver } else { solver.without_migration() };
+            let solver = systems::kept_solver(world)?.migration(moves);
             let (trial, moved) = solve_beside_rivals(world, order, solver)?;
             if moved == moves {
                 Ok(trial)
@@ -34,7 +34,7 @@ pub fn migration(bench: &Bench<'_>) -> Result<()> {
 fn solve_beside_rivals(world: &Group, order: usize, mut solver: Solver) -> Result<(Trial, bool)> {
     let (system, is_over) = (System::new(world, order)?, AtomicBool::new(false));
     let rival = || {
-        std::thread::sleep(ONSET.mul_f64((order as f64 / 4000.0).powi(3)));
+        std::thread::sleep(ONSET.mul_f64((order as f64 / ORDER as f64).powi(3)));
         while !is_over.load(Ordering::Relaxed) {
             std::hint::spin_loop();
         }
@@ -45,12 +45,5 @@ fn solve_beside_rivals(world: &Group, order: usize, mut solver: Solver) -> Resul
         is_over.store(true, Ordering::Relaxed);
         outcome
     })?;
-    if world.rank() == 0 {
-        eprintln!(
-            "DBG {:?} {:?}",
-            solution.time,
-            Vec::from_iter(solution.moves.iter().map(|it| (it.0, it.1.to_string())))
-        );
-    }
     Ok((trial, !solution.moves.is_empty()))
 }

@@ -16,7 +16,7 @@ use crate::linalg::{Matrix, Norm, kernels, norm};
 const NORMS: RangeInclusive<f64> = 1e-290..=1e290;
 
 fn refusal(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Other, cause)
+    Error::new(ErrorKind::Numeric, cause).on_every_member()
 }
 
 /// The order of a square matrix. It does not communicate.
@@ -24,7 +24,8 @@ fn refusal(cause: impl std::fmt::Display) -> Error {
 pub fn order_of(a: &impl Matrix) -> Result<usize> {
     match a.sides() {
         (rows, columns) if rows == columns => Ok(rows),
-        _ => Err(Error::misuse(format!("cannot solve with {}: it is not square", a.extent()))),
+        _ => Err(Error::misuse(format!("cannot solve with {}: it is not square", a.extent()))
+            .on_every_member()),
     }
 }
 
@@ -34,7 +35,9 @@ pub fn check_right_hand_side(a: &impl Matrix, b: &impl RightHandSide) -> Result<
     let shape = b.extent().shape();
     if shape.0 != a.sides().0 {
         let (a, b) = (a.extent(), b.extent());
-        return Err(Error::misuse(format!("{a} does not fit the right-hand side, {b}")));
+        return Err(
+            Error::misuse(format!("{a} does not fit the right-hand side, {b}")).on_every_member()
+        );
     }
     check_same_group(a, b)?;
     if norm(b, Norm::Max)?.is_finite() {

@@ -9,6 +9,8 @@ mod panel;
 mod right_hand_side;
 mod rows;
 mod substitution;
+#[cfg(test)]
+mod tests;
 pub(super) mod work;
 
 use std::fmt;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use armi::Group;
 
 /// The seconds in which a location of speed 1 streams one cell from memory.
-const SECONDS_A_CELL: f64 = 0.5e-9;
+const SECONDS_A_CELL: f64 = 1e-9;
 /// The flops a second of a simulated location of speed 1, whatever the kernels.
 pub const SIMULATED_RATE: f64 = 10e9;
 
@@ -38,25 +38,25 @@ impl Work {
 
     /// Into new memory, whose pages the system has to find, and later to take back.
     pub fn copy(cells: f64) -> Self {
-        Self::read(11.0 * cells)
+        Self::read(10.0 * cells)
     }
 
-    /// From and to scattered rows.
+    /// From and to scattered rows, each of which misses the cache.
     pub fn shuffle(cells: f64) -> Self {
-        Self::read(3.0 * cells)
+        Self::read(6.0 * cells)
     }
 
     pub fn product(rows: f64, inner: f64, columns: f64) -> Self {
-        Work { flops: 2.0 * rows * inner * columns, cells: 0.4 * rows * columns + rows * inner }
+        Work { flops: 2.0 * rows * inner * columns, cells: 0.8 * rows * columns + rows * inner }
     }
 
     /// Substitution runs at half the rate of a product.
     pub fn triangle(order: f64, columns: f64) -> Self {
-        Work { flops: 2.0 * order * order * columns, cells: 3.0 * order * columns }
+        Work { flops: 2.0 * order * order * columns, cells: 2.0 * order * columns }
     }
 
     pub fn panel(rows: f64, width: f64) -> Self {
-        Work { flops: 1.3 * rows * width * width, cells: 6.0 * rows * width }
+        Work { flops: 1.3 * rows * width * width, cells: 5.0 * rows * width }
     }
 
     pub fn seconds(self, pace: Pace) -> f64 {

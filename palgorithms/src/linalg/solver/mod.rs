@@ -99,13 +99,13 @@ impl Solver {
 
     /// Works on just these ranks, and stays there. Neighbours among them share a column of the
     /// grid. Local; does not wait.
-    pub fn on_ranks(self, ranks: impl IntoIterator<Item = usize>) -> Self {
-        Solver { ranks: Some(ranks.into_iter().collect()), stays: true, ..self }
+    pub fn ranks(self, ranks: impl IntoIterator<Item = usize>) -> Self {
+        Solver { ranks: Some(ranks.into_iter().collect()), ..self }
     }
 
-    /// Stays where it began, even if a location turns slow. Local; does not wait.
-    pub fn without_migration(self) -> Self {
-        Solver { stays: true, ..self }
+    /// Whether the work leaves a location that turns slow; by default it does. Local; does not wait.
+    pub fn migration(self, on: bool) -> Self {
+        Solver { stays: !on, ..self }
     }
 
     /// The survey that it keeps, if it has one. Local; does not wait.
@@ -132,7 +132,7 @@ impl Solver {
         let plan = self.plan(group, &model)?;
         let planned = group.now();
 
-        let watched_by = self.survey.as_ref().filter(|_| !self.stays);
+        let watched_by = self.survey.as_ref().filter(|_| !self.stays && self.ranks.is_none());
         let run::Outcome { x, condition, moves } = run::solve(a, b, &model, &plan, watched_by)?;
         let (planning, time) = (planned - began, group.now() - planned);
         Ok(Solution { x, condition, plan, moves, planning, time })

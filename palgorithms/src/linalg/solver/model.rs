@@ -13,7 +13,7 @@ use crate::linalg::lu::work::{Pace, SIMULATED_RATE, Work};
 use crate::linalg::{Blocking, Matrix, RightHandSide};
 use crate::workers::Workers;
 
-const BLOCKS: [usize; 5] = [16, 48, 96, 144, 192];
+const BLOCKS: [usize; 6] = [16, 48, 96, 144, 192, 240];
 pub const CELL: u64 = size_of::<f64>() as u64;
 
 /// What one member brings, in bytes.

@@ -181,10 +181,15 @@ pub fn seconds(model: &Model, team: &Team<'_>, blocking: Blocking) -> f64 {
 
     let survey = team.survey();
     let farthest = model.senders.iter().map(|it| survey.link(it.0, team.ranks()[0]).latency);
-    let collective =
-        |members: usize, latency| depth(members as f64) * (latency + machine.handling());
-    network += COLLECTIVES.0 * collective(survey.size(), farthest.fold(0.0, f64::max));
-    network += COLLECTIVES.1 * collective(team.size(), team.worst_link().latency);
+    // Where there are several nodes, only the steps between them count: the others are far quicker.
+    let collective = |members: usize, nodes: usize, latency: f64| {
+        let crossings = depth(if nodes > 1 { nodes } else { members } as f64);
+        crossings * latency + depth(members as f64) * machine.handling()
+    };
+    let nodes = team.ranks().chunk_by(|&a, &b| model.holdings[a].node == model.holdings[b].node);
+    let (nodes, farthest) = (nodes.count(), farthest.fold(0.0, f64::max));
+    network += COLLECTIVES.0 * collective(survey.size(), nodes.max(model.senders.len()), farthest);
+    network += COLLECTIVES.1 * collective(team.size(), nodes, team.worst_link().latency);
 
     // The condition estimate solves twice.
     let batches = count.div_ceil(BATCH).max(1) as f64;

@@ -13,8 +13,9 @@ use super::{assert_counts, blocked, counting_system, grids, ones, random};
 
 #[track_caller]
 fn assert_refused(result: Result<impl Debug>, words: &str) {
-    let message = result.unwrap_err().to_string();
-    assert!(message.contains(words), "{message}");
+    let error = result.unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Numeric | ErrorKind::Misuse), "{:?}", error.kind());
+    assert!(error.to_string().contains(words), "{error}");
 }
 
 fn one_to_nine_is_refused_on_every_grid(world: &Group) -> Result<()> {
@@ -102,7 +103,7 @@ fn misuse_names_both_shapes_and_the_line() -> Result<()> {
         let words =
             format!("a 3 x 3 matrix does not fit the right-hand side, a vector of 4, {here}");
         assert_refused(linalg::solve(&a, &ones(world, 4)?), &words);
-        assert_refused(Solver::new().on_ranks([0, 5]).solve(&a, &b), &here);
+        assert_refused(Solver::new().ranks([0, 5]).solve(&a, &b), &here);
         let alone = world.split(world.rank(), 0)?;
         assert_refused(linalg::solve(&a, &ones(&alone, 3)?), "on different groups");
         assert_refused(Solver::new().with_survey(Survey::assume(&alone)?).solve(&a, &b), &here);

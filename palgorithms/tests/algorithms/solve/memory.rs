@@ -36,7 +36,7 @@ fn the_estimate_covers_the_peak_and_is_near_it() -> Result<()> {
     let estimates = Runtime::threads(locations).run(|world| {
         let a = PMatrix::from_fn(world, (order, order), random)?;
         let b = PMatrix::from_fn(world, (order, count), random)?;
-        Ok(Solver::new().on_ranks(0..workers).solve(&a, &b)?.plan.memory)
+        Ok(Solver::new().ranks(0..workers).solve(&a, &b)?.plan.memory)
     })?;
     let share = (resident("VmHWM:")? - before) as f64 / estimates[0] as f64;
     println!("the peak is {share:.2} of the estimate, {} MiB", estimates[0] >> 20);

@@ -40,7 +40,7 @@ fn assert_counts(x: &[f64]) {
 
 fn the_factors_multiply_to_the_permuted_matrix_on_every_grid(world: &Group) -> Result<()> {
     for grid in grids(world.size()) {
-        for (order, block) in [(1, 4), (7, 1), (22, 5)] {
+        for (order, block) in [(1, 4), (5, 1), (14, 3)] {
             let lu =
                 Lu::factor(PMatrix::from_layout(world, blocked(order, block, grid)?, random)?)?;
             assert_counts(&lu.solve(&DupVector::new(world, counting_system(order, random))?)?);
@@ -65,12 +65,12 @@ fn the_data_may_lie_anyhow_and_x_lies_as_b_does(world: &Group) -> Result<()> {
     assert_eq!(x.distribution(), cyclic.distribution());
     assert_counts(&x.get_range(..)?);
 
-    let mut everywhere = Solver::new().on_ranks((0..size).rev());
+    let mut everywhere = Solver::new().ranks((0..size).rev());
     let sparse = PMatrix::from_fn(world, shape, random)?.convert::<Sparse>()?;
     assert_counts(&everywhere.solve(&sparse, &DupVector::new(world, b.clone())?)?.x);
     let duplicated = DupMatrix::new(world, Dense::from_fn(shape, random))?;
     let columns = DupMatrix::new(world, Dense::from_fn((order, 2), |i, _| b[i]))?;
-    assert_counts(Solver::new().on_ranks([size - 1]).solve(&duplicated, &columns)?.x.column(1));
+    assert_counts(Solver::new().ranks([size - 1]).solve(&duplicated, &columns)?.x.column(1));
     assert_counts(&Lu::factor(by_rows)?.solve(&cyclic)?.get_range(..)?);
     Ok(())
 }
@@ -178,7 +178,7 @@ fn public_matrices_are_solved_or_refused_on_every_grid() -> Result<()> {
                 PMatrix::<Dense>::read_file(world, data.join(format!("suitesparse/{name}.mtx")))?;
             let (order, b) = (a.shape().0, ones(world, a.shape().0)?);
             let mut solutions = vec![linalg::solve(&a, &b)];
-            for (grid, block) in grids(world.size()).flat_map(|grid| [(grid, 2), (grid, 7)]) {
+            for (grid, block) in grids(world.size()).flat_map(|grid| [(grid, 4), (grid, 15)]) {
                 let lu = Lu::factor(a.redistributed(blocked(order, block, grid)?)?);
                 solutions.push(lu.and_then(|lu| lu.solve(&b)));
             }

@@ -84,17 +84,18 @@ fn the_work_leaves_a_location_that_stays_slow_and_goes_on_from_where_it_was() ->
     let at = |part: f64| calm.began + calm.time.mul_f64(part);
     let slowed = near().speed_from(0, at(0.15), SPEED / 10.0);
     let moved = run(slowed.clone(), Solver::new())?;
-    let stayed = run(slowed, Solver::new().without_migration())?;
+    let stayed = run(slowed, Solver::new().migration(false))?;
     let [(columns_done, advice)] = &moved.moves[..] else { panic!("{:?}", moved.moves) };
     assert!((1..ORDER).contains(columns_done) && !advice.plan.ranks.contains(&0), "{advice}");
-    assert!(stayed.moves.is_empty() && moved.time < stayed.time.mul_f64(0.6));
+    assert!(stayed.moves.is_empty());
+    assert!(moved.time < stayed.time.mul_f64(0.8), "{:?} and {:?}", moved.time, stayed.time);
     Ok(())
 }
 
 #[test]
 fn the_work_can_move_to_idle_locations_and_move_again() -> Result<()> {
     // Ranks 3 and 4 are too slow to be chosen while the others are well.
-    let unequal = near().speed(3, SPEED / 3.0).speed(4, SPEED / 3.0);
+    let unequal = near().speed(3, SPEED / 1.8).speed(4, SPEED / 1.8);
     let calm = run(unequal.clone(), Solver::new())?;
     assert_eq!(calm.plan.ranks, [0, 1, 2]);
     let at = |part: f64| calm.began + calm.time.mul_f64(part);

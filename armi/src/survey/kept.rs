@@ -1,0 +1,129 @@
+//! A survey as it is stored: its version, what is checked on reading, and files.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::findings::{Node, Resources, Survey};
+use super::links::Mesh;
+use super::measure::memory_now;
+use crate::{Error, ErrorKind, Group, Result};
+
+/// Raise it with any change to the fields below it, or to their meaning.
+const VERSION: u32 = 1;
+
+/// It comes first, so that another version is named before its fields can fail to fit.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "u32")]
+struct Version(u32);
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        match version {
+            VERSION => Ok(Version(version)),
+            _ => Err(format!("the survey has version {version}, but this build reads {VERSION}")),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    version: Version,
+    locations: Vec<Resources>,
+    nodes: Vec<Node>,
+    between_nodes: Mesh,
+    pools: Vec<f64>,
+    rates: BTreeMap<String, Vec<f64>>,
+}
+
+impl From<Survey> for Stored {
+    fn from(Survey { locations, nodes, between_nodes, pools, rates }: Survey) -> Self {
+        Stored { version: Version(VERSION), locations, nodes, between_nodes, pools, rates }
+    }
+}
+
+impl TryFrom<Stored> for Survey {
+    type Error = String;
+
+    fn try_from(stored: Stored) -> Result<Self, String> {
+        let Stored { locations, nodes, between_nodes, pools, rates, .. } = stored;
+        let survey = Survey { locations, nodes, between_nodes, pools, rates };
+        match survey.damage() {
+            Some(part) => Err(format!("the survey's {part} are damaged")),
+            None => Ok(survey),
+        }
+    }
+}
+
+impl Survey {
+    /// Writes the survey as JSON, from the first member of `group`. Collective; waits.
+    ///
+    /// # Errors
+    /// On every member, if the file cannot be written.
+    #[track_caller]
+    pub fn save(&self, group: &Group, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let write = || {
+            let text = serde_json::to_string_pretty(self).map_err(Error::other)?;
+            std::fs::write(path, text + "\n").map_err(|cause| about(path, ErrorKind::Io, cause))
+        };
+        group.broadcast(0, (group.rank() == 0).then(write))?
+    }
+
+    /// Reads a [saved](Self::save) survey of the same machine on the first member of `group`, and
+    /// measures only the free memory anew. Collective; waits.
+    ///
+    /// # Errors
+    /// On every member: if the file cannot be read, is damaged or of another version, or if the
+    /// survey does not [suit](Self::check) the group.
+    #[track_caller]
+    pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Survey> {
+        let path = path.as_ref();
+        let unfit = |kind, cause: &dyn Display| {
+            about(path, kind, format_args!("{cause}: measure this group anew"))
+        };
+        let read = || {
+            let bytes = std::fs::read(path).map_err(|cause| about(path, ErrorKind::Io, cause))?;
+            serde_json::from_slice(&bytes).map_err(|cause| unfit(ErrorKind::Parse, &cause))
+        };
+        let mut survey: Survey = group.broadcast(0, (group.rank() == 0).then(read))??;
+        if let Some(difference) = group.all_reduce(survey.difference(group), Option::or)? {
+            return Err(unfit(ErrorKind::Setup, &difference));
+        }
+        for (location, memory) in survey.locations.iter_mut().zip(memory_now(group)?) {
+            (location.free_memory, location.held_memory) = memory;
+        }
+        Ok(survey)
+    }
+
+    /// The first part that would make the planner index out of range, or divide by zero.
+    fn damage(&self) -> Option<&'static str> {
+        let is_positive = |number: &f64| number.is_finite() && *number > 0.0;
+        let is_sound = |(rank, it): (usize, &Resources)| {
+            let seated = self.nodes.get(it.seat.0).and_then(|node| node.ranks.get(it.seat.1));
+            seated == Some(&rank)
+                && it.pool < self.pools.len()
+                && is_positive(&it.speed)
+                && it.to_itself.is_sound()
+        };
+        let seats: usize = self.nodes.iter().map(|node| node.ranks.len()).sum();
+        let has_links = |node: &Node| !node.ranks.is_empty() && node.links.joins(node.ranks.len());
+        let is_rated = |rates: &Vec<f64>| rates.len() == seats && rates.iter().all(is_positive);
+        let parts = [
+            ("locations", self.size() > 0 && self.locations.iter().enumerate().all(is_sound)),
+            ("nodes", seats == self.size() && self.nodes.iter().all(has_links)),
+            ("links between nodes", self.between_nodes.joins(self.nodes.len())),
+            ("pools", self.pools.iter().all(is_positive)),
+            ("rates", self.rates.values().all(is_rated)),
+        ];
+        parts.into_iter().find(|part| !part.1).map(|part| part.0)
+    }
+}
+
+fn about(path: &Path, kind: ErrorKind, cause: impl Display) -> Error {
+    Error::new(kind, format_args!("{}: {cause}", path.display())).on_every_member()
+}

@@ -1,0 +1,69 @@
+use std::fs;
+
+use armi::sim::Simulation;
+use armi::survey::Survey;
+use armi::{ErrorKind, Group, Result, Runtime};
+
+use crate::support::{Shares, assert_near};
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/survey-version-1.json");
+
+/// The nodes of the sample.
+fn machine() -> Runtime {
+    Runtime::simulation(Simulation::new(3, 0).nodes(|rank| rank / 2).memory(2, 5 << 30))
+}
+
+#[test]
+fn a_survey_of_version_1_opens_with_todays_memory() -> Result<()> {
+    let survey = &machine().run(|world| Survey::load(world, SAMPLE))?[2];
+    assert_eq!((survey.location(2).speed, survey.location(2).free_memory), (0.25, 5 << 30));
+    assert_eq!((survey.link(0, 1).latency, survey.link(2, 1).bandwidth), (1e-6, 5e7));
+    assert_eq!(survey.team(&[0, 1]).least_rate("product"), 3e9);
+    assert_eq!(survey.plan(&Shares::of(1.0))?.ranks, [0, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_saved_survey_is_loaded_as_it_was() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("survey.json");
+    let program = |world: &Group| {
+        let survey = Survey::measure(world)?;
+        survey.save(world, &path)?;
+        let kept = Survey::load(world, &path)?;
+        assert_eq!(kept.to_string(), survey.to_string());
+        assert_near(kept.link(0, 2).latency, survey.link(0, 2).latency, 1e-12);
+        assert_eq!(survey.save(world, dir.path()).unwrap_err().kind(), ErrorKind::Io);
+        Ok(())
+    };
+    machine().run(program).map(drop)
+}
+
+#[test]
+fn a_file_that_does_not_fit_is_refused_on_every_member() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (path, sample) = (dir.path().join("kept"), fs::read_to_string(SAMPLE)?);
+    for (old, new, words) in [
+        (
+            r#""version": 1,"#,
+            r#""version": 2, "locations": 7,"#,
+            "has version 2, but this build reads 1",
+        ),
+        (r#""node": 1"#, r#""node": 4"#, "has rank 2 on node 4, but it is on node 1"),
+        (r#""speed": 0.25"#, r#""speed": 0"#, "locations are damaged"),
+        (r#""pool": 1"#, r#""pool": 2"#, "locations are damaged"),
+        ("[0, 1], \"links\"", "[0, 1, 1], \"links\"", "nodes are damaged"),
+        (r#"[{"latency": 0.002, "bandwidth": 5e7}]"#, "[]", "links between nodes are damaged"),
+        ("[2.0, 1.0]", "[2.0, -1.0]", "pools are damaged"),
+        (", 1e9]", "]", "rates are damaged"),
+        (&sample, "", "EOF while parsing"),
+    ] {
+        fs::write(&path, sample.replace(old, new))?;
+        for error in
+            machine().run(|world| Ok(Survey::load(world, &path).unwrap_err().to_string()))?
+        {
+            assert!(error.contains("kept: ") && error.contains(words), "{error}");
+        }
+    }
+    Ok(())
+}

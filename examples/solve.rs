@@ -1,0 +1,128 @@
+//! Solves a dense linear system. The solver picks the locations, the grid and the block size.
+
+#![forbid(unsafe_code)]
+
+use std::io::{BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use armi::survey::Survey;
+use armi::{Error, Group, Result};
+use armi_examples::{Progress, random};
+use clap::Parser;
+use palgorithms::linalg::{self, Solution, Solver};
+use pcontainers::{DupVector, PMatrix, io};
+
+/// HPL's limit on the scaled residual.
+const MOST_RESIDUAL: f64 = 16.0;
+
+/// Solves A x = b, and prints x as one number a line.
+#[derive(Parser)]
+struct Options {
+    /// A square matrix, in Matrix Market or .npy [default: a random one]
+    #[arg(long, value_name = "A.mtx")]
+    input: Option<PathBuf>,
+    /// b: one number a line, or one row or column in .mtx or .npy [default: all ones]
+    #[arg(long, value_name = "FILE", requires = "input")]
+    rhs: Option<PathBuf>,
+    /// The order of the random matrix
+    #[arg(long, value_name = "N", default_value_t = 500, conflicts_with = "input")]
+    size: usize,
+    /// Print the survey, the plans considered, and the predicted and actual time, on stderr
+    #[arg(long)]
+    explain: bool,
+    /// Plan by the survey in this file, or if there is none, measure and keep it there
+    #[arg(long, value_name = "FILE.json")]
+    survey: Option<PathBuf>,
+    /// Write x here instead of printing it; as .npy or .mtx by those extensions
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    armi::run(|world| {
+        options.output.iter().try_for_each(|path| io::check_writable(world, path))?;
+        let x = solve(world, &options)?;
+        match &options.output {
+            Some(path) => write(&x, path),
+            None if world.rank() == 0 => match print(&x) {
+                Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+                _ => Ok(()),
+            },
+            None => Ok(()),
+        }
+    })
+}
+
+fn solve(world: &Group, options: &Options) -> Result<DupVector> {
+    let progress = Progress::new(world);
+    let kept = options.survey.as_ref();
+    let is_kept =
+        world.broadcast(0, (world.rank() == 0).then(|| kept.is_some_and(|it| it.exists())))?;
+    // Left to itself, a solver measures only for a system that is large enough to repay it.
+    let mut solver = match kept {
+        Some(path) if is_kept => Solver::new().with_survey(Survey::load(world, path)?),
+        None if !options.explain => Solver::new(),
+        _ => Solver::new().with_survey(Survey::measure(world)?),
+    };
+
+    progress.stage(if options.input.is_some() { "reading" } else { "generating" });
+    let (a, b) = system(world, options)?;
+    progress.stage("solving");
+    let solution = solver.solve(&a, &b)?;
+    progress.stage("checking");
+    let residual = linalg::scaled_residual(&a, &solution.x, &b)?;
+    drop(progress);
+
+    if let (Some(path), Some(survey), false) = (kept, solver.survey(), is_kept) {
+        survey.save(world, path)?;
+    }
+    if world.rank() == 0 {
+        if let Some(survey) = solver.survey().filter(|_| options.explain) {
+            explain(survey, &solution);
+        }
+        let (order, condition) = (b.len(), solution.condition);
+        eprintln!("order {order}: condition about {condition:.1e}, scaled residual {residual:.3}");
+    }
+    if residual.is_nan() || residual >= MOST_RESIDUAL {
+        let cause = format!("x is inaccurate: its scaled residual is not under {MOST_RESIDUAL}");
+        return Err(Error::other(cause).on_every_member());
+    }
+    Ok(solution.x)
+}
+
+fn system(world: &Group, options: &Options) -> Result<(PMatrix, DupVector)> {
+    let cell = |i: usize, j: usize| random(i as u64, j as u64) as f64 / u64::MAX as f64 - 0.5;
+    let a = match &options.input {
+        Some(path) => PMatrix::read_file(world, path)?,
+        None => PMatrix::from_fn(world, (options.size, options.size), cell)?,
+    };
+    let b = match &options.rhs {
+        Some(path) => DupVector::read_file(world, path)?,
+        None => DupVector::from_fn(world, a.shape().0, |_| 1.0)?,
+    };
+    Ok((a, b))
+}
+
+fn explain(survey: &Survey, Solution { plan, moves, planning, time, .. }: &Solution<DupVector>) {
+    eprintln!("survey:\n{survey}\n\nplans considered:\n{}\n\nplan: {plan}", plan.considered());
+    for (columns_done, advice) in moves {
+        eprintln!("after {columns_done} columns: {advice}");
+    }
+    let predicted = std::time::Duration::from_secs_f64(plan.seconds);
+    eprintln!("predicted time {predicted:.2?}, actual time {time:.2?}, planning {planning:.2?}");
+}
+
+fn write(x: &DupVector, path: &Path) -> Result<()> {
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("npy") => io::write_npy(&x.to_distributed()?, path),
+        Some("mtx") => PMatrix::from_fn(x.group(), (x.len(), 1), |row, _| x[row])?.write_file(path),
+        _ => io::write_numbers(&x.to_distributed()?, path),
+    }
+}
+
+fn print(x: &[f64]) -> std::io::Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    x.iter().try_for_each(|value| writeln!(out, "{value:?}"))?;
+    out.flush()
+}
