@@ -7,9 +7,9 @@ use armi_benches::systems::{self, System};
 use armi_benches::{Bench, Side, Trial, Work, outside_program};
 use palgorithms::linalg::Lu;
 
-/// Each grid with its block sizes. Pivoting across two rows is slower by a third at any size.
+/// Each grid with its block sizes. Pivoting across two rows has been far slower at every size.
 const CANDIDATES: [((usize, usize), &[usize]); 2] =
-    [((1, 2), &[48, 64, 96, 128, 192]), ((2, 1), &[64, 128])];
+    [((1, 2), &[32, 48, 64, 96, 128, 192]), ((2, 1), &[64, 128])];
 
 /// Both of our sides also check the input and estimate the condition number, which `pdgesv` does not.
 pub fn compare(bench: &Bench<'_>, at_most: f64) -> Result<()> {

@@ -136,7 +136,8 @@ pub fn plans(bench: &Bench<'_>) -> Result<()> {
 }
 
 pub fn migration(bench: &Bench<'_>) -> Result<()> {
-    let order = bench.scaled(ORDER);
+    // A smaller system has too few steps to repay a move.
+    let order = bench.scaled(ORDER).max(ORDER);
     for machine in &MACHINES {
         let undisturbed = OnceLock::new();
         let slowed = |solver: Solver| {
