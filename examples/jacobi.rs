@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
-use armi_examples::Progress;
 use armi_examples::laplace::ParallelJacobi;
+use armi_examples::{Progress, check_memory};
 use clap::{Parser, value_parser};
 use pcontainers::io;
 
@@ -35,6 +35,8 @@ fn run(world: &Group, &Options { size, iterations, ref output }: &Options) -> Re
     if let Some(path) = output {
         io::check_writable(world, path)?;
     }
+    let old_and_new = 2 * size_of::<f64>() as u64 * u64::from(size).pow(2);
+    check_memory(world, &format!("a square of size {size}"), old_and_new)?;
     let progress = Progress::new(world);
     let mut grid = ParallelJacobi::new(world, size as usize);
     progress.counted("iterating", iterations);

@@ -7,10 +7,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
-use armi_examples::Progress;
 use armi_examples::transport::{ANGLES, Block, OCTANTS, ParallelSweep};
+use armi_examples::{Progress, check_memory};
 use clap::{Parser, value_parser};
 use pcontainers::{PVector, io};
+
+/// A material, an emission and a flux.
+const BYTES_PER_CELL: u64 = 17;
 
 /// Sweeps neutrons through a cube with a source in its middle, and compares the flux with a serial
 /// sweep's.
@@ -43,6 +46,9 @@ fn run(world: &Group, options: &Options) -> Result<()> {
     if let Some(path) = &options.output {
         io::check_writable(world, path)?;
     }
+    let copies = if options.no_check { 1 } else { 2 };
+    let bytes = copies * BYTES_PER_CELL * u64::from(options.size).pow(3);
+    check_memory(world, &format!("a cube of size {side}"), bytes)?;
     let progress = Progress::new(world);
     let mut cube = ParallelSweep::new(world, side, options.grain.map(|grain| [grain.get(); 3]))?;
     progress.counted("sweeping", iterations as u64);

@@ -78,8 +78,10 @@ impl Location {
     #[inline(always)]
     pub(super) fn serve_short(&self, short: &Short) {
         let is_next = self.inbox.borrow().is_empty() && !self.knows_of_loss() && !self.is_over();
-        let Some((sender, mut header, mut body)) = CallsHeader::of_brief(short).filter(|_| is_next)
-        else {
+        let calls = CallsHeader::of_brief(short).filter(|(sender, header, _)| {
+            is_next && (header.payer.max(*sender) as usize) < self.config.size
+        });
+        let Some((sender, mut header, mut body)) = calls else {
             return self.accept(Message::Short(*short));
         };
         self.note_arrival(sender as usize);

@@ -27,9 +27,15 @@ pub(super) fn next_run_id() -> u64 {
 
 /// For a run that is to make the calling thread a location.
 pub(super) fn refuse_inside_run() -> Result<()> {
-    crate::engine::current().map_or(Ok(()), |_| {
-        Err(Error::new(ErrorKind::Setup, "this thread is already a location, and cannot start this run inside its own: pass the `Group` on instead"))
-    })
+    let why = if crate::engine::current().is_some() {
+        "this thread is already a location, and cannot start this run inside its own: pass the `Group` on instead"
+    } else if std::thread::panicking() {
+        // It could not unwind out of a run that fails.
+        "this thread is unwinding from a panic, and cannot become a location"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::Setup, why))
 }
 
 pub(super) struct Job<'a> {

@@ -55,3 +55,11 @@ fn the_programs_write_the_same_on_any_number_of_locations() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_size_beyond_the_memory_is_refused() {
+    for (name, size) in [("sweep", "4096"), ("jacobi", "1048576")] {
+        let out = testkit::example!(name).args(["--size", size]).run();
+        assert!(out.code == Some(1) && out.stderr.contains("needs at least"), "{out}");
+    }
+}

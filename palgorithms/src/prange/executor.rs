@@ -11,11 +11,9 @@ use std::iter::repeat_with;
 use armi::{Error, Object, Result, Wire};
 
 use super::PRange;
+use super::pace::Pace;
 use super::scheduler::{Ready, Scheduler};
 use super::turn::Turn;
-
-/// How often a location that expects no more signals serves other calls.
-const SUBRANGES_PER_POLL: usize = 64;
 
 /// Signals from other locations: the position of an input, and the value on it.
 type Inbox<V> = Vec<(u32, Option<V>)>;
@@ -60,9 +58,9 @@ pub fn p_for_all<const N: usize, V: Wire>(
     mut work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     scheduler: impl Scheduler<N>,
 ) -> Result<()> {
-    let mut run = Run::start(range, scheduler);
-    for done in 0..range.subranges.len() {
-        if run.remote_inputs_due > 0 || done % SUBRANGES_PER_POLL == 0 {
+    let (mut run, mut pace) = (Run::start(range, scheduler), Pace::default());
+    for _ in 0..range.subranges.len() {
+        if pace.is_due(|| range.group.now()) {
             run.serve()?;
         }
         let index = run.next()?;
@@ -80,7 +78,6 @@ struct Run<'a, const N: usize, V: 'static, S> {
     scheduled: usize,
     /// How many inputs each subrange lacks.
     missing: Vec<u32>,
-    remote_inputs_due: usize,
     inputs: Vec<Option<V>>,
     /// What the running subrange has sent; all `None` between subranges.
     outputs: Vec<Option<V>>,
@@ -99,7 +96,6 @@ impl<'a, const N: usize, V: Wire, S: Scheduler<N>> Run<'a, N, V, S> {
             scheduler,
             scheduled: 0,
             missing: range.dependences.input_counts(),
-            remote_inputs_due: edges.iter().filter(|edge| edge.rank != rank).count(),
             inputs: repeat_with(|| None).take(edges.len()).collect(),
             outputs: Vec::new(),
             inbox: range.group.register(Vec::new()),
@@ -135,7 +131,6 @@ impl<'a, const N: usize, V: Wire, S: Scheduler<N>> Run<'a, N, V, S> {
     fn empty_inbox(&mut self) {
         let mut arrived = std::mem::take(&mut self.arrived);
         std::mem::swap(&mut arrived, &mut *self.inbox.local_mut());
-        self.remote_inputs_due -= arrived.len();
         for (input, value) in arrived.drain(..) {
             self.deliver(input, value);
         }
@@ -178,19 +173,13 @@ impl<'a, const N: usize, V: Wire, S: Scheduler<N>> Run<'a, N, V, S> {
     fn finish(&mut self, index: usize) {
         let dependences = &self.range.dependences;
         self.inputs[dependences.inputs_of(index)].fill_with(|| None);
-        let mut has_sent = false;
         for (position, edge) in dependences.outputs_of(index).iter().enumerate() {
             let value = self.outputs[position].take();
             if edge.rank == self.rank {
                 self.deliver(edge.input, value);
             } else {
                 self.inbox.async_rmi(edge.rank as usize, Vec::push, (edge.input, value));
-                has_sent = true;
             }
-        }
-        // The next subrange may take long, and a successor may be all that its location has to do.
-        if has_sent {
-            self.range.group.flush();
         }
     }
 }

@@ -6,6 +6,7 @@ mod cycle;
 mod dependences;
 mod executor;
 mod grain;
+mod pace;
 mod region;
 mod scheduler;
 mod tiling;

@@ -167,18 +167,24 @@ mod tests {
                     while !producer.has_room(&theirs) {
                         loom::thread::yield_now();
                     }
-                    producer.push(&theirs, number, &[number as u8; 16]);
+                    producer.push(&theirs, 0, &[number; 16]);
                 }
             });
             let mut consumer = Consumer::default();
             for number in 1..=3 {
-                let (label, payload) = loop {
-                    match consumer.pop(&ring) {
-                        Some(slot) => break slot,
-                        None => loom::thread::yield_now(),
+                let mut short = Short::default();
+                // Either way to take a slot, in turn.
+                let payload = loop {
+                    if number == 2 {
+                        if let Some((_, payload)) = consumer.pop(&ring) {
+                            break payload;
+                        }
+                    } else if consumer.pop_short(&ring, &mut short) {
+                        break Message::Short(short);
                     }
+                    loom::thread::yield_now();
                 };
-                assert_eq!((label, &*payload), (number, &[number as u8; 16][..]));
+                assert_eq!(*payload, [number; 16]);
             }
             writer.join().unwrap();
         });

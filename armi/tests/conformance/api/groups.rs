@@ -149,3 +149,20 @@ fn a_run_on_this_thread_borrows_what_cannot_be_shared() {
     let simulated = armi::Runtime::simulated(2, 0).run_here(|_| Ok(()));
     assert_mentions(&simulated.unwrap_err(), &["simulation"]);
 }
+
+#[test]
+fn a_thread_that_unwinds_cannot_become_a_location() {
+    struct RunsWhenDropped<'a>(&'a mut Result<()>);
+    impl Drop for RunsWhenDropped<'_> {
+        fn drop(&mut self) {
+            *self.0 = armi::Runtime::threads(1).run_here(|_| Ok(()));
+        }
+    }
+    let mut outcome = Ok(());
+    let unwound = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        let _runs = RunsWhenDropped(&mut outcome);
+        std::panic::resume_unwind(Box::new(()))
+    }));
+    assert!(unwound.is_err());
+    assert_mentions(&outcome.unwrap_err(), &["unwinding"]);
+}
