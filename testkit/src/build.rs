@@ -66,10 +66,10 @@ impl Build {
             else {
                 continue;
             };
-            if target == name {
-                executable = Some(file.into());
-            } else if file.ends_with(".rlib") {
+            if file.ends_with(".rlib") {
                 libraries.insert(target.to_owned(), file.into());
+            } else if target == name && message["executable"].is_string() {
+                executable = Some(file.into());
             }
         }
         Build { executable: executable.expect("the target among what cargo built"), libraries }

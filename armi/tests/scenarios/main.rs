@@ -199,7 +199,7 @@ fn own_communicator() -> Result<()> {
         let gathered = armi::Runtime::from_communicator(&half).run_here(|world| {
             assert_eq!(world.rank(), half.rank() as usize);
             let nested = armi::Runtime::from_communicator(&half).run(|_| Ok(())).unwrap_err();
-            assert!(nested.to_string().contains("already a location"));
+            assert!(nested.to_string().contains("pass the `Group` on"));
             world.all_gather(own_rank)
         })?;
         assert_eq!(gathered, members);

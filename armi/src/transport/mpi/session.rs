@@ -63,9 +63,9 @@ fn is_initialized() -> Result<bool> {
 
 /// Keeps our other threads out of MPI, which must not have ended.
 fn lock() -> Result<MutexGuard<'static, State>> {
-    let state = STATE
-        .try_lock()
-        .ok_or_else(|| refusal("a process can be in only one MPI run at a time"))?;
+    let state = STATE.try_lock().ok_or_else(|| {
+        refusal("a process can be in only one MPI run at a time: inside it, pass the `Group` on")
+    })?;
     if is_finalized()? {
         return Err(refusal("MPI has been finalised, and cannot start twice in a process"));
     }
