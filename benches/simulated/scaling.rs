@@ -67,8 +67,9 @@ fn main() -> Result<()> {
     let sizes: Vec<usize> =
         std::env::args().skip(1).map(|size| size.parse()).collect::<Result<_, _>>()?;
     let sizes = if sizes.is_empty() { &SIZES } else { &sizes[..] };
-    for routed in [false, true] {
-        let call_cost = measure_call_cost(routed)?;
+    for (routed, call_cost) in
+        [(false, measure_call_cost(false)?), (true, measure_call_cost(true)?)]
+    {
         for size in sizes.iter().copied().filter(|&size| routed || size <= LARGEST_DIRECT) {
             let Report { results, traffic, .. } = simulate(size, routed, CALLS, call_cost);
             let phases = results?;
