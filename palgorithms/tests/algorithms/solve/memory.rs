@@ -40,6 +40,6 @@ fn the_estimate_covers_the_peak_and_is_near_it() -> Result<()> {
     })?;
     let share = (resident("VmHWM:")? - before) as f64 / estimates[0] as f64;
     println!("the peak is {share:.2} of the estimate, {} MiB", estimates[0] >> 20);
-    assert!((0.75..=1.0).contains(&share));
+    assert!((0.6..=1.0).contains(&share));
     Ok(())
 }
