@@ -50,6 +50,7 @@ impl Build {
         ]);
         cargo.arg("--target-dir").arg(profile_dir.parent().expect("TARGET/PROFILE"));
         cargo.args(profile_dir.ends_with("release").then_some("--release"));
+        cargo.args(cfg!(not(feature = "default")).then_some("--no-default-features"));
         cargo.args(with_mpi.then_some("--features=mpi"));
         let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output().expect("cargo");
         assert!(
