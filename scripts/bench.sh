@@ -82,29 +82,30 @@ command -v mpirun >/dev/null ||
 # Speed is measured as a user's crate gets it: cargo's default release profile, and no flags.
 build_with() {
     env -u RUSTFLAGS -u CARGO_ENCODED_RUSTFLAGS \
-        cargo build --release --manifest-path "$root/Cargo.toml" "$@"
+        cargo build --release --manifest-path "$root/Cargo.toml" --workspace --no-default-features "$@"
 }
 
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
     [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
-    # BLAS would replace the kernels of every program in its build.
-    mapfile -t together < <(printf '%s\n' "${families[@]}" | grep -vx scalapack-blas)
-    ((${#together[@]} == 0)) || build_with -p armi-benches --features $features "${together[@]/#/--bin=}"
+    programs_wanted=() examples_wanted=()
+    for family in "${families[@]}"; do
+        [[ $family == scalapack-blas ]] || programs_wanted+=("--bin=$family")
+        if [[ -f $sources/$family/examples ]]; then
+            mapfile -t examples <"$sources/$family/examples"
+            examples_wanted+=("${examples[@]/#/--example=}")
+        fi
+    done
+    ((${#programs_wanted[@]} == 0)) || build_with --features $features "${programs_wanted[@]}" "${examples_wanted[@]}"
     if [[ " ${families[*]}" == *" scalapack"* ]]; then
         mkdir -p "$programs"
         link_pdgesv "$programs/pdgesv" || refuse "the peer is ScaLAPACK: $scalapack_packages"
     fi
-    if ((${#together[@]} < ${#families[@]})); then
-        build_with -p armi-benches --features blas --bin scalapack-blas
+    # A build of its own, because BLAS would replace the kernels of every program in it.
+    if [[ " ${families[*]} " == *" scalapack-blas "* ]]; then
+        build_with --features blas --bin scalapack-blas
     fi
-    for family in "${families[@]}"; do
-        if [[ -f $sources/$family/examples ]]; then
-            mapfile -t examples <"$sources/$family/examples"
-            build_with -p armi-examples --features mpi "${examples[@]/#/--example=}"
-        fi
-    done
 fi
 
 run_family() {

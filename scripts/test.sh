@@ -52,22 +52,23 @@ some_passed() {
     awk '{ print; fflush() } /^test result: ok. [1-9]/ { ran = 1 } END { exit !ran }'
 }
 
-conformance=(cargo test --locked --package armi --features mpi --test conformance -- mpirun)
+# Without faer, which takes minutes to build.
+plain=(cargo test --locked --workspace --no-fail-fast --no-default-features)
+optimised=(cargo test --locked --workspace --no-fail-fast --release)
+conformance=("${plain[@]}" --features mpi --test conformance -- mpirun)
 
 quick() {
-    cargo test --locked --workspace --no-fail-fast "${features[@]}"
+    "${plain[@]}" "${features[@]}"
 }
 
 slow() {
-    cargo test --locked --workspace --no-fail-fast "${features[@]}" --release --lib --tests -- --ignored --skip real_kills
+    "${optimised[@]}" "${features[@]}" --lib --tests -- --ignored --skip real_kills
 }
 
 faer() {
-    local tests=(cargo test --locked --package palgorithms --release --lib --test algorithms)
-    local which=(-- --include-ignored linalg:: solve::)
-    "${tests[@]}" --features faer "${which[@]}" | some_passed
+    "${optimised[@]}" "${features[@]}" --lib --test algorithms -- linalg:: solve:: | some_passed
     if PATH=$PATH:/sbin ldconfig -p | grep 'libopenblas.so ' >/dev/null || install_packages libopenblas-serial-dev; then
-        "${tests[@]}" --features blas "${which[@]}" | some_passed
+        "${optimised[@]}" "${features[@]}" --features palgorithms/blas --lib -- linalg:: | some_passed
     else
         skip "the tests with the feature blas, which need libopenblas-serial-dev"
     fi
@@ -80,7 +81,7 @@ valgrind() {
     fi
     # Without a launcher, what would be a process of a job under mpirun runs all the cases on threads.
     local memcheck="valgrind --quiet --fair-sched=yes --error-exitcode=1 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite"
-    TEST_JOB_LOCATIONS=3 ARMI_THREADS=3 cargo test --locked --workspace --features mpi --test conformance \
+    TEST_JOB_LOCATIONS=3 ARMI_THREADS=3 "${plain[@]}" --features mpi --test conformance \
         --config "target.'cfg(unix)'.runner = '$memcheck'" -- under_mpirun::shared_memory --exact --nocapture |
         grep 'finished its cases'
 }
@@ -123,7 +124,7 @@ real_kills() {
     # A build for the system's Open MPI runs on 5's library, so only another MPI costs a second one.
     local build=()
     ((${#features[@]})) && mpicc --showme:version >/dev/null 2>&1 || build=(scripts/with-mpi.sh openmpi5)
-    "${build[@]}" cargo test --locked --workspace --no-fail-fast --features mpi --tests -- --ignored "$@" |
+    "${build[@]}" "${plain[@]}" --features mpi --tests -- --ignored "$@" |
         some_passed
 }
 
