@@ -18,6 +18,9 @@ use crate::{Group, Result};
 
 /// A task that does nothing but start others looks for thieves this often.
 const POLL_INTERVAL: Duration = Duration::from_micros(20);
+/// Between tasks, a poll that comes this soon after another is left out, a few times in a row.
+const TOO_SOON: Duration = Duration::from_micros(2);
+const MOST_SKIPPED: u8 = 4;
 
 /// What all tasks on a location have in common.
 pub(super) struct Place {
@@ -25,17 +28,35 @@ pub(super) struct Place {
     pub node: Rc<Node>,
     pub log: Option<RefCell<Log>>,
     pub last_poll: Cell<Duration>,
+    /// How many more polls may be left out.
+    pub skips: Cell<u8>,
     pub habits: Habits,
 }
 
 impl Place {
+    #[track_caller]
+    fn poll(&self, now: Duration) -> Result<()> {
+        self.last_poll.set(now);
+        self.skips.set(MOST_SKIPPED);
+        self.group.poll().map(drop)
+    }
+
+    #[track_caller]
+    pub fn poll_between_tasks(&self) -> Result<()> {
+        let now = self.group.now();
+        if self.skips.get() == 0 || now >= self.last_poll.get() + TOO_SOON {
+            return self.poll(now);
+        }
+        self.skips.set(self.skips.get() - 1);
+        Ok(())
+    }
+
     /// After a task has been started: serves, if that is due, and feeds the hungry.
     #[track_caller]
     pub fn share(&self) -> Result<()> {
         let now = self.group.now();
         if now >= self.last_poll.get() + POLL_INTERVAL {
-            self.last_poll.set(now);
-            self.group.poll()?;
+            self.poll(now)?;
         }
         let is_awaited_at_once = self.habits.waits_at_once(Location::caller());
         let is_in_demand = self.node.update(|state| {
@@ -98,6 +119,7 @@ impl Tasks<'_> {
 
     #[track_caller]
     fn give_way(&self, to_queued: bool) -> Result<()> {
+        self.place.skips.set(0);
         match self.waiting {
             Waiting::BySuspending(yielder) => {
                 let mut state = self.place.node.state();

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
 use super::node::Node;
+use super::packed::Packed;
 use super::{Tasks, mentions};
 use crate::{Handle, Result, Wire, codec};
 
@@ -21,7 +22,7 @@ pub(super) fn fixed_hash(value: impl Hash) -> u64 {
 
 pub(super) trait Function {
     fn name(&self) -> &'static str;
-    fn run(&self, tasks: &Tasks<'_>, args: Vec<u8>) -> Result<Vec<u8>>;
+    fn run(&self, tasks: &Tasks<'_>, args: Packed) -> Result<Packed>;
     fn introduce(&self, nodes: Handle<Rc<Node>>, to: usize);
 }
 
@@ -35,7 +36,7 @@ where
         type_name::<F>()
     }
 
-    fn run(&self, tasks: &Tasks<'_>, packed: Vec<u8>) -> Result<Vec<u8>> {
+    fn run(&self, tasks: &Tasks<'_>, packed: Packed) -> Result<Packed> {
         let args = codec::from_bytes(&packed)?;
         drop(packed);
         mentions::pack_result(&self.0(tasks, args)?, self.name())

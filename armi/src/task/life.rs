@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::Tasks;
 use super::function::Function;
+use super::packed::Packed;
 use super::state::{Awaited, Name, Output, Spec};
-use crate::{Plain, Result, codec};
+use crate::{Result, codec};
 
 impl Tasks<'_> {
     pub(super) fn run(&self, function: &dyn Function, spec: Spec) -> Result<Output> {
@@ -15,16 +16,16 @@ impl Tasks<'_> {
             // Before any loss, no other location can have run this very task.
             let may_have_grown = spec.is_rerun;
             if let Some(bytes) = log.borrow_mut().find(key, may_have_grown)? {
-                return Ok(Output { bytes: Plain(bytes), is_from_log: true });
+                return Ok(Output { bytes: Packed::Long(bytes), is_from_log: true });
             }
         }
-        let bytes = function.run(self, spec.args.0)?;
+        let bytes = function.run(self, spec.args)?;
         // This also fails if the task has been deleted, whose result may then be anything.
         self.join()?;
         if let Some((log, key)) = &entry {
             log.borrow_mut().append(key, &bytes, self.group().now())?;
         }
-        Ok(Output { bytes: Plain(bytes), is_from_log: false })
+        Ok(Output { bytes, is_from_log: false })
     }
 
     /// The name, the arguments, and the digest of all shared data that can be reached from them.

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 
+use super::packed::Packed;
 use super::state::CellId;
 use crate::{Error, ErrorKind, Result, codec};
 
@@ -34,25 +35,25 @@ pub(super) fn note(cell: CellId) -> CellId {
     })
 }
 
-fn watch(value: &impl Serialize, blanks: bool) -> Result<(Vec<u8>, Vec<CellId>)> {
+fn watch<B>(blanks: bool, pack: impl FnOnce() -> Result<B>) -> Result<(B, Vec<CellId>)> {
     let _restore = Restore(WATCH.replace(Some(Watch { found: Vec::new(), blanks })));
-    let bytes = codec::to_bytes(value)?;
+    let bytes = pack()?;
     Ok((bytes, WATCH.take().map_or_else(Vec::new, |watch| watch.found)))
 }
 
 /// The packed value, and the cells that it mentions, in order.
 pub(super) fn pack(value: &impl Serialize) -> Result<(Vec<u8>, Vec<CellId>)> {
-    watch(value, false)
+    watch(false, || codec::to_bytes(value))
 }
 
 /// Like [`pack`], with zeros in place of each cell's name, which differs from run to run.
 pub(super) fn pack_blanked(value: &impl Serialize) -> Result<(Vec<u8>, Vec<CellId>)> {
-    watch(value, true)
+    watch(true, || codec::to_bytes(value))
 }
 
 /// Packs what `task` returned.
-pub(super) fn pack_result(value: &impl Serialize, task: &str) -> Result<Vec<u8>> {
-    let (bytes, cells) = pack(value)?;
+pub(super) fn pack_result(value: &impl Serialize, task: &str) -> Result<Packed> {
+    let (bytes, cells) = watch(false, || Packed::of(value))?;
     if cells.is_empty() {
         return Ok(bytes);
     }

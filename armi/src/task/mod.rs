@@ -37,6 +37,7 @@ mod log;
 mod mentions;
 mod meter;
 mod node;
+mod packed;
 mod pool;
 mod shared;
 mod slab;

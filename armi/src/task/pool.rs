@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::context::{Place, Waiting};
 use super::log::Log;
 use super::node::Node;
+use super::packed::Packed;
 use super::state::{Output, State};
 use super::view::{self, Show, Watcher};
 use super::worker::Worker;
@@ -103,8 +104,8 @@ impl Pool {
         let _losses = group.on_loss(move |rank| mourner.update(|state| state.lose(rank)));
         let _explanation = group.explain_deadlock(move || explainer.state().explain());
         let log = self.log.clone().map(|folder| RefCell::new(Log::new(folder, group.rank())));
-        let (last_poll, habits) = Default::default();
-        let place = Rc::new(Place { group, node: node.clone(), log, last_poll, habits });
+        let (last_poll, skips, habits) = Default::default();
+        let place = Rc::new(Place { group, node: node.clone(), log, last_poll, skips, habits });
         let worker = Worker::new(place.clone(), self.stack);
 
         worker.work_until(&|state| state.is_stopped || state.is_driver())?;
@@ -155,12 +156,12 @@ impl Pool {
         {
             outcome = Err(error);
         }
-        let nothing = Output { bytes: Plain::default(), is_from_log: false };
+        let nothing = Output { bytes: Packed::default(), is_from_log: false };
         place.node.state().end_frame(frame, Ok(nothing));
         if is_drawn {
             view::clear_terminal();
         }
-        outcome.map(Plain)
+        outcome.map(|result| Plain(result.into_vec()))
     }
 }
 

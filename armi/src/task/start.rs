@@ -2,9 +2,10 @@
 
 use std::panic::Location;
 
+use super::packed::Packed;
 use super::state::{Name, Spec};
 use super::{Task, Tasks, mentions};
-use crate::{Error, Plain, Result, Wire, assert_captures_nothing, codec};
+use crate::{Error, Plain, Result, Wire, assert_captures_nothing};
 
 /// How a task is to be started: from [`Tasks::on`] or [`Tasks::named`]. A plain value, until
 /// [`start`](Self::start).
@@ -97,7 +98,7 @@ impl<'a> Start<'a, '_> {
                 inputs,
             }))
         });
-        let args = Plain(codec::to_bytes(args).map_err(at_site)?);
+        let args = Packed::of(args).map_err(at_site)?;
         Ok(Spec { args, name: name.transpose()?, ..Spec::default() })
     }
 }

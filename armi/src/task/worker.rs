@@ -83,7 +83,7 @@ impl Worker {
         let Place { group, node, log, habits, .. } = &*self.place;
         habits.note_wait(|| group.now());
         node.send();
-        group.poll()?;
+        self.place.poll_between_tasks()?;
         node.state().has_news = false;
         match log {
             Some(log) => log.borrow_mut().sync_if_due(group.now()),

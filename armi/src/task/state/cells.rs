@@ -101,7 +101,7 @@ impl State {
     pub(super) fn free_released(&mut self, frame: Key) {
         while let Some(&(started, cell)) = self.frames[frame].released.front() {
             let maker = &mut self.frames[frame];
-            if maker.children.first_key_value().is_some_and(|(&oldest, _)| oldest < started) {
+            if maker.children.oldest().is_some_and(|oldest| oldest < started) {
                 return;
             }
             maker.released.pop_front();

@@ -1,7 +1,8 @@
 //! A *frame* is the state of the driver, or of a task that has begun to run here.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
+use super::children::Children;
 use super::jobs::Stage;
 use super::{Output, Spec, State};
 use crate::task::slab::Key;
@@ -29,7 +30,7 @@ pub(in crate::task) struct Frame {
     pub is_rerun: bool,
     /// How many children it has started, and those that have not ended, by number.
     pub(super) started: u64,
-    pub(super) children: BTreeMap<u64, Key>,
+    pub(super) children: Children,
     /// How many of its children the log has answered for.
     pub replayed: u64,
     /// The shared data that it has made.
@@ -46,7 +47,7 @@ pub(in crate::task) struct Frame {
 
 impl Frame {
     pub fn has_children(&self) -> bool {
-        !self.children.is_empty()
+        self.children.oldest().is_some()
     }
 }
 
@@ -72,7 +73,7 @@ impl State {
 
     /// Deletes what a frame leaves behind, and hands on its result.
     pub fn end_frame(&mut self, key: Key, outcome: Result<Output>) {
-        while let Some((_, child)) = self.frames[key].children.pop_last() {
+        while let Some(child) = self.frames[key].children.newest() {
             self.delete_job(child);
         }
         let frame = self.frames.remove(key).expect("a frame ends once");
@@ -86,7 +87,7 @@ impl State {
 
     pub(super) fn child_is_gone(&mut self, key: Key, number: u64) {
         let frame = &mut self.frames[key];
-        frame.children.remove(&number);
+        frame.children.remove(number);
         if !frame.has_children() && matches!(frame.wait, Some((Awaited::Children, _))) {
             self.wake(key);
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CellId, Message, Outgoing, State};
 use crate::task::function::FunctionId;
+use crate::task::packed::Packed;
 use crate::task::slab::Key;
 use crate::{Plain, Result};
 
@@ -12,7 +13,7 @@ use crate::{Plain, Result};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::task) struct Spec {
     pub function: FunctionId,
-    pub args: Plain<u8>,
+    pub args: Packed,
     pub name: Option<Box<Name>>,
     /// Follows from the task's place in the tree of tasks, so it is the same when it runs again.
     pub id: u64,
@@ -33,7 +34,7 @@ pub(in crate::task) struct Name {
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::task) struct Output {
-    pub bytes: Plain<u8>,
+    pub bytes: Packed,
     pub is_from_log: bool,
 }
 
@@ -79,7 +80,7 @@ impl State {
         spec.is_placed = place.is_some();
         let owner = Owner::Parent { frame, number, interest: Interest::Held };
         let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued });
-        parent.children.insert(number, job);
+        parent.children.push(number, job);
         match (error, place) {
             (Some(error), _) => self.end_job(job, Err(error)),
             (None, Some(rank)) if rank != self.rank => self.lend(rank, [job]),
@@ -143,7 +144,7 @@ impl State {
                 self.results += 1;
                 self.frames[frame].replayed +=
                     u64::from(outcome.as_ref().is_ok_and(|output| output.is_from_log));
-                job.spec.args = Plain::default();
+                job.spec.args = Packed::default();
                 job.stage = Stage::Ended { order: self.results, outcome };
                 self.child_is_gone(frame, number);
                 match interest {

@@ -3,6 +3,7 @@
 //! Nothing here sends, waits or runs a task.
 
 mod cells;
+mod children;
 mod explain;
 mod frames;
 mod jobs;
