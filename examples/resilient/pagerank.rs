@@ -89,8 +89,8 @@ impl Model for PageRank {
             None => generate(workers, options.size as usize)?,
         };
         let pages = links.shape().0;
-        if pages == 0 {
-            return Err(Error::other("the graph has no vertex"));
+        if let (0, Some(path)) = (pages, &options.input) {
+            return Err(Error::other(format!("{}: the graph has no vertex", path.display())));
         }
         // Weights play no part, and a repeated link counts once.
         linalg::map_cells(&mut links, |_| 1.0)?;

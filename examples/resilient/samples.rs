@@ -54,6 +54,14 @@ fn read<S: Storage>(workers: &Group, path: &Path) -> Result<PMatrix<S>> {
     PMatrix::from_entries(workers, Layout::by_rows((table.len(), columns), workers.size())?, cells)
 }
 
+/// A cell that is NaN or infinite, with its row and column. Collective.
+fn first_not_finite<S: Storage>(table: &PMatrix<S>) -> Result<Option<(usize, usize, f64)>> {
+    let rows = &table.local_panels()[0].rows;
+    let found = table.local()[0].entries().find(|entry| !entry.2.is_finite());
+    let found = found.map(|(row, column, value)| (rows.index_at(row), column, value));
+    table.group().all_reduce(found, Option::or)
+}
+
 impl<S: Storage> Samples<S> {
     pub fn new(workers: &Group, options: &Options, default_ridge: f64) -> Result<Self> {
         let name = options.input.as_deref().unwrap_or(Path::new("the input")).display();
@@ -67,6 +75,12 @@ impl<S: Storage> Samples<S> {
             let cause =
                 format!("{rows} x {columns} leaves no sample, or no feature beside the label");
             return Err(Error::other(format!("{name}: {cause}")));
+        }
+        if let Some((row, column, value)) = first_not_finite(&table)? {
+            let (row, column) = (row + 1, column + 1);
+            return Err(Error::other(format!(
+                "{name}: sample {row} has {value} in column {column}"
+            )));
         }
         let by_rows = table.layout().row_distribution()?;
         let mut labels = PVector::from_distribution(workers, by_rows, |_| 0.0)?;
@@ -84,7 +98,7 @@ impl<S: Storage> Samples<S> {
             linalg::multiply(&table, &last, &mut labels)?;
         }
         if !(linalg::dot(&table, &table)? + linalg::norm(&labels, Norm::Max)?.powi(2)).is_finite() {
-            let cause = "a feature or a label is NaN, infinite or too large to square";
+            let cause = "a label is not finite, or a number is too large to square";
             return Err(Error::other(format!("{name}: {cause}")));
         }
 

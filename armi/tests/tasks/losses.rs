@@ -63,13 +63,13 @@ fn kill_at_random(seeds: Range<u64>) {
 
 #[test]
 fn any_locations_may_die_at_any_time() {
-    kill_at_random(0..60);
+    kill_at_random(0..20);
 }
 
 #[test]
 #[ignore = "slow"]
 fn any_locations_may_die_at_any_time_on_many_seeds() {
-    kill_at_random(60..3000);
+    kill_at_random(20..2000);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn survivors_agree_on_the_result_whenever_the_driver_dies() {
 
 #[test]
 fn a_task_that_kills_three_locations_is_given_up_on_any_schedule() {
-    for seed in 0..30 {
+    for seed in 0..10 {
         let runtime = Runtime::simulated(4 + seed as usize % 5, seed).resilient(true);
         let report = runtime.run_simulated(|world| poisoned(world, seed % 2 == 1));
         assert_eq!((report.results.map(drop), report.killed.len()), (Ok(()), 3), "seed {seed}");

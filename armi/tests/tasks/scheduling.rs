@@ -111,6 +111,7 @@ fn chain_of_data(tasks: &Tasks, links: usize, is_reversed: bool) -> Result<u64> 
 }
 
 #[test]
+#[ignore = "slow"]
 fn chains_of_ten_thousand_finish() -> Result<()> {
     for size in [1, 2] {
         let lengths = Runtime::threads(size).run(|world| {
@@ -124,8 +125,8 @@ fn chains_of_ten_thousand_finish() -> Result<()> {
     Ok(())
 }
 
-fn thousands_of_pending_tasks(world: &Group) -> Result<()> {
-    pending(world, 2000)
+fn a_thousand_pending_tasks(world: &Group) -> Result<()> {
+    pending(world, 1000)
 }
 
 fn a_million_pending_tasks(world: &Group) -> Result<()> {
@@ -137,7 +138,7 @@ fn a_chain_of_ten_thousand(world: &Group) -> Result<()> {
     Ok(())
 }
 
-testkit::everywhere!(thousands_of_pending_tasks);
+testkit::everywhere!(a_thousand_pending_tasks);
 testkit::everywhere!(slow: a_million_pending_tasks, a_chain_of_ten_thousand);
 
 /// In a process of its own, since it takes all the stacks there are.

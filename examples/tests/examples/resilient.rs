@@ -78,12 +78,18 @@ fn the_users_files_give_the_known_results() -> std::io::Result<()> {
     assert_result(&run("logreg --ridge 0", "c.csv", "1,1\n1,-1\n1,1\n"), &[2_f64.ln()]);
     assert_says(&run("logreg", "d.csv", "1,1\n1,2\n"), 1, &["must be 0 and 1"]);
     assert_says(&run("linreg", "e.csv", "1,1\n1,2,3\n"), 1, &["e.csv"]);
-    assert_says(&run("linreg", "f.csv", "1,1\n1,inf\n"), 1, &["f.csv"]);
+    assert_says(
+        &run("linreg", "f.csv", "1,1\n1,inf\n"),
+        1,
+        &["f.csv: sample 2 has inf in column 2"],
+    );
     Ok(())
 }
 
 #[cfg(feature = "mpi")]
 mod real_kills {
+    use std::ops::Range;
+
     use super::*;
 
     fn on_processes(program: Program, processes: usize) -> Output {
@@ -132,11 +138,9 @@ mod real_kills {
     }
 
     /// One or two of any ranks, at any iteration from before the first checkpoint to after the last step.
-    #[test]
-    #[ignore = "slow, and needs Open MPI 5"]
-    fn many_runs_at_chosen_iterations() {
+    fn at_chosen_iterations(runs: Range<usize>) {
         let jobs = ["pagerank", "linreg", "logreg"].map(undisturbed);
-        for run in 0..50 {
+        for run in runs {
             let mode = ["spare", "shrink", "rebalance"][run / 4 % 3];
             let kills = [(run % 4, run * 4 % 9), ((run + 1 + run / 5 % 3) % 4, run * 7 % 9)];
             survives(&jobs[run % 3], mode, &kills[..1 + run / 2 % 2]);
@@ -152,7 +156,11 @@ mod real_kills {
         } >/dev/null 2>&1 &
         exec "$0" "$@""#;
 
-    const LONG_JOB: &str = "pagerank --size 150 --iterations 200 --checkpoint-every 1";
+    /// It must outlast the longest delay.
+    const LONG_JOB: &str = match cfg!(debug_assertions) {
+        true => "pagerank --size 150 --iterations 80 --checkpoint-every 1",
+        false => "pagerank --size 150 --iterations 400 --checkpoint-every 1",
+    };
 
     fn signalled(signal: &str, mode: &str, folder: &std::path::Path) -> Program {
         let program = Program::new("sh").args(["-c", KILLER]).arg(resilient(LONG_JOB).path());
@@ -176,12 +184,10 @@ mod real_kills {
     }
 
     /// The job does little but write checkpoints, and the second kill falls near the first's recovery.
-    #[test]
-    #[ignore = "slow, and needs Open MPI 5"]
-    fn many_runs_at_any_instant() -> std::io::Result<()> {
+    fn at_any_instant(runs: Range<usize>) {
         let expected = long_result();
-        for run in 0..18 {
-            let dir = tempfile::tempdir()?;
+        for run in runs {
+            let dir = tempfile::tempdir().expect("a folder");
             let (victims, delay) = ([run % 5, (run + 1 + run / 5) % 5], run as f64 * 0.003);
             let program = signalled("KILL", ["spare", "shrink", "rebalance"][run % 3], dir.path())
                 .env("ARMI_SHM", (run % 2).to_string())
@@ -191,6 +197,24 @@ mod real_kills {
             assert_result(&output, &expected);
             assert_says(&output, 0, &["lost rank", "resumed from iteration"]);
         }
-        Ok(())
+    }
+
+    /// In several tests, which can run side by side.
+    macro_rules! many_runs {
+        ($($test:ident: $runs:expr,)+) => {
+            $(#[test]
+            #[ignore = "slow, and needs Open MPI 5"]
+            fn $test() {
+                $runs;
+            })+
+        };
+    }
+
+    many_runs! {
+        many_runs_1: at_chosen_iterations(0..17),
+        many_runs_2: at_chosen_iterations(17..34),
+        many_runs_3: at_chosen_iterations(34..50),
+        many_runs_4: at_any_instant(0..9),
+        many_runs_5: at_any_instant(9..18),
     }
 }

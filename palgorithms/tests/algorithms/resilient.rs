@@ -170,7 +170,7 @@ fn the_automatic_interval_follows_youngs_formula() -> Result<()> {
 /// Kills one to three locations at any message. Only the loss of both copies without a folder may
 /// end a run, and so no single death may.
 fn kill_at_random(seeds: Range<u64>) -> Result<BTreeMap<&'static str, u64>> {
-    let mut tally = BTreeMap::new();
+    let (mut tally, mut lengths) = (BTreeMap::new(), BTreeMap::new());
     for seed in seeds {
         let (size, dir) = ([2, 3, 5, 8, 5][seed as usize % 5], tempfile::tempdir()?);
         let mode = [Mode::Shrink, Mode::Rebalance, Mode::Spare(size / 2)][seed as usize % 3];
@@ -184,10 +184,12 @@ fn kill_at_random(seeds: Range<u64>) -> Result<BTreeMap<&'static str, u64>> {
             let runtime = Runtime::simulation(machine).resilient(true);
             runtime.run_simulated(|world| checked(world, &executor, seven_steps()))
         };
-        let calm = run(Simulation::new(size, seed), "calm");
-        let messages = calm.traffic.iter().map(|traffic| traffic.messages_sent).max().unwrap_or(0);
-        let moments =
-            [Moment::WithinMessages(0..messages), Moment::Within(Duration::ZERO..calm.time)];
+        // The settings repeat every 60 seeds.
+        let (messages, time) = *lengths.entry(seed % 60).or_insert_with(|| {
+            let calm = run(Simulation::new(size, seed), "calm");
+            (calm.traffic.iter().map(|traffic| traffic.messages_sent).max().unwrap_or(0), calm.time)
+        });
+        let moments = [Moment::WithinMessages(0..messages), Moment::Within(Duration::ZERO..time)];
         let moments = moments.into_iter().cycle().skip(seed as usize / 7 % 2).take(kills);
         let report = run(moments.fold(Simulation::new(size, seed), Simulation::kill_any), "rough");
         let outcome = match (&report.results, report.killed.len()) {

@@ -16,7 +16,8 @@ use crate::saved::seal;
 
 crate::quick_and_slow!(60, 4000: manifests, vectors, keyed_containers, matrices);
 
-const SHAPE: (usize, usize) = (5, 3);
+/// No other two numbers in a file are these.
+const SHAPE: (usize, usize) = (13, 3);
 
 /// A matrix takes memory for its blocks and grid, up to their limits, however few its entries.
 fn has_a_large_layout(file: &[u8], sample: &[u8]) -> bool {
