@@ -129,8 +129,15 @@ fn a_thousand_pending_tasks(world: &Group) -> Result<()> {
     pending(world, 1000)
 }
 
-fn a_million_pending_tasks(world: &Group) -> Result<()> {
-    pending(world, 1_000_000)
+#[test]
+#[ignore = "slow"]
+fn a_million_pending_tasks_finish() {
+    let million = |world: &Group| pending(world, 1_000_000);
+    #[cfg(feature = "mpi")]
+    testkit::job(|| armi::run(million)).mpirun(2).run().assert_survivors(2);
+    for runtime in [Runtime::threads(1), Runtime::threads(3), Runtime::simulated(2, 0)] {
+        runtime.run(million).unwrap();
+    }
 }
 
 fn a_chain_of_ten_thousand(world: &Group) -> Result<()> {
@@ -139,7 +146,7 @@ fn a_chain_of_ten_thousand(world: &Group) -> Result<()> {
 }
 
 testkit::everywhere!(a_thousand_pending_tasks);
-testkit::everywhere!(slow: a_million_pending_tasks, a_chain_of_ten_thousand);
+testkit::everywhere!(slow: a_chain_of_ten_thousand);
 
 /// In a process of its own, since it takes all the stacks there are.
 #[test]
