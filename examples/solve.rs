@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use armi::survey::Survey;
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, random};
+use armi_examples::{Progress, check_memory, random};
 use clap::Parser;
 use palgorithms::linalg::{self, Solution, Solver};
 use pcontainers::{DupVector, PMatrix, io};
@@ -95,11 +95,17 @@ fn system(world: &Group, options: &Options) -> Result<(PMatrix, DupVector)> {
     let cell = |i: usize, j: usize| random(i as u64, j as u64) as f64 / u64::MAX as f64 - 0.5;
     let a = match &options.input {
         Some(path) => PMatrix::read_file(world, path)?,
-        None => PMatrix::from_fn(world, (options.size, options.size), cell)?,
+        None => {
+            let (order, with_its_factors) = (options.size, 2 * size_of::<f64>() as u64);
+            let bytes = (order as u64).saturating_pow(2).saturating_mul(with_its_factors);
+            check_memory(world, &format!("a system of order {order}"), bytes)?;
+            PMatrix::from_fn(world, (order, order), cell)?
+        }
     };
     let b = match &options.rhs {
         Some(path) => DupVector::read_file(world, path)?,
-        None => DupVector::from_fn(world, a.shape().0, |_| 1.0)?,
+        // The shorter side, since a matrix that is not square may be empty and yet very long.
+        None => DupVector::from_fn(world, a.shape().0.min(a.shape().1), |_| 1.0)?,
     };
     Ok((a, b))
 }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::Team;
 use super::kept::Stored;
 use super::links::{Link, Mesh};
-use crate::{Error, Group, Result};
 
 /// The machine under a group, as [measured](Self::measure). It prints as a table.
 ///
@@ -32,14 +31,14 @@ pub struct Survey {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Resources {
-    /// Its [node](Group::node).
+    /// Its [node](crate::Group::node).
     pub node: usize,
     /// Its speed on a core of its own. 1 is a billion steps of a reference loop in a second, or in
     /// the simulator [speed](crate::sim::Simulation::speed) 1.
     pub speed: f64,
     /// The part of its cores' time that other programs take, from 0 to 1.
     pub load: f64,
-    /// Its share of the node's [free memory](Group::free_memory), in bytes.
+    /// Its share of the node's [free memory](crate::Group::free_memory), in bytes.
     pub free_memory: u64,
     /// Its share of what its process had allocated.
     pub(super) held_memory: u64,
@@ -102,31 +101,6 @@ impl Survey {
     /// Whether a kernel of this name has been [calibrated](Self::calibrate).
     pub fn is_calibrated(&self, kernel: &str) -> bool {
         self.rates.contains_key(kernel)
-    }
-
-    /// Checks that a kept survey suits `group`, as far as this member can tell.
-    ///
-    /// # Errors
-    /// If it is of another number of locations, or has this one on another node.
-    #[track_caller]
-    pub fn check(&self, group: &Group) -> Result<()> {
-        match self.difference(group) {
-            Some(it) => Err(Error::misuse(format_args!("{it}: measure this group anew"))),
-            None => Ok(()),
-        }
-    }
-
-    pub(super) fn difference(&self, group: &Group) -> Option<String> {
-        let (rank, node, size) = (group.rank(), group.node(), group.size());
-        if self.size() != size {
-            return Some(format!(
-                "the survey is of {} locations, but the group has {size}",
-                self.size()
-            ));
-        }
-        let kept = self.locations[rank].node;
-        (kept != node)
-            .then(|| format!("the survey has rank {rank} on node {kept}, but it is on node {node}"))
     }
 
     /// Notes that `rank` has become slower by `factor`.

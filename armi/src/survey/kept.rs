@@ -1,4 +1,4 @@
-//! A survey as it is stored: its version, what is checked on reading, and files.
+//! A survey that is kept: its stored form, and what is checked before it is used again.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -91,13 +91,51 @@ impl Survey {
             serde_json::from_slice(&bytes).map_err(|cause| unfit(ErrorKind::Parse, &cause))
         };
         let mut survey: Survey = group.broadcast(0, (group.rank() == 0).then(read))??;
-        if let Some(difference) = group.all_reduce(survey.difference(group), Option::or)? {
+        if let Some(difference) = survey.difference(group)? {
             return Err(unfit(ErrorKind::Setup, &difference));
         }
-        for (location, memory) in survey.locations.iter_mut().zip(memory_now(group)?) {
+        survey.measure_memory(group).map(|()| survey)
+    }
+
+    /// Checks that a kept survey suits `group`. Collective; waits.
+    ///
+    /// # Errors
+    /// On every member, if it is of another number of locations, or has one on another node.
+    #[track_caller]
+    pub fn check(&self, group: &Group) -> Result<()> {
+        let Some(difference) = self.difference(group)? else { return Ok(()) };
+        Err(Error::misuse(format_args!("{difference}: measure this group anew")).on_every_member())
+    }
+
+    /// [Checks](Self::check) the survey, and measures only the free memory anew, which takes a
+    /// fraction of a millisecond. Collective; waits.
+    #[track_caller]
+    pub fn refresh(&mut self, group: &Group) -> Result<()> {
+        self.check(group)?;
+        self.measure_memory(group)
+    }
+
+    #[track_caller]
+    fn measure_memory(&mut self, group: &Group) -> Result<()> {
+        for (location, memory) in self.locations.iter_mut().zip(memory_now(group)?) {
             (location.free_memory, location.held_memory) = memory;
         }
-        Ok(survey)
+        Ok(())
+    }
+
+    /// Collective: the first that any member finds.
+    #[track_caller]
+    fn difference(&self, group: &Group) -> Result<Option<String>> {
+        let (rank, node, size) = (group.rank(), group.node(), group.size());
+        let own = if self.size() == size {
+            let kept = self.locations[rank].node;
+            (kept != node).then(|| {
+                format!("the survey has rank {rank} on node {kept}, but it is on node {node}")
+            })
+        } else {
+            Some(format!("the survey is of {} locations, but the group has {size}", self.size()))
+        };
+        group.all_reduce(own, Option::or)
     }
 
     /// The first part that would make the planner index out of range, or divide by zero.

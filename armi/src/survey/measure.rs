@@ -143,7 +143,7 @@ impl Survey {
     }
 
     /// Times a routine's own kernel on all members at once, and keeps the [rates](super::Team::rate)
-    /// under `name`. Collective; waits for about 30 ms, or does nothing if the name is there already.
+    /// under `name`. Collective; waits for about 30 ms, or only [checks](Self::check) the survey if the name is there already.
     ///
     /// One run of `kernel` does `work`, in any unit. It should take about a millisecond, and must
     /// not communicate. In the simulator it runs once, and must [charge](Group::charge) its time.

@@ -93,10 +93,11 @@ fn bad_systems_are_refused_with_the_cause() -> io::Result<()> {
     assert_refused(array("3 3,1,4,7,2,5,8,3,6,9")?, "the matrix is singular");
     assert_refused(array("2 2,1,NaN,3,4")?, "NaN in row 1, column 0");
     assert_refused(array("1 2,1,2")?, "1 x 2 matrix: it is not square");
+    assert_refused(array("4000 0")?, "4000 x 0 matrix: it is not square");
     let b = file(dir.path(), "b", "1\n2\n3\n")?;
     assert_refused(array("2 2,1,2,3,4")?.arg("--rhs").arg(b), "a vector of 3");
     assert_refused(solve(2).args(["--input", "no-such.mtx"]), "no-such.mtx");
-    assert_refused(solve(2).args(["--size", "3000000"]), "MiB");
+    assert_refused(solve(2).args(["--size", "3000000"]), "needs at least 130.97 TiB");
     Ok(())
 }
 

@@ -158,7 +158,8 @@ impl Portable for Dense {
     type Item = f64;
 
     fn least_bytes((rows, columns): Shape) -> u128 {
-        rows as u128 * columns as u128 * size_of::<f64>() as u128
+        // However narrow it is, one that is built from entries takes two words for each row.
+        rows as u128 * columns.max(2) as u128 * size_of::<f64>() as u128
     }
 
     fn arrays(&self) -> Arrays<'_> {

@@ -188,3 +188,13 @@ fn indices_count_and_overlap() {
     let shared = [Run { from: 2, to: 0, len: 1 }, Run { from: 3, to: 5, len: 2 }];
     assert_eq!(indices.overlap(&(4..11).into()), shared);
 }
+
+#[test]
+fn a_matrix_of_very_many_empty_rows_is_refused() {
+    let program = |world: &Group| {
+        let layout = Layout::new((4_000_000_000, 0), world.size())?;
+        PMatrix::<Dense>::from_entries(world, layout, []).map(drop)
+    };
+    let error = armi::sim::Simulation::new(1, 0).run(program).results.unwrap_err();
+    assert_eq!(error.kind(), armi::ErrorKind::Limit, "{error}");
+}

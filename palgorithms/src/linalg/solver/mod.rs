@@ -8,7 +8,7 @@ mod time;
 use std::time::Duration;
 
 use armi::survey::{Move, Plan, Survey};
-use armi::{Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 
 use super::lu::checks;
 use super::{Blocking, Matrix, RightHandSide};
@@ -16,6 +16,8 @@ use model::Model;
 
 /// A survey and a calibration take 0.1 s, which a shorter solve than this cannot win back.
 const WORTH_A_SURVEY: f64 = 0.3;
+/// Asking the system for its free memory takes longer than solving a system of far fewer bytes.
+const WORTH_A_LOOK_AT_MEMORY: u64 = 4 << 20;
 
 /// The `x` with `a x = b`, for one or many right-hand sides. It has the type of `b`, and lies as `b`
 /// does. This is [`Solver::solve`] on a new solver: keep one for several systems.
@@ -128,7 +130,7 @@ impl Solver {
         checks::order_of(a)?;
         checks::check_right_hand_side(a, b)?;
         a.settle()?;
-        let model = Model::new(a, b)?;
+        let model = Model::new(a, b, self.ranks.as_ref().map_or(group.size(), Vec::len))?;
         let plan = self.plan(group, &model)?;
         let planned = group.now();
 
@@ -141,8 +143,17 @@ impl Solver {
     /// Collective.
     #[track_caller]
     fn plan(&mut self, group: &Group, model: &Model) -> Result<Plan<Blocking>> {
-        if self.survey.is_none() {
-            let guess = self.plan_by(&Survey::assume(group)?, model)?;
+        let is_large = model.dense_bytes() >= WORTH_A_LOOK_AT_MEMORY;
+        if let Some(survey) = &mut self.survey {
+            if is_large {
+                survey.refresh(group)?;
+            }
+        } else {
+            let mut assumed = Survey::assume(group)?;
+            if is_large {
+                assumed.refresh(group)?;
+            }
+            let guess = self.plan_by(&assumed, model)?;
             if guess.seconds < WORTH_A_SURVEY {
                 return Ok(guess);
             }
@@ -154,9 +165,21 @@ impl Solver {
 
     #[track_caller]
     fn plan_by(&self, survey: &Survey, model: &Model) -> Result<Plan<Blocking>> {
-        match &self.ranks {
+        let plan = match &self.ranks {
             Some(ranks) => survey.plan_on(ranks, model),
             None => survey.plan(model),
-        }
+        }?;
+        let Some((rank, needed)) = model.first_without_room(&plan.ranks, plan.choice) else {
+            return Ok(plan);
+        };
+        let message = format!(
+            "the problem fits nowhere: it needs {} MiB of memory, of which {} MiB on rank {rank}, \
+             whose share is {} MiB, at {}",
+            plan.memory >> 20,
+            needed >> 20,
+            model.holdings[rank].room >> 20,
+            std::panic::Location::caller(),
+        );
+        Err(Error::new(ErrorKind::Limit, message).on_every_member())
     }
 }

@@ -14,6 +14,8 @@ use crate::linalg::{Blocking, Matrix, RightHandSide};
 use crate::workers::Workers;
 
 const BLOCKS: [usize; 6] = [16, 48, 96, 144, 192, 240];
+/// The seconds of a choice that does not fit. Finite, so that a refusal can name its memory.
+const NEVER: f64 = 1e12;
 pub const CELL: u64 = size_of::<f64>() as u64;
 
 /// What one member brings, in bytes.
@@ -37,6 +39,8 @@ pub struct Model {
     pub columns_done: usize,
     pub is_sparse: bool,
     pub is_simulated: bool,
+    /// The size of the largest team that may be tried.
+    pub most_workers: usize,
     /// By rank.
     pub holdings: Vec<Holding>,
     /// The bytes of the matrix as the caller stores it.
@@ -50,7 +54,7 @@ pub struct Model {
 impl Model {
     /// Collective.
     #[track_caller]
-    pub fn new<A: Matrix>(a: &A, b: &impl RightHandSide) -> Result<Self> {
+    pub fn new<A: Matrix>(a: &A, b: &impl RightHandSide, most_workers: usize) -> Result<Self> {
         let (group, is_sparse) = (a.members(), A::Storage::IS_SPARSE);
         let (mut in_matrix, mut in_right_hand_sides) = (0, 0);
         a.visit(|values| in_matrix += values.len() as u64);
@@ -77,6 +81,7 @@ impl Model {
             columns_done: 0,
             is_sparse,
             is_simulated: group.is_simulated(),
+            most_workers,
             holdings,
             stored,
             senders,
@@ -110,6 +115,21 @@ impl Model {
         let (rows, columns) = self.panel_shape(blocking, place);
         rows.saturating_mul(columns).saturating_mul(CELL)
     }
+
+    /// The matrix and the right-hand sides, with every cell stored.
+    pub fn dense_bytes(&self) -> u64 {
+        let columns = self.order as u64 + self.right_hand_sides as u64;
+        columns.saturating_mul(self.order as u64).saturating_mul(CELL)
+    }
+
+    /// A worker whose panel would be more than its share of its node, and that panel's bytes.
+    pub fn first_without_room(&self, ranks: &[usize], blocking: Blocking) -> Option<(usize, u64)> {
+        let mut panels = ranks
+            .iter()
+            .enumerate()
+            .map(|(place, &rank)| (rank, self.panel_bytes(blocking, place)));
+        panels.find(|&(rank, bytes)| bytes > self.holdings[rank].room)
+    }
 }
 
 fn senders(holdings: &[Holding], bytes: impl Fn(&Holding) -> u64) -> Vec<(usize, u64)> {
@@ -140,20 +160,20 @@ impl CostModel for Model {
         };
         let on_grid = |grid| blocks.iter().map(move |&block| Blocking { grid, block });
         let all = Vec::from_iter(heights.flat_map(|height| on_grid((height, size / height))));
-        let has_room = |&blocking: &Blocking| {
-            let mut members = team.ranks().iter().enumerate();
-            members
-                .all(|(place, &rank)| self.panel_bytes(blocking, place) <= self.holdings[rank].room)
-        };
-        // The whole group keeps its choices, so that a refusal can name the memory needed.
+        let has_room =
+            |&blocking: &Blocking| self.first_without_room(team.ranks(), blocking).is_none();
+        // The largest team keeps its choices, so that a refusal can name the memory needed.
         match Vec::from_iter(all.iter().copied().filter(has_room)) {
-            none if none.is_empty() && size == self.holdings.len() => all,
+            none if none.is_empty() && size == self.most_workers => all,
             fitting => fitting,
         }
     }
 
     fn seconds(&self, team: &Team<'_>, &blocking: &Blocking) -> f64 {
-        super::time::seconds(self, team, blocking)
+        match self.first_without_room(team.ranks(), blocking) {
+            Some(_) => NEVER,
+            None => super::time::seconds(self, team, blocking),
+        }
     }
 
     fn memory(&self, team: &Team<'_>, &blocking: &Blocking, rank: usize) -> u64 {

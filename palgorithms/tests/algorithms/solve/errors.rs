@@ -119,11 +119,56 @@ fn a_system_that_fits_nowhere_is_refused_with_the_memory_it_needs() -> Result<()
         let order = 100_000;
         let layout = Layout::by_rows((order, order), world.size())?;
         let a = PMatrix::<Sparse>::from_entries(world, layout, [(0, 0, 1.0)])?;
-        let error = linalg::solve(&a, &ones(world, order)?).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Limit);
-        // The dense matrix alone has 74.5 GiB.
-        assert!(error.to_string().contains("it needs 74."), "{error}");
+        for mut solver in [Solver::new(), Solver::new().ranks([0, 1])] {
+            let error = solver.solve(&a, &ones(world, order)?).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Limit);
+            // The dense matrix alone has 74.5 GiB.
+            let words = ["it needs 74.", "it needs 75."];
+            assert!(words.iter().any(|words| error.to_string().contains(words)), "{error}");
+        }
         Ok(())
     };
     Simulation::new(3, 0).run(program).results.map(drop)
+}
+
+/// Of 7.6 MiB when dense.
+fn nearly_empty(world: &Group) -> Result<(PMatrix<Sparse>, DupVector)> {
+    let layout = Layout::by_rows((1000, 1000), world.size())?;
+    Ok((PMatrix::from_entries(world, layout, [(0, 0, 1.0)])?, ones(world, 1000)?))
+}
+
+#[test]
+fn a_worker_without_room_for_its_part_is_named() -> Result<()> {
+    let program = |world: &Group| {
+        let (a, b) = nearly_empty(world)?;
+        let error = Solver::new().ranks([0, 1]).solve(&a, &b).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit);
+        assert!(error.to_string().contains("on rank 0, whose share is 1 MiB"), "{error}");
+        Ok(())
+    };
+    Simulation::new(3, 0).memory(0, 1 << 20).run(program).results.map(drop)
+}
+
+#[test]
+fn a_kept_survey_is_not_trusted_on_memory() -> Result<()> {
+    let roomy = Runtime::simulated(1, 0).run(Survey::measure)?.remove(0);
+    let program = |world: &Group| {
+        let (a, b) = nearly_empty(world)?;
+        let error = Solver::new().with_survey(roomy.clone()).solve(&a, &b).unwrap_err();
+        assert!(error.to_string().contains("where 8.0 MiB is free"), "{error}");
+        Ok(())
+    };
+    Simulation::new(1, 0).memory(0, 8 << 20).run(program).results.map(drop)
+}
+
+#[test]
+fn a_survey_that_one_member_finds_wrong_is_refused_by_all() -> Result<()> {
+    let of_one_node = Runtime::simulated(2, 0).run(Survey::measure)?.remove(0);
+    let program = |world: &Group| {
+        let (a, b) = (PMatrix::from_fn(world, (3, 3), random)?, ones(world, 3)?);
+        let solved = Solver::new().with_survey(of_one_node.clone()).solve(&a, &b);
+        assert_refused(solved, "rank 1 on node 0, but it is on node 1");
+        world.barrier()
+    };
+    Simulation::new(2, 0).nodes(|rank| rank).run(program).results.map(drop)
 }
