@@ -36,6 +36,7 @@ fn main() -> Result<()> {
         "deadlock" => armi::run(deadlock),
         "idle" => armi::run(idle),
         "flood" => armi::run(flood),
+        "send and compute" => armi::run(send_and_compute),
         "huge" => armi::run(huge),
         #[cfg(feature = "mpi")]
         "own communicator" => own_communicator(),
@@ -66,6 +67,29 @@ fn census(world: &Group) -> Result<()> {
         world,
         format_args!("{} locations in {processes} processes on {nodes} nodes", world.size()),
     )
+}
+
+/// The sender makes no progress after its flush, and learns through a file that the call has run.
+fn send_and_compute(world: &Group) -> Result<()> {
+    let (piece, sign) = (world.register(()), env::var("SIGN").unwrap());
+    world.barrier()?;
+    if world.rank() == 0 {
+        // More than MPI sends over TCP before it has heard from the receiver.
+        let bytes = vec![0u8; 128 << 10];
+        piece.slice_rmi(
+            1,
+            |(), sign: String, _| std::fs::write(sign, "").unwrap(),
+            sign.clone(),
+            &bytes,
+        );
+        world.flush();
+        let began = Instant::now();
+        while !std::fs::exists(&sign)? {
+            assert!(began.elapsed() < Duration::from_secs(30), "the call waits for its sender");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    world.fence()
 }
 
 fn arrivals(world: &Group) -> Result<()> {

@@ -3,6 +3,7 @@ use std::fs;
 use armi::sim::Simulation;
 use armi::survey::Survey;
 use armi::{ErrorKind, Group, Result, Runtime};
+use testkit::fuzz::{Fuzzer, in_linear_time};
 
 use crate::support::{Shares, assert_near};
 
@@ -65,5 +66,18 @@ fn a_file_that_does_not_fit_is_refused_on_every_member() -> Result<()> {
             assert!(error.contains("kept: ") && error.contains(words), "{error}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn any_text_gives_a_survey_that_can_be_used_or_an_error() -> Result<()> {
+    let words = &["0", "1", "2", "3", "-1", "1e308", "1e-308", "18446744073709551615", "[]", ","];
+    Fuzzer::new([fs::read(SAMPLE)?], words).run(0..20_000, |bytes, _| {
+        in_linear_time(bytes.len(), || {
+            let Ok(survey) = serde_json::from_slice::<Survey>(bytes) else { return false };
+            assert!(survey.to_string().contains("free memory"));
+            survey.plan(&Shares { exchanges: 1.0, ..Shares::of(1.0) }).is_ok()
+        })
+    });
     Ok(())
 }

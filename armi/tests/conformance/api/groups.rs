@@ -52,7 +52,11 @@ fn split_by_node_joins_the_locations_of_a_node(world: &Group) -> Result<()> {
     let nodes = world.all_gather(world.node())?;
     let neighbours = Vec::from_iter((0..world.size()).filter(|&rank| nodes[rank] == world.node()));
     assert_eq!(world.split_by_node()?.all_gather(world.rank())?, neighbours);
-    assert!(world.cores() >= 1);
+    let cores = world.split_by_node()?.all_reduce(world.cores(), |a, b| a + b)?;
+    if let (false, Ok(listed)) = (world.is_simulated(), std::fs::read_to_string("/proc/cpuinfo")) {
+        let there = listed.lines().filter(|line| line.starts_with("processor")).count();
+        assert!(cores <= there.max(neighbours.len()), "{cores} cores are dealt out, of {there}");
+    }
     Ok(())
 }
 

@@ -236,3 +236,25 @@ fn what_cannot_be_slowed_fails_at_a_limit_set_from_the_machines_memory() {
         assert_mentions(&error, &["memory"]);
     }
 }
+
+#[test]
+fn routed_locations_talk_to_few_others() -> Result<()> {
+    const SIZE: usize = 64;
+    let all_call_all = |world: &Group| {
+        let total = world.register(0);
+        (0..SIZE).for_each(|to| total.async_rmi(to, add, 1));
+        assert_eq!(total.into_inner()?, SIZE as u64);
+        Ok(world.stats().peak_buffers as usize)
+    };
+    // A row and a column, and the partners in a collective.
+    let few = 2 * SIZE.isqrt() + SIZE.ilog2() as usize;
+    for (route_from, expected) in [(SIZE, 1..=few), (SIZE + 1, SIZE - 1..=SIZE)] {
+        let runtime = Runtime::simulation(Simulation::new(SIZE, 0).steady()).route_from(route_from);
+        let report = runtime.run_simulated(all_call_all);
+        for (buffers, traffic) in report.results?.into_iter().zip(report.traffic) {
+            let peers = traffic.peers;
+            assert!(expected.contains(&buffers) && expected.contains(&peers), "{buffers}, {peers}");
+        }
+    }
+    Ok(())
+}

@@ -28,6 +28,21 @@ fn under_mpirun_it_has_one_location_a_process_or_as_many_as_it_is_told() {
     assert_census(scenario("census").env("ARMI_THREADS", "2").mpirun(3), 6, 3);
 }
 
+#[cfg(feature = "mpi")]
+#[test]
+fn under_mpirun_shared_memory_or_a_communication_thread_sends_while_the_sender_computes() {
+    let sends = |shm, thread| {
+        let dir = tempfile::tempdir().unwrap();
+        let program = scenario("send and compute").env("SIGN", dir.path().join("sign"));
+        let program = program.env("ARMI_SHM", shm).env("ARMI_COMM_THREAD", thread);
+        program.mpirun(2).over_tcp().run().assert_success();
+    };
+    sends("0", "1");
+    if std::env::var_os("TEST_NODES").is_none() {
+        sends("1", "0");
+    }
+}
+
 #[test]
 fn run_can_be_called_again() {
     for program in on_four_locations("census twice") {

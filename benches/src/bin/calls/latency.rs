@@ -1,8 +1,9 @@
 //! Operations that wait: a round trip, and a fence with nothing to do.
 
+use std::sync::Barrier;
 use std::time::Instant;
 
-use armi::Result;
+use armi::{Group, Result, Runtime};
 use armi_benches::{Bench, Mode, Side, Trial, Work, mix};
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
@@ -53,18 +54,38 @@ pub fn round_trip(bench: &Bench<'_>) -> Result<()> {
     bench.compare(Work::each(trips, "trip"), ours, [baseline.at_most(1.2)])
 }
 
+fn empty_fences(world: &Group, fences: usize) -> Result<Trial> {
+    let _covered = world.register(0u64);
+    world.fence()?;
+    let start = Instant::now();
+    for _ in 0..fences {
+        world.fence()?;
+    }
+    Ok(Trial::new(start.elapsed(), 0u64))
+}
+
+/// Eight threads on the two cores.
+pub fn crowded_fence(bench: &Bench<'_>) -> Result<()> {
+    let (threads, fences) = (8, bench.scaled(5_000));
+    let ours = Side::alone("armi", || {
+        Ok(Trial::of_all(Runtime::threads(threads).run(|world| empty_fences(world, fences))?))
+    });
+    let baseline = Side::alone("std's Barrier", || {
+        let (barrier, start) = (Barrier::new(threads), Instant::now());
+        std::thread::scope(|scope| {
+            for _ in 0..threads {
+                scope.spawn(|| (0..fences).for_each(|_| _ = barrier.wait()));
+            }
+        });
+        Ok(Trial::new(start.elapsed(), 0u64))
+    });
+    bench.compare(Work::each(fences, "fence"), ours, [baseline])
+}
+
 /// Neither side computes anything, so there is no answer to compare.
 pub fn fence(bench: &Bench<'_>) -> Result<()> {
     let fences = repeats(bench);
-    let ours = Side::armi(|world| {
-        let _covered = world.register(0u64);
-        world.fence()?;
-        let start = Instant::now();
-        for _ in 0..fences {
-            world.fence()?;
-        }
-        Ok(Trial::new(start.elapsed(), 0u64))
-    });
+    let ours = Side::armi(|world| empty_fences(world, fences));
     let baseline = Side::mpi("Barrier", |world| {
         world.barrier();
         let start = Instant::now();

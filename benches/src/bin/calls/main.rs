@@ -9,7 +9,7 @@ mod slices;
 
 use std::process::ExitCode;
 
-use armi_benches::Kernel;
+use armi_benches::{Kernel, Mode};
 
 const KERNELS: &[Kernel] = &[
     Kernel::new("increments-in-cache", increments::in_cache),
@@ -19,6 +19,7 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("futures", gather::futures),
     Kernel::new("round-trip", latency::round_trip),
     Kernel::new("fence", latency::fence),
+    Kernel::new("fence-crowded", latency::crowded_fence).only_in(&[Mode::Threads]),
     Kernel::new("slices", slices::one_mib),
 ];
 
