@@ -39,6 +39,7 @@ make_packages() {
             cmp "$root/$file" "$scratch/packages/$package/$file" || fail "$package lacks $file"
         done
     done
+    [[ -f $scratch/packages/palgorithms/build.rs ]] || fail "palgorithms lacks the build.rs that links BLAS"
 }
 
 # Makes the project for `packages` or for `git`, and enters it.

@@ -23,9 +23,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Both install Open MPI themselves.
+        # Both install the system's Open MPI themselves.
         command: [.ci/run, scripts/test.sh --full installs]
     steps:
       - uses: actions/checkout@v4
+      # For Open MPI 5, on which processes are killed.
+      - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: ${{ matrix.command }}
