@@ -180,8 +180,8 @@ fn a_leaked_guard_keeps_its_piece_from_being_freed_or_taken(setup: &Setup) {
 fn a_guard_cannot_alias_the_piece_of_a_running_method(setup: &Setup) {
     let message = setup.panic(|world| {
         let object = std::rc::Rc::new(world.register(None::<Box<dyn Fn()>>));
-        let same = object.clone();
-        let take_guard = move || drop(same.local()); // line: aliasing guard
+        let same = std::rc::Rc::downgrade(&object);
+        let take_guard = move || drop(same.upgrade().unwrap().local()); // line: aliasing guard
         *object.local_mut() = Some(Box::new(take_guard));
         object.sync_rmi(world.rank(), |piece, ()| piece.take().unwrap()(), ())
     });
