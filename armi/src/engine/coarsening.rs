@@ -35,6 +35,10 @@ const COSTLY: Duration = Duration::from_micros(2);
 const PATIENCE_IN_MESSAGES: u32 = 32;
 /// Where messages are costly, as many of them would be a long time for a pipeline to stand still.
 const PATIENCE_IF_COSTLY: u32 = 16;
+/// A lane that keeps sending well-filled buffers is a flood, and not a pipeline. After this many in a
+/// row it waits twice as long, and so on up to `MOST_PATIENT` times.
+const FILLED_IN_A_FLOOD: u8 = 4;
+const MOST_PATIENT: u8 = 4;
 /// Longer messages say more about bandwidth than about the cost of a message.
 const LONGEST_SAMPLE: usize = 4096;
 /// The most by which a buffer grows between two looks at the clock.
@@ -50,6 +54,8 @@ pub(super) struct Pace {
     first_look: u16,
     /// The length of the buffer before its first call.
     empty: u16,
+    /// How many buffers in a row went at least an eighth full.
+    well_filled: u8,
 }
 
 /// A moving average of the time that this location takes to send a short message.
@@ -105,7 +111,7 @@ impl Pace {
 
     /// The buffer went because its sender polled or waited, which says nothing of the rate.
     pub fn flushed(&mut self) {
-        self.since = None;
+        (self.since, self.well_filled) = (None, 0);
     }
 
     pub fn judge(
@@ -133,8 +139,9 @@ impl Pace {
         let age = now.saturating_sub(since);
         // Receiving and serving cost about twice what sending does.
         let cost = conditions.transport_cost.max(3 * conditions.own_cost);
-        let patience =
-            cost * messages * conditions.lanes as u32 * if conditions.crowded { 8 } else { 1 };
+        let flooding = MOST_PATIENT.min(1 + self.well_filled / FILLED_IN_A_FLOOD);
+        let stretch = if conditions.crowded { 8 } else { flooding.into() };
+        let patience = cost * messages * conditions.lanes as u32 * stretch;
         let empty = usize::from(self.empty);
         let filled = (length - empty) as u128;
         let fills_in_time =
@@ -142,6 +149,8 @@ impl Pace {
         if length >= full || age >= patience {
             (self.since, self.first_look) =
                 (Some(now), fills_in_time.min(LATEST_FIRST_LOOK) as u16);
+            self.well_filled =
+                if length >= full / 8 { self.well_filled.saturating_add(1) } else { 0 };
             Verdict::Send
         } else {
             Verdict::Keep((empty + fills_in_time).clamp(length + 1, full))
@@ -179,6 +188,12 @@ mod tests {
             }
         }
         sent
+    }
+
+    #[test]
+    fn a_flood_that_lasts_is_given_more_time() {
+        let sent = messages(std::iter::repeat_n(Duration::from_nanos(10), 100_000));
+        assert!(sent[0] < 2000 && (6000..7000).contains(&sent[sent.len() - 1]), "{sent:?}");
     }
 
     #[test]
