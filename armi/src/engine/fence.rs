@@ -98,7 +98,7 @@ impl Location {
         covered.map_or(Ok(()), |guard| {
             // The program may know an object's fence only as a container's collective operation.
             let within = if cover == Cover::Group { "" } else { "the collective call that includes " };
-            let message = format_args!("the guard taken at {} is still alive, and would hold calls back: drop it before {within}{name}", guard.value);
+            let message = format!("the guard taken at {} is still alive, and would hold calls back: drop it before {within}{name}", guard.value);
             Err(Error::misuse_at(site, message))
         })
     }

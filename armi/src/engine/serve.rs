@@ -226,7 +226,7 @@ impl Location {
             Lookup::Freed => {
                 let (name, caller) =
                     (scene.name_of(header.method)?, scene.group.world_rank(scene.caller));
-                let message = format_args!("a call of `{name}` from rank {caller} reached {FREED}");
+                let message = format!("a call of `{name}` from rank {caller} reached {FREED}");
                 Err(Error::new(ErrorKind::Misuse, message))
             }
         }

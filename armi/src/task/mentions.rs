@@ -57,7 +57,7 @@ pub(super) fn pack_result(value: &impl Serialize, task: &str) -> Result<Packed> 
     if cells.is_empty() {
         return Ok(bytes);
     }
-    let message = format_args!(
+    let message = format!(
         "the result of `{task}` holds a `Shared`, which cannot be returned: return the value, or \
          have the waiter make the `Shared` and pass it down"
     );
