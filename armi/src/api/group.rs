@@ -98,6 +98,11 @@ impl Group {
         self.state().world_rank(rank)
     }
 
+    /// The [`world_rank`](Self::world_rank) of every member, in order. Does not wait.
+    pub fn world_ranks(&self) -> Vec<usize> {
+        (0..self.size()).map(|rank| self.world_rank(rank)).collect()
+    }
+
     /// Pushes this location's buffered calls toward their destinations. Does not wait.
     pub fn flush(&self) {
         self.location().flush();

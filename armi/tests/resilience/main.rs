@@ -38,7 +38,7 @@ fn ring_rounds(world: &Group, mut before_round: impl FnMut(&Group, usize)) -> Re
         let survivors = group.recover()?;
         if survivors.size() == group.size() {
             assert!(attempt.is_ok(), "an error without a loss");
-            return Ok((0..group.size()).map(|rank| group.world_rank(rank)).collect());
+            return Ok(group.world_ranks());
         }
         group = survivors;
     }

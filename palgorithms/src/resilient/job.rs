@@ -11,7 +11,7 @@ use pcontainers::snapshot::{Placement, Restore, Store};
 use serde::{Deserialize, Serialize};
 
 use super::interval::Schedule;
-use super::roster::{Roster, world_ranks};
+use super::roster::Roster;
 use super::watch::{Stopwatch, Watch};
 use super::{Application, Executor, Mode, Outcome};
 
@@ -66,7 +66,7 @@ impl<'a, A: Application> Job<'a, A> {
                 end => end,
             };
             let survivors = self.world.recover()?;
-            let (mut lost, living) = (world_ranks(&self.world), world_ranks(&survivors));
+            let (mut lost, living) = (self.world.world_ranks(), survivors.world_ranks());
             lost.retain(|rank| living.binary_search(rank).is_err());
             if !lost.is_empty() {
                 self.application.on_loss(&survivors, &lost);

@@ -13,13 +13,9 @@ pub(super) struct Roster {
     pub wants_recut: bool,
 }
 
-pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
-    (0..group.size()).map(|rank| group.world_rank(rank)).collect()
-}
-
 impl Roster {
     pub fn new(world: &Group, workers: usize) -> Self {
-        Roster { version: 0, workers: world_ranks(world)[..workers].to_vec(), wants_recut: false }
+        Roster { version: 0, workers: world.world_ranks()[..workers].to_vec(), wants_recut: false }
     }
 
     pub fn workers(&self) -> &[usize] {
@@ -34,7 +30,7 @@ impl Roster {
     /// Strikes out the workers that are not in `world`, and puts idle members in their places if
     /// `uses_spares`, or if nobody else is left.
     pub fn mend(&mut self, world: &Group, uses_spares: bool) {
-        let living = world_ranks(world);
+        let living = world.world_ranks();
         let is_living = |rank: &usize| living.binary_search(rank).is_ok();
         let uses_spares = uses_spares || !self.workers.iter().any(is_living);
         let mut idle = living.iter().filter(|&&rank| uses_spares && self.place_of(rank).is_none());
@@ -45,7 +41,7 @@ impl Roster {
 
     #[track_caller]
     pub fn replace(&mut self, world: &Group, workers: Vec<usize>, wants_recut: bool) -> Result<()> {
-        let living = world_ranks(world);
+        let living = world.world_ranks();
         let found = living.iter().filter(|rank| workers.contains(rank)).count();
         if found == 0 || found != workers.len() {
             return Err(Error::misuse(format!(

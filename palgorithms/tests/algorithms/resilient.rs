@@ -83,8 +83,7 @@ impl Application for Powers {
     }
 
     fn on_resume(&mut self, workers: &Group, iteration: u64) {
-        let ranks = (0..workers.size()).map(|rank| workers.world_rank(rank));
-        self.log.resumes.push((iteration, ranks.collect()));
+        self.log.resumes.push((iteration, workers.world_ranks()));
     }
 }
 

@@ -73,7 +73,7 @@ impl Application for Sums {
     }
 
     fn on_resume(&mut self, workers: &Group, _: u64) {
-        self.teams.push((0..workers.size()).map(|rank| workers.world_rank(rank)).collect());
+        self.teams.push(workers.world_ranks());
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a checkpoint consists of.
 
-use armi::{Group, Wire};
+use armi::Wire;
 use serde::{Deserialize, Serialize};
 
 use super::Succession;
@@ -92,8 +92,4 @@ impl Manifest {
     pub fn heir(&self, section: &Section, origin: usize) -> Option<usize> {
         self.successions[section.epoch..].iter().try_fold(origin, |rank, next| next.heir(rank))
     }
-}
-
-pub(super) fn world_ranks(group: &Group) -> Vec<usize> {
-    (0..group.size()).map(|rank| group.world_rank(rank)).collect()
 }

@@ -10,7 +10,7 @@ use armi::{Group, Result};
 
 use super::checkpoint::{Checkpoint, Outlet};
 use super::folder::Folder;
-use super::manifest::{Key, Manifest, world_ranks};
+use super::manifest::{Key, Manifest};
 use super::partners::partners;
 use super::shelf::{Courier, Shelf};
 
@@ -99,7 +99,7 @@ impl Store {
     /// under the new number, and this member's partner.
     #[track_caller]
     fn begin(&mut self, group: &Group) -> Result<(Manifest, Option<usize>)> {
-        let team = world_ranks(group);
+        let team = group.world_ranks();
         let version = |of: &Manifest| (of.number, of.successions.len(), of.team == team);
         let own = (group.node(), self.last_number, self.latest.as_ref().map(version));
         let members = group.all_gather(own)?;
