@@ -6,7 +6,8 @@
 //!   large.
 //! - A wavefront that passes through `s` locations in `t` steps leaves them idle for
 //!   `(s - 1) / (t + s - 1)` of the time, so there should be many steps for each hand-over. Only
-//!   cuts across the other axes add steps.
+//!   cuts across the other axes add steps. Cuts along its way cost steps: subranges run diagonal
+//!   by diagonal, so in a block that is `d` deep the first hand-over comes after `d / 2` steps.
 //! - Work on a subrange should stay in the cache, and calls that arrive should not wait long behind
 //!   it.
 //!
@@ -57,9 +58,16 @@ pub(super) fn choose<const N: usize>(
     let steps = |grain: &[usize; N]| {
         product(step_axes.iter().map(|&axis| block[axis].div_ceil(grain[axis])))
     };
-    while steps(&grain) < STEPS_PER_HAND_OVER * hand_overs && halve_longest(&mut grain, step_axes) {
-    }
-    while product(grain.into_iter()) > MOST_INDICES && halve_longest(&mut grain, &free) {}
+    let steps_to_hand_over = |grain: &[usize; N]| {
+        let along = free.iter().filter(|axis| !step_axes.contains(axis));
+        along.map(|&axis| block[axis].div_ceil(grain[axis]).div_ceil(2)).fold(1, usize::max)
+    };
+    let idles = |grain: &[usize; N]| {
+        steps(grain) / steps_to_hand_over(grain) < STEPS_PER_HAND_OVER * hand_overs
+    };
+    while (idles(&grain) && halve_longest(&mut grain, step_axes))
+        || (product(grain.into_iter()) > MOST_INDICES && halve_longest(&mut grain, &free))
+    {}
     grain
 }
 

@@ -197,11 +197,11 @@ fn no_barrier_separates_subranges(world: &Group) -> Result<()> {
 
 #[test]
 fn the_automatic_grain_keeps_a_wavefront_busy() -> Result<()> {
-    const SIDE: usize = 1024;
-    for locations in [2, 8] {
+    // The larger blocks are also cut along the wavefront's way, which delays the hand-over.
+    for (side, locations) in [(1024, 2), (1024, 8), (8192, 2), (16384, 4)] {
         let time = |grain: Option<usize>| -> Result<f64> {
             let times = Runtime::simulated(locations, 1).run(|world| {
-                let range = PRange::builder(world, [SIDE; 2])
+                let range = PRange::builder(world, [side; 2])
                     .depends_on(|tile| tile.before(0).into_iter().chain(tile.before(1)));
                 let range = if let Some(grain) = grain { range.grain([grain; 2]) } else { range }
                     .build()?;
@@ -216,9 +216,9 @@ fn the_automatic_grain_keeps_a_wavefront_busy() -> Result<()> {
             })?;
             Ok(times[0])
         };
-        let ideal = 100e-9 * (SIDE * SIDE / locations) as f64;
+        let ideal = 100e-9 * (side * side / locations) as f64;
         assert!(time(None)? < 1.1 * ideal);
-        assert!(time(Some(SIDE))? > 1.9 * ideal);
+        assert!(time(Some(side))? > 1.9 * ideal);
     }
     Ok(())
 }
