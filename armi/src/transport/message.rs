@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use super::bulk;
+
 /// A message that fits a cache line, beside a word that frames it. It needs no buffer.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Short {
@@ -46,6 +48,16 @@ impl Outgoing<'_> {
             std::mem::take(self.head)
         } else {
             [self.head, self.tail].concat()
+        }
+    }
+
+    /// As `into_message`, for a location on another core.
+    #[inline]
+    pub fn into_mail(self) -> Message {
+        if self.tail.len() > Short::BYTES {
+            Message::Heap(bulk::concat([self.head, self.tail]))
+        } else {
+            self.into_message()
         }
     }
 

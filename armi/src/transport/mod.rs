@@ -4,6 +4,7 @@
 //! unless one of the two is lost. What the sender wrote is visible to the receiver that gets it.
 //! `README.md` beside this file is a map of the transports.
 
+mod bulk;
 pub(crate) mod idle;
 pub(crate) mod machine;
 mod message;

@@ -122,7 +122,7 @@ impl Transport for Endpoint {
             Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.send(to, message),
             _ => self
                 .mailboxes
-                .post(to - self.mailboxes.ranks.start, Event::Message(message.into_message())),
+                .post(to - self.mailboxes.ranks.start, Event::Message(message.into_mail())),
         }
     }
 

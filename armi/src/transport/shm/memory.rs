@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::ring::{RING_WORDS, Ring};
 use crate::error::Result;
 use crate::ranges::Ranges;
+use crate::transport::bulk;
 use crate::transport::mpi::{Comm, Window};
 
 const RING_BYTES: usize = RING_WORDS * 8;
@@ -76,7 +77,8 @@ impl Memory {
 
     /// Copies the parts into a new block for `to`, and returns its offset, if there is room.
     pub fn lend(&mut self, to: usize, parts: [&[u8]; 2]) -> Option<usize> {
-        let size = UNIT + (parts[0].len() + parts[1].len()).next_multiple_of(UNIT);
+        let length = parts[0].len() + parts[1].len();
+        let size = UNIT + length.next_multiple_of(UNIT);
         self.reclaim(to);
         let block = self.free.take(size).or_else(|| {
             (0..self.lent.len()).for_each(|receiver| self.reclaim(receiver));
@@ -84,12 +86,9 @@ impl Memory {
         })?;
         let offset = self.arena.start + block.start;
         flag(&self.window, self.own, offset).store(0, Ordering::Relaxed);
-        let start = self.window.address(self.own, offset + UNIT, size - UNIT);
-        // SAFETY: the block has room for both parts. It was free, so its last reader is done with it.
-        unsafe {
-            start.copy_from_nonoverlapping(parts[0].as_ptr(), parts[0].len());
-            start.add(parts[0].len()).copy_from_nonoverlapping(parts[1].as_ptr(), parts[1].len());
-        }
+        let start = self.window.address(self.own, offset + UNIT, length);
+        // SAFETY: the range is inside the block. That was free, so its last reader is done with it.
+        bulk::write(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }, parts);
         self.lent[to].push_back(block);
         Some(offset)
     }
