@@ -73,7 +73,8 @@ fn a_trace_has_a_track_for_each_location_and_arrows_between_them() {
 fn a_traces_size_is_bounded() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("trace.json");
-    let [short, long] = ["300000", "900000"].map(|rounds| {
+    // Some 20,000 rounds fill a trace.
+    let [short, long] = ["40000", "120000"].map(|rounds| {
         scenario("traffic")
             .env("ARMI_THREADS", "2")
             .env("ROUNDS", rounds)
