@@ -83,8 +83,9 @@ impl Survey {
     /// Finds the team and the choice with which a routine ends soonest, among those that fit in
     /// memory. Local; does not wait.
     ///
-    /// The search is greedy, and then anneals. It stops before it has cost a hundredth of the best
-    /// time found. It reads no clock, so members with the same survey and model get the same plan.
+    /// The search is greedy, then anneals, and on up to 14 locations goes on to every team. It stops
+    /// before it has cost a hundredth of the best time found. It reads no clock, so members with the
+    /// same survey and model get the same plan.
     ///
     /// # Errors
     /// Of kind [`Limit`](crate::ErrorKind::Limit), with the memory that is needed, if nothing fits.

@@ -1,4 +1,4 @@
-//! Which teams to try: the obvious ones, then greedy growth, then annealing.
+//! Which teams to try: the obvious ones, then greedy growth, then annealing, then all the rest.
 //!
 //! The allowance may run out at any point, so the likeliest come first.
 
@@ -14,6 +14,7 @@ const GREEDY_PART: f64 = 0.7;
 /// At first, annealing may step to a team that is slower by this part.
 const HEAT: f64 = 0.3;
 const ANNEALINGS: usize = 4;
+const MOST_FOR_ALL_TEAMS: usize = 14;
 
 pub(super) fn run<M: CostModel>(trials: &mut Trials<'_, M>) {
     let survey = trials.survey;
@@ -34,7 +35,22 @@ pub(super) fn run<M: CostModel>(trials: &mut Trials<'_, M>) {
         grow(trials, seed, &by_speed);
     }
     let mut dice = Dice(0);
-    (0..ANNEALINGS).for_each(|_| anneal(trials, &mut dice));
+    (0..ANNEALINGS).for_each(|_| anneal(trials, &by_speed, &mut dice));
+    try_all(trials, &by_speed);
+}
+
+/// On a small machine, long work repays a search that misses nothing.
+fn try_all<M: CostModel>(trials: &mut Trials<'_, M>, by_speed: &[usize]) {
+    if by_speed.len() > MOST_FOR_ALL_TEAMS {
+        return;
+    }
+    for members in 1..1usize << by_speed.len() {
+        if !trials.may_spend(1.0) {
+            return;
+        }
+        let places = (0..by_speed.len()).filter(|place| members >> place & 1 == 1);
+        trials.score(&Vec::from_iter(places.map(|place| by_speed[place])));
+    }
 }
 
 /// All ranks, the fastest first.
@@ -92,7 +108,7 @@ fn grow<M: CostModel>(trials: &mut Trials<'_, M>, seed: usize, by_speed: &[usize
 }
 
 /// Walks at random from the best team, and accepts ever smaller steps for the worse.
-fn anneal<M: CostModel>(trials: &mut Trials<'_, M>, dice: &mut Dice) {
+fn anneal<M: CostModel>(trials: &mut Trials<'_, M>, by_speed: &[usize], dice: &mut Dice) {
     let survey = trials.survey;
     let (mut team, mut score) = match trials.best() {
         Some(best) => (best.ranks.clone(), best.score),
@@ -103,9 +119,12 @@ fn anneal<M: CostModel>(trials: &mut Trials<'_, M>, dice: &mut Dice) {
         if !trials.may_spend(1.0) {
             return;
         }
-        let next = neighbour(survey, &team, dice);
-        if next.is_empty() {
-            continue;
+        let mut next = neighbour(survey, &team, dice);
+        // A model may take only some sizes, such as squares.
+        if next.is_empty() || dice.below(4) == 0 || trials.score(&next) == Score::USELESS {
+            let size =
+                if dice.below(2) == 0 { team.len() } else { trials.any_size(dice.fraction()) };
+            next = resized(survey, &team, next, size, by_speed);
         }
         let slack = 1.0 + HEAT * (1.0 - step as f64 / steps as f64) * dice.fraction();
         let lacking = (score.lacking as f64 * slack) as u64;
@@ -133,6 +152,26 @@ fn neighbour(survey: &Survey, team: &[usize], dice: &mut Dice) -> Vec<usize> {
     }
     is_member[rank] = joins;
     (0..survey.size()).filter(|&rank| is_member[rank]).collect()
+}
+
+/// Brings `next` to `size` by dropping the slowest, or adding the fastest, first from its own nodes.
+/// Ranks that have just joined or left the `last` team stay so, if there are enough others.
+fn resized(
+    survey: &Survey,
+    last: &[usize],
+    next: Vec<usize>,
+    size: usize,
+    by_speed: &[usize],
+) -> Vec<usize> {
+    let node = |rank: usize| survey.locations[rank].seat.0;
+    let (mut was_in, mut is_in) = (vec![false; survey.size()], vec![false; survey.size()]);
+    let mut is_used = vec![false; survey.nodes.len()];
+    last.iter().for_each(|&rank| was_in[rank] = true);
+    next.iter().for_each(|&rank| (is_in[rank], is_used[node(rank)]) = (true, true));
+    let mut ranks = by_speed.to_vec();
+    ranks.sort_by_key(|&rank| (!is_in[rank], was_in[rank], !is_used[node(rank)]));
+    ranks.truncate(size);
+    ranks
 }
 
 /// The same throws in every search.

@@ -105,6 +105,12 @@ impl<'a, M: CostModel> Trials<'a, M> {
         self.best_by_size.values().find(|trial| trial.score == self.best)
     }
 
+    /// One of the sizes for which the model has had a choice, by a `fraction` in `0.0..1.0`.
+    pub fn any_size(&self, fraction: f64) -> usize {
+        let place = (fraction * self.best_by_size.len() as f64) as usize;
+        self.best_by_size.keys().nth(place).copied().unwrap_or(1)
+    }
+
     fn best_choice(&mut self, team: &Team<'_>) -> Option<Trial<M::Choice>> {
         let time = |choice| (self.model.seconds(team, &choice), choice);
         let mut timed: Vec<_> = self.model.choices(team).into_iter().map(time).collect();

@@ -50,7 +50,8 @@ fn regret(survey: &Survey, model: &impl CostModel) -> f64 {
     survey.plan(model).unwrap().seconds / plans.map(|it| it.seconds).fold(f64::INFINITY, f64::min)
 }
 
-fn worst_regret(seeds: std::ops::Range<u64>, size: usize) -> f64 {
+/// For a random machine from each seed.
+fn regrets(seeds: std::ops::Range<u64>, size: usize) -> Vec<f64> {
     let of_seed = |seed| {
         let draw = |what, index| random(&[seed, what, index as u64]);
         let mut machine = Simulation::new(size, seed).steady().link_within_node(link(50, 1e8));
@@ -66,18 +67,25 @@ fn worst_regret(seeds: std::ops::Range<u64>, size: usize) -> f64 {
         let model = || Shares { exchanges, bytes, ..Shares::of(100.0) };
         regret(&survey, &model()).max(regret(&survey, &Squares(model())))
     };
-    seeds.map(of_seed).fold(1.0, f64::max)
+    seeds.map(of_seed).collect()
 }
 
 #[test]
 fn plans_are_as_good_as_the_best_of_all_teams() {
-    assert_near(worst_regret(0..6, 10), 1.0, 0.02);
+    regrets(0..6, 10).into_iter().for_each(|regret| assert_near(regret, 1.0, 0.02));
 }
 
 #[test]
 #[ignore = "slow"]
 fn plans_are_nearly_as_good_on_many_machines() {
-    assert_near(worst_regret(0..300, 12), 1.0, 0.05);
+    regrets(0..300, 12).into_iter().for_each(|regret| assert_near(regret, 1.0, 0.05));
+}
+
+#[test]
+#[ignore = "slow"]
+fn most_plans_are_as_good_where_there_are_too_many_teams_to_try() {
+    let regrets = regrets(0..40, 15);
+    assert!(regrets.iter().filter(|&&regret| regret < 1.05).count() >= 36, "{regrets:?}");
 }
 
 #[test]
