@@ -25,7 +25,7 @@ impl Times {
 
 #[derive(Clone, Debug)]
 pub(super) struct Pace {
-    /// The least seconds of actual time in a window.
+    /// The seconds of actual time that close a window.
     window: f64,
     open: Times,
     total: Times,
@@ -50,11 +50,21 @@ impl Pace {
     }
 
     pub fn record(&mut self, predicted: f64, actual: f64) {
+        // A stall must not swallow the good progress before it.
+        if actual >= self.window && self.open.actual >= self.window / 2.0 {
+            self.close_window();
+        }
         for times in [&mut self.open, &mut self.total] {
             times.predicted += predicted;
             times.actual += actual;
         }
-        if let Some(ratio) = self.open.ratio().filter(|_| self.open.actual >= self.window) {
+        if self.open.actual >= self.window {
+            self.close_window();
+        }
+    }
+
+    fn close_window(&mut self) {
+        if let Some(ratio) = self.open.ratio() {
             self.open = Times::default();
             self.ratios.push_front(ratio);
             self.ratios.truncate(PATIENCE);

@@ -65,6 +65,12 @@ fn work_moves_only_if_that_pays() {
 }
 
 #[test]
+fn a_quick_step_between_two_stalls_counts() {
+    let stalls = |rank, step: u64| if rank == 0 && step % 2 == 1 { 20.0 } else { 0.7 };
+    assert_eq!(simulated(0.0, |rank, step| if step < 12 { stalls(rank, step) } else { 1.0 }), None);
+}
+
+#[test]
 fn an_error_of_the_model_is_not_taken_for_a_slow_location() {
     assert_eq!(simulated(0.0, |rank, _| 3.0 + 0.4 * rank as f64), None);
     let (_, found) = simulated(0.0, |rank, step| 3.0 * slow_from(10, 4.0)(rank, step)).unwrap();
@@ -79,11 +85,13 @@ fn locations_that_slow_down_together_are_left_together() {
 }
 
 /// Jitter of 40% either way, stalls of up to 100 steps in one step of 30, and bursts of three steps
-/// at a fifth of the speed.
+/// at a fifth of the speed. Five slow steps in a row would be a slow location, so no stall ends a burst.
 fn noise(seed: u64, rank: usize, step: u64) -> f64 {
     let draw = |what, index| random(&[seed, rank as u64, what, index]);
-    let is_stalled = draw(0, step) < 1.0 / 30.0 && !step.is_multiple_of(2);
-    let is_in_burst = draw(1, step / 10) < 0.3 && (4..7).contains(&(step % 10));
+    let has_burst = draw(1, step / 10) < 0.3;
+    let is_in_burst = has_burst && (4..7).contains(&(step % 10));
+    let may_stall = !(step.is_multiple_of(2) || has_burst && step % 10 == 7);
+    let is_stalled = may_stall && draw(0, step) < 1.0 / 30.0;
     (0.6 + 0.8 * draw(2, step)) * if is_in_burst { 5.0 } else { 1.0 }
         + if is_stalled { 100.0 * draw(3, step) } else { 0.0 }
 }
