@@ -63,7 +63,12 @@ pub(super) fn first_failure<T, E: Wire + Clone>(
 /// Collective: [`first_failure`], for a failure of the file system, as a finished message.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
-    first_failure(group, outcome)?.map_err(|message| on_every_member(ErrorKind::Io, message))
+    first_failure(group, outcome)?.or_else(|message| {
+        // A member that leaves at a loss takes its draft along. Then the loss is the cause, and
+        // since that member never comes here, the barrier says so.
+        group.barrier()?;
+        Err(on_every_member(ErrorKind::Io, message))
+    })
 }
 
 /// Collective: checks that all members mean one path, and gives them what rank 0 finds out there.

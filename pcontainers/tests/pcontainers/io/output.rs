@@ -1,7 +1,9 @@
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::path::Path;
+use std::time::Duration;
 
+use armi::sim::{Moment, Simulation};
 use armi::{Error, Group, Result, Runtime};
 use pcontainers::io;
 
@@ -86,5 +88,24 @@ fn a_pipe_is_written_in_order_and_stays_a_pipe() -> Result<()> {
     Runtime::threads(5).run(|world| write_ranks(world, &pipe))?;
     assert_eq!(reader.join().unwrap()?, ranks(5));
     assert!(fs::metadata(&pipe)?.file_type().is_fifo());
+    Ok(())
+}
+
+#[test]
+fn a_draft_that_goes_with_a_lost_rank_is_reported_as_that_loss() -> Result<()> {
+    let mut losses = 0;
+    for seed in 0..300 {
+        let (size, dir) = (2 + seed as usize % 3, tempfile::tempdir()?);
+        let moment = Moment::Within(Duration::ZERO..Duration::from_micros(20));
+        let machine = Simulation::new(size, seed).speed(size - 1, 0.1).kill(0, moment);
+        let outcomes = Runtime::simulation(machine)
+            .resilient(true)
+            .run(|world| Ok(write_ranks(world, &dir.path().join("out"))))?;
+        for error in outcomes.into_iter().filter_map(Result::err) {
+            assert_eq!(error.lost_ranks(), [0], "seed {seed}: {error}");
+            losses += 1;
+        }
+    }
+    assert!(losses > 100, "{losses}");
     Ok(())
 }
