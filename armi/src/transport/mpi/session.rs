@@ -16,6 +16,9 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// How long the other processes of a failed run wait to see whether its reporter exits.
 const LINGER: Duration = Duration::from_secs(2);
+/// How long a process that knows the exit status leaves its sockets open. Open MPI 5 aborts, with a
+/// status of its own, a process that is still listening when one closes.
+const PARTING: Duration = Duration::from_millis(100);
 
 /// What we keep if we started MPI.
 struct Started {
@@ -183,6 +186,7 @@ impl Session {
         if !completes_within(&mut status, LINGER)? {
             started.after_failure = Some(AfterFailure::Listening(status));
         } else if let [status @ 1..=u8::MAX] = status.finish()[..] {
+            std::thread::sleep(PARTING);
             std::process::exit(status.into());
         }
         Ok(())
@@ -258,6 +262,7 @@ impl Started {
                     &mut self.world.start_broadcast(self.world.rank, vec![status])?,
                     LINGER,
                 )?;
+                std::thread::sleep(PARTING);
             }
             // Finalising would wait for the others. The launcher ends a job in which a process fails.
             return Ok(());
