@@ -11,7 +11,7 @@ use testkit::fuzz::{Fuzzer, assert_in_proportion, in_linear_time};
 use super::format::{Envelope, FORWARD, REPLIES, RunHeader, SOURCE, Source, Subject};
 use super::{current, lanes};
 use crate::transport::Message;
-use crate::{Error, ErrorKind, Group, Object, Result, Runtime, codec};
+use crate::{BufferSize, Error, ErrorKind, Group, Object, Result, Runtime, codec};
 
 type Log = Object<Vec<u64>>;
 type Run<'a> = (RunHeader, &'a [u8]);
@@ -19,7 +19,8 @@ type Run<'a> = (RunHeader, &'a [u8]);
 /// Runs `f` on a location, and ends without a fence, whose counts the messages here would upset.
 fn on_a_location<R: Send>(f: impl Fn(&Group, &Log) -> Result<R> + Sync) -> Result<R> {
     let result = std::sync::Mutex::new(None);
-    let ended = Runtime::threads(1).run(|world| {
+    // An automatic buffer goes by the clock, and might be served before `message_of` takes it.
+    let ended = Runtime::threads(1).buffer(BufferSize::Bytes(4096)).run(|world| {
         *result.lock().unwrap() = Some(f(world, &world.register(Vec::new()))?);
         Err::<(), _>(Error::other("done"))
     });
