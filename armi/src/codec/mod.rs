@@ -17,6 +17,8 @@
 
 mod decoder;
 mod encoder;
+#[cfg(target_os = "linux")]
+mod pages;
 mod plain;
 mod scratch;
 

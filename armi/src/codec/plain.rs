@@ -15,6 +15,15 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plain<E>(pub Vec<E>);
 
+impl<E> Plain<E> {
+    /// Has Linux map the memory of a large new vector in one go, spare capacity included. For one
+    /// that is about to be filled, that is cheaper than a fault for each page. Local; does not wait.
+    pub fn prefault(&mut self) {
+        #[cfg(target_os = "linux")]
+        super::pages::populate(&mut self.0);
+    }
+}
+
 impl<E> Default for Plain<E> {
     fn default() -> Self {
         Self(Vec::new())

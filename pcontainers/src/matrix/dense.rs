@@ -177,7 +177,10 @@ impl Portable for Dense {
     }
 
     fn from_arrays(arrays: Arrays<'_>, shape: Shape) -> Self {
-        Dense { shape, values: Plain(arrays.values.to_vec()) }
+        let mut values = Plain(Vec::with_capacity(arrays.values.len()));
+        values.prefault();
+        values.extend_from_slice(arrays.values);
+        Dense { shape, values }
     }
 
     fn pack(
@@ -219,7 +222,9 @@ impl Portable for Dense {
     }
 
     fn draft(shape: Shape) -> Self {
-        Self::zeros(shape)
+        let mut draft = Self::zeros(shape);
+        draft.values.prefault();
+        draft
     }
 
     fn unpack(draft: &mut Self, (rows, columns): Self::Label, mut items: &[f64]) {
