@@ -19,6 +19,8 @@ Without arguments, runs the quick tests. --full runs all of these parts, or the 
   many-kills 68 more runs of the example `resilient` with such kills (needs micromamba)
   mpich      the conformance suite on MPICH (needs micromamba)
   installs   a new project that sorts, from `cargo package` and from a git URL
+  compat     the release's examples and manual build, and the files that it stored open
+  released   the release's integration tests pass, and cargo-semver-checks finds no break
   oldest     a build with the oldest Rust that is stated (needs micromamba)
 USAGE
 }
@@ -145,12 +147,25 @@ installs() {
     if ((${#features[@]} == 0)); then scripts/installs.sh --without-mpi; else scripts/installs.sh; fi
 }
 
+# Runs these checks of scripts/compat.sh.
+against_release() {
+    if ((${#features[@]})); then scripts/compat.sh "$@"; else skip "the checks against the release, which need MPI"; fi
+}
+
+compat() {
+    against_release programs stored
+}
+
+released() {
+    against_release tests semver
+}
+
 oldest() {
     have_micromamba "the oldest Rust" || return 0
     scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}"
 }
 
-all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills mpich installs oldest)
+all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills mpich installs compat released oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;
