@@ -154,6 +154,8 @@ pub(crate) enum TraceEvent {
 pub(crate) struct Record {
     pub rank: usize,
     pub node: usize,
+    /// Records with equal values took their times from one clock: that of a node's process.
+    pub clock: (usize, u32),
     pub stats: Stats,
     pub elapsed: Duration,
     /// Time in waits, less that spent on methods meanwhile.
@@ -219,6 +221,7 @@ impl Location {
         Some(Record {
             rank: self.rank,
             node: self.machine.node,
+            clock: (if self.machine.simulated { 0 } else { self.machine.node }, std::process::id()),
             stats: self.stats(),
             elapsed: self.observed_now()?,
             ..record

@@ -1,5 +1,6 @@
 //! Starts a run, on whichever transport, and ends it.
 
+mod clocks;
 #[cfg(feature = "mpi")]
 mod cluster;
 mod environment;

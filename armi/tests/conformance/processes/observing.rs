@@ -1,6 +1,6 @@
 //! `ARMI_STATS` and `ARMI_TRACE`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
@@ -56,15 +56,15 @@ fn a_trace_has_a_track_for_each_location_and_arrows_between_them() {
                 named.map(|event| (event["pid"].as_u64(), event["tid"].as_u64())).collect();
             assert_eq!(tracks.len(), 4, "tracks with {name}: {program}");
         }
-        let arrows = |phase: &str| -> BTreeSet<String> {
-            events
-                .iter()
-                .filter(|event| event["ph"] == phase)
-                .map(|event| event["id"].to_string())
-                .collect()
+        let times = |phase: &str| -> BTreeMap<String, f64> {
+            let ends = events.iter().filter(|event| event["ph"] == phase);
+            ends.map(|event| (event["id"].to_string(), event["ts"].as_f64().unwrap())).collect()
         };
-        assert!(arrows("s").len() >= 8, "{program}");
-        assert_eq!(arrows("s"), arrows("f"), "each arrow has both ends: {program}");
+        let (starts, ends) = (times("s"), times("f"));
+        assert!(starts.len() >= 8, "{program}");
+        assert!(starts.keys().eq(ends.keys()), "each arrow has both ends: {program}");
+        let backwards = starts.iter().filter(|(id, start)| ends[*id] <= **start).count();
+        assert_eq!(backwards, 0, "arrows that run backwards: {program}");
     }
 }
 
