@@ -66,7 +66,7 @@ pub use error::{Error, ErrorKind, Result};
 /// The version of rsmpi whose communicators [`Runtime::from_communicator`] takes.
 #[cfg(feature = "mpi")]
 pub use mpi;
-pub use runtime::{Runtime, run};
+pub use runtime::{Launcher, Runtime, run};
 
 /// A whole cluster in one process, with virtual time and faults, repeatable from a seed.
 pub mod sim {

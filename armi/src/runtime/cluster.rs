@@ -9,7 +9,6 @@ use crate::engine::image;
 use crate::engine::observe::Record;
 use crate::error::{Error, ErrorKind, Result, Site};
 
-use crate::transport::machine::Machine;
 use crate::transport::mpi::{Comm, Failures, Origin, Reduction, Session};
 use crate::transport::process::{Beyond, Endpoint, Mailboxes};
 use crate::transport::remote::{Remote, driving, with_communication_thread, with_heartbeat};
@@ -184,12 +183,7 @@ fn live<R>(
 ) -> Result<(Vec<Life<R>>, Ending)> {
     let node = comm.node()?;
     let (node_number, neighbours) = find_node(comm, &node)?;
-    let mut machine = Machine::measure(node_number, settings.threads, node.size * settings.threads);
-    if settings.comm_thread {
-        machine.crowded =
-            Machine::measure(node_number, settings.threads + 1, node.size * (settings.threads + 1))
-                .crowded;
-    }
+    let machine = super::sharing::among_processes(comm, &node, node_number, settings)?;
     let mailboxes = Mailboxes::new(job.ranks.clone());
     let failures = Failures::find();
     let notices_losses = failures.is_some() || settings.heartbeat.is_some();
@@ -210,7 +204,7 @@ fn live<R>(
     let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
         locations(job, &|rank| {
             (
-                machine,
+                machine.clone(),
                 Box::new(Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded)),
             )
         })

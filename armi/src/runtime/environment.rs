@@ -1,16 +1,18 @@
-//! The `ARMI_*` variables, and the signs of an MPI launcher.
+//! The `ARMI_*` variables, and the choice of a platform.
 
 use std::ffi::OsString;
-use std::sync::{LazyLock, Once};
+use std::sync::Once;
 use std::time::Duration;
 
-use super::{Platform, Runtime, Settings};
+use super::settings::{BUDGETS, MOST_THREADS};
+use super::{Launcher, Platform, Runtime, Settings};
 use crate::engine::BufferSize;
 use crate::error::{Error, ErrorKind, Result};
 use crate::transport::machine::available_cores;
 use crate::transport::sim::Simulation;
 
-const KNOWN: [&str; 12] = [
+const KNOWN: [&str; 14] = [
+    "ARMI_MPI",
     "ARMI_THREADS",
     "ARMI_SHM",
     "ARMI_COMM_THREAD",
@@ -23,25 +25,8 @@ const KNOWN: [&str; 12] = [
     "ARMI_STATS",
     "ARMI_TRACE",
     "ARMI_GRACE",
+    "ARMI_STARTUP",
 ];
-
-/// What a launcher says of this process.
-struct Launch {
-    rank: usize,
-    /// Launchers that speak only PMIx do not say.
-    size: Option<usize>,
-}
-
-/// Read once, since `MPI_Init` sets some of these itself.
-static LAUNCH: LazyLock<Option<Launch>> = LazyLock::new(|| {
-    let number =
-        |names: &[&str]| names.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-    let size = number(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"]);
-    // Slurm's own rank variable is also set in plain batch scripts, but a step's size is not.
-    let rank = number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"])
-        .or_else(|| number(&["SLURM_PROCID"]).filter(|_| size > Some(1)));
-    (rank.is_some() || size > Some(1)).then(|| Launch { rank: rank.unwrap_or(0), size })
-});
 
 /// An empty value counts as unset.
 fn raw(name: &str) -> Option<OsString> {
@@ -83,12 +68,13 @@ fn bytes(text: &str) -> Option<usize> {
 
 /// The locations and seed in `ARMI_SIMULATE`.
 pub(super) fn simulate() -> Result<Option<(usize, u64)>> {
-    read("ARMI_SIMULATE", "LOCATIONS or LOCATIONS:SEED", |text| {
+    let expected = format!(
+        "LOCATIONS or LOCATIONS:SEED, with from 1 to {MOST_THREADS} locations and a seed from 0 to {}",
+        u64::MAX
+    );
+    read("ARMI_SIMULATE", &expected, |text| {
         let (locations, seed) = text.split_once(':').unwrap_or((text, "0"));
-        Some((
-            count(locations).filter(|&count| count <= super::settings::MOST_THREADS)?,
-            seed.parse().ok()?,
-        ))
+        Some((count(locations).filter(|&count| count <= MOST_THREADS)?, seed.parse().ok()?))
     })
 }
 
@@ -99,20 +85,26 @@ pub(super) fn settings(default_threads: usize) -> Result<Settings> {
         if text == "auto" { Some(BufferSize::Auto) } else { bytes(text).map(BufferSize::Bytes) }
     };
     let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    let threads = format!("a number from 1 to {MOST_THREADS}");
+    let buffer_size =
+        format!("`auto` or from 1 to {} bytes, such as 4096 or 16K", BufferSize::MAX_BYTES);
+    let budget =
+        format!("from {} to {} bytes, such as 65536 or 16M", BUDGETS.start(), BUDGETS.end());
+    let group_size = format!("a number of locations from 1 to {}", usize::MAX);
     let settings = Settings {
-        threads: read("ARMI_THREADS", "a positive number", count)?.unwrap_or(default_threads),
+        threads: read("ARMI_THREADS", &threads, count)?.unwrap_or(default_threads),
         shm: switch("ARMI_SHM")?.unwrap_or(usual.shm),
         comm_thread: switch("ARMI_COMM_THREAD")?.unwrap_or(usual.comm_thread),
-        buffer: read("ARMI_BUFFER", "`auto` or a number of bytes, such as 4096 or 16K", buffer)?
-            .unwrap_or(usual.buffer),
-        memory: read("ARMI_MEMORY", "a number of bytes, such as 65536 or 16M", bytes)?,
-        route_from: read("ARMI_ROUTE", "a positive number of locations", count)?
-            .unwrap_or(usual.route_from),
+        buffer: read("ARMI_BUFFER", &buffer_size, buffer)?.unwrap_or(usual.buffer),
+        memory: read("ARMI_MEMORY", &budget, bytes)?,
+        route_from: read("ARMI_ROUTE", &group_size, count)?.unwrap_or(usual.route_from),
         resilient: switch("ARMI_RESILIENT")?.unwrap_or(usual.resilient),
-        heartbeat: read("ARMI_HEARTBEAT", "a number of seconds", seconds)?,
+        heartbeat: read("ARMI_HEARTBEAT", "a number of seconds above 0, up to 1e19", seconds)?,
         stats: switch("ARMI_STATS")?.unwrap_or(usual.stats),
         trace: raw("ARMI_TRACE").map(Into::into),
-        grace: read("ARMI_GRACE", "a number of seconds", seconds)?.unwrap_or(usual.grace),
+        grace: read("ARMI_GRACE", "a number of seconds from 0 to 1e19", seconds)?
+            .unwrap_or(usual.grace),
+        startup: read("ARMI_STARTUP", "a number of seconds above 0, up to 1e19", seconds)?,
         ..usual
     };
     settings.check().map(|()| settings)
@@ -120,7 +112,7 @@ pub(super) fn settings(default_threads: usize) -> Result<Settings> {
 
 fn warn_of_unknown_names() {
     static WARNED: Once = Once::new();
-    if LAUNCH.as_ref().is_none_or(|launch| launch.rank == 0) {
+    if Launcher::of_this_process().is_none_or(|launcher| launcher.rank == 0) {
         WARNED.call_once(|| {
             let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
             for name in
@@ -135,38 +127,59 @@ fn warn_of_unknown_names() {
     }
 }
 
+/// Refuses a world of `seen` processes if the launcher started another number.
+#[cfg(feature = "mpi")]
+fn check_world_size(seen: usize) -> Result<()> {
+    // With `ARMI_MPI=1` the variables may be those of an outer launcher, and not of an unknown inner one.
+    let is_trusted = seen > 1 && switch("ARMI_MPI")? == Some(true);
+    match Launcher::of_this_process().and_then(|launcher| launcher.objection_to(seen)) {
+        Some(objection) if !is_trusted => Err(Error::new(ErrorKind::Setup, objection)),
+        _ => Ok(()),
+    }
+}
+
 impl Runtime {
     /// The runtime that the environment asks for: the simulator if `ARMI_SIMULATE` is set, else MPI
-    /// under a launcher such as `mpirun`, else a thread for each core.
+    /// under a [`Launcher`] such as `mpirun`, else a thread for each core. `ARMI_MPI=1` asks for MPI
+    /// under any launcher, and `ARMI_MPI=0` ignores the launcher.
     ///
     /// A bad value is an error that names its variable, and an unknown `ARMI_*` name is a warning.
     pub fn from_env() -> Result<Self> {
-        let is_one_of_several = LAUNCH.as_ref().is_some_and(|launch| launch.size != Some(1));
-        let refuse = |why| Err(Error::new(ErrorKind::Setup, why));
-        let platform = match (simulate()?, LAUNCH.as_ref()) {
-            (Some(_), _) if is_one_of_several => {
+        const REBUILD: &str = "was built without MPI: rebuild it with `--features mpi`, or with `--features armi/mpi` if its package has no such feature";
+        let by_hand = switch("ARMI_MPI")?;
+        let launcher = Launcher::of_this_process().filter(|_| by_hand != Some(false));
+        let is_launched = by_hand.unwrap_or(launcher.is_some());
+        let is_one_of_several = launcher.is_some_and(|launcher| launcher.size != Some(1));
+        let refuse = |why: &str| Err(Error::new(ErrorKind::Setup, why));
+        let platform = match simulate()? {
+            Some(_) if by_hand == Some(true) => {
                 return refuse(
-                    "ARMI_SIMULATE runs all locations in one process: start it without a launcher",
+                    "ARMI_SIMULATE runs without MPI, but ARMI_MPI is 1: unset one of them",
                 );
             }
-            (Some((locations, seed)), _) => {
+            Some(_) if is_one_of_several => {
+                return refuse(
+                    "ARMI_SIMULATE runs all locations in one process: start it without a launcher, or set ARMI_MPI=0",
+                );
+            }
+            Some((locations, seed)) => {
                 Platform::Simulated(Box::new(Simulation::new(locations, seed)))
             }
             #[cfg(feature = "mpi")]
-            (None, Some(launch)) => Platform::Mpi(Ok(crate::transport::mpi::Origin::World {
-                expected_size: launch.size,
+            None if is_launched => Platform::Mpi(Ok(crate::transport::mpi::Origin::World {
+                check_size: check_world_size,
             })),
-            _ if is_one_of_several => {
-                return refuse(
-                    "this program was started as one of several MPI ranks, but was built without MPI: rebuild it with `--features mpi`, or with `--features armi/mpi` if its package has no such feature",
-                );
+            None if by_hand == Some(true) => {
+                return refuse(&format!("ARMI_MPI is 1, but this program {REBUILD}"));
             }
-            _ => Platform::Threads,
+            None if is_one_of_several => {
+                return refuse(&format!(
+                    "this program was started as one of several MPI ranks, but {REBUILD}. With ARMI_MPI=0, each process runs a whole copy of the program"
+                ));
+            }
+            None => Platform::Threads,
         };
-        Ok(Self {
-            platform,
-            settings: settings(if LAUNCH.is_some() { 1 } else { available_cores() })?,
-        })
+        Ok(Self { platform, settings: settings(if is_launched { 1 } else { available_cores() })? })
     }
 }
 

@@ -6,7 +6,9 @@ mod cluster;
 mod environment;
 mod grace;
 mod job;
+mod launcher;
 mod settings;
+mod sharing;
 pub(crate) mod simulate;
 mod summary;
 mod trace;
@@ -15,6 +17,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use job::{Job, Life};
+pub use launcher::Launcher;
 use settings::Settings;
 
 use crate::Group;
@@ -108,6 +111,8 @@ impl Runtime {
         trace(path: impl Into<PathBuf>) => trace = Some(path.into());
         /// `ARMI_GRACE`: how long after a failure a location may compute before the process is ended.
         grace(time: Duration) => grace = time;
+        /// `ARMI_STARTUP`: how long the processes may take to find each other before the job is ended.
+        startup(time: Duration) => startup = Some(time);
     }
 
     /// Starts the engine's counters just short of where they wrap. For armi's own tests.
@@ -205,9 +210,9 @@ fn in_one_process<R>(
     let size = settings.threads;
     let job = Job::new(settings, job::next_run_id(), size, 0..size, site);
     job.prepare_trace()?;
-    let (mailboxes, machine) = (Mailboxes::new(0..size), Machine::measure(0, size, size));
+    let (mailboxes, machine) = (Mailboxes::new(0..size), sharing::alone(settings));
     let lives = locations(&job, &|rank| {
-        (machine, Box::new(Endpoint::new(rank, mailboxes.clone(), None, machine.crowded)))
+        (machine.clone(), Box::new(Endpoint::new(rank, mailboxes.clone(), None, machine.crowded)))
     });
     job.end_alone(lives)
 }

@@ -1,12 +1,13 @@
 //! The settings of a run, their defaults and their limits.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::engine::{BufferSize, Config};
 use crate::error::{Error, ErrorKind, Result};
 
-const LEAST_BUDGET: usize = 1 << 10;
+pub(super) const BUDGETS: RangeInclusive<usize> = 1 << 10..=isize::MAX as usize / 4;
 pub(super) const MOST_THREADS: usize = 1 << 13;
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ pub(super) struct Settings {
     pub stats: bool,
     pub trace: Option<PathBuf>,
     pub grace: Duration,
+    pub startup: Option<Duration>,
     pub near_limits: bool,
 }
 
@@ -39,6 +41,7 @@ impl Default for Settings {
             stats: false,
             trace: None,
             grace: Duration::from_secs(5),
+            startup: None,
             near_limits: false,
         }
     }
@@ -51,18 +54,23 @@ impl Settings {
                 "a process has from 1 to {MOST_THREADS} locations (ARMI_THREADS, ARMI_SIMULATE), not {}",
                 self.threads
             )
-        } else if matches!(self.buffer, BufferSize::Bytes(bytes) if !(1..=BufferSize::MAX_BYTES).contains(&bytes))
-        {
-            format!("the buffer size (ARMI_BUFFER) is from 1 to {} bytes", BufferSize::MAX_BYTES)
-        } else if self
-            .memory
-            .is_some_and(|bytes| !(LEAST_BUDGET..=isize::MAX as usize / 4).contains(&bytes))
+        } else if let BufferSize::Bytes(bytes) = self.buffer
+            && !(1..=BufferSize::MAX_BYTES).contains(&bytes)
         {
             format!(
-                "the budget for buffered calls (ARMI_MEMORY) is at least {LEAST_BUDGET} bytes, and within what memory can hold"
+                "the buffer size (ARMI_BUFFER) is from 1 to {} bytes, not {bytes}",
+                BufferSize::MAX_BYTES
+            )
+        } else if let Some(bytes) = self.memory.filter(|bytes| !BUDGETS.contains(bytes)) {
+            format!(
+                "the budget for buffered calls (ARMI_MEMORY) is at least {} bytes and at most {}, not {bytes}",
+                BUDGETS.start(),
+                BUDGETS.end()
             )
         } else if self.heartbeat.is_some_and(|time| time.is_zero()) {
             "the heartbeat time (ARMI_HEARTBEAT) is more than zero".to_owned()
+        } else if self.startup.is_some_and(|time| time.is_zero()) {
+            "the time limit for start-up (ARMI_STARTUP) is more than zero".to_owned()
         } else {
             return Ok(());
         };

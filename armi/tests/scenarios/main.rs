@@ -1,5 +1,7 @@
 //! Whole programs, which the conformance suite starts and watches from outside. `SCENARIO` names the one to run.
 
+mod machine;
+
 use std::env;
 use std::time::{Duration, Instant};
 
@@ -10,6 +12,7 @@ fn main() -> Result<()> {
     match scenario.as_str() {
         "census" => armi::run(census),
         "census twice" => armi::run(census).and_then(|()| armi::run(census)),
+        "memory" => armi::run(machine::memory),
         "arrivals" => armi::run(arrivals),
         "traffic" => armi::run(traffic),
         "error" => armi::run(|world| last_rank_fails(world, error, Group::fence)),

@@ -16,8 +16,8 @@ pub(crate) use window::Window;
 /// Where a run's processes come from.
 #[derive(Debug)]
 pub(crate) enum Origin {
-    /// All that the launcher started. It may have said how many those are.
-    World { expected_size: Option<usize> },
+    /// All that the launcher started. `check_size` refuses a world that has another size.
+    World { check_size: fn(usize) -> crate::error::Result<()> },
     /// A duplicate of the application's communicator.
     Given(Comm),
 }

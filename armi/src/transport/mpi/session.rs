@@ -103,13 +103,13 @@ impl Session {
             state.started = Some(Started::start()?);
         }
         check_thread()?;
-        let expected_size = match origin {
+        let check_size = match origin {
             Origin::World { .. } if state.has_lost_processes => {
                 return Err(refusal(
                     "cannot start a run: an earlier one has lost processes of this job",
                 ));
             }
-            Origin::World { expected_size } => expected_size,
+            Origin::World { check_size } => check_size,
             Origin::Given(comm) => return Ok((Self { state, spans_world: false }, comm)),
         };
         if let Some(started) = &mut state.started
@@ -121,12 +121,7 @@ impl Session {
         }
         // SAFETY: MPI has started, so its world is valid.
         let comm = unsafe { Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD) }?;
-        if let Some(expected) = expected_size.filter(|&expected| expected != comm.size) {
-            return Err(refusal(format_args!(
-                "the launcher started {expected} processes, but MPI sees {}: use the launcher of the MPI that the program was built with",
-                comm.size
-            )));
-        }
+        check_size(comm.size)?;
         Ok((Self { state, spans_world: true }, comm))
     }
 

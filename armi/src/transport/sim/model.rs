@@ -199,13 +199,7 @@ impl Simulation {
     }
 
     pub(crate) fn machine(&self, rank: usize) -> Machine {
-        Machine {
-            node: self.nodes[rank],
-            cores: 1,
-            memory: self.memory[rank],
-            crowded: false,
-            simulated: true,
-        }
+        Machine::simulated(self.nodes[rank], self.memory[rank])
     }
 
     pub(super) fn link(&self, from: usize, to: usize) -> Link {

@@ -3,6 +3,7 @@
 use testkit::{Build, Program};
 
 use super::{on_four_locations, scenario};
+use crate::support::assert_mentions;
 
 #[track_caller]
 fn assert_census(program: Program, locations: usize, processes: usize) {
@@ -78,6 +79,10 @@ fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
     let mut launched = vec![
         without_mpi.clone().env("OMPI_COMM_WORLD_SIZE", "2").env("OMPI_COMM_WORLD_RANK", "0"),
         without_mpi.clone().env("PMI_SIZE", "2").env("PMI_RANK", "0"),
+        without_mpi.clone().env("PMI_ID", "0").env("PMI_PORT", "localhost:1"),
+        without_mpi.clone().env("MV2_COMM_WORLD_RANK", "0").env("MV2_COMM_WORLD_SIZE", "2"),
+        without_mpi.clone().env("FLUX_TASK_RANK", "1").env("PALS_RANKID", "1"),
+        without_mpi.clone().env("ARMI_MPI", "1"),
     ];
     launched.extend(cfg!(feature = "mpi").then(|| without_mpi.clone().mpirun(2)));
     for program in launched {
@@ -89,8 +94,94 @@ fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
 }
 
 #[test]
+fn armi_mpi_0_ignores_the_launcher() {
+    let launched = scenario("census").env("PMI_SIZE", "2").env("PMI_RANK", "0");
+    assert_census(launched.clone().env("ARMI_MPI", "0").env("ARMI_THREADS", "3"), 3, 1);
+    assert_census(launched.env("ARMI_MPI", "0").env("ARMI_SIMULATE", "1"), 1, 1);
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn under_mpirun_armi_mpi_1_overrules_what_a_launcher_seems_to_say() {
+    let misled = started_by(&["env", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=5"], "census");
+    let output = misled.clone().mpirun(2).run();
+    assert!(output.code != Some(0) && output.stderr.contains("but MPI sees 2"), "{output}");
+    assert_census(misled.env("ARMI_MPI", "1").mpirun(2), 2, 2);
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_launcher_that_mpi_does_not_know_is_refused_even_if_it_gives_no_size() {
+    let output = scenario("census").env("ALPS_APP_PE", "1").env("OMPI_MCA_pml", "ob1").run();
+    assert!(output.code == Some(1) && output.stdout.is_empty(), "{output}");
+    assert_mentions(&output.stderr, &["at least 2 processes, but MPI sees 1", "aprun"]);
+}
+
+#[test]
+fn a_command_at_the_shell_of_a_slurm_step_runs_alone() {
+    let in_step = scenario("census").env("SLURM_STEP_NUM_TASKS", "4").env("SLURM_PROCID", "0");
+    assert_census(in_step.env("SLURM_PTY_PORT", "1").env("ARMI_THREADS", "3"), 3, 1);
+}
+
+/// The scenario, with a command in front that changes what its process is given.
+fn started_by(command: &[&str], name: &str) -> Program {
+    Program::new(command[0]).args(&command[1..]).arg(scenario(name).path()).env("SCENARIO", name)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn threads_that_are_bound_to_too_few_cores_get_one_warning() {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let cores = status.split_once("Cpus_allowed_list:").unwrap().1.trim_start();
+    let (first, rest) = cores.split_at(cores.find([',', '-', '\n']).unwrap());
+    // With one core in all, no binding is to blame.
+    let expected = usize::from(!rest.starts_with('\n'));
+    let bound = started_by(&["taskset", "--cpu-list", first], "census twice");
+    let mut programs = vec![bound.clone()];
+    programs.extend(cfg!(feature = "mpi").then(|| bound.mpirun(2)));
+    for program in programs {
+        for (threads, expected) in [("1", 0), ("2", expected)] {
+            let output = program.clone().env("ARMI_THREADS", threads).run();
+            let warnings = output.assert_success().stderr.matches("but is bound to 1 core,");
+            assert_eq!(warnings.count(), expected, "{output}");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_ulimit_bounds_the_memory_of_a_process() {
+    for limit in ["--as=1000000000", "--data=1000000000"] {
+        let output = started_by(&["prlimit", limit], "memory").env("ARMI_THREADS", "2").run();
+        let (memory, free) = output.assert_success().stdout.trim().split_once(' ').unwrap();
+        let [memory, free] = [memory, free].map(|bytes| bytes.parse::<u64>().unwrap());
+        assert!(memory == 500_000_000 && (1..memory).contains(&free), "{output}");
+    }
+}
+
+#[test]
+fn a_setting_past_its_limit_is_refused_with_that_limit() {
+    for (variable, value, limit) in [
+        ("ARMI_SIMULATE", "16384", "8192"),
+        ("ARMI_THREADS", "16384", "8192"),
+        ("ARMI_THREADS", "0", "from 1"),
+        ("ARMI_BUFFER", "9M", "8388608"),
+        ("ARMI_BUFFER", "0", "from 1"),
+        ("ARMI_MEMORY", "0", "1024"),
+        ("ARMI_MEMORY", "4000000000G", "2305843009213693951"),
+        ("ARMI_GRACE", "1e300", "1e19"),
+    ] {
+        let output = scenario("census").env(variable, value).run();
+        assert_eq!(output.code, Some(1), "{output}");
+        assert_mentions(&output.stderr, &[variable, limit]);
+    }
+}
+
+#[test]
 fn a_bad_setting_is_an_error_that_names_the_variable() {
-    let bad: [(&str, &[&str]); 10] = [
+    let bad: [(&str, &[&str]); 12] = [
+        ("ARMI_MPI", &["2", "yes"]),
+        ("ARMI_STARTUP", &["0", "soon"]),
         ("ARMI_THREADS", &["0", "-1", "two", "2.5", "99999999999999999999"]),
         ("ARMI_SHM", &["2", "maybe"]),
         ("ARMI_COMM_THREAD", &["2"]),
