@@ -43,7 +43,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn from_local(group: &Group, items: Vec<T>) -> Self {
-        PBag { object: group.register(items) }
+        PBag { object: group.register(items).freed_early() }
     }
 
     /// The group that shares the bag. Local.
@@ -64,7 +64,7 @@ impl<T: Wire> PBag<T> {
     pub fn insert(&self, item: T) {
         match self.object.try_local_mut() {
             Some(mut items) => items.push(item),
-            None => self.handle().insert(item),
+            None => BagHandle { piece: *self.object }.insert(item),
         }
     }
 
@@ -182,7 +182,7 @@ fn gifts(counts: &[usize], rank: usize) -> Result<Vec<(usize, usize)>> {
 
 impl<T: Wire> fmt::Debug for PBag<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PBag").field(&self.object.handle()).finish()
+        f.debug_tuple("PBag").field(&*self.object).finish()
     }
 }
 

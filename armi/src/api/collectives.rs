@@ -86,7 +86,7 @@ impl Group {
         // The others cannot finish without us, so an error half-way ends the run.
         let result = body(&mut collective)
             .inspect_err(|error| self.location().fail_unless_survived(error))?;
-        collective.end().map(|()| result)
+        collective.finish().map(|()| result)
     }
 
     /// Waits until every call that any member made before it has run, with all that they caused.
@@ -104,6 +104,10 @@ impl Group {
     /// `work` is called whenever this location is idle, and returns whether it did something. It
     /// is ordinary code, which may take guards and wait for replies. The fence ends when no calls
     /// remain and no member has work.
+    ///
+    /// The fence does not wait for timers or wakers, so the other members may have stopped working
+    /// by the time that one of those supplies work. Such work may wait for the replies of their
+    /// methods, but not for something that only their `work` would do.
     ///
     /// ```
     /// # armi::Runtime::threads(3).run(|world| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Reply, Responder};
 use crate::codec::Wire;
 use crate::engine::observe::{Activity, Stats};
-use crate::engine::{Answerers, GroupState, Location, RUNTIME_OBJECT, Wait};
+use crate::engine::{Answerers, Freeing, GroupState, Location, RUNTIME_OBJECT, Wait};
 use crate::error::Result;
 
 /// A set of locations with ranks `0..size`, as one of them sees it.
@@ -44,7 +44,7 @@ struct Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         if self.parent.is_some() {
-            self.location.mark_dropped(&self.state, RUNTIME_OBJECT);
+            self.location.mark_dropped(&self.state, RUNTIME_OBJECT, Freeing::AtFence);
         }
     }
 }

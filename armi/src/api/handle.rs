@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::calls::{Target, answer_each_call, each_call, or_end_run, reading, writing};
 use super::{Reply, assert_captures_nothing};
 use crate::codec::Wire;
-use crate::engine::{Address, GroupState, Method, Slot, current};
+use crate::engine::{Address, Entry, GroupState, Method, Slot, current};
 use crate::error::Result;
 
 /// Names an object, and makes calls on its pieces.
@@ -175,6 +175,29 @@ impl<T: 'static> Handle<T> {
         });
         let site = Site::caller();
         self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
+    }
+
+    /// Has `f` run once on this location's piece, like a method, before the next fence that covers
+    /// the object counts. Local; does not wait.
+    ///
+    /// This is for a piece that gathers calls in a cache of its own. It asks for `f` when the cache
+    /// gets its first entry. `f` sends the calls, and the fence covers them. If `f` asks for
+    /// another hook, that runs before the same count.
+    #[track_caller]
+    pub fn before_next_fence(&self, f: impl FnOnce(&mut T) + 'static) {
+        let mut waiting = Some(f);
+        let hook = move |entry: &Entry| {
+            // A guard can be in the way only in a fence that does not cover the object.
+            if let Ok(mut piece) = entry.typed::<T>()?.try_borrow_mut()
+                && let Some(f) = waiting.take()
+            {
+                f(&mut piece);
+            }
+            Ok(waiting.is_some())
+        };
+        or_end_run(self.target.resolve(Site::caller()).map(|(location, group)| {
+            location.add_fence_hook(&group, self.target.address.object, Box::new(hook));
+        }));
     }
 
     #[inline(always)]

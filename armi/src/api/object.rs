@@ -1,13 +1,13 @@
 //! The owner of a local piece.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Deref;
 use std::panic::Location as Site;
 use std::rc::Rc;
 
 use super::{Group, Guard, GuardMut, Handle};
-use crate::engine::{Cover, Entry, GuardMark, Operation};
+use crate::engine::{Cover, Entry, Freeing, GuardMark, Operation};
 use crate::error::{Error, Result};
 
 /// This location's piece of an object that has one on every member of a group.
@@ -35,12 +35,20 @@ struct Claim {
     group: Group,
     /// `None` once the object has been freed.
     object: Option<u64>,
+    frees_early: bool,
+    /// Whether the program has taken the object's handle.
+    is_shared: Cell<bool>,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
         if let Some(object) = self.object {
-            self.group.location().mark_dropped(self.group.state(), object);
+            let freeing = match (self.frees_early, self.is_shared.get()) {
+                (false, _) => Freeing::AtFence,
+                (true, false) => Freeing::Early,
+                (true, true) => Freeing::Shared,
+            };
+            self.group.location().mark_dropped(self.group.state(), object, freeing);
         }
     }
 }
@@ -62,18 +70,44 @@ impl Group {
         let handle = Handle::new(self.location().config.run, self.state(), registration.id);
         let entry = Entry::new(registration, make(handle));
         self.location().install(self.state(), entry.clone());
-        Object {
-            handle,
-            entry,
-            claim: Claim { group: self.clone(), object: Some(registration.id) },
-        }
+        let claim = Claim {
+            group: self.clone(),
+            object: Some(registration.id),
+            frees_early: false,
+            is_shared: Cell::new(false),
+        };
+        Object { handle, entry, claim }
     }
 }
 
 impl<T: 'static> Object<T> {
+    /// Lets any collective free the object, and not only a fence, once every member has dropped it
+    /// and its calls have run. Every member calls it. Local; does not wait.
+    ///
+    /// This is for containers, whose users make and drop them in loops that may have no fence. If
+    /// any member has called [`handle`](Self::handle), the object still waits for a fence. A handle
+    /// that was copied through `Deref`, or given by [`register_with`](Group::register_with), does
+    /// not count. After the drop, only the object's own methods and hooks may use such a handle.
+    ///
+    /// ```
+    /// # use std::rc::Rc;
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let data = Rc::new([0_u8; 1000]);
+    /// drop(world.register(data.clone()).freed_early());
+    /// world.barrier()?;
+    /// assert_eq!(Rc::strong_count(&data), 1);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
+    #[must_use]
+    pub fn freed_early(mut self) -> Self {
+        self.claim.frees_early = true;
+        self
+    }
+
     /// A handle for the object. Does not wait.
     #[inline]
     pub fn handle(&self) -> Handle<T> {
+        self.claim.is_shared.set(true);
         self.handle
     }
 
@@ -136,17 +170,24 @@ impl<T: 'static> Object<T> {
     /// Local; does not wait.
     ///
     /// This is for a piece that gathers calls in a cache of its own: `f` sends them, and the fence
-    /// covers them. It may run several times in one fence.
+    /// covers them. It may run several times in one fence. Each fence runs all such hooks, so for
+    /// objects that may be numerous, [`Handle::before_next_fence`] costs less.
     pub fn before_fence(&self, f: impl Fn(&mut T) + 'static) {
-        let entry = self.entry.clone();
-        // A guard can be in the way only in a fence that does not cover the object.
-        let hook = move || _ = entry.piece().try_borrow_mut().map(|mut piece| f(&mut piece));
-        self.group().location().add_fence_hook(self.group().state(), self.number(), Rc::new(hook));
+        let hook = move |entry: &Entry| {
+            // A guard can be in the way only in a fence that does not cover the object.
+            if let Ok(mut piece) = entry.typed::<T>()?.try_borrow_mut() {
+                f(&mut piece);
+            }
+            Ok(true)
+        };
+        self.group().location().add_fence_hook(self.group().state(), self.number(), Box::new(hook));
     }
 
     /// Waits until every call on this object has run. Collective.
     ///
-    /// Unlike [`Group::fence`], it does not mind guards on other objects.
+    /// Like [`Group::fence`], it also waits for the other calls that are in flight in the group and
+    /// in those split from it. Unlike that, it does not mind guards on other objects, and does not
+    /// wait for the calls that they hold back.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
         self.fence_as("Object::fence")

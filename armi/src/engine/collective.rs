@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::butterfly::Butterfly;
+use super::call_order::{self, LineTag};
 use super::format::{LetterHeader, Subject};
 use super::operation::hash_of;
 use super::phase::Inside;
@@ -26,6 +27,9 @@ pub(crate) struct Collective<'a> {
     pub group: &'a Rc<GroupState>,
     wait: Wait,
     signature: u64,
+    line: LineTag,
+    /// Whether this member, or one that it has heard from, has new drops. In the end all agree.
+    has_drops: bool,
     inside: Inside<'a>,
     /// Run whenever we wait; says whether it did something.
     work: Option<&'a mut dyn FnMut() -> Result<bool>>,
@@ -53,7 +57,37 @@ impl Location {
         let inside = self.enter_collective(operation, Stamp { group: group.id, sequence })?;
         group.sequence.set(sequence);
         let signature = hash_of(hash ^ u64::from(sequence));
-        Ok(Collective { location: self, group, wait, signature, inside, work: None })
+        let is_checked = self.checks_call_order() && operation.has_result();
+        let line = if is_checked { LineTag::of(site) } else { LineTag::default() };
+        let has_drops = group.has_new_drops.get();
+        Ok(Collective {
+            location: self,
+            group,
+            wait,
+            signature,
+            line,
+            has_drops,
+            inside,
+            work: None,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn checks_call_order(&self) -> bool {
+        cfg!(debug_assertions) || self.machine.simulated
+    }
+
+    /// The member `partner` has come to this collective from another line than we have.
+    #[cold]
+    fn note_other_line(&self, group: &GroupState, partner: usize, theirs: LineTag) {
+        // One of the two is enough to tell.
+        if let Some(Operation { name, site, hash, .. }) = self.operation()
+            && group.rank < partner
+            && let Some(other) =
+                self.call_order.borrow_mut().note((group.id, partner, hash), site, theirs)
+        {
+            call_order::warn(&format!("call the `{name}`"), [site, other]);
+        }
     }
 
     pub(super) fn drop_letters_of_broken_groups(&self) {
@@ -69,6 +103,10 @@ impl<'a> Collective<'a> {
     pub(super) fn with_work(mut self, work: Option<&'a mut dyn FnMut() -> Result<bool>>) -> Self {
         self.work = work;
         self
+    }
+
+    pub(super) fn take_work(&mut self) -> Option<&'a mut dyn FnMut() -> Result<bool>> {
+        self.work.take()
     }
 
     pub(super) fn has_work(&self) -> bool {
@@ -101,8 +139,9 @@ impl<'a> Collective<'a> {
 
     #[inline(always)]
     pub fn send<V: Serialize + ?Sized>(&self, to: usize, value: &V) -> Result<()> {
-        let Self { location, group, signature, .. } = *self;
-        let header = LetterHeader { group: group.id, from: group.rank as u32, signature };
+        let Self { location, group, signature, line, has_drops, .. } = *self;
+        let header =
+            LetterHeader { group: group.id, from: group.rank as u32, signature, line, has_drops };
         let mut bytes = location.envelope(Subject::Letter(header));
         // The others cannot leave the collective without this step.
         codec::append(&mut bytes, value).inspect_err(|error| location.fail(error.clone()))?;
@@ -131,13 +170,23 @@ impl<'a> Collective<'a> {
                         && header.signature == self.signature =>
                 {
                     location.note_arrival(sender as usize);
+                    self.note_marks(header);
                     return read(body);
                 }
                 _ => location.accept(Message::Short(news)),
             }
         }
-        let Letter { offset, message, .. } = self.await_letter(from)?;
+        let Letter { header, offset, message } = self.await_letter(from)?;
+        self.note_marks(header);
         read(&message[offset..])
+    }
+
+    #[inline(always)]
+    fn note_marks(&mut self, header: LetterHeader) {
+        self.has_drops |= header.has_drops;
+        if header.line != self.line {
+            self.location.note_other_line(self.group, header.from as usize, header.line);
+        }
     }
 
     fn await_letter(&mut self, from: usize) -> Result<Letter> {
@@ -180,8 +229,14 @@ impl<'a> Collective<'a> {
         Ok(value)
     }
 
+    /// Ends a collective that is no fence, and frees what it may.
     #[inline(always)]
-    pub fn end(self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        if self.has_drops { self.location.end_with_sweep(self) } else { self.end() }
+    }
+
+    #[inline(always)]
+    pub(super) fn end(self) -> Result<()> {
         self.inside.end(self.group, self.wait)
     }
 }

@@ -1,69 +1,70 @@
 //! Flow control: every message of calls counts against one location's budget until it has run.
 
-use std::collections::BTreeMap;
-
 use super::format::Subject;
+use super::ledger::{Account, Ledger};
 use super::receive::Intake;
-use super::{GroupState, Location, Wait};
+use super::{Config, GroupState, Location, Wait};
 use crate::error::{Error, ErrorKind, Result, Site};
 
 /// What a message costs beside its bytes.
 const OVERHEAD: usize = 192;
 
-#[derive(Default)]
 pub(super) struct Credit {
-    /// Bytes charged to this location that it has not heard the end of.
-    in_flight: i64,
-    /// By payer: bytes that ended here, less those that started here, and are not yet reported.
-    unreported: BTreeMap<u32, i64>,
+    ledger: Ledger,
     /// The largest message so far, which the hard limit leaves out.
     largest: usize,
 }
 
+impl Credit {
+    pub fn new(rank: usize, config: &Config) -> Self {
+        Self { ledger: Ledger::new(rank, config.size, config.budget), largest: 0 }
+    }
+}
+
 impl Location {
+    /// The account for a message of `payer`'s that is begun now.
+    #[inline]
+    pub(super) fn account_of(&self, payer: u32) -> Account {
+        self.credit.borrow().ledger.account_of(payer)
+    }
+
     /// Charges a message that is being sent.
     pub(super) fn debit(&self, group: &GroupState, payer: u32, length: usize) {
-        self.account(group, payer, -((length + OVERHEAD) as i64));
+        self.book(group, self.account_of(payer), -((length + OVERHEAD) as i64));
         self.note_buffered(length);
     }
 
     /// Gives back the charge of a message whose calls have all run, been held, or been passed on.
-    pub(super) fn refund(&self, group: &GroupState, payer: u32, length: usize) {
-        self.account(group, payer, (length + OVERHEAD) as i64);
+    pub(super) fn refund(&self, group: &GroupState, account: Account, length: usize) {
+        self.book(group, account, (length + OVERHEAD) as i64);
     }
 
-    fn account(&self, group: &GroupState, payer: u32, amount: i64) {
-        let mut credit = self.credit.borrow_mut();
-        if payer as usize == self.rank {
-            credit.in_flight -= amount;
-            return;
-        }
-        let unreported = credit.unreported.entry(payer).or_default();
-        *unreported += amount;
-        // All locations together then withhold less than half of anyone's budget.
-        if unreported.unsigned_abs() as usize * 2 * self.config.size >= self.config.budget {
-            let amount = std::mem::take(unreported);
-            drop(credit);
-            let hop = group
-                .rank_of(payer as usize)
-                .filter(|_| !self.is_broken(group))
-                .map(|to| group.world_rank(group.routes.peer(group.routes.lane(to))));
-            self.send_control(hop.unwrap_or(payer as usize), Subject::Credit { payer, amount });
-        }
+    fn book(&self, group: &GroupState, account: Account, amount: i64) {
+        let due = self.credit.borrow_mut().ledger.enter(account, amount);
+        let Some(amount) = due else { return };
+        // In an epoch that we have not reached, any relay might be the one that is lost.
+        let may_relay = account == self.account_of(account.payer) && !self.is_broken(group);
+        let payer = account.payer as usize;
+        let hop = group
+            .rank_of(payer)
+            .filter(|_| may_relay)
+            .map(|to| group.world_rank(group.routes.peer(group.routes.lane(to))));
+        self.send_control(hop.unwrap_or(payer), Subject::Credit { account, amount });
     }
 
     /// After a loss: what was in flight may never be heard of again.
-    pub(super) fn forgive_credit(&self) {
-        let mut credit = self.credit.borrow_mut();
-        credit.in_flight = credit.in_flight.min(0);
+    pub(super) fn write_off_credit(&self) {
+        // The open buffers name the old epoch, so they must be charged to it.
+        self.flush();
+        self.credit.borrow_mut().ledger.begin_next_epoch();
     }
 
-    pub(super) fn accept_credit(&self, payer: u32, amount: i64) {
-        if payer as usize == self.rank {
-            self.credit.borrow_mut().in_flight -= amount;
+    pub(super) fn accept_credit(&self, account: Account, amount: i64) {
+        if account.payer as usize == self.rank {
+            self.credit.borrow_mut().ledger.enter(account, amount);
             self.note_buffered(0);
         } else {
-            self.send_control(payer as usize, Subject::Credit { payer, amount });
+            self.send_control(account.payer as usize, Subject::Credit { account, amount });
         }
     }
 
@@ -77,8 +78,9 @@ impl Location {
         }
         self.serve(Intake::All);
         // The last message is left out, so that one call of any size passes without waiting.
-        let is_within =
-            |budget: usize| self.credit.borrow().in_flight <= (budget + length + OVERHEAD) as i64;
+        let is_within = |budget: usize| {
+            self.credit.borrow().ledger.in_flight() <= (budget + length + OVERHEAD) as i64
+        };
         if !is_within(self.config.budget) {
             let wait = Wait::new("a call that is slowed by its receivers", site);
             self.wait_for(wait, || Ok(is_within(self.config.budget / 4 * 3)))?;
@@ -92,9 +94,9 @@ impl Location {
         let (in_flight, largest) = {
             let mut credit = self.credit.borrow_mut();
             credit.largest = credit.largest.max(added);
-            (credit.in_flight.max(0) as usize, credit.largest)
+            (credit.ledger.in_flight().max(0) as usize, credit.largest)
         };
-        let (queued, held) = (self.inbox.borrow().bytes, self.held.borrow().bytes);
+        let (queued, held) = (self.inbox.borrow().bytes, self.held.borrow().bytes());
         // Calls to oneself are both in flight and queued.
         let buffered = in_flight.max(queued) + held;
         if buffered > self.counters.peak_buffered() {

@@ -122,27 +122,25 @@ impl Location {
         stuck_since: Duration,
     ) -> Option<Duration> {
         loop {
-            let mut detector = self.detector.borrow_mut();
-            if detector.wave.is_none() && self.place() == 0 {
-                let due = stuck_since.max(detector.last_wave.0) + PROBE_INTERVAL;
+            if self.detector.borrow().wave.is_none() && self.place() == 0 {
+                let due = stuck_since.max(self.detector.borrow().last_wave.0) + PROBE_INTERVAL;
                 if self.now() < due {
                     return Some(due);
                 }
-                drop(detector);
                 self.accept_probe(false, self.lost_ranks());
                 continue;
             }
             let Wave { describe, mut echo, .. } =
-                detector.wave.take_if(|wave| wave.children_left == 0)?;
+                self.detector.borrow_mut().wave.take_if(|wave| wave.children_left == 0)?;
             echo.add(self.own_echo(wait, describe));
             if let Some(parent) = self.parent() {
                 echo.losses = self.lost_count.get();
                 self.send_uncounted(parent, Subject::Echo(Box::new(echo)));
                 return None;
             }
+            let wave = (self.now(), echo.received);
             let (_, received_before) =
-                std::mem::replace(&mut detector.last_wave, (self.now(), echo.received));
-            drop(detector);
+                std::mem::replace(&mut self.detector.borrow_mut().last_wave, wave);
             if describe && echo.sent == received_before {
                 self.fail(echo.report());
                 return None;
@@ -171,8 +169,13 @@ impl Location {
             echo.waits.insert(format!("{wait} at {site}"), vec![self.rank]);
             echo.held.extend(self.describe_held().into_iter().map(|line| (line, vec![self.rank])));
             let explanations = self.explanations.borrow().clone();
-            let lines = explanations.iter().filter_map(Weak::upgrade).flat_map(|explain| explain());
-            echo.held.extend(lines.map(|line| (line, vec![self.rank])));
+            for explain in explanations.iter().filter_map(Weak::upgrade) {
+                // Like a method, so that it cannot wait, and thereby serve, inside the proof.
+                self.like_a_method(|| {
+                    echo.held.extend(explain().into_iter().map(|line| (line, vec![self.rank])));
+                    Ok(())
+                });
+            }
         }
         echo
     }

@@ -43,7 +43,7 @@ impl Location {
         }
         let (peer, payer) = (group.world_rank(to), self.context.get().payer);
         let source = Source { caller: group.rank as u32, after: self.stamp_for(peer) };
-        let header = CallsHeader { group: group.id, payer, source };
+        let header = CallsHeader { group: group.id, account: self.account_of(payer), source };
         let Some([a, b, c]) = header.brief(self.rank as u32) else { return false };
         let [d, e, f] = lone.words;
         let words: [u64; Short::WORDS] = [a, b, c, lone.header, d, e, f];
@@ -79,7 +79,7 @@ impl Location {
     pub(super) fn serve_short(&self, short: &Short) {
         let is_next = self.inbox.borrow().is_empty() && !self.knows_of_loss() && !self.is_over();
         let calls = CallsHeader::of_brief(short).filter(|(sender, header, _)| {
-            is_next && (header.payer.max(*sender) as usize) < self.config.size
+            is_next && (header.account.payer.max(*sender) as usize) < self.config.size
         });
         let Some((sender, mut header, mut body)) = calls else {
             return self.accept(Message::Short(*short));

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
+use super::call_order::{self, Digests};
+use super::tally::Tally;
 use super::{Collective, GroupState, Location, Operation, Wait};
 use crate::error::{Error, Result};
 
@@ -13,35 +13,6 @@ pub(crate) enum Cover {
     /// Those of the group, and of groups split from it.
     Group,
     Object(u64),
-}
-
-/// A sum over members.
-#[derive(Serialize, Deserialize)]
-struct Tally {
-    sent: u64,
-    received: u64,
-    /// Someone holds calls for an object that is not covered, and they may yet call any other.
-    holding: bool,
-    /// A group and an object, with how many members have dropped it. Sorted.
-    dropped: Vec<((u64, u64), u32)>,
-}
-
-impl Tally {
-    #[inline]
-    fn add(mut self, other: Self) -> Self {
-        self.sent = self.sent.wrapping_add(other.sent);
-        self.received = self.received.wrapping_add(other.received);
-        self.holding |= other.holding;
-        if !other.dropped.is_empty() {
-            self.dropped.extend(other.dropped);
-            self.dropped.sort();
-            self.dropped.dedup_by(|next, kept| {
-                kept.1 += if next.0 == kept.0 { next.1 } else { 0 };
-                next.0 == kept.0
-            });
-        }
-        self
-    }
 }
 
 impl Location {
@@ -61,22 +32,34 @@ impl Location {
             operation.hash ^= group.objects.borrow().digest;
         }
         let mut fence = self.begin(group, operation)?.with_work(work);
+        let mut is_confirming = false;
         let total = loop {
             let tally = self.settle(&mut fence, cover)?;
+            // Work that began in the last wave could wait for a member that has left the fence.
+            let work = if is_confirming { fence.take_work() } else { None };
             let total = fence.all_reduce(tally, Tally::add)?;
-            // All that has been sent by this wave had been received by the one before.
-            if total.sent == group.settled.replace(total.received) {
+            let is_quiet = total.finds_quiet(group);
+            if is_quiet && (is_confirming || !total.has_work) {
                 break total;
             }
+            if is_confirming {
+                fence = fence.with_work(work);
+            }
+            is_confirming = is_quiet;
         };
         fence.end()?;
         if cover == Cover::Group {
+            if let Some(lowest) = total.registrations {
+                Self::compare_registrations(group, lowest);
+            }
             group.objects.borrow_mut().recent.clear();
         }
         self.counters.forget_activity();
         self.forget_retired_groups(group);
         if !total.holding && !total.dropped.is_empty() {
-            self.free_dropped(&total.dropped);
+            let goes = |group: &_, object| total.dropped_by_all(group, object).is_some();
+            let freed = self.lifetimes.borrow_mut().dropped.take(goes);
+            self.free(&freed);
         }
         if self.lost_count.get() > 0 {
             self.free_broken();
@@ -124,47 +107,31 @@ impl Location {
             fence.wait_for(is_settled)?;
         }
         if !self.lifetimes.borrow().before_fence.is_empty() {
-            self.run_fence_hooks(group);
+            self.run_fence_hooks(|its_group, _| its_group.is_within(group));
         }
         self.flush();
-        let dropped = if self.lifetimes.borrow().dropped.is_empty() {
-            Vec::new()
-        } else {
-            self.dropped_within(group)
-        };
         let holding = self.held.borrow().has_any_within(group);
-        Ok(Tally { sent: group.sent.get(), received: group.received.get(), holding, dropped })
-    }
-
-    fn dropped_within(&self, group: &GroupState) -> Vec<((u64, u64), u32)> {
-        let lifetimes = self.lifetimes.borrow();
-        let dropped = lifetimes.dropped.iter().filter(|object| object.group.is_within(group));
-        let mut dropped: Vec<_> =
-            dropped.map(|object| ((object.group.id, object.object), 1)).collect();
-        dropped.sort_unstable();
-        dropped
-    }
-
-    fn run_fence_hooks(&self, group: &GroupState) {
-        let lifetimes = self.lifetimes.borrow();
-        let hooks = lifetimes.before_fence.iter().filter(|hook| hook.group.is_within(group));
-        let hooks: Vec<_> = hooks.map(|hook| hook.value.clone()).collect();
-        drop(lifetimes);
-        if !hooks.is_empty() {
-            self.like_a_method(|| {
-                hooks.iter().for_each(|hook| hook());
-                Ok(())
-            });
+        let mut tally = Tally { holding, has_work: fence.has_work(), ..Tally::of(group) };
+        if !self.lifetimes.borrow().dropped.is_empty() {
+            tally.dropped = self.lifetimes.borrow().dropped.list_all(group);
         }
+        group.has_new_drops.set(false);
+        if cover == Cover::Group && self.checks_call_order() {
+            tally.registrations = Digests::of(&group.objects.borrow().recent);
+        }
+        Ok(tally)
     }
 
-    fn free_dropped(&self, counts: &[((u64, u64), u32)]) {
-        let mut lifetimes = self.lifetimes.borrow_mut();
-        let by_all = lifetimes.dropped.extract_if(.., |about| {
-            counts.binary_search(&((about.group.id, about.object), about.group.size as u32)).is_ok()
-        });
-        let by_all: Vec<_> = by_all.map(|about| (about.group, about.object)).collect();
-        drop(lifetimes);
-        self.free(&by_all);
+    fn compare_registrations(group: &GroupState, lowest: Digests) {
+        let recent = &group.objects.borrow().recent;
+        if Digests::of(recent).is_some_and(|own| own.is_reordering_of(lowest)) {
+            // Objects of different types in another order are an error, so the culprits have twins.
+            let twins = recent.iter().filter(|one| {
+                recent
+                    .iter()
+                    .any(|other| other.type_name == one.type_name && other.site != one.site)
+            });
+            call_order::warn("make the objects or containers", twins.map(|twin| twin.site));
+        }
     }
 }

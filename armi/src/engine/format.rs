@@ -9,8 +9,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::call_order::LineTag;
 use super::deadlock::Echo;
 use super::dispute::Description;
+use super::ledger::Account;
 use super::recovery::{Decision, Standing};
 use crate::codec::{self, Decoder};
 use crate::error::{Error, ErrorKind, Result};
@@ -27,9 +29,9 @@ pub(super) enum Subject {
     Calls(CallsHeader),
     /// One step of a collective; the body is its value.
     Letter(LetterHeader),
-    /// Flow control: `payer` has `amount` fewer bytes in flight.
+    /// Flow control: the account has `amount` fewer bytes in flight.
     Credit {
-        payer: u32,
+        account: Account,
         amount: i64,
     },
     /// The sender is in another collective than the one you sent it a step of.
@@ -51,8 +53,7 @@ pub(super) enum Subject {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct CallsHeader {
     pub group: u64,
-    /// The world rank whose budget this message counts against.
-    pub payer: u32,
+    pub account: Account,
     pub source: Source,
 }
 
@@ -63,6 +64,10 @@ pub(super) struct LetterHeader {
     pub from: u32,
     /// A hash of what the sender is doing.
     pub signature: u64,
+    /// The sender's line, if it checks the order of calls.
+    pub line: LineTag,
+    /// The sender, or a member that it has heard from, has dropped an object that may be freed early.
+    pub has_drops: bool,
 }
 
 /// Who made some calls, and when.
@@ -105,7 +110,7 @@ const BRIEF_LETTER: u8 = 2;
 pub(super) type Brief = [u64; 3];
 pub(super) const BRIEF_ENVELOPE: usize = size_of::<Brief>();
 
-/// The first word of a brief envelope: its form, and three ranks.
+/// The first word of a brief envelope: its form, and three numbers of 16 bits.
 #[inline(always)]
 fn first_word(form: u8, [a, b, c]: [u32; 3]) -> Option<u64> {
     ((a | b | c) >> 16 == 0)
@@ -124,19 +129,22 @@ fn open_brief(form: u8, bytes: &[u8]) -> Option<([u32; 3], [u64; 2], &[u8])> {
 impl CallsHeader {
     #[inline(always)]
     pub fn brief(self, sender: u32) -> Option<Brief> {
-        let Self { group, payer, source: Source { caller, after } } = self;
+        let Self { group, account: Account { epoch, payer }, source: Source { caller, after } } =
+            self;
         let first = first_word(BRIEF_CALLS, [sender, payer, caller])?;
+        let counts = u64::from(after.sequence) | u64::from(epoch) << 32;
         ((group | after.group) >> 32 == 0)
-            .then(|| [first, group | after.group << 32, after.sequence.into()].map(u64::to_le))
+            .then(|| [first, group | after.group << 32, counts].map(u64::to_le))
     }
 
     /// The sender, the header and the body, if the message is one of calls in the brief form.
     #[inline(always)]
     pub fn of_brief(message: &[u8]) -> Option<(u32, Self, &[u8])> {
-        let ([sender, payer, caller], [groups, sequence], body) = open_brief(BRIEF_CALLS, message)?;
-        let after = Stamp { group: groups >> 32, sequence: sequence as u32 };
+        let ([sender, payer, caller], [groups, counts], body) = open_brief(BRIEF_CALLS, message)?;
+        let after = Stamp { group: groups >> 32, sequence: counts as u32 };
+        let account = Account { epoch: (counts >> 32) as u32, payer };
         let group = u64::from(groups as u32);
-        Some((sender, Self { group, payer, source: Source { caller, after } }, body))
+        Some((sender, Self { group, account, source: Source { caller, after } }, body))
     }
 }
 
@@ -148,15 +156,18 @@ impl LetterHeader {
 
     #[inline(always)]
     fn brief(self, sender: u32) -> Option<Brief> {
-        let first = first_word(BRIEF_LETTER, [sender, self.from, 0])?;
+        let marks = u32::from(self.line.0) | u32::from(self.has_drops) << LineTag::BITS;
+        let first = first_word(BRIEF_LETTER, [sender, self.from, marks])?;
         Some([first, self.group, self.signature].map(u64::to_le))
     }
 
     /// The sender, the header and the body, if the message is a letter in the brief form.
     #[inline(always)]
     pub fn of_brief(message: &[u8]) -> Option<(u32, Self, &[u8])> {
-        let ([sender, from, _], [group, signature], body) = open_brief(BRIEF_LETTER, message)?;
-        Some((sender, Self { group, from, signature }, body))
+        let ([sender, from, marks], [group, signature], body) = open_brief(BRIEF_LETTER, message)?;
+        let (line, has_drops) =
+            (LineTag((marks % (1 << LineTag::BITS)) as u16), marks >> LineTag::BITS != 0);
+        Some((sender, Self { group, from, signature, line, has_drops }, body))
     }
 }
 
@@ -197,7 +208,7 @@ impl Envelope {
 }
 
 /// The size of an envelope of calls in the long form, which a large call has.
-const CALLS_ENVELOPE: usize = 37;
+const CALLS_ENVELOPE: usize = 41;
 pub(super) const RUN_HEADER: usize = 16;
 /// Where the arguments begin in a message of one large call.
 pub(crate) const LONE_CALL_OFFSET: usize = CALLS_ENVELOPE + RUN_HEADER;
@@ -319,14 +330,15 @@ mod tests {
             (1, 1 << 32, CALLS_ENVELOPE),
         ] {
             let source = Source { caller: 3, after: Stamp { group: 4, sequence: u32::MAX } };
+            let account = Account { epoch: u32::MAX - 1, payer: 2 };
             let mut bytes = Vec::new();
-            Envelope { sender, subject: Subject::Calls(CallsHeader { group, payer: 2, source }) }
+            Envelope { sender, subject: Subject::Calls(CallsHeader { group, account, source }) }
                 .pack_briefly(&mut bytes);
             assert_eq!(bytes.len(), length);
             let taken = Envelope::take(&mut &bytes[..]).unwrap();
             let Subject::Calls(header) = taken.subject else { panic!("another subject") };
             assert!(
-                (taken.sender, header.group, header.payer) == (sender, group, 2)
+                (taken.sender, header.group, header.account) == (sender, group, account)
                     && header.source == source
             );
         }

@@ -37,8 +37,10 @@ pub(crate) struct GroupState {
     /// Messages of calls in this group and those split from it, modulo 2^64.
     pub(super) sent: Cell<u64>,
     pub(super) received: Cell<u64>,
-    /// The members' sum of `received` in the latest wave of a fence.
+    /// The members' sum of `received` in the latest wave.
     pub(super) settled: Cell<u64>,
+    /// An object that may be freed early was dropped here, in it or below it, since its last wave.
+    pub(super) has_new_drops: Cell<bool>,
     /// Every member has dropped it, and its lanes are gone.
     pub(super) retired: Cell<bool>,
 }
@@ -103,6 +105,10 @@ impl GroupState {
 
     pub(super) fn is_within(&self, ancestor: &Self) -> bool {
         self.lineage().any(|group| group.id == ancestor.id)
+    }
+
+    pub(super) fn note_new_drop(&self) {
+        self.lineage().for_each(|group| group.has_new_drops.set(true));
     }
 
     pub(super) fn count_sent(&self) {
@@ -229,6 +235,7 @@ impl Location {
             sent: Cell::new(start),
             received: Cell::new(start),
             settled: Cell::new(start.wrapping_mul(size as u64)),
+            has_new_drops: Cell::new(false),
             retired: Cell::new(false),
         });
         groups.by_id.insert(id, group.clone());

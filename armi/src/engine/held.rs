@@ -11,50 +11,90 @@ use crate::error::{Ranks, Result};
 /// What a held run costs beside its bytes.
 const OVERHEAD: usize = 80;
 
+/// A group and one of its objects.
+type Key = (u64, u64);
+
 struct HeldRun {
-    group: Rc<GroupState>,
+    arrival: u64,
     caller: u32,
     header: RunHeader,
     bytes: Box<[u8]>,
 }
 
+/// The runs that are held for one object. It is never empty.
+struct Queue {
+    group: Rc<GroupState>,
+    runs: Vec<HeldRun>,
+    callers: BTreeSet<u32>,
+}
+
 #[derive(Default)]
 pub(super) struct Held {
-    /// In order of arrival.
-    runs: Vec<HeldRun>,
-    /// The group, object and caller of each of them.
-    queues: BTreeSet<(u64, u64, u32)>,
-    pub bytes: usize,
-    /// Something that held some of them has changed.
-    pub is_due: bool,
+    queues: BTreeMap<Key, Queue>,
+    /// The objects for which something that held calls has changed.
+    due: BTreeSet<Key>,
+    arrivals: u64,
+    bytes: usize,
 }
 
 impl Held {
     #[inline(always)]
     pub fn has_earlier(&self, group: u64, object: u64, caller: u32) -> bool {
-        !self.queues.is_empty() && self.queues.contains(&(group, object, caller))
+        !self.is_empty()
+            && self.queues.get(&(group, object)).is_some_and(|all| all.callers.contains(&caller))
     }
 
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.queues.is_empty()
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn reconsider(&mut self, group: u64, object: u64) {
-        self.is_due |= self.has_any_for(group, object);
+        if self.has_any_for(group, object) {
+            self.due.insert((group, object));
+        }
     }
 
     pub fn has_any_for(&self, group: u64, object: u64) -> bool {
-        self.queues.range((group, object, 0)..=(group, object, u32::MAX)).next().is_some()
+        self.queues.contains_key(&(group, object))
     }
 
     pub fn has_any_within(&self, ancestor: &GroupState) -> bool {
-        self.runs.iter().any(|run| run.group.is_within(ancestor))
+        self.queues.values().any(|queue| queue.group.is_within(ancestor))
     }
 
-    fn push(&mut self, run: HeldRun) {
-        self.queues.insert((run.group.id, run.header.object, run.caller));
+    fn push(&mut self, group: &Rc<GroupState>, run: HeldRun) {
+        let queue = self.queues.entry((group.id, run.header.object)).or_insert_with(|| Queue {
+            group: group.clone(),
+            runs: Vec::new(),
+            callers: BTreeSet::new(),
+        });
         self.bytes += run.bytes.len() + OVERHEAD;
-        self.runs.push(run);
+        queue.callers.insert(run.caller);
+        queue.runs.push(run);
+    }
+
+    /// Removes the runs for these objects, and gives them in order of arrival.
+    fn take(&mut self, objects: impl IntoIterator<Item = Key>) -> Vec<(Rc<GroupState>, HeldRun)> {
+        let mut taken = Vec::new();
+        for Queue { group, runs, .. } in
+            objects.into_iter().filter_map(|key| self.queues.remove(&key))
+        {
+            self.bytes -= runs.iter().map(|run| run.bytes.len() + OVERHEAD).sum::<usize>();
+            taken.extend(runs.into_iter().map(|run| (group.clone(), run)));
+        }
+        taken.sort_by_key(|(_, run)| run.arrival);
+        taken
     }
 }
 
@@ -67,65 +107,64 @@ impl Location {
         header: RunHeader,
         bytes: &[u8],
     ) {
-        self.held.borrow_mut().push(HeldRun {
-            group: group.clone(),
-            caller,
-            header,
-            bytes: bytes.into(),
-        });
+        let mut held = self.held.borrow_mut();
+        held.arrivals += 1;
+        let run = HeldRun { arrival: held.arrivals, caller, header, bytes: bytes.into() };
+        held.push(group, run);
+        drop(held);
         self.note_buffered(bytes.len());
     }
 
-    /// Tries every held run again, in order of arrival.
+    /// Tries the runs that are due again, in order of arrival.
     #[inline]
     pub(super) fn release_held(&self) -> Result<()> {
-        if !self.held.borrow().is_due {
+        if !self.held.borrow().is_due() {
             return Ok(());
         }
-        for run in self.held.take().runs {
-            let HeldRun { group, caller, header, bytes } = &run;
+        let due = std::mem::take(&mut self.held.borrow_mut().due);
+        let runs = self.held.borrow_mut().take(due);
+        for (group, run) in runs {
+            let HeldRun { caller, header, bytes, .. } = &run;
             self.context.set(Context {
                 in_method: true,
                 caller: Some(*caller),
                 payer: self.rank as u32,
             });
             let is_behind = self.held.borrow().has_earlier(group.id, header.object, *caller);
-            let scene = Scene::new(self, group, *caller);
+            let scene = Scene::new(self, &group, *caller);
             let outcome = match Self::entry(&scene, *header)? {
                 Some(entry) if !is_behind => self.run(&scene, &entry, *header, bytes)?,
                 _ => Outcome::Blocked,
             };
             if outcome == Outcome::Blocked {
-                self.held.borrow_mut().push(run);
+                self.held.borrow_mut().push(&group, run);
             }
         }
         Ok(())
     }
 
     pub(super) fn drop_held_cut_off(&self) {
-        let Held { runs, is_due, .. } = self.held.take();
         let mut held = self.held.borrow_mut();
-        held.is_due = is_due;
-        runs.into_iter()
-            .filter(|run| !self.is_cut_off(&run.group, run.caller as usize))
-            .for_each(|run| held.push(run));
+        let all = Vec::from_iter(held.queues.keys().copied());
+        for (group, run) in held.take(all) {
+            if !self.is_cut_off(&group, run.caller as usize) {
+                held.push(&group, run);
+            }
+        }
     }
 
     /// One line for each object that has calls held.
     pub(super) fn describe_held(&self) -> Vec<String> {
         let held = self.held.borrow();
-        let mut objects = BTreeMap::<_, (_, u64, BTreeSet<usize>)>::new();
-        for HeldRun { group, caller, header, .. } in &held.runs {
-            let (_, calls, callers) =
-                objects.entry((group.id, header.object)).or_insert((group, 0, BTreeSet::new()));
-            *calls += u64::from(header.count);
-            callers.insert(group.world_rank(*caller as usize));
-        }
-        let lines = objects.into_iter().map(|((_, object), (group, calls, callers))| {
+        let lines = held.queues.iter().map(|(&(_, object), Queue { group, runs, callers })| {
+            let calls: u64 = runs.iter().map(|run| u64::from(run.header.count)).sum();
+            let mut callers =
+                Vec::from_iter(callers.iter().map(|&caller| group.world_rank(caller as usize)));
+            callers.sort_unstable();
             let calls = format!(
                 "{calls} held {} from {}",
                 if calls == 1 { "call" } else { "calls" },
-                Ranks(&Vec::from_iter(callers))
+                Ranks(&callers)
             );
             match self.guard_site(group, object) {
                 Some(site) => format!("{calls}, behind the guard taken at {site}"),

@@ -135,7 +135,7 @@ impl Location {
         }
         self.replies_need_watching.set(true);
         self.transport.borrow_mut().forget(rank);
-        self.forgive_credit();
+        self.write_off_credit();
         self.drop_held_cut_off();
         self.detector.take();
         self.counters.woken();

@@ -4,12 +4,14 @@
 //! says why its protocols are right. No `RefCell` here stays borrowed while user code runs.
 
 mod butterfly;
+mod call_order;
 mod coarsening;
 mod collective;
 mod credit;
 mod current;
 mod deadlock;
 mod dispute;
+mod dropped;
 mod express;
 mod failure;
 mod fence;
@@ -20,6 +22,7 @@ mod groups;
 mod held;
 pub(crate) mod image;
 mod lanes;
+mod ledger;
 mod losses;
 mod method;
 mod objects;
@@ -34,6 +37,8 @@ mod replies;
 mod routes;
 mod send;
 mod serve;
+mod sweep;
+mod tally;
 mod timers;
 mod wait;
 
@@ -48,6 +53,7 @@ pub use coarsening::BufferSize;
 pub(crate) use collective::Collective;
 pub(crate) use current::current;
 pub(crate) use deadlock::Explain;
+pub(crate) use dropped::Freeing;
 pub(crate) use express::Lone;
 pub(crate) use failure::{Cause, Fate};
 pub(crate) use fence::Cover;
@@ -109,6 +115,7 @@ pub(crate) struct Location {
     callbacks: RefCell<VecDeque<serve::Callback>>,
     letters: RefCell<VecDeque<collective::Letter>>,
     phase: phase::Phase,
+    call_order: RefCell<call_order::CallOrder>,
     timers: RefCell<timers::Timers>,
     wakes: Arc<WakeState>,
     detector: RefCell<deadlock::Detector>,
@@ -147,11 +154,12 @@ impl Location {
             outbox: RefCell::default(),
             inbox: RefCell::default(),
             held: RefCell::default(),
-            credit: RefCell::default(),
+            credit: RefCell::new(credit::Credit::new(rank, &config)),
             replies: RefCell::new(replies::Replies::new(&config)),
             callbacks: RefCell::default(),
             letters: RefCell::default(),
             phase: phase::Phase::default(),
+            call_order: RefCell::default(),
             timers: RefCell::default(),
             detector: RefCell::default(),
             explanations: RefCell::default(),

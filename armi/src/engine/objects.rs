@@ -5,11 +5,12 @@ use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::dropped::{Dropped, Freeing, Name};
 use super::format::{OBJECT_BITS, is_object_id};
 use super::operation::hash_of;
 use super::piece::{Entry, Registration};
 use super::{Config, GroupState, Location, RUNTIME_OBJECT};
-use crate::error::Site;
+use crate::error::{Result, Site};
 
 /// How many registrations between two fences are remembered by name, for error messages.
 const REMEMBERED: usize = 64;
@@ -72,10 +73,12 @@ impl<V> About<V> {
 pub(super) struct Lifetimes {
     /// Where each live guard was taken.
     pub guards: Vec<About<Site>>,
-    /// Dropped here and not yet freed. The runtime's object stands for its group.
-    pub dropped: Vec<About<()>>,
-    pub before_fence: Vec<About<Rc<dyn Fn()>>>,
+    pub dropped: Dropped,
+    pub before_fence: Vec<About<FenceHook>>,
 }
+
+/// Is given the object's entry, and returns whether it is to run again in a later wave.
+pub(crate) type FenceHook = Box<dyn FnMut(&Entry) -> Result<bool>>;
 
 /// Keeps a guard on record while it lives.
 pub(crate) struct GuardMark<'a> {
@@ -148,7 +151,7 @@ impl Location {
             .map(|guard| guard.value)
     }
 
-    pub fn add_fence_hook(&self, group: &Rc<GroupState>, object: u64, hook: Rc<dyn Fn()>) {
+    pub fn add_fence_hook(&self, group: &Rc<GroupState>, object: u64, hook: FenceHook) {
         self.lifetimes.borrow_mut().before_fence.push(About {
             group: group.clone(),
             object,
@@ -156,13 +159,41 @@ impl Location {
         });
     }
 
+    /// Runs the hooks of the objects that `is_due` picks, and any such that those add.
+    pub(super) fn run_fence_hooks(&self, is_due: impl Fn(&GroupState, u64) -> bool) {
+        let take_due = || {
+            let hooks = &mut self.lifetimes.borrow_mut().before_fence;
+            let due = Vec::from_iter(hooks.extract_if(.., |hook| is_due(&hook.group, hook.object)));
+            (!due.is_empty()).then_some(due)
+        };
+        self.like_a_method(|| {
+            let mut staying = Vec::new();
+            for mut hook in std::iter::from_fn(take_due).flatten() {
+                let found = hook.group.objects.borrow().find(hook.object);
+                let stays = match found {
+                    Lookup::Live(entry) => (hook.value)(&entry)?,
+                    Lookup::NotYet => true,
+                    Lookup::Freed => false,
+                };
+                if stays {
+                    staying.push(hook);
+                }
+            }
+            self.lifetimes.borrow_mut().before_fence.append(&mut staying);
+            Ok(())
+        });
+    }
+
     /// The program no longer owns this piece, or for the runtime's object, this group.
-    pub fn mark_dropped(&self, group: &Rc<GroupState>, object: u64) {
-        self.lifetimes.borrow_mut().dropped.push(About { group: group.clone(), object, value: () });
+    pub fn mark_dropped(&self, group: &Rc<GroupState>, object: u64, freeing: Freeing) {
+        if freeing != Freeing::AtFence {
+            group.note_new_drop();
+        }
+        self.lifetimes.borrow_mut().dropped.add((group.clone(), object), freeing);
     }
 
     /// Stops serving calls on the objects, and drops our share of their pieces.
-    pub fn free(&self, objects: &[(Rc<GroupState>, u64)]) {
+    pub fn free(&self, objects: &[Name]) {
         let mut pieces = Vec::new();
         for (group, object) in objects {
             pieces.push(group.objects.borrow_mut().live.remove(object));
@@ -184,10 +215,7 @@ impl Location {
     /// Frees what the program has dropped of groups that a loss has broken: no call can reach it.
     pub(super) fn free_broken(&self) {
         self.flush();
-        let mut lifetimes = self.lifetimes.borrow_mut();
-        let broken = lifetimes.dropped.extract_if(.., |about| self.is_broken(&about.group));
-        let broken: Vec<_> = broken.map(|about| (about.group, about.object)).collect();
-        drop(lifetimes);
+        let broken = self.lifetimes.borrow_mut().dropped.take(|group, _| self.is_broken(group));
         self.free(&broken);
     }
 

@@ -39,6 +39,12 @@ impl Operation {
         Self { object: Some(object), hash: hash_of((self.hash, object)), ..self }.of::<T>()
     }
 
+    /// Whether its result would be wrong if it were matched with another call of its kind.
+    #[inline(always)]
+    pub(super) fn has_result(&self) -> bool {
+        self.value_type.is_some() && self.object.is_none() || self.name == "split"
+    }
+
     #[inline(always)]
     pub fn rooted(self, root: usize) -> Self {
         Self { root: Some(root), hash: hash_of((self.hash, root)), ..self }

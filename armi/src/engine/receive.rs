@@ -63,7 +63,13 @@ impl Location {
             let event = self.transport.borrow_mut().receive();
             match event {
                 None => return count > 0,
-                Some(Event::Message(message)) => self.accept(message),
+                Some(Event::Message(message)) => {
+                    self.accept(message);
+                    // Otherwise a location that was busy would take in the budgets of all senders.
+                    if self.inbox.borrow().bytes > self.config.budget {
+                        break;
+                    }
+                }
                 Some(Event::Lost(rank)) => self.learn_of_death(rank),
                 Some(Event::Silent(rank)) => self.learn_of_silence(rank),
                 Some(Event::Killed) => {
@@ -91,8 +97,8 @@ impl Location {
         };
         let (sender, offset) = (sender as usize, message.len() - body.len());
         let also_named = match subject {
-            Subject::Calls(CallsHeader { payer, .. }) | Subject::Credit { payer, .. } => {
-                payer as usize
+            Subject::Calls(CallsHeader { account, .. }) | Subject::Credit { account, .. } => {
+                account.payer as usize
             }
             Subject::Silent(rank) => rank,
             _ => sender,
@@ -120,7 +126,7 @@ impl Location {
                 let message = if self.inside().is_some() { message } else { message.into_owned() };
                 self.letters.borrow_mut().push_back(Letter { header, offset, message });
             }
-            Subject::Credit { payer, amount } => self.accept_credit(payer, amount),
+            Subject::Credit { account, amount } => self.accept_credit(account, amount),
             Subject::Dispute(theirs) => self.settle_dispute(&theirs),
             Subject::Abort(error) => _ = self.fate.set(error, false),
             Subject::Probe { describe, lost } => self.accept_probe(describe, lost),

@@ -171,8 +171,8 @@ impl Location {
                 };
                 (lane.payer, lane.source) =
                     (self.context.get().payer, Source { after, ..item.source });
-                let header =
-                    CallsHeader { group: group.id, payer: lane.payer, source: lane.source };
+                let account = self.account_of(lane.payer);
+                let header = CallsHeader { group: group.id, account, source: lane.source };
                 let envelope =
                     Envelope { sender: self.rank as u32, subject: Subject::Calls(header) };
                 let mut bytes = self.spare_buffer();
@@ -263,9 +263,9 @@ impl Location {
     pub fn deliver_here(&self, group: &GroupState, caller: usize, left: &[Stamp], call: Call<'_>) {
         let after = self.inside().filter(|stamp| left.contains(stamp)).unwrap_or_default();
         let payer = self.context.get().payer;
-        let source = Source { caller: caller as u32, after };
+        let (account, source) = (self.account_of(payer), Source { caller: caller as u32, after });
         let mut bytes =
-            self.envelope(Subject::Calls(CallsHeader { group: group.id, payer, source }));
+            self.envelope(Subject::Calls(CallsHeader { group: group.id, account, source }));
         let header = RunHeader { method: call.method.code() as u32, object: call.object, count: 1 };
         bytes.extend_from_slice(&header.pack(call.head.len() + call.tail.len()));
         bytes.extend_from_slice(call.head);

@@ -72,7 +72,7 @@ impl Location {
     /// Work that no message stands for.
     #[inline]
     pub(super) fn has_local_work(&self) -> bool {
-        self.held.borrow().is_due || !self.callbacks.borrow().is_empty()
+        self.held.borrow().is_due() || !self.callbacks.borrow().is_empty()
     }
 
     /// One bounded round of serving. Whether anything happened.
@@ -131,10 +131,10 @@ impl Location {
             if !self.config.resilient {
                 return Err(malformed("it is for a group that this location is not in"));
             }
-            self.refund(&self.first_world(), batch.payer, length);
+            self.refund(&self.first_world(), batch.account, length);
             return Ok(true);
         };
-        let (payer, began) = (batch.payer, self.observed_now());
+        let (payer, began) = (batch.account.payer, self.observed_now());
         let mut source = batch.source;
         let mut recent = Recent::default();
         let context = |caller| Context { in_method: true, caller, payer };
@@ -165,7 +165,7 @@ impl Location {
             }
         }
         group.count_received();
-        self.refund(&group, payer, length);
+        self.refund(&group, batch.account, length);
         self.observe_batch(began);
         Ok(true)
     }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use armi::{ErrorKind, Group, Result};
+use armi::{ErrorKind, Group, Handle, Result};
 
 use crate::ring_rounds;
 
@@ -112,6 +112,32 @@ fn a_message_that_was_cut_short_never_runs_in_part(world: &Group) -> Result<()> 
     Ok(())
 }
 
+/// Rank 1 forwards far more than rank 0's budget to rank 2, and rank 0 hears of the death first.
+fn credit_for_calls_forwarded_to_the_dead_comes_back(world: &Group) -> Result<()> {
+    let compute = |group: &Group, milliseconds| {
+        let time = Duration::from_millis(milliseconds);
+        if group.is_simulated() { group.charge(time) } else { std::thread::sleep(time) }
+    };
+    let page = vec![0_u8; 1 << 20];
+    let group = world.tolerant()?;
+    let relay = group.register(group.clone());
+    world.recover()?;
+    if group.rank() == 0 {
+        let forward = move |group: &mut Group, this: Handle<Group>, page: &[u8]| {
+            this.async_rmi(2, |group, ()| group.die(), ());
+            group.flush();
+            compute(group, 50);
+            (0..40).for_each(|_| this.slice_rmi(2, |_, (), _| (), (), page));
+        };
+        relay.slice_rmi(1, forward, relay.handle(), &page);
+    }
+    group.wait_until(|| group.is_lost(2))?;
+    let survivors = world.recover()?;
+    let sink = survivors.register(());
+    (0..20).for_each(|_| sink.slice_rmi(1 - survivors.rank(), |_, (), _| (), (), &page));
+    survivors.fence()
+}
+
 fn retry_repeats_until_nobody_is_lost(world: &Group) -> Result<()> {
     let ranks = world.retry(|survivors| {
         if survivors.rank() == 0 && survivors.size() > 2 {
@@ -149,6 +175,7 @@ testkit::with_deaths! {
     every_kind_of_wait_names_the_lost_rank: 2 of 3,
     only_replies_from_the_dead_and_collectives_fail: 2 of 3,
     a_message_that_was_cut_short_never_runs_in_part: 2 of 3,
+    credit_for_calls_forwarded_to_the_dead_comes_back: 2 of 3,
     retry_repeats_until_nobody_is_lost: 2 of 4,
     the_last_survivor_finishes_alone: 1 of 4,
     a_death_after_the_others_have_returned: 2 of 3,

@@ -1,5 +1,6 @@
 //! Whole programs, which the conformance suite starts and watches from outside. `SCENARIO` names the one to run.
 
+mod call_order;
 mod machine;
 
 use std::env;
@@ -36,6 +37,8 @@ fn main() -> Result<()> {
             armi::run(|world| last_rank_fails(world, |_| std::process::exit(0), Group::fence))
         }
         "mismatch" => armi::run(|world| last_rank_fails(world, Group::barrier, Group::fence)),
+        "opposite orders" => armi::run(call_order::opposite_orders),
+        "lines of their own" => armi::run(call_order::lines_of_their_own),
         "deadlock" => armi::run(deadlock),
         "idle" => armi::run(idle),
         "flood" => armi::run(flood),

@@ -98,8 +98,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     #[track_caller]
     pub fn new(group: &Group, direction: Direction) -> Self {
         let object = group.register_with(|handle| Piece::new(GraphHandle::new(handle, direction)));
-        let handle = GraphHandle::new(object.handle(), direction);
-        Self { object, handle, announced: RecentIds::new() }
+        let handle = GraphHandle::new(*object, direction);
+        Self { object: object.freed_early(), handle, announced: RecentIds::new() }
     }
 
     /// Makes a repeated edge `merge` its data into the old, instead of replacing it. Every member
@@ -120,7 +120,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
 
     /// A handle for use inside methods. Local.
     pub fn handle(&self) -> GraphHandle<V, E> {
-        self.handle
+        **self
     }
 
     /// Adds an edge, and its ends with default data where they are new. One-sided; does not wait.
@@ -290,6 +290,8 @@ impl<V: 'static, E: 'static> Deref for PGraph<V, E> {
     type Target = GraphHandle<V, E>;
 
     fn deref(&self) -> &GraphHandle<V, E> {
+        // The caller may keep a copy, so the graph has to live until a fence.
+        _ = self.object.handle();
         &self.handle
     }
 }

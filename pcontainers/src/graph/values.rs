@@ -33,7 +33,7 @@ impl<T: Wire + Clone> VertexValues<T> {
                 "{given} values are given for the {owned} vertices of this location"
             )));
         }
-        Ok(Self { object: group.register(Piece { topology, values }) })
+        Ok(Self { object: group.register(Piece { topology, values }).freed_early() })
     }
 
     /// The number of vertices on all locations. Local.

@@ -89,8 +89,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
                 _listing: Listing::new(piece, router.clone()),
             }
         });
-        object.before_fence(|piece| piece.router.drain());
-        PMap { object, router: made.expect("registering makes the piece") }
+        PMap { object: object.freed_early(), router: made.expect("registering makes the piece") }
     }
 
     #[inline(always)]
@@ -111,6 +110,6 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
 
 impl<K: Wire, V: Wire> fmt::Debug for PMap<K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PMap").field(&self.object.handle()).finish()
+        f.debug_tuple("PMap").field(&*self.object).finish()
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Router<K: Wire, V: Wire> {
     cache: RefCell<Cache<K, V>>,
     /// False when the cache is surely empty: all that other operations look at.
     caching: Cell<bool>,
+    /// The next fence has been asked to drain the cache.
+    is_hooked: Cell<bool>,
 }
 
 impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
@@ -40,7 +42,14 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
         partitioner: Option<Partitioner<K>>,
     ) -> Self {
         let cache = RefCell::new(Cache::new(MOST_CACHED_KEYS));
-        Router { piece, locations, partitioner, cache, caching: Cell::new(false) }
+        Router {
+            piece,
+            locations,
+            partitioner,
+            cache,
+            caching: Cell::new(false),
+            is_hooked: Cell::new(false),
+        }
     }
 
     /// A router that keeps nothing back, since no fence would drain it.
@@ -140,6 +149,12 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
         }
         if self.cache.borrow().is_full() {
             self.drain();
+        }
+        if self.caching.get() && !self.is_hooked.replace(true) {
+            self.piece.before_next_fence(|piece| {
+                piece.router.is_hooked.set(false);
+                piece.router.drain();
+            });
         }
     }
 

@@ -131,12 +131,12 @@ impl<S: Storage> PMatrix<S> {
     }
 
     fn pieces(&self) -> Handle<Piece<S>> {
-        self.object.handle()
+        *self.object
     }
 
     /// A name for the matrix that methods can use. Local.
     pub fn handle(&self) -> MatrixHandle<S> {
-        MatrixHandle { piece: self.pieces() }
+        MatrixHandle { piece: self.object.handle() }
     }
 
     /// The rank that holds a cell. One that is out of bounds ends the run. Local.

@@ -145,7 +145,7 @@ impl<S: Storage> PMatrix<S> {
         });
         // No member may be sent a handle before it has the layout to go with it.
         group.barrier()?;
-        Ok(PMatrix { object, layout })
+        Ok(PMatrix { object: object.freed_early(), layout })
     }
 
     /// The group that shares the matrix. Local.

@@ -130,7 +130,7 @@ impl<T: Wire> PVector<T> {
             first_slot,
             _listing: Listing::new(piece, listed.clone()),
         });
-        PVector { object, routing, listed }
+        PVector { object: object.freed_early(), routing, listed }
     }
 
     /// The number of elements on all locations together. Local.

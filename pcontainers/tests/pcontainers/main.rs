@@ -5,6 +5,7 @@ mod captures;
 mod distribution;
 mod graph;
 mod io;
+mod lifetimes;
 mod map;
 mod matrix;
 mod saved;

@@ -1,6 +1,7 @@
 //! What shows only from outside a process: exit statuses, output, settings and memory. The programs are in `tests/scenarios`.
 
 mod builds;
+mod call_order;
 #[cfg(feature = "mpi")]
 mod communicators;
 mod failures;

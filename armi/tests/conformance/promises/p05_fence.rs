@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use armi::{Group, Handle, Object, Responder, Result};
+use armi::{Group, Handle, Object, Responder, Result, Runtime};
 use testkit::Setup;
 
 use crate::support::*;
@@ -186,7 +187,52 @@ fn the_last_fence_does_not_match_an_ordinary_one(setup: &Setup) {
     assert_names_lines(&error, &["one fence too many"]);
 }
 
+fn a_hook_for_the_next_fence_runs_once_and_is_covered(world: &Group) -> Result<()> {
+    let (total, cache) = (world.register(0), world.register(5));
+    let sink = total.handle();
+    cache.before_next_fence(move |cached| sink.async_rmi(0, add, *cached));
+    let guard = cache.local_mut();
+    total.fence()?;
+    drop(guard);
+    assert_eq!(*total.local(), 0, "the guard was in the way");
+    for _ in 0..2 {
+        world.fence()?;
+        assert_eq!(*total.local(), if world.rank() == 0 { 5 * world.size() as u64 } else { 0 });
+    }
+    Ok(())
+}
+
+/// The timer falls due at every stage of the fence, and for some seeds in its last wave.
+#[test]
+fn work_that_a_timer_supplies_may_wait_for_a_reply() {
+    let mut worked = 0;
+    for seed in 0..300 {
+        let run = Runtime::simulated(3, seed).run(|world| {
+            let (jobs, later) = (Counter::default(), Counter::default());
+            let (peer, after) = (world.register(7), world.register(later.clone()));
+            world.fence()?;
+            let due = jobs.clone();
+            let _timer = world.after(Duration::from_nanos(seed * 40), move || due.set(1));
+            let mut done = 0;
+            world.fence_with(|| {
+                let has_job = jobs.replace(0) == 1;
+                if has_job {
+                    assert_eq!(peer.read_rmi(next(world), get, ()).value()?, 7);
+                    done += 1;
+                }
+                Ok(has_job)
+            })?;
+            assert_eq!(later.get(), 0, "a call from after the fence ran inside it");
+            after.async_rmi(previous(world), count, ());
+            Ok(done)
+        });
+        worked += run.unwrap_or_else(|error| panic!("seed {seed}: {error}")).iter().sum::<u32>();
+    }
+    assert!((1..900).contains(&worked), "{worked} of 900 timers fell within the fence");
+}
+
 testkit::everywhere!(
+    a_hook_for_the_next_fence_runs_once_and_is_covered,
     a_fence_waits_for_a_slow_members_calls,
     a_fence_waits_for_a_lone_chain_of_calls,
     a_fence_waits_for_a_tree_of_calls,

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use armi::{Group, Result};
+use armi::{Group, Handle, Result, Runtime};
 use testkit::Setup;
+use testkit::fuzz::in_linear_time;
 
 use crate::support::*;
 
@@ -132,7 +133,92 @@ fn ids_are_never_reused(setup: &Setup) {
     assert_mentions(&error, &["freed"]);
 }
 
+fn any_collective_frees_what_may_go_early(world: &Group) -> Result<()> {
+    let (half, piece) = (world.split(world.rank() % 2, 0)?, Rc::new(()));
+    let collectives: [&dyn Fn() -> Result<()>; 5] = [
+        &|| world.barrier(),
+        &|| world.reduce(0, 1, |a, b| a + b).map(drop),
+        &|| world.scan(1, |a, b| a + b).map(drop),
+        &|| world.scatter(0, Some(vec![(); world.size()])),
+        &|| world.all_to_all(vec![1; world.size()]).map(drop),
+    ];
+    for collective in collectives {
+        let mut objects =
+            Some([world, &half].map(|group| group.register(piece.clone()).freed_early()));
+        objects.take_if(|_| world.rank() != last(world));
+        collective()?;
+        assert!(Rc::strong_count(&piece) > 1, "one member still has it");
+        drop(objects);
+        collective()?;
+        assert_eq!(Rc::strong_count(&piece), 1);
+    }
+    Ok(())
+}
+
+fn what_goes_early_serves_all_its_calls_first(world: &Group) -> Result<()> {
+    fn hop(runs: &mut Counter, (this, hops): (Handle<Counter>, usize)) {
+        count(runs, ());
+        if hops > 1 {
+            this.async_rmi((this.rank() + 1) % this.size(), hop, (this, hops - 1));
+        }
+    }
+    let (runs, lengths) = (Counter::default(), [1, 2, 3, 5, 40]);
+    for hops in lengths {
+        let object = world.register(runs.clone()).freed_early();
+        object.async_rmi(next(world), hop, (*object, hops));
+        drop(object);
+        world.barrier()?;
+    }
+    world.fence()?;
+    assert_eq!((runs.get(), Rc::strong_count(&runs)), (lengths.iter().sum::<usize>() as u64, 1));
+    Ok(())
+}
+
+fn a_handle_that_one_member_took_keeps_the_piece_until_a_fence(world: &Group) -> Result<()> {
+    let runs = Counter::default();
+    let object = world.register(runs.clone()).freed_early();
+    let handle = (world.rank() == last(world)).then(|| object.handle());
+    drop(object);
+    for _ in 0..2 {
+        drop(world.register(()).freed_early());
+        world.barrier()?;
+        if let Some(handle) = handle {
+            handle.sync_rmi(0, count, ())?;
+        }
+    }
+    world.fence()?;
+    assert_eq!((runs.get(), Rc::strong_count(&runs)), (if world.rank() == 0 { 2 } else { 0 }, 1));
+    Ok(())
+}
+
+#[test]
+fn registering_an_object_retries_only_the_calls_that_are_held_for_it() {
+    const OBJECTS: usize = 8000;
+    let run = Runtime::threads(2).run(|world| {
+        let (rung, runs) = (Counter::default(), Counter::default());
+        let doorbell = world.register(rung.clone());
+        world.wait_until(|| world.rank() == 0 || rung.get() == 1)?;
+        in_linear_time(OBJECTS, || {
+            (0..OBJECTS).try_for_each(|_| {
+                let object = world.register(runs.clone());
+                if world.rank() == 0 {
+                    object.async_rmi(1, count, ());
+                }
+                world.poll().map(drop)
+            })
+        })?;
+        if world.rank() == 0 {
+            doorbell.async_rmi(1, count, ());
+        }
+        Ok(runs.get())
+    });
+    assert_eq!(run.unwrap(), [0, OBJECTS as u64]);
+}
+
 testkit::everywhere!(
+    any_collective_frees_what_may_go_early,
+    what_goes_early_serves_all_its_calls_first,
+    a_handle_that_one_member_took_keeps_the_piece_until_a_fence,
     a_call_that_arrives_before_its_object_is_held_for_it,
     a_call_made_while_its_object_is_being_built_is_held_for_it,
     registering_and_dropping_never_wait,

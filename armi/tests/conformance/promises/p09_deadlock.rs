@@ -150,6 +150,19 @@ fn a_live_waker_suspends_the_proof(world: &Group) -> Result<()> {
     })
 }
 
+/// If it could, it would serve the messages of the very proof that it is part of.
+#[test]
+fn an_explanation_cannot_wait() {
+    let run = armi::Runtime::simulated(3, 1).run(|world| {
+        let group = world.clone();
+        let _explanation = world.explain_deadlock(move || {
+            vec![format!("{:?}", group.wait_until(|| false).map_err(|error| error.kind()))]
+        });
+        world.wait_until(|| false)
+    });
+    assert_mentions(&run.unwrap_err(), &["deadlock", "Err(Misuse)"]);
+}
+
 testkit::everywhere!(
     sleepy: the_report_gives_each_wait_and_folds_equal_lines,
     a_deadlock_is_proved_when_the_others_have_finished,
