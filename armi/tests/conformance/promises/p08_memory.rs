@@ -30,30 +30,34 @@ fn assert_bounded(world: &Group) {
 
 /// Rank 0 floods the last rank, which starts late, by way of `relays` methods.
 fn flood_a_slow_receiver(world: &Group, relays: u8) -> Result<()> {
-    fn pass(runs: &mut Counter, (this, relays): (Handle<Counter>, u8), payload: &[u8]) {
-        match relays {
-            0 => count(runs, ()),
-            _ => this.slice_rmi(stop(this.size(), relays - 1), pass, (this, relays - 1), payload),
+    type Route = (Handle<Counter>, Handle<Counter>, u8);
+    fn pass(runs: &mut Counter, (this, receipts, relays): Route, payload: &[u8]) {
+        match relays.checked_sub(1) {
+            Some(left) => {
+                this.slice_rmi(stop(this.size(), left), pass, (this, receipts, left), payload)
+            }
+            None => {
+                count(runs, ());
+                receipts.async_rmi(0, count, ());
+            }
         }
     }
     fn stop(size: usize, relays: u8) -> usize {
         (size - 1).saturating_sub(relays.into())
     }
-    let runs = Counter::default();
-    let sink = world.register(runs.clone());
+    let (runs, confirmed) = (Counter::default(), Counter::default());
+    let (sink, receipts) = (world.register(runs.clone()), world.register(confirmed.clone()));
     if world.rank() == last(world) {
         compute(world, 10 * MOMENT);
     }
     if world.rank() == 0 {
-        for _ in 0..FLOOD {
-            sink.slice_rmi(stop(world.size(), relays), pass, (sink.handle(), relays), &PAYLOAD);
+        let route = (sink.handle(), receipts.handle(), relays);
+        for made in 1..=FLOOD {
+            sink.slice_rmi(stop(world.size(), relays), pass, route, &PAYLOAD);
+            // Whatever the runtime counts. A question to the receiver would queue behind the flood.
+            let arrived = confirmed.get();
+            assert!(made - arrived <= FLOOD / 2, "only {arrived} of {made} calls have run");
         }
-        // Seen from the receiver, whatever the runtime counts: the sender cannot be far ahead.
-        let arrived = sink.reduce_rmi(|runs, ()| runs.get(), (), u64::max).value()?;
-        assert!(
-            arrived >= FLOOD / 2,
-            "only {arrived} of {FLOOD} calls had run when the last was made"
-        );
     }
     world.fence()?;
     assert_eq!(runs.get(), if world.rank() == last(world) { FLOOD } else { 0 });
