@@ -36,7 +36,13 @@ impl Piece {
     fn serve(&self, stamp: Stamp) -> Vec<usize> {
         let location = &self.location;
         location.model.borrow_mut().receive(self.object, caller(), stamp);
-        location.finish_method(&location.program.calls[stamp.call].made_by_method);
+        let call = &location.program.calls[stamp.call];
+        let is_cut_off = match location.program.is_tolerant(self.object) {
+            true => location.world.is_lost(call.from),
+            false => location.knows_of_loss(),
+        };
+        assert!(!is_cut_off, "call {} ran after the loss that cut it off", stamp.call);
+        location.finish_method(&call.made_by_method);
         vec![stamp.call, location.world.rank()]
     }
 
@@ -98,14 +104,29 @@ pub fn concatenate<T>(mut left: Vec<T>, right: Vec<T>) -> Vec<T> {
 }
 
 impl Location {
-    fn handle(&self, object: usize) -> Handle<Piece> {
-        self.handles.borrow()[object]
-            .expect("the generator uses only handles that the location has")
+    pub fn knows_of_loss(&self) -> bool {
+        self.world.is_resilient() && !self.world.lost().is_empty()
+    }
+
+    /// Only a loss can keep a location from getting the handles that the generator counts on.
+    fn handle(&self, object: usize) -> Option<Handle<Piece>> {
+        let handle = self.handles.borrow()[object];
+        assert!(
+            handle.is_some() || self.knows_of_loss(),
+            "the handle of object {object} is missing"
+        );
+        handle
     }
 
     pub fn call(self: &Rc<Self>, id: usize) -> Result<()> {
         let &Call { object, to, form, answer, .. } = &self.program.calls[id];
-        let handle = self.handle(object);
+        let carried = if let Form::Introduce { object } = form { object } else { object };
+        let Some((handle, carried_handle)) = self.handle(object).zip(self.handle(carried)) else {
+            return Ok(());
+        };
+        if form == Form::Sync && !self.model.borrow().may_wait_for(object) {
+            return Ok(());
+        }
         let stamp = self.model.borrow_mut().send(id);
         let one_way = |piece: &mut Piece, stamp| drop(piece.serve(stamp));
         let two_way = |piece: &mut Piece, stamp| piece.serve(stamp);
@@ -119,12 +140,8 @@ impl Location {
             Form::Slice { items } => {
                 handle.slice_rmi(to, Piece::serve_slice, stamp, &items_of(id, items))
             }
-            Form::Introduce { object } => {
-                handle.async_rmi(
-                    to,
-                    Piece::serve_introduction,
-                    (stamp, object, self.handle(object)),
-                );
+            Form::Introduce { .. } => {
+                handle.async_rmi(to, Piece::serve_introduction, (stamp, carried, carried_handle));
             }
             Form::Broadcast => handle.broadcast_rmi(one_way, stamp),
             Form::Sync => self.check_answer(id, &handle.sync_rmi(to, two_way, stamp)?),
@@ -151,6 +168,27 @@ impl Location {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Waits for the kept reply to call `id`, if that was made.
+    pub fn await_reply(&self, id: usize) -> Result<()> {
+        let call = &self.program.calls[id];
+        let reply = self.kept.borrow_mut().remove(&id);
+        assert!(reply.is_some() || self.knows_of_loss(), "the reply to call {id} is missing");
+        let Some(reply) = reply.filter(|_| self.model.borrow().may_wait_for(call.object)) else {
+            return Ok(());
+        };
+        if call.form == Form::Promise && self.program.is_tolerant(call.object) {
+            // Nobody but the program knows who was to answer it.
+            let group =
+                self.groups.borrow()[self.program.objects[call.object].group].clone().unwrap();
+            group.wait_until(|| reply.ready() || group.is_lost(call.to))?;
+            if !reply.ready() {
+                return Err(group.loss_of(call.to, "it was to answer"));
+            }
+        }
+        self.check_answer(id, &reply.value()?);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use armi::{Group, Object, Result};
+use armi::{Error, ErrorKind, Group, Object, Result};
 
 use super::calls::{Location, Piece, concatenate};
 use super::model::{Activity, Model};
@@ -14,8 +14,12 @@ use super::program::*;
 
 /// Returns the count of what is still to run on this location, which the end of the run must bring to zero.
 pub fn execute(program: &Arc<Program>, world: &Group) -> Result<Arc<AtomicUsize>> {
+    Ok(take_all_steps(program, world)?.model.borrow().outstanding.clone())
+}
+
+/// In a resilient run it goes on past the steps that fail because of a loss, as far as it can.
+pub fn take_all_steps(program: &Arc<Program>, world: &Group) -> Result<Rc<Location>> {
     let model = Model::new(program.clone(), world.rank());
-    let outstanding = model.outstanding.clone();
     let location = Rc::new(Location {
         program: program.clone(),
         world: world.clone(),
@@ -31,7 +35,13 @@ pub fn execute(program: &Arc<Program>, world: &Group) -> Result<Arc<AtomicUsize>
 
     let mut model = main.location.model.borrow_mut();
     (model.position, model.activity) = (program.steps.len(), Activity::Serving);
-    Ok(outstanding)
+    drop(model);
+    Ok(main.location)
+}
+
+/// Whether the error tells of a loss that the run survives.
+pub fn is_survived(error: &Error) -> bool {
+    error.kind() == ErrorKind::Lost && error.rank().is_none()
 }
 
 struct Main {
@@ -52,7 +62,11 @@ impl Main {
             match step {
                 Step::Local { action: Action::Release, .. } => return Ok(()),
                 &Step::Local { action: Action::Guard { object, exclusive }, .. } => {
-                    let guarded = self.objects[object].clone().unwrap();
+                    let Some(guarded) = self.objects[object].clone() else {
+                        assert!(location.knows_of_loss(), "object {object} is missing");
+                        self.take_steps(steps)?;
+                        continue;
+                    };
                     let _guard = (
                         exclusive.then(|| guarded.local_mut()),
                         (!exclusive).then(|| guarded.local()),
@@ -71,11 +85,16 @@ impl Main {
                 }
                 _ => {
                     location.model.borrow_mut().activity = Activity::Serving;
-                    self.take_serving_step(step, position, &group)?;
+                    match self.take_serving_step(step, position, &group) {
+                        Err(error) if group.is_resilient() && is_survived(&error) => {
+                            location.model.borrow_mut().interrupted_at.get_or_insert(position);
+                        }
+                        outcome => outcome?,
+                    }
                     location.model.borrow_mut().activity = Activity::Private;
                 }
             }
-            location.model.borrow_mut().finish_step();
+            location.model.borrow_mut().finish_step(location.knows_of_loss());
         }
         Ok(())
     }
@@ -88,6 +107,7 @@ impl Main {
             }
             Step::Register { object } => self.location.program.objects[object].group,
             Step::Split { group, .. }
+            | Step::Tolerant { group, .. }
             | Step::Collective { group, .. }
             | Step::Fence { group, .. } => group,
         };
@@ -98,10 +118,7 @@ impl Main {
         let location = &self.location;
         match *step {
             Step::Local { action: Action::Call(id), .. } => location.call(id)?,
-            Step::Local { action: Action::Await(id), .. } => {
-                let reply = location.kept.borrow_mut().remove(&id).unwrap();
-                location.check_answer(id, &reply.value()?);
-            }
+            Step::Local { action: Action::Await(id), .. } => location.await_reply(id)?,
             Step::Local { action: Action::Flush, .. } => group.flush(),
             Step::Local { action: Action::Poll, .. } => drop(group.poll()?),
             Step::Local { action: Action::Compute { microseconds }, .. } => {
@@ -115,6 +132,10 @@ impl Main {
                 let split = group.split(part, keys[group.rank()])?;
                 assert_eq!((split.size(), members(part)[split.rank()]), (members(part).len(), me));
                 location.groups.borrow_mut()[part] = Some(split);
+            }
+            Step::Tolerant { part, .. } => {
+                let tolerant = group.tolerant()?;
+                location.groups.borrow_mut()[part] = Some(tolerant);
             }
             Step::Collective { kind, .. } => collective(group, kind, position)?,
             Step::Fence { kind: Fence::Group, .. } => group.fence()?,

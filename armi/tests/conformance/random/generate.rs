@@ -19,9 +19,14 @@ pub fn generate(seed: u64, locations: usize) -> Program {
         guards: vec![Vec::new(); locations],
         completed: Vec::new(),
         kept: Vec::new(),
+        is_flooding: false,
     };
-    generator.program.groups.push(GroupSpec { parent: None, members: (0..locations).collect() });
+    let members = (0..locations).collect();
+    generator.program.groups.push(GroupSpec { parent: None, members, tolerant_from: None });
     generator.register(WORLD);
+    if generator.dice.one_in(3) {
+        generator.tolerant(WORLD);
+    }
     for _ in 0..4 + generator.dice.below(36) {
         generator.any_step();
     }
@@ -43,6 +48,7 @@ pub(super) struct Generator {
     completed: Vec<bool>,
     /// Calls whose reply is still to be awaited.
     pub kept: Vec<usize>,
+    pub is_flooding: bool,
 }
 
 impl Generator {
@@ -54,6 +60,7 @@ impl Generator {
             0..=4 => self.calls_from(location, true),
             5..=7 => self.calls_from_all(group),
             8..=10 => self.register(group),
+            11 if self.dice.one_in(4) => self.tolerant(group),
             11 => self.split(group),
             12..=14 => self.collective(group),
             15..=16 => self.fence(group, Fence::Group),
@@ -61,6 +68,7 @@ impl Generator {
             18..=19 => self.guard(location),
             20 => self.drop_object(),
             21 => self.await_replies(),
+            22 if self.program.groups[group].members.len() < 10 => self.flood(group),
             _ => self.pause(location),
         }
     }
@@ -86,6 +94,13 @@ impl Generator {
                 self.local(location, Action::Flush);
             }
         }
+    }
+
+    /// Large calls that methods forward, which use up a small budget.
+    fn flood(&mut self, group: usize) {
+        self.is_flooding = true;
+        self.calls_from_all(group);
+        self.is_flooding = false;
     }
 
     fn register(&mut self, group: usize) {
@@ -114,14 +129,30 @@ impl Generator {
             ranks_by_color[color].push(rank);
         }
         let mut parts = Vec::new();
+        let tolerant_from =
+            self.program.groups[group].tolerant_from.map(|_| self.program.steps.len() + 1);
         for mut ranks in ranks_by_color.into_iter().filter(|ranks| !ranks.is_empty()) {
             ranks.sort_by_key(|&rank| keys[rank]);
             parts.push(self.program.groups.len());
             let members = ranks.iter().map(|&rank| members[rank]).collect();
-            self.program.groups.push(GroupSpec { parent: Some(group), members });
+            self.program.groups.push(GroupSpec { parent: Some(group), members, tolerant_from });
         }
         self.program.steps.push(Step::Split { group, keys, parts: parts.clone() });
+        if tolerant_from.is_some() {
+            self.program.steps.push(Step::Collective { group, kind: Collective::Barrier });
+        }
         let part = self.dice.pick(&parts);
+        self.register(part);
+    }
+
+    /// A loss may interrupt it on some members only. Who passes the barrier knows that it has not.
+    fn tolerant(&mut self, group: usize) {
+        let (part, members) =
+            (self.program.groups.len(), self.program.groups[group].members.clone());
+        let tolerant_from = Some(self.program.steps.len() + 1);
+        self.program.groups.push(GroupSpec { parent: Some(group), members, tolerant_from });
+        self.program.steps.push(Step::Tolerant { group, part });
+        self.program.steps.push(Step::Collective { group, kind: Collective::Barrier });
         self.register(part);
     }
 

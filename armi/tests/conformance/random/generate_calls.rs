@@ -26,7 +26,7 @@ impl Generator {
             newest,
             introduced: None,
             may_wait,
-            depth: self.dice.size(3),
+            depth: if self.is_flooding { 4 } else { self.dice.size(3) },
         };
         let Some(first) = self.call(origin) else { return };
         self.local(location, Action::Call(first));
@@ -60,6 +60,7 @@ impl Generator {
         };
         let &ObjectSpec { group, guards, .. } = &self.program.objects[object];
         let form = match self.dice.below(20) {
+            _ if self.is_flooding => Form::Text { bytes: 2048 + self.dice.size(15) },
             0 => Form::Try,
             1 => Form::Text { bytes: self.dice.size(15) },
             2 => Form::Slice { items: self.dice.size(15) },

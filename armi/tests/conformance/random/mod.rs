@@ -7,6 +7,7 @@ mod calls;
 mod execute;
 mod generate;
 mod generate_calls;
+mod losses;
 mod model;
 mod program;
 mod tuning;
@@ -22,30 +23,46 @@ use testkit::{Dice, Setup};
 
 use tuning::{randomly_tuned, sometimes_near_limits};
 
-/// Runs the program of each seed, on the runtime and the number of locations that `choose` gives for it.
-fn check(seeds: Range<u64>, choose: impl Fn(u64, &mut Dice) -> (Runtime, usize)) {
-    let replayed: Option<u64> =
-        std::env::var("TEST_SEED").ok().map(|seed| seed.parse().expect("TEST_SEED"));
-    for seed in replayed.map_or(seeds, |seed| seed..seed + 1) {
-        let (runtime, locations) = choose(seed, &mut Dice::new(!seed));
-        let program = Arc::new(generate::generate(seed, locations));
-        if replayed.is_some() {
-            eprintln!("{program:#?}");
-        }
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            for outstanding in runtime.run(|world| execute::execute(&program, world)).unwrap() {
-                assert_eq!(
-                    outstanding.load(Relaxed),
-                    0,
-                    "promise 5: the run ended before all its calls had run"
-                );
-            }
-        }));
-        if let Err(panic) = outcome {
-            eprintln!("seed {seed} failed at {locations} locations; TEST_SEED={seed} replays it");
+fn replayed_seed() -> Option<u64> {
+    std::env::var("TEST_SEED").ok().map(|seed| seed.parse().expect("TEST_SEED"))
+}
+
+/// Runs `test` on each seed, or only on the one to be replayed, and says which it was if that fails.
+fn for_each_seed(seeds: Range<u64>, mut test: impl FnMut(u64)) {
+    for seed in replayed_seed().map_or(seeds, |seed| seed..seed + 1) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| test(seed))) {
+            eprintln!("seed {seed} failed; TEST_SEED={seed} replays it");
             resume_unwind(panic);
         }
     }
+}
+
+/// Shares out so many seeds among the cores.
+fn in_parallel(seeds: u64, test: fn(Range<u64>)) {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    std::thread::scope(|scope| {
+        for worker in 0..workers {
+            scope.spawn(move || test(seeds * worker / workers..seeds * (worker + 1) / workers));
+        }
+    });
+}
+
+/// Runs the program of each seed, on the runtime and the number of locations that `choose` gives for it.
+fn check(seeds: Range<u64>, choose: impl Fn(u64, &mut Dice) -> (Runtime, usize)) {
+    for_each_seed(seeds, |seed| {
+        let (runtime, locations) = choose(seed, &mut Dice::new(!seed));
+        let program = Arc::new(generate::generate(seed, locations));
+        if replayed_seed().is_some() {
+            eprintln!("{program:#?}");
+        }
+        for outstanding in runtime.run(|world| execute::execute(&program, world)).unwrap() {
+            assert_eq!(
+                outstanding.load(Relaxed),
+                0,
+                "promise 5: the run ended before all its calls had run"
+            );
+        }
+    });
 }
 
 fn simulate_small(seeds: Range<u64>) {
@@ -81,15 +98,7 @@ fn at_255_256_and_257_locations() {
 #[test]
 #[ignore = "slow"]
 fn a_hundred_thousand_in_the_simulator() {
-    const PROGRAMS: u64 = 100_000;
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-    std::thread::scope(|scope| {
-        for worker in 0..workers {
-            scope.spawn(move || {
-                simulate_small(PROGRAMS * worker / workers..PROGRAMS * (worker + 1) / workers)
-            });
-        }
-    });
+    in_parallel(100_000, simulate_small);
 }
 
 #[test]

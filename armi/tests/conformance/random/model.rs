@@ -15,6 +15,8 @@ pub struct Stamp {
     pub call: usize,
     /// The sender had finished the steps before this one.
     position: usize,
+    /// Some of those had failed, because of a loss.
+    after_loss: bool,
     /// For each object, how many earlier calls of the sender to this receiver must run first.
     follows: [u16; MAX_OBJECTS],
 }
@@ -47,6 +49,10 @@ pub struct Model {
     /// The step that the main program is taking.
     pub position: usize,
     pub activity: Activity,
+    /// The first step that failed here, because of a loss.
+    pub interrupted_at: Option<usize>,
+    /// The calls that this location has made.
+    pub made: Vec<usize>,
     pub objects: [ObjectState; MAX_OBJECTS],
     /// Methods and continuations that are still to run here. It outlives the run, to check the last fence.
     pub outstanding: Arc<AtomicUsize>,
@@ -71,6 +77,8 @@ impl Model {
             me,
             position: 0,
             activity: Activity::Private,
+            interrupted_at: None,
+            made: Vec::new(),
             objects: Default::default(),
             outstanding: Arc::new(AtomicUsize::new(methods + continuations)),
             thread: thread::current().id(),
@@ -97,7 +105,22 @@ impl Model {
             }
             sent[call.object] += 1;
         }
-        Stamp { call: id, position: self.position, follows }
+        self.made.push(id);
+        let after_loss = self.interrupted_at.is_some();
+        Stamp { call: id, position: self.position, after_loss, follows }
+    }
+
+    pub fn has_run(&self, id: usize) -> bool {
+        self.ran[id]
+    }
+
+    /// Whether waiting for a reply from the object is sure to end, even after a loss.
+    pub fn may_wait_for(&self, object: usize) -> bool {
+        let ObjectSpec { group, guards, .. } = self.program.objects[object];
+        match (self.interrupted_at, self.program.groups[group].tolerant_from) {
+            (Some(interrupted), Some(joined)) => joined < interrupted && guards != Guards::Long,
+            _ => true,
+        }
     }
 
     /// A method starts on this location's piece of `object`.
@@ -119,6 +142,7 @@ impl Model {
 
         if let Some(group) = program.steps.get(self.position).and_then(Step::separates) {
             let from_the_future = stamp.position > self.position
+                && !stamp.after_loss
                 && program.groups[group].members.contains(&call.from);
             assert!(
                 !from_the_future,
@@ -170,14 +194,17 @@ impl Model {
         self.objects[object].freed = true;
     }
 
-    /// The step at `position` has returned.
-    pub fn finish_step(&mut self) {
+    /// The step at `position` has returned. After a loss, what was dropped may be freed at once.
+    pub fn finish_step(&mut self, knows_of_loss: bool) {
+        if self.interrupted_at.is_some() {
+            return;
+        }
         let (program, position) = (self.program.clone(), self.position);
         let step = &program.steps[position];
         for (object, (spec, state)) in program.objects.iter().zip(&mut self.objects).enumerate() {
             let may_be_freed = spec.freed_from.is_some_and(|first| first <= position);
             assert!(
-                !state.freed || may_be_freed,
+                !state.freed || may_be_freed || knows_of_loss,
                 "promise 6: object {object} was freed by step {position}"
             );
             state.settled |= state.registered
@@ -186,7 +213,7 @@ impl Model {
         let Step::Fence { completes, frees, .. } = step else { return };
         for &id in completes {
             let call = &program.calls[id];
-            let ran = self.ran[id] || !program.targets(call).contains(&self.me);
+            let ran = self.has_run(id) || !program.targets(call).contains(&self.me);
             assert!(ran, "promise 5: the fence of step {position} returned before call {id} ran");
             let continued =
                 self.continued[id] || call.from != self.me || call.answer != Answer::Then;

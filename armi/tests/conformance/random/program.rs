@@ -19,6 +19,10 @@ impl Program {
         &self.groups[self.objects[object].group].members
     }
 
+    pub fn is_tolerant(&self, object: usize) -> bool {
+        self.groups[self.objects[object].group].tolerant_from.is_some()
+    }
+
     /// The locations on which a call runs.
     pub fn targets(&self, call: &Call) -> &[usize] {
         let members = self.members_of(call.object);
@@ -37,6 +41,8 @@ pub struct GroupSpec {
     pub parent: Option<usize>,
     /// By rank in the group.
     pub members: Vec<usize>,
+    /// For a tolerant group, the step after which all its members are known to have joined it.
+    pub tolerant_from: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -126,6 +132,11 @@ pub enum Step {
         keys: Vec<usize>,
         parts: Vec<usize>,
     },
+    /// `part` is the new group.
+    Tolerant {
+        group: usize,
+        part: usize,
+    },
     Collective {
         group: usize,
         kind: Collective,
@@ -186,6 +197,7 @@ impl Step {
         use Collective::{AllGather, AllReduce, AllToAll, Barrier};
         match *self {
             Step::Split { group, .. }
+            | Step::Tolerant { group, .. }
             | Step::Fence { group, .. }
             | Step::Collective { group, kind: Barrier | AllReduce | AllGather | AllToAll } => {
                 Some(group)
