@@ -180,6 +180,15 @@ impl Group {
         self.location().machine.node
     }
 
+    /// Whether this location's process reaches the other processes of its node through shared memory.
+    /// All processes of a node give the same answer. Does not wait.
+    ///
+    /// It is false on threads, in the simulator, for a process that is alone on its node, with
+    /// `ARMI_SHM=0`, and if the shared memory could not be made, which a warning has then explained.
+    pub fn uses_shared_memory(&self) -> bool {
+        self.location().uses_shared_memory()
+    }
+
     /// How many cores this location has to itself; at least 1. Does not wait.
     pub fn cores(&self) -> usize {
         self.location().machine.cores

@@ -210,6 +210,10 @@ impl Location {
         self.transport.borrow_mut().now()
     }
 
+    pub fn uses_shared_memory(&self) -> bool {
+        self.transport.borrow().uses_shared_memory()
+    }
+
     pub fn charge(&self, work: Duration) {
         self.transport.borrow_mut().charge(work);
     }

@@ -111,7 +111,6 @@ impl Deref for Message {
 /// A message from another process, for one of this one's threads.
 #[cfg(feature = "mpi")]
 pub(crate) struct Delivery {
-    pub from: usize,
     pub thread: usize,
     pub message: Message,
 }

@@ -83,6 +83,11 @@ pub(crate) trait Transport {
     /// About how much processor time one more message to `to` costs.
     fn message_cost(&self, to: usize) -> Duration;
 
+    /// Whether the other processes of this node are reached through shared memory.
+    fn uses_shared_memory(&self) -> bool {
+        false
+    }
+
     /// Accounts for computing, where time is virtual.
     fn charge(&mut self, _work: Duration) {}
 

@@ -2,6 +2,7 @@
 //! [`Beyond`] for everyone else.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
@@ -28,13 +29,19 @@ struct Mailbox {
     sender: Sender<Event>,
     receiver: Receiver<Event>,
     owner: OnceLock<Thread>,
+    taken: Taken,
 }
+
+/// How many events the owner has received. Only it writes this, on cache lines that senders leave alone.
+#[derive(Default)]
+#[repr(align(128))]
+struct Taken(AtomicU64);
 
 impl Mailboxes {
     pub fn new(ranks: Range<usize>) -> Arc<Self> {
         let mailbox = |_| {
             let (sender, receiver) = crossbeam_channel::unbounded();
-            Mailbox { sender, receiver, owner: OnceLock::new() }
+            Mailbox { sender, receiver, owner: OnceLock::new(), taken: Taken::default() }
         };
         Arc::new(Self {
             boxes: ranks.clone().map(mailbox).collect(),
@@ -58,6 +65,20 @@ impl Mailboxes {
     }
 }
 
+#[cfg(feature = "mpi")]
+impl Mailboxes {
+    /// How many events a location has taken from its mailbox, if it has a [`Beyond`].
+    pub fn taken(&self, thread: usize) -> u64 {
+        self.boxes[thread].taken.0.load(Ordering::Acquire)
+    }
+
+    /// What `taken` will have reached, at least, once the present mail has been taken.
+    pub fn posted(&self, thread: usize) -> u64 {
+        // In this order, an event that is taken meanwhile is not counted twice.
+        self.taken(thread) + self.boxes[thread].sender.len() as u64
+    }
+}
+
 /// The way to the locations of other processes.
 pub(crate) trait Beyond {
     fn send(&mut self, to: usize, message: Outgoing<'_>);
@@ -76,6 +97,8 @@ pub(crate) trait Beyond {
     fn owes_awaited(&mut self) -> bool;
 
     fn message_cost(&self, to: usize) -> Duration;
+
+    fn uses_shared_memory(&self) -> bool;
 
     fn forget(&mut self, lost: usize);
 }
@@ -110,7 +133,7 @@ impl Endpoint {
         let mailbox = &mailboxes.boxes[rank - mailboxes.ranks.start];
         mailbox.owner.get_or_init(std::thread::current);
         // Pairs with the sender's queue operation: it sees the owner, or we see its mail.
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        std::sync::atomic::fence(Ordering::SeqCst);
         let mail = mailbox.receiver.clone();
         Self { rank, mailboxes, mail, opened: None, beyond, idle: Idle::new(crowded) }
     }
@@ -134,7 +157,15 @@ impl Transport for Endpoint {
             return Some(event);
         }
         // `is_empty` is two loads, where a fruitless `try_recv` costs a memory fence.
-        if self.mail.is_empty() { None } else { self.mail.try_recv().ok() }
+        if self.mail.is_empty() {
+            return None;
+        }
+        let event = self.mail.try_recv().ok();
+        if self.beyond.is_some() && event.is_some() {
+            let Taken(taken) = &self.mailboxes.boxes[self.rank - self.mailboxes.ranks.start].taken;
+            taken.store(taken.load(Ordering::Relaxed) + 1, Ordering::Release);
+        }
+        event
     }
 
     fn owes_awaited(&mut self) -> bool {
@@ -202,6 +233,10 @@ impl Transport for Endpoint {
             Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.message_cost(to),
             _ => HANDOVER_COST,
         }
+    }
+
+    fn uses_shared_memory(&self) -> bool {
+        self.beyond.as_ref().is_some_and(|beyond| beyond.uses_shared_memory())
     }
 
     fn forget(&mut self, lost: usize) {

@@ -31,13 +31,6 @@ pub(crate) enum Reduction {
     Sum,
 }
 
-/// A message that is being received.
-pub(super) struct Arrival {
-    pub source: usize,
-    pub tag: usize,
-    pub bytes: Pending<u8>,
-}
-
 impl Comm {
     /// Collective over `comm`.
     pub fn duplicate_of(comm: &impl mpi::traits::Communicator) -> Result<Self> {
@@ -134,44 +127,6 @@ impl Comm {
                     ))
                 },
             )
-        }
-    }
-
-    /// Starts to receive the next message from anyone, if there is one.
-    pub(super) fn receive_any(&self) -> Result<Option<Arrival>> {
-        // SAFETY: a status is plain data. A successful probe writes the message's handle, and the
-        // receive then fills a buffer of the size that the status gives.
-        unsafe {
-            let (mut message, mut status) =
-                (ffi::RSMPI_MESSAGE_NULL, std::mem::zeroed::<ffi::MPI_Status>());
-            if output(|found| {
-                call!(MPI_Improbe(
-                    ffi::RSMPI_ANY_SOURCE,
-                    ffi::RSMPI_ANY_TAG,
-                    self.raw,
-                    found,
-                    &mut message,
-                    &mut status
-                ))
-            })? == 0
-            {
-                return Ok(None);
-            }
-            let length =
-                output(|count| call!(MPI_Get_count(&status, ffi::RSMPI_UINT8_T, count)))? as usize;
-            let bytes = Pending::start(
-                Vec::<u8>::with_capacity(length),
-                length,
-                c_int::MAX,
-                |part, count, request| {
-                    call!(MPI_Imrecv(part.cast(), count, ffi::RSMPI_UINT8_T, &mut message, request))
-                },
-            )?;
-            Ok(Some(Arrival {
-                source: status.MPI_SOURCE as usize,
-                tag: status.MPI_TAG as usize,
-                bytes,
-            }))
         }
     }
 

@@ -15,6 +15,9 @@ use crate::transport::idle::Idle;
 use crate::transport::process::{Beyond, Sleep};
 use crate::transport::{Event, Outgoing, Short};
 
+/// Bulk data from this length on is copied into a buffer on every path, which takes a while.
+const LONG_TAIL: usize = 4 << 20;
+
 /// For a location that drives the process's traffic itself, when it sends, polls or waits.
 pub(crate) fn driving(remote: &Arc<Remote>) -> Box<dyn Beyond> {
     let kept = remote.has_one_receiver.then(|| remote.paths.lock_arc());
@@ -42,6 +45,11 @@ impl Driving {
 
 impl Beyond for Driving {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
+        if message.tail.len() >= LONG_TAIL {
+            // Copied outside the lock, where it does not hold up the heartbeat.
+            let awaited = message.awaited;
+            return self.send(to, Outgoing { head: &mut message.into_vec(), tail: &[], awaited });
+        }
         self.locked(|remote, paths| remote.send(paths, remote.locate(to), message));
     }
 
@@ -79,12 +87,16 @@ impl Beyond for Driving {
 
     fn owes_awaited(&mut self) -> bool {
         self.locked(|_, paths| {
-            paths.link.awaited > 0 || paths.shm.as_ref().is_some_and(|shm| shm.awaited > 0)
+            paths.link.owes_awaited() || paths.shm.as_ref().is_some_and(|shm| shm.awaited > 0)
         })
     }
 
     fn message_cost(&self, to: usize) -> Duration {
         self.remote.message_cost(to)
+    }
+
+    fn uses_shared_memory(&self) -> bool {
+        !self.remote.neighbours.is_empty()
     }
 
     fn forget(&mut self, lost: usize) {
@@ -133,6 +145,10 @@ impl Beyond for Delegating {
         self.remote.message_cost(to) + SHM_COST
     }
 
+    fn uses_shared_memory(&self) -> bool {
+        !self.remote.neighbours.is_empty()
+    }
+
     fn forget(&mut self, lost: usize) {
         self.order(Order::Forget(lost));
     }
@@ -165,6 +181,7 @@ pub(crate) fn with_communication_thread<R>(
     crowded: bool,
     locations: impl FnOnce(&Delegating) -> R,
 ) -> Result<R> {
+    remote.paths.lock().link.pace_sends();
     let (orders, ordered) = crossbeam_channel::unbounded();
     beside(
         "communication",

@@ -3,13 +3,15 @@
 //! Its locations take turns at it under a lock, and deliver each other's messages. Or a
 //! communication thread has it to itself, and they hand their messages to that.
 
+mod backlog;
 mod drivers;
 mod heartbeat;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
+use backlog::Backlogs;
 pub(crate) use drivers::{driving, with_communication_thread};
 pub(crate) use heartbeat::with_heartbeat;
 use parking_lot::Mutex;
@@ -33,23 +35,18 @@ const LAST_SENDS: Duration = Duration::from_secs(2);
 struct Paths {
     link: Link,
     shm: Option<Shm>,
-    /// The first error of MPI's, after which it is left alone.
+    /// The first error of MPI's, after which it is used only to send the notices of that.
     broken: Option<Error>,
     polls: u32,
-    processes: Vec<Process>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Process {
-    is_lost: bool,
-    /// Something has come from it since the heartbeat last looked.
-    was_heard: bool,
+    backlogs: Backlogs,
+    /// For each process.
+    is_lost: Vec<bool>,
 }
 
 pub(crate) struct Remote {
     paths: Arc<Mutex<Paths>>,
     mailboxes: Arc<Mailboxes>,
-    /// The processes that share memory with this one, sorted; empty if that is turned off.
+    /// The processes that share memory with this one, sorted; empty if none does.
     neighbours: Vec<usize>,
     needs_mpi: bool,
     /// One thread does all the receiving, for itself, so it needs no mailbox to keep order.
@@ -67,25 +64,27 @@ impl Remote {
         has_heartbeat: bool,
         mailboxes: Arc<Mailboxes>,
     ) -> Result<Self> {
-        let link = Link::new(comm, failures)?;
-        let (shm, neighbours) = match node.filter(|(node, _)| node.size > 1) {
-            Some((node, neighbours)) => {
-                let shm = Shm::new(node)
-                    .map_err(|error| error.because("ARMI_SHM=0 does without shared memory"))?;
-                (Some(shm), neighbours)
-            }
+        let mut link = Link::new(comm, failures, has_heartbeat)?;
+        let has_one_receiver = mailboxes.ranks.len() == 1 && !has_heartbeat;
+        if !has_one_receiver {
+            link.pace_sends();
+        }
+        let (shm, neighbours) = match node {
+            Some((node, neighbours)) => share_memory(comm, node, has_heartbeat)?
+                .map_or((None, Vec::new()), |shm| (Some(shm), neighbours)),
             None => (None, Vec::new()),
         };
         Ok(Self {
             needs_mpi: comm.size > neighbours.len().max(1),
-            has_one_receiver: mailboxes.ranks.len() == 1 && !has_heartbeat,
+            has_one_receiver,
             send_time: AtomicU64::new(link.send_time.as_nanos() as u64),
             paths: Arc::new(Mutex::new(Paths {
                 link,
                 shm,
                 broken: None,
                 polls: 0,
-                processes: vec![Process::default(); comm.size],
+                backlogs: Backlogs::new(mailboxes.ranks.len()),
+                is_lost: vec![false; comm.size],
             })),
             mailboxes,
             neighbours,
@@ -101,17 +100,21 @@ impl Remote {
         }
     }
 
+    /// The shared memory, and a process's rank in it, if that is the way to the process.
+    #[inline]
+    fn neighbour<'a>(&self, paths: &'a mut Paths, process: usize) -> Option<(&'a mut Shm, usize)> {
+        Some((paths.shm.as_mut()?, self.neighbours.binary_search(&process).ok()?))
+    }
+
     #[inline]
     fn send(&self, paths: &mut Paths, (process, thread): (usize, usize), message: Outgoing<'_>) {
         // Sending to the dead stalls MPI's traffic between survivors.
-        if paths.processes[process].is_lost {
+        if paths.is_lost[process] {
             return;
         }
-        if let (Some(shm), Ok(neighbour)) =
-            (&mut paths.shm, self.neighbours.binary_search(&process))
-        {
+        if let Some((shm, neighbour)) = self.neighbour(paths, process) {
             shm.send(neighbour, thread, message);
-        } else if paths.broken.is_none() {
+        } else {
             let sent = paths.link.send(process, thread, message);
             self.send_time.store(paths.link.send_time.as_nanos() as u64, Ordering::Relaxed);
             self.after_mpi(paths, sent);
@@ -120,16 +123,18 @@ impl Remote {
 
     /// Tells the locations of the deaths or the error that a use of MPI has brought to light.
     fn after_mpi<T>(&self, paths: &mut Paths, result: Result<T>) -> Option<T> {
-        while let Some(process) = paths.link.dead.pop() {
+        while let Some(process) = paths.link.take_dead() {
             self.forget(paths, process);
+            if let Some((shm, neighbour)) = self.neighbour(paths, process) {
+                shm.recall_from_dead(neighbour);
+            }
             self.announce(process, Event::Lost);
         }
-        result
-            .map_err(|error| {
-                self.mailboxes
-                    .post_to_all(|| Event::Failed(paths.broken.insert(error.clone()).clone()))
-            })
-            .ok()
+        if let (Err(error), None) = (&result, &paths.broken) {
+            paths.broken = Some(error.clone());
+            self.mailboxes.post_to_all(|| Event::Failed(error.clone()));
+        }
+        result.ok()
     }
 
     /// Tells every location here the same of each of another process's.
@@ -140,12 +145,18 @@ impl Remote {
     }
 
     fn forget(&self, paths: &mut Paths, process: usize) {
-        paths.processes[process].is_lost = true;
+        paths.is_lost[process] = true;
         paths.link.forget(process);
-        if let (Some(shm), Ok(neighbour)) =
-            (&mut paths.shm, self.neighbours.binary_search(&process))
-        {
+        if let Some((shm, neighbour)) = self.neighbour(paths, process) {
             shm.forget(neighbour);
+        }
+    }
+
+    /// Whether a process has shown a sign of life since this was last asked.
+    fn was_heard(&self, paths: &mut Paths, process: usize) -> bool {
+        match self.neighbour(paths, process) {
+            Some((shm, neighbour)) => shm.was_heard(neighbour),
+            None => paths.link.was_heard(process, |thread| paths.backlogs.has_room(thread)),
         }
     }
 
@@ -157,11 +168,16 @@ impl Remote {
         if is_mpis_turn && let Some(found) = self.receive_by_mpi(paths, true) {
             return Some(found);
         }
-        match paths.shm.as_mut().and_then(Shm::receive) {
-            Some(found) => Some(Delivery { from: self.neighbours[found.from], ..found }),
-            None if self.needs_mpi => self.receive_by_mpi(paths, false),
+        let found = match &mut paths.shm {
+            // A ring serves all threads, so it is read as long as one of them has room.
+            Some(shm) if paths.backlogs.any_has_room() => shm.receive(),
+            Some(shm) => {
+                shm.push_unsent();
+                None
+            }
             None => None,
-        }
+        };
+        if found.is_none() && self.needs_mpi { self.receive_by_mpi(paths, false) } else { found }
     }
 
     fn receive_by_mpi(&self, paths: &mut Paths, looks_for_deaths: bool) -> Option<Delivery> {
@@ -169,19 +185,24 @@ impl Remote {
             return None;
         }
         let looked = if looks_for_deaths { paths.link.look_for_deaths() } else { Ok(()) };
-        let received = looked.and_then(|()| paths.link.receive());
+        let received =
+            looked.and_then(|()| paths.link.receive(|thread| paths.backlogs.has_room(thread)));
         self.after_mpi(paths, received).flatten()
     }
 
     /// Posts what has arrived, and says whether anything moved. Holding the lock keeps the order.
     fn deliver(&self, paths: &mut Paths) -> bool {
         let before = paths.moved();
+        if paths.backlogs.reopen(&self.mailboxes) {
+            // The rings must not take all of the room each time.
+            paths.poll_mpi_next();
+        }
         for _ in 0..256 {
-            let Some(Delivery { from, thread, message }) = self.receive(paths) else { break };
-            paths.processes[from].was_heard = true;
+            let Some(Delivery { thread, message }) = self.receive(paths) else { break };
             // An empty message is a heartbeat.
-            if !message.is_empty() {
+            if let length @ 1.. = message.len() {
                 self.mailboxes.post(thread, Event::Message(message));
+                paths.backlogs.add(&self.mailboxes, thread, length);
             }
         }
         paths.moved() != before
@@ -198,6 +219,7 @@ impl Remote {
     /// Moves sends along, and throws away what arrives. Whether anything moved.
     fn drain(&self, paths: &mut Paths) -> Result<bool> {
         let before = paths.moved();
+        paths.backlogs.clear();
         drop(self.receive(paths));
         paths.broken.clone().map_or(Ok(paths.moved() != before), Err)
     }
@@ -234,14 +256,32 @@ impl Remote {
             let Ok(moved) = self.drain(paths) else { break };
             idle.rest(&mut rounds, moved);
         }
-        (0..paths.processes.len()).filter(|&process| paths.processes[process].is_lost).collect()
+        (0..paths.is_lost.len()).filter(|&process| paths.is_lost[process]).collect()
     }
+}
+
+/// The shared memory of this process's node, if it has several processes and can have any. Of all
+/// nodes that cannot, the first says why. Collective over `comm`.
+fn share_memory(comm: &Comm, node: &Comm, has_heartbeat: bool) -> Result<Option<Shm>> {
+    let shm = if node.size > 1 { Shm::new(node, has_heartbeat)?.map(Some) } else { Ok(None) };
+    let vote = if shm.is_ok() { comm.size } else { comm.rank };
+    let [first] = comm.all_reduce([vote as u64], Reduction::Min, &mut || Ok(false))?;
+    if let Err(why) = &shm
+        && first == comm.rank as u64
+    {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| eprintln!(
+            "armi: warning: the {} processes on the node of process {first} cannot share memory, and talk through MPI, which is slower (ARMI_SHM=0 does so without this warning): {why}",
+            node.size
+        ));
+    }
+    Ok(shm.ok().flatten())
 }
 
 impl Paths {
     #[inline]
     fn moved(&self) -> u64 {
-        self.link.received + self.shm.as_ref().map_or(0, |shm| shm.slots_moved)
+        self.link.moved() + self.shm.as_ref().map_or(0, |shm| shm.slots_moved)
     }
 
     /// Has the next poll look at MPI. For a driver that is about to sleep, and so polls seldom.

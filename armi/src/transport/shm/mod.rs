@@ -20,6 +20,8 @@ use super::{Message, Outgoing, Short};
 use crate::error::Result;
 
 const PART: usize = 256 << 10;
+/// The most parts of one message that are moved in one go, so that it cannot hold up all else.
+const PARTS_IN_A_ROW: usize = 128;
 
 /// A slot's label is the receiving thread, and these flags above it.
 const THREAD_MASK: u32 = (1 << 16) - 1;
@@ -40,8 +42,20 @@ struct Unsent {
 struct Peer {
     producer: Producer,
     consumer: Consumer,
+    reading: Reading,
+    /// The consumer's position when `was_heard` last asked.
+    heard_up_to: u64,
+}
+
+/// What the next slot from a peer is taken for.
+#[derive(Default)]
+enum Reading {
+    #[default]
+    Messages,
     /// The parts so far of an announced message, and its length.
-    partial: Option<(Vec<u8>, usize)>,
+    Parts(Vec<u8>, usize),
+    /// One of the two processes has given up on the other.
+    Nothing,
 }
 
 /// Processes are named by their rank on the node.
@@ -52,24 +66,31 @@ pub(crate) struct Shm {
     unsent: BTreeMap<usize, VecDeque<Unsent>>,
     /// The peer that `receive` looks at first, in turn.
     next: usize,
+    /// Whether rings may be closed. It is the same in all processes.
+    closes_rings: bool,
+    /// Processes that are lost but may be running, and whose rings are still open.
+    to_close: Vec<usize>,
     pub awaited: usize,
     /// Slots written and read, so that whoever drives can tell work from idling.
     pub slots_moved: u64,
 }
 
 impl Shm {
-    /// Collective over `node`.
-    pub fn new(node: &Comm) -> Result<Self> {
-        let peers = (0..node.size).map(|_| Peer::default()).collect();
-        Ok(Self {
-            memory: Memory::new(node)?,
+    /// Collective over `node`. The inner error says why the node has to do without.
+    ///
+    /// Only with a heartbeat can a process be lost that is not dead, so only then are rings closed.
+    pub fn new(node: &Comm, has_heartbeat: bool) -> Result<Result<Self>> {
+        Ok(Memory::new(node)?.map(|memory| Self {
+            memory,
             own: node.rank,
-            peers,
+            peers: (0..node.size).map(|_| Peer::default()).collect(),
             unsent: BTreeMap::new(),
             next: 0,
+            closes_rings: has_heartbeat,
+            to_close: Vec::new(),
             awaited: 0,
             slots_moved: 0,
-        })
+        }))
     }
 
     #[inline]
@@ -95,7 +116,7 @@ impl Shm {
         if length <= PAYLOAD && (head.is_empty() || tail.is_empty()) {
             let payload = if tail.is_empty() { head } else { tail };
             producer.push(self.memory.ring(self.own, to), label, payload);
-        } else if let Some(offset) = self.memory.lend(to, [head, tail]) {
+        } else if let Some(offset) = self.memory.lend(to, producer.position(), [head, tail]) {
             producer.push(
                 self.memory.ring(self.own, to),
                 label | IN_ARENA,
@@ -108,8 +129,14 @@ impl Shm {
         true
     }
 
+    /// Moves along the messages that have found no room.
     #[cold]
-    fn push_unsent(&mut self) {
+    pub fn push_unsent(&mut self) {
+        // Not sooner than room is short, since a closed ring cannot tell its reader that it is lost.
+        for lost in self.to_close.drain(..) {
+            let unread = self.peers[lost].producer.close(self.memory.ring(self.own, lost));
+            self.memory.recall(lost, unread);
+        }
         let mut unsent = std::mem::take(&mut self.unsent);
         unsent.retain(|&to, queue| {
             while queue.front_mut().is_some_and(|message| self.push_some_of(to, message)) {
@@ -131,15 +158,18 @@ impl Shm {
             }
             None => return false,
         };
-        while *gone < bytes.len() {
+        for _ in 0..PARTS_IN_A_ROW {
             let rest = &bytes[*gone..];
+            if rest.is_empty() {
+                break;
+            }
             let mut parts = [PART, PAYLOAD].into_iter().map(|most| &rest[..most.min(rest.len())]);
             let Some(part) = parts.find(|part| self.try_push(to, label, [part, &[]])) else {
                 return false;
             };
             *gone += part.len();
         }
-        true
+        *gone == bytes.len()
     }
 
     /// Looks at the rings up to `looks` times, until one has news. It takes that if it is a whole
@@ -161,9 +191,10 @@ impl Shm {
                 found
             })
         });
-        let Peer { consumer, partial, .. } = &mut self.peers[from];
-        let is_taken =
-            found && partial.is_none() && consumer.pop_short(self.memory.ring(from, own), news);
+        let Peer { consumer, reading, .. } = &mut self.peers[from];
+        let is_taken = found
+            && matches!(reading, Reading::Messages)
+            && consumer.pop_short(self.memory.ring(from, own), news);
         self.next = if is_taken { after(from) } else { from };
         self.slots_moved += u64::from(is_taken);
         is_taken
@@ -189,32 +220,59 @@ impl Shm {
 
     #[inline]
     fn receive_from(&mut self, from: usize) -> Option<Delivery> {
-        let Peer { consumer, partial, .. } = &mut self.peers[from];
-        loop {
-            let (label, mut message) = consumer.pop(self.memory.ring(from, self.own))?;
+        let Peer { consumer, reading, .. } = &mut self.peers[from];
+        let ring = self.memory.ring(from, self.own);
+        for _ in 0..PARTS_IN_A_ROW {
+            let (label, mut message) = consumer.pop(ring)?;
             self.slots_moved += 1;
             let thread = (label & THREAD_MASK) as usize;
+            if label & IN_ARENA != 0 && self.closes_rings && consumer.is_closed(ring) {
+                *reading = Reading::Nothing;
+            }
+            if let Reading::Nothing = reading {
+                continue;
+            }
             if label & ANNOUNCEMENT != 0 {
                 let length = bytemuck::pod_read_unaligned(&message);
-                *partial = Some((Vec::with_capacity(length), length));
+                *reading = Reading::Parts(Vec::with_capacity(length), length);
                 continue;
             }
             if label & IN_ARENA != 0 {
                 let [offset, length]: [usize; 2] = bytemuck::pod_read_unaligned(&message);
                 message = Message::Shared(self.memory.borrow(from, offset, length));
             }
-            let Some((so_far, _)) = partial else {
-                return Some(Delivery { from, thread, message });
-            };
-            so_far.extend_from_slice(&message);
-            if let Some((whole, _)) = partial.take_if(|(so_far, length)| so_far.len() == *length) {
-                return Some(Delivery { from, thread, message: Message::Heap(whole) });
+            if let Reading::Parts(so_far, length) = reading {
+                so_far.extend_from_slice(&message);
+                if so_far.len() < *length {
+                    continue;
+                }
+                message = Message::Heap(std::mem::take(so_far));
+                *reading = Reading::Messages;
             }
+            return Some(Delivery { thread, message });
         }
+        None
     }
 
-    /// Gives up on what is still to be sent to a process.
+    /// Whether a process has written a slot since this was last asked, or one that is still unread.
+    pub fn was_heard(&mut self, process: usize) -> bool {
+        let Peer { consumer, reading, heard_up_to, .. } = &mut self.peers[process];
+        let has_moved = std::mem::replace(heard_up_to, consumer.position()) != consumer.position();
+        (has_moved || consumer.has_news(self.memory.ring(process, self.own)))
+            && !matches!(reading, Reading::Nothing)
+    }
+
+    /// Takes back all that a dead process has been lent.
+    pub fn recall_from_dead(&mut self, process: usize) {
+        self.memory.recall(process, 0);
+    }
+
+    /// Gives up on what is on its way to or from a process, which may still be running.
     pub fn forget(&mut self, process: usize) {
+        self.peers[process].reading = Reading::Nothing;
+        if self.closes_rings && !self.to_close.contains(&process) {
+            self.to_close.push(process);
+        }
         self.awaited -= self
             .unsent
             .remove(&process)
