@@ -10,7 +10,9 @@ Runs the named kernels, or all. The start of a kernel's name is enough.
 The family `peers` runs only when named, because it needs further crates.
 The families `scalapack` and `scalapack-blas` need libscalapack-openmpi-dev and libopenblas-serial-dev.
 
-  --mode MODE    mpi, threads or tcp; may be repeated (default: all three)
+  --mode MODE    mpi, threads or tcp; may be repeated (default: all three, or mpi with --ranks)
+  --ranks N      run on N ranks, not 2. Only the families `calls` and `sort` can, and are the default
+  --launcher CMD start the ranks with `CMD -n N`, such as "srun --mpi=pmix", and not with mpirun
   --scale X      multiply the amount of work (default: 1)
   --pairs N      time each side N times (default: 7)
   --json FILE    append each result to FILE, as a line of JSON
@@ -30,7 +32,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 sources=$root/benches/src/bin
 programs=${CARGO_TARGET_DIR:-$root/target}/release
 
-modes=() names=() passed=() build=yes action=run
+modes=() names=() passed=() launcher=() ranks= build=yes action=run
 while (($#)); do
     case $1 in
     --mode | --scale | --pairs | --json)
@@ -44,6 +46,16 @@ while (($#)); do
         fi
         shift
         ;;
+    --ranks)
+        [[ ${2:-} =~ ^[1-9][0-9]*$ ]] || refuse "--ranks needs a number from 1 on, not '${2:-}'"
+        ranks=$2
+        shift
+        ;;
+    --launcher)
+        [[ -n ${2:-} ]] || refuse "$1 needs a value"
+        read -ra launcher <<<"$2"
+        shift
+        ;;
     --sweeps) passed+=("$1") ;;
     --list) action=list ;;
     --build-only) action=none ;;
@@ -54,7 +66,16 @@ while (($#)); do
     esac
     shift
 done
+if [[ -n $ranks ]]; then
+    ((${#modes[@]})) || modes=(mpi)
+    ((${#names[@]})) || names=(calls sort)
+    for name in "${names[@]}"; do
+        [[ $ranks == 2 || ${name%%/*} =~ ^(calls|sort)$ ]] || refuse "only calls and sort run on $ranks ranks, not '$name'"
+    done
+fi
 ((${#modes[@]})) || modes=(mpi threads tcp)
+[[ ${#launcher[@]} == 0 || " ${modes[*]} " != *" tcp "* ]] ||
+    refuse "the mode tcp needs Open MPI's mpirun: with --launcher, give --mode mpi or --ranks"
 
 # The driver of pdgesv, written to the path given.
 link_pdgesv() {
@@ -76,7 +97,7 @@ for family in "${families[@]}"; do
     [[ -f $sources/$family/main.rs ]] ||
         refuse "no family '$family', only $(basename -a "$sources"/* | xargs)"
 done
-command -v mpirun >/dev/null ||
+((${#launcher[@]})) || command -v mpirun >/dev/null ||
     refuse "the baselines need Open MPI: apt install libopenmpi-dev openmpi-bin libclang-dev"
 
 # Speed is measured as a user's crate gets it: cargo's default release profile, and no flags.
@@ -109,16 +130,18 @@ if [[ $build == yes ]]; then
 fi
 
 run_family() {
-    local family=$1 mode=$2 name kernels=() launch=(mpirun -n 2 --bind-to core)
+    local family=$1 mode=$2 name kernels=() launch=(mpirun --bind-to core)
     for name in "${names[@]}"; do
         case $name in
         "$family") kernels+=("") ;;
         "$family"/*) kernels+=("${name#*/}") ;;
         esac
     done
+    [[ -z $ranks ]] || launch=(mpirun --oversubscribe --bind-to core:overload-allowed)
     ((EUID)) || launch+=(--allow-run-as-root)
     [[ $mode != tcp ]] || launch+=(--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo)
-    "${launch[@]}" "$programs/$family" --mode "$mode" "${passed[@]}" "${kernels[@]}"
+    ((${#launcher[@]} == 0)) || launch=("${launcher[@]}")
+    "${launch[@]}" -n "${ranks:-2}" "$programs/$family" --mode "$mode" "${passed[@]}" "${kernels[@]}"
 }
 
 case $action in

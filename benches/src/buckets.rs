@@ -1,10 +1,9 @@
 //! Batching by hand, as the MPI baselines do it.
 
 use armi::Result;
-use mpi::Count;
-use mpi::datatype::{Partition, PartitionMut};
+use armi_examples::timed::buckets::BATCH_SIZES;
+pub use armi_examples::timed::buckets::{Buckets, batches};
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence};
 
 use crate::{Bench, Side, Trial};
 
@@ -14,76 +13,7 @@ pub fn at_best_batch<'a>(
     name: &str,
     run: impl Fn(&SimpleCommunicator, usize) -> Trial + Copy + 'a,
 ) -> Result<Side<'a>> {
-    bench.fastest([1 << 20, 1 << 17, 1 << 15, 1 << 13].map(|batch| {
+    bench.fastest(BATCH_SIZES.map(|batch| {
         Side::mpi(format!("{name} in batches of {batch}"), move |world| run(world, batch))
     }))
-}
-
-/// The lengths of the batches that make up `count` items.
-pub fn batches(count: usize, batch: usize) -> impl Iterator<Item = usize> {
-    (0..count).step_by(batch).map(move |done| batch.min(count - done))
-}
-
-/// Items sorted by owner, straight into the send buffer. Everything is allocated once.
-pub struct Buckets<T = u32> {
-    /// Each rank has a stretch as long as a batch, in both buffers, so that none can overflow.
-    starts: Vec<Count>,
-    ends: Vec<usize>,
-    outgoing: Vec<T>,
-    outgoing_counts: Vec<Count>,
-    incoming: Vec<T>,
-    incoming_counts: Vec<Count>,
-}
-
-impl<T: Equivalence + Copy + From<u8>> Buckets<T> {
-    /// Buckets for up to `batch` items between exchanges.
-    pub fn new(world: &SimpleCommunicator, batch: usize) -> Self {
-        let ranks = world.size() as usize;
-        Self {
-            starts: (0..ranks).map(|rank| (rank * batch) as Count).collect(),
-            ends: (0..ranks).map(|rank| rank * batch).collect(),
-            outgoing: vec![T::from(1); ranks * batch],
-            outgoing_counts: vec![0; ranks],
-            incoming: vec![T::from(1); ranks * batch],
-            incoming_counts: vec![0; ranks],
-        }
-    }
-
-    /// Returns where the item went, which is where [`Buckets::answer`] puts its answer.
-    #[inline]
-    pub fn push(&mut self, owner: usize, item: T) -> usize {
-        let slot = self.ends[owner];
-        self.ends[owner] = slot + 1;
-        self.outgoing[slot] = item;
-        slot
-    }
-
-    /// Sends what was pushed, and empties the buckets.
-    pub fn exchange(&mut self, world: &SimpleCommunicator) {
-        for (rank, &start) in self.starts.iter().enumerate() {
-            self.outgoing_counts[rank] = self.ends[rank] as Count - start;
-            self.ends[rank] = start as usize;
-        }
-        world.all_to_all_into(&self.outgoing_counts[..], &mut self.incoming_counts[..]);
-        let starts = &self.starts[..];
-        world.all_to_all_varcount_into(
-            &Partition::new(&self.outgoing[..], &self.outgoing_counts[..], starts),
-            &mut PartitionMut::new(&mut self.incoming[..], &self.incoming_counts[..], starts),
-        );
-    }
-
-    /// What came from each rank, after its position in the buffer.
-    pub fn received(&self) -> impl Iterator<Item = (usize, &[T])> {
-        self.starts.iter().zip(&self.incoming_counts).map(|(&start, &count)| {
-            (start as usize, &self.incoming[start as usize..][..count as usize])
-        })
-    }
-
-    /// The last exchange in reverse, with a value in the place of each item.
-    pub fn answer(&self, world: &SimpleCommunicator, values: &[u64], answers: &mut [u64]) {
-        world.all_to_all_varcount_into(
-            &Partition::new(values, &self.incoming_counts[..], &self.starts[..]),
-            &mut PartitionMut::new(answers, &self.outgoing_counts[..], &self.starts[..]),
-        );
-    }
 }

@@ -1,7 +1,7 @@
 //! What the benchmarks share: the harness that times armi beside its baselines, and their inputs.
 //!
-//! Each program in `src/bin` is a family of kernels, which `scripts/bench.sh` starts on two MPI
-//! ranks. `docs/benchmarks.md` describes the method, and how to add a kernel.
+//! Each program in `src/bin` is a family of kernels, which `scripts/bench.sh` starts under
+//! `mpirun`. `docs/benchmarks.md` describes the method, and how to add a kernel.
 
 #![forbid(unsafe_code)]
 
@@ -9,14 +9,12 @@
 pub mod buckets;
 #[cfg(feature = "mpi")]
 mod harness;
-#[cfg(feature = "mpi")]
-pub mod increments;
-mod random;
 #[cfg(feature = "faer")]
 pub mod systems;
 
+pub use armi_examples::timed::{Answer, Random, Trial, increments, mix};
 #[cfg(feature = "mpi")]
 pub use harness::{
-    Answer, Bench, Kernel, Mode, RANKS, Side, Trial, Work, example, outside_program, run_family,
+    Bench, Kernel, Mode, RANKS, Side, Work, example, outside_program, run_family,
+    run_family_on_any_ranks,
 };
-pub use random::{Random, mix};

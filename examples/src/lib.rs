@@ -7,6 +7,7 @@ mod losses;
 mod memory;
 mod progress;
 mod random;
+pub mod timed;
 pub mod transport;
 
 pub use losses::{Kill, report_losses};

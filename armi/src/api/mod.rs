@@ -7,6 +7,7 @@ mod group;
 mod guard;
 mod handle;
 mod hosting;
+mod machine;
 mod object;
 mod reply;
 mod resilience;

@@ -12,7 +12,7 @@ use super::{Mode, Side, Trial, Work};
 const HOPELESS: f64 = 2.5;
 const SWEEP_TRIALS: usize = 2;
 
-/// The harness, as a kernel sees it. Both MPI ranks make the same calls on it.
+/// The harness, as a kernel sees it. All MPI ranks make the same calls on it.
 pub struct Bench<'a> {
     kernel: &'a str,
     options: &'a Options,
@@ -27,6 +27,11 @@ impl<'a> Bench<'a> {
     /// How armi's locations reach each other in this run.
     pub fn mode(&self) -> Mode {
         self.options.mode
+    }
+
+    /// How many ranks, locations or threads each side of a comparison has.
+    pub fn ranks(&self) -> usize {
+        self.ranks.count()
     }
 
     /// `amount` times `--scale`, and at least 1.
@@ -122,7 +127,11 @@ impl<'a> Bench<'a> {
     }
 
     fn report(&self, row: &Row<'_>) -> Result<()> {
-        if self.ranks.is_first() { row.write(self.kernel, self.options) } else { Ok(()) }
+        if self.ranks.is_first() {
+            row.write(self.kernel, self.ranks(), self.options)
+        } else {
+            Ok(())
+        }
     }
 }
 

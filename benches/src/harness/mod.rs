@@ -6,10 +6,10 @@ mod program;
 mod ranks;
 mod report;
 mod side;
-mod trial;
 
 use std::process::ExitCode;
 
+use armi_examples::timed::Trial;
 use clap::Parser;
 
 pub use bench::Bench;
@@ -18,28 +18,33 @@ pub use program::{example, outside_program};
 pub use ranks::RANKS;
 pub use report::Work;
 pub use side::Side;
-pub use trial::{Answer, Trial};
 
 use options::Options;
 use ranks::Ranks;
 
-/// One named piece of work to compare. Both MPI ranks run its function, in every mode.
+/// One named piece of work to compare. All MPI ranks run its function, in every mode.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     name: &'static str,
     modes: &'static [Mode],
+    is_between_ranks: bool,
     run: fn(&Bench<'_>) -> armi::Result<()>,
 }
 
 impl Kernel {
     /// A kernel that runs in every mode.
     pub const fn new(name: &'static str, run: fn(&Bench<'_>) -> armi::Result<()>) -> Self {
-        Self { name, modes: &[Mode::Mpi, Mode::Threads, Mode::Tcp], run }
+        Self { name, modes: &[Mode::Mpi, Mode::Threads, Mode::Tcp], is_between_ranks: false, run }
     }
 
     /// Leaves the kernel out of the other modes.
     pub const fn only_in(self, modes: &'static [Mode]) -> Self {
         Self { modes, ..self }
+    }
+
+    /// Leaves the kernel out of a job that has only one rank.
+    pub const fn between_ranks(self) -> Self {
+        Self { is_between_ranks: true, ..self }
     }
 }
 
@@ -47,18 +52,29 @@ impl Kernel {
 ///
 /// A wrong answer is a failure. A missed target is only reported.
 pub fn run_family(family: &str, kernels: &[Kernel]) -> ExitCode {
+    run(family, kernels, Some(RANKS))
+}
+
+/// As [`run_family`], for kernels that are not written for [`RANKS`], and ask [`Bench::ranks`].
+pub fn run_family_on_any_ranks(family: &str, kernels: &[Kernel]) -> ExitCode {
+    run(family, kernels, None)
+}
+
+fn run(family: &str, kernels: &[Kernel], needed_ranks: Option<usize>) -> ExitCode {
     let options = Options::parse();
     if options.list {
         kernels.iter().for_each(|kernel| println!("{family}/{}", kernel.name));
         return ExitCode::SUCCESS;
     }
     let outcome = chosen(family, kernels, &options).and_then(|kernels| {
-        let ranks = Ranks::start()?;
+        let ranks = Ranks::start(needed_ranks)?;
         for kernel in kernels {
             let name = format!("{family}/{}", kernel.name);
-            if let Err(error) = (kernel.run)(&Bench::new(&name, &options, &ranks)) {
+            if kernel.is_between_ranks && ranks.count() == 1 {
+                eprintln!("{name} is left out, because it needs two ranks");
+            } else if let Err(error) = (kernel.run)(&Bench::new(&name, &options, &ranks)) {
                 eprintln!("error: {name}: {error}");
-                // The other rank may be waiting for this one.
+                // The other ranks may be waiting for this one.
                 ranks.abort();
             }
         }

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use clap::{Parser, ValueEnum};
 use serde::Serialize;
 
-/// How armi's two locations reach each other.
+/// How armi's locations reach each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Two processes under `mpirun`, with default settings.
+    /// Processes under `mpirun`, with default settings.
     Mpi,
-    /// Two threads of one process. MPI baselines still run as two processes.
+    /// Threads of one process. MPI baselines still run as processes.
     Threads,
-    /// Two processes, which talk through MPI over loopback TCP, as do the baselines.
+    /// Processes that talk through MPI over loopback TCP, as do the baselines.
     Tcp,
 }
 
@@ -28,7 +28,7 @@ impl Mode {
     }
 }
 
-/// Times armi beside its baselines. `scripts/bench.sh` starts this program on two MPI ranks.
+/// Times armi beside its baselines. `scripts/bench.sh` starts this program under mpirun.
 #[derive(Debug, Parser)]
 pub(super) struct Options {
     /// Run only the kernels whose names start so

@@ -1,4 +1,4 @@
-//! The two MPI processes that every family runs on.
+//! The MPI processes that a family runs on.
 
 use std::time::Duration;
 
@@ -8,10 +8,11 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-/// How many ranks, locations or threads each side of a comparison has.
+/// How many ranks, locations or threads each side of a comparison has, in a family that is
+/// written for one number of them.
 pub const RANKS: usize = 2;
 
-/// Long enough that the idle rank takes no measurable time from the other.
+/// Long enough that the idle rank takes no measurable time from the first.
 const NAP: Duration = Duration::from_millis(10);
 
 pub(super) struct Ranks {
@@ -22,16 +23,19 @@ pub(super) struct Ranks {
 }
 
 impl Ranks {
-    pub fn start() -> Result<Self> {
+    pub fn start(needed: Option<usize>) -> Result<Self> {
         let universe = mpi::initialize().ok_or_else(|| Error::other("MPI was started twice"))?;
         let world = universe.world();
-        if world.size() as usize != RANKS {
-            return Err(Error::other("this program needs two MPI ranks: use scripts/bench.sh"));
+        if let Some(needed) = needed.filter(|&needed| needed != world.size() as usize) {
+            return Err(Error::other(format_args!(
+                "this family needs {needed} MPI ranks: use scripts/bench.sh, without --ranks"
+            )));
         }
+        let node = world.split_shared(0);
         let own_cores = sched_getaffinity(None).map_err(std::io::Error::from)?;
         let bound: Vec<bool> = (0..CpuSet::MAX_CPU).map(|core| own_cores.is_set(core)).collect();
-        let mut all_bound = vec![false; RANKS * CpuSet::MAX_CPU];
-        world.all_gather_into(&bound[..], &mut all_bound[..]);
+        let mut all_bound = vec![false; node.size() as usize * CpuSet::MAX_CPU];
+        node.all_gather_into(&bound[..], &mut all_bound[..]);
         let mut all_cores = CpuSet::new();
         for (position, _) in all_bound.iter().enumerate().filter(|(_, bound)| **bound) {
             all_cores.set(position % CpuSet::MAX_CPU);
@@ -39,11 +43,15 @@ impl Ranks {
         Ok(Self { world, own_cores, all_cores, _universe: universe })
     }
 
+    pub fn count(&self) -> usize {
+        self.world.size() as usize
+    }
+
     pub fn is_first(&self) -> bool {
         self.world.rank() == 0
     }
 
-    /// Runs `work` on the first rank, which gets the cores of both while the other sleeps.
+    /// Runs `work` on the first rank, which gets the cores of its node's ranks while the others sleep.
     pub fn alone<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<Option<R>> {
         let bind = |cores| sched_setaffinity(None, cores).map_err(std::io::Error::from);
         self.world.barrier();

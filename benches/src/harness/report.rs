@@ -75,6 +75,7 @@ pub(super) struct Row<'a> {
 struct Record<'a> {
     kernel: &'a str,
     mode: Mode,
+    ranks: usize,
     scale: f64,
     #[serde(flatten)]
     row: &'a Row<'a>,
@@ -98,10 +99,10 @@ impl<'a> Row<'a> {
         Self { ratio: Summary::of(vec![ratio]), target: Some(target), compared }
     }
 
-    pub fn write(&self, kernel: &str, options: &Options) -> Result<()> {
+    pub fn write(&self, kernel: &str, ranks: usize, options: &Options) -> Result<()> {
         println!("{kernel:<30} {:<8} {}", options.mode.name(), self.text());
         let Some(path) = &options.json else { return Ok(()) };
-        let record = Record { kernel, mode: options.mode, scale: options.scale, row: self };
+        let record = Record { kernel, mode: options.mode, ranks, scale: options.scale, row: self };
         let line = serde_json::to_string(&record).map_err(Error::other)?;
         let file = OpenOptions::new().create(true).append(true).open(path);
         file.and_then(|mut file| writeln!(file, "{line}"))

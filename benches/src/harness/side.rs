@@ -3,7 +3,7 @@
 use armi::{Group, Result, Runtime};
 use mpi::topology::SimpleCommunicator;
 
-use super::ranks::{RANKS, Ranks};
+use super::ranks::Ranks;
 use super::{Mode, Trial};
 
 /// One contender: a function that sets itself up, does the work once, and says how long that took.
@@ -24,9 +24,9 @@ enum Body<'a> {
 }
 
 impl<'a> Side<'a> {
-    /// Runs on both locations of a new runtime of the current mode.
+    /// Runs on all locations of a new runtime of the current mode.
     ///
-    /// On threads both are in the first process: take inputs from the location's rank.
+    /// On threads all are in the first process: take inputs from the location's rank.
     pub fn armi(run: impl Fn(&Group) -> Result<Trial> + Sync + 'a) -> Self {
         Self::armi_with("armi", |runtime| runtime, run)
     }
@@ -40,7 +40,7 @@ impl<'a> Side<'a> {
         Self::new(name, Body::Armi(Box::new(configure), Box::new(run)))
     }
 
-    /// Runs on both MPI ranks.
+    /// Runs on all MPI ranks.
     pub fn mpi(
         name: impl Into<String>,
         run: impl FnMut(&SimpleCommunicator) -> Trial + 'a,
@@ -48,7 +48,7 @@ impl<'a> Side<'a> {
         Self::new(name, Body::Mpi(Box::new(run)))
     }
 
-    /// Runs once, with both cores: serial code, rayon, or an [outside program](super::outside_program).
+    /// Runs once, with the cores of all ranks: serial code, rayon, or an [outside program](super::outside_program).
     pub fn alone(name: impl Into<String>, run: impl FnMut() -> Result<Trial> + 'a) -> Self {
         Self::new(name, Body::Alone(Box::new(run)))
     }
@@ -77,7 +77,7 @@ impl<'a> Side<'a> {
         self.targets.iter().find(|target| target.0 == mode).map(|target| target.1)
     }
 
-    /// Runs once. Both ranks get the same trial back.
+    /// Runs once. All ranks get the same trial back.
     pub(super) fn run(&mut self, ranks: &Ranks, mode: Mode) -> Result<Trial> {
         let own = match &mut self.body {
             Body::Armi(configure, run) => Trial::of_all(on_armi(ranks, mode, &*configure, &*run)?),
@@ -98,8 +98,8 @@ pub(super) fn on_armi<R: Send>(
     match mode {
         Mode::Mpi => configure(Runtime::from_communicator(&ranks.world)).run(run),
         Mode::Tcp => configure(Runtime::from_communicator(&ranks.world).shm(false)).run(run),
-        Mode::Threads => {
-            Ok(ranks.alone(|| configure(Runtime::threads(RANKS)).run(run))?.unwrap_or_default())
-        }
+        Mode::Threads => Ok(ranks
+            .alone(|| configure(Runtime::threads(ranks.count())).run(run))?
+            .unwrap_or_default()),
     }
 }

@@ -1,5 +1,6 @@
 //! The example programs, run as a user runs them.
 
+mod cluster_check;
 mod determinant;
 mod graph;
 mod grids;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use armi::{Group, Result};
 use armi_benches::buckets::{Buckets, at_best_batch};
 use armi_benches::increments::checksum;
-use armi_benches::{Bench, RANKS, Random, Side, Trial, Work, mix};
+use armi_benches::{Bench, Random, Side, Trial, Work, mix};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use pcontainers::PVector;
@@ -32,10 +32,11 @@ fn against_alltoallv(
     ours: fn(&Group, &[usize]) -> Result<Trial>,
 ) -> Result<()> {
     let count = bench.scaled(4_000_000);
+    let ranks = bench.ranks();
     let baseline = at_best_batch(bench, "two Alltoallv", |world, batch| {
-        by_hand(world, &random_indices(world.rank() as usize, count), batch)
+        by_hand(world, &random_indices(world.rank() as usize, ranks, count), batch)
     })?;
-    let ours = Side::armi(|world| ours(world, &random_indices(world.rank(), count)));
+    let ours = Side::armi(|world| ours(world, &random_indices(world.rank(), ranks, count)));
     bench.compare(Work::each(count, "index"), ours, [baseline.at_most(target)])
 }
 
@@ -47,13 +48,13 @@ fn block_of(rank: usize) -> Vec<u64> {
     (rank * ENTRIES..(rank + 1) * ENTRIES).map(value_at).collect()
 }
 
-fn random_indices(rank: usize, count: usize) -> Vec<usize> {
+fn random_indices(rank: usize, ranks: usize, count: usize) -> Vec<usize> {
     let mut random = Random::new(rank);
-    (0..count).map(|_| random.bits() as usize % (RANKS * ENTRIES)).collect()
+    (0..count).map(|_| random.bits() as usize % (ranks * ENTRIES)).collect()
 }
 
 fn one_gather(world: &Group, indices: &[usize]) -> Result<Trial> {
-    let vector = PVector::from_fn(world, RANKS * ENTRIES, value_at)?;
+    let vector = PVector::from_fn(world, world.size() * ENTRIES, value_at)?;
     world.barrier()?;
     let start = Instant::now();
     let values = vector.gather(indices)?;
@@ -84,7 +85,7 @@ fn by_hand(world: &SimpleCommunicator, indices: &[usize], batch: usize) -> Trial
     let rank = world.rank() as usize;
     let table = block_of(rank);
     let mut buckets = Buckets::new(world, batch);
-    let (mut asked_for, mut answers) = (vec![1; RANKS * batch], vec![1; RANKS * batch]);
+    let (mut asked_for, mut answers) = (vec![1; buckets.slots()], vec![1; buckets.slots()]);
     let mut slots = vec![1u32; batch];
     world.barrier();
     let start = Instant::now();

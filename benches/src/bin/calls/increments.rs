@@ -18,29 +18,9 @@ pub fn in_memory(bench: &Bench<'_>) -> Result<()> {
 }
 
 fn one_method(bench: &Bench<'_>, work: Increments) -> Result<()> {
-    let baseline = at_best_batch(bench, "Alltoallv", |world, batch| by_hand(world, work, batch))?;
+    let baseline = at_best_batch(bench, "Alltoallv", |world, batch| work.by_hand(world, batch))?;
     let ours = Side::armi(|world| work.on_armi(world));
     bench.compare(Work::each(work.count, "call"), ours, [baseline.at_most(1.25)])
-}
-
-fn by_hand(world: &SimpleCommunicator, work: Increments, batch: usize) -> Trial {
-    let (rank, ranks) = (world.rank() as usize, world.size() as usize);
-    let mut table = work.table();
-    let mut buckets = Buckets::new(world, batch);
-    let mut random = Random::new(rank);
-    world.barrier();
-    let start = Instant::now();
-    for length in batches(work.count, batch) {
-        for _ in 0..length {
-            let (owner, index) = random.entry(ranks, work.entries);
-            buckets.push(owner, index);
-        }
-        buckets.exchange(world);
-        for (_, indices) in buckets.received() {
-            indices.iter().for_each(|&index| table[index as usize] += 1);
-        }
-    }
-    Trial::new(start.elapsed(), checksum(rank, &table))
 }
 
 /// Calls alternate between adding 1 in one table and adding 3 in another.

@@ -3,68 +3,22 @@
 use std::sync::Barrier;
 use std::time::Instant;
 
-use armi::{Group, Result, Runtime};
-use armi_benches::{Bench, Mode, Side, Trial, Work, mix};
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use armi::{Result, Runtime};
+use armi_benches::{Bench, Mode, Side, Trial, Work};
+use armi_examples::timed::latency::{barriers, empty_fences, round_trips, round_trips_by_hand};
 
 fn repeats(bench: &Bench<'_>) -> usize {
     bench.scaled(if bench.mode() == Mode::Tcp { 5_000 } else { 100_000 })
 }
 
-/// What the second rank does with each question. Each answer is the next question.
-fn answer(served: &mut u64, question: u64) -> u64 {
-    *served += 1;
-    mix(question + *served % 2)
-}
-
 pub fn round_trip(bench: &Bench<'_>) -> Result<()> {
     let trips = repeats(bench);
-    let ours = Side::armi(|world| {
-        let server = world.register(0);
-        let mut value = 0;
-        world.barrier()?;
-        let start = Instant::now();
-        if world.rank() == 0 {
-            for _ in 0..trips {
-                value = server.sync_rmi(1, answer, value)?;
-            }
-        }
-        world.fence()?;
-        Ok(Trial::new(start.elapsed(), value))
-    });
-    let baseline = Side::mpi("send and receive", |world| {
-        let other = world.process_at_rank(1 - world.rank());
-        let (mut value, mut served) = (0u64, 0);
-        world.barrier();
-        let start = Instant::now();
-        if world.rank() == 0 {
-            for _ in 0..trips {
-                other.send(&value);
-                other.receive_into(&mut value);
-            }
-        } else {
-            let mut question = 0u64;
-            for _ in 0..trips {
-                other.receive_into(&mut question);
-                other.send(&answer(&mut served, question));
-            }
-        }
-        Trial::new(start.elapsed(), value)
-    });
+    let ours = Side::armi(|world| round_trips(world, trips));
+    let baseline = Side::mpi("send and receive", |world| round_trips_by_hand(world, trips));
     bench.compare(Work::each(trips, "trip"), ours, [baseline.at_most(1.2)])
 }
 
-fn empty_fences(world: &Group, fences: usize) -> Result<Trial> {
-    let _covered = world.register(0u64);
-    world.fence()?;
-    let start = Instant::now();
-    for _ in 0..fences {
-        world.fence()?;
-    }
-    Ok(Trial::new(start.elapsed(), 0u64))
-}
-
-/// Eight threads on the two cores.
+/// Eight threads on the cores of the first node's ranks.
 pub fn crowded_fence(bench: &Bench<'_>) -> Result<()> {
     let (threads, fences) = (8, bench.scaled(5_000));
     let ours = Side::alone("armi", || {
@@ -82,17 +36,9 @@ pub fn crowded_fence(bench: &Bench<'_>) -> Result<()> {
     bench.compare(Work::each(fences, "fence"), ours, [baseline])
 }
 
-/// Neither side computes anything, so there is no answer to compare.
 pub fn fence(bench: &Bench<'_>) -> Result<()> {
     let fences = repeats(bench);
     let ours = Side::armi(|world| empty_fences(world, fences));
-    let baseline = Side::mpi("Barrier", |world| {
-        world.barrier();
-        let start = Instant::now();
-        for _ in 0..fences {
-            world.barrier();
-        }
-        Trial::new(start.elapsed(), 0u64)
-    });
+    let baseline = Side::mpi("Barrier", |world| barriers(world, fences));
     bench.compare(Work::each(fences, "fence"), ours, [baseline.at_most(1.5)])
 }

@@ -17,12 +17,12 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("interleaved", increments::interleaved),
     Kernel::new("gather", gather::vector),
     Kernel::new("futures", gather::futures),
-    Kernel::new("round-trip", latency::round_trip),
+    Kernel::new("round-trip", latency::round_trip).between_ranks(),
     Kernel::new("fence", latency::fence),
     Kernel::new("fence-crowded", latency::crowded_fence).only_in(&[Mode::Threads]),
-    Kernel::new("slices", slices::one_mib),
+    Kernel::new("slices", slices::one_mib).between_ranks(),
 ];
 
 fn main() -> ExitCode {
-    armi_benches::run_family("calls", KERNELS)
+    armi_benches::run_family_on_any_ranks("calls", KERNELS)
 }

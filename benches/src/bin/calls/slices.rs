@@ -1,4 +1,4 @@
-//! A stream of large slices from one rank into an array on the other, beside send and receive.
+//! A stream of large slices from the first rank into an array on the last, beside send and receive.
 
 use std::time::Instant;
 
@@ -35,7 +35,7 @@ impl Receiver {
 }
 
 pub fn one_mib(bench: &Bench<'_>) -> Result<()> {
-    let slices = bench.scaled(500);
+    let (slices, last) = (bench.scaled(500), bench.ranks() - 1);
     let source: Vec<u64> = (0..(PLACES * WORDS) as u64).map(mix).collect();
     let slice = |number: usize| &source[number % PLACES * WORDS..][..WORDS];
     let ours = Side::armi(|world| {
@@ -46,20 +46,20 @@ pub fn one_mib(bench: &Bench<'_>) -> Result<()> {
         world.barrier()?;
         let start = Instant::now();
         if world.rank() == 0 {
-            (0..slices).for_each(|number| receiver.slice_rmi(1, store, number, slice(number)));
+            (0..slices).for_each(|number| receiver.slice_rmi(last, store, number, slice(number)));
         }
         world.fence()?;
         Ok(Trial::new(start.elapsed(), receiver.local().answer()))
     });
     let baseline = Side::mpi("send and receive", |world| {
-        let other = world.process_at_rank(1 - world.rank());
+        let other = world.process_at_rank(last as i32 - world.rank());
         let mut receiver = Receiver::new();
         world.barrier();
         let start = Instant::now();
         for number in 0..slices {
             if world.rank() == 0 {
                 other.send(slice(number));
-            } else {
+            } else if world.rank() == last as i32 {
                 receiver.take(number, |place| _ = other.receive_into(place));
             }
         }

@@ -2,18 +2,19 @@
 
 #![forbid(unsafe_code)]
 
-mod by_hand;
 mod memory;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
-use armi::{Error, Group, Result};
-use armi_benches::{Bench, Kernel, Mode, RANKS, Side, Trial, Work, mix};
+use armi::{Error, Result};
+use armi_benches::{Bench, Kernel, Mode, Side, Trial, Work, mix};
+use armi_examples::timed::sample_sort;
+use armi_examples::timed::sort::{Sort, digest, on_armi, random};
 use pcontainers::PVector;
 use rayon::prelude::*;
 
-const KEYS: usize = 20_000_000;
+const KEYS_EACH: usize = 10_000_000;
 const UNDER_MPI: &[Mode] = &[Mode::Mpi];
 
 const KERNELS: &[Kernel] = &[
@@ -29,10 +30,8 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("memory", memory::peak).only_in(UNDER_MPI),
 ];
 
-type Sort = fn(&mut PVector<u64>) -> Result<()>;
-
-fn random(index: usize) -> u64 {
-    mix(index as u64)
+fn keys(bench: &Bench<'_>) -> usize {
+    bench.scaled(KEYS_EACH) * bench.ranks()
 }
 
 /// Every magnitude is as common as any other.
@@ -49,21 +48,18 @@ fn by_comparison(v: &mut PVector<u64>) -> Result<()> {
     palgorithms::sort_by(v, u64::cmp)
 }
 
-/// Of keys that start at position `first` of the whole. Changes if any is misplaced.
-fn digest(first: usize, keys: &[u64]) -> u64 {
-    keys.iter().zip(first as u64..).map(|(key, at)| mix(key ^ mix(at))).fold(0, u64::wrapping_add)
-}
-
 fn against_peers(bench: &Bench<'_>, sort: Sort, has_targets: bool) -> Result<()> {
-    let len = bench.scaled(KEYS);
+    let len = keys(bench);
     let ours = Side::armi(|world| on_armi(world, len, random, sort));
-    let mut by_hand = Side::mpi("MPI sample sort", |world| by_hand::timed(world, len));
+    let mut by_hand = Side::mpi("MPI sample sort", |world| sample_sort::timed(world, len));
     if has_targets {
         by_hand = by_hand.at_most(0.9);
     }
     let rayon = Side::alone("par_sort_unstable", || {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(RANKS).build().map_err(Error::other)?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(bench.ranks())
+            .build()
+            .map_err(Error::other)?;
         let mut keys: Vec<u64> = (0..len).map(random).collect();
         let start = Instant::now();
         pool.install(|| keys.par_sort_unstable());
@@ -74,7 +70,7 @@ fn against_peers(bench: &Bench<'_>, sort: Sort, has_targets: bool) -> Result<()>
 }
 
 fn against_random(bench: &Bench<'_>, key: fn(usize) -> u64) -> Result<()> {
-    let len = bench.scaled(KEYS);
+    let len = keys(bench);
     let sorting = |name, key| {
         Side::armi_with(
             name,
@@ -86,33 +82,6 @@ fn against_random(bench: &Bench<'_>, key: fn(usize) -> u64) -> Result<()> {
     bench.compare(Work::WHOLE, sorting("these keys", key), [random])
 }
 
-fn on_armi(world: &Group, len: usize, key: fn(usize) -> u64, sort: Sort) -> Result<Trial> {
-    let mut v = PVector::from_fn(world, len, key)?;
-    let before = contents(&v)?;
-    let start = Instant::now();
-    sort(&mut v)?;
-    let time = start.elapsed();
-    check_sorted(&v, before)?;
-    Ok(Trial::new(time, digest(v.local_indices().next().unwrap_or(0), &v.local())))
-}
-
-/// A digest of the keys that does not depend on their order.
-fn contents(v: &PVector<u64>) -> Result<u64> {
-    let here = v.local().iter().map(|&key| mix(!key)).fold(0, u64::wrapping_add);
-    v.group().all_reduce(here, u64::wrapping_add)
-}
-
-fn check_sorted(v: &PVector<u64>, contents_before: u64) -> Result<()> {
-    let keys = v.local();
-    let ends = v.group().all_gather([keys.first().copied(), keys.last().copied()])?;
-    let in_order = keys.is_sorted() && ends.iter().flatten().flatten().is_sorted();
-    if contents(v)? == contents_before && in_order {
-        Ok(())
-    } else {
-        Err(Error::other("the result is not the keys in order"))
-    }
-}
-
 fn main() -> ExitCode {
-    armi_benches::run_family("sort", KERNELS)
+    armi_benches::run_family_on_any_ranks("sort", KERNELS)
 }

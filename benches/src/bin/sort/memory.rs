@@ -6,9 +6,9 @@ use armi::{Error, Result};
 use armi_benches::Bench;
 use pcontainers::PVector;
 
-/// How far the process grows from before the keys exist. The greater of the two ranks counts.
+/// How far the process grows from before the keys exist. The greatest of the ranks counts.
 pub fn peak(bench: &Bench<'_>) -> Result<()> {
-    let len = bench.scaled(crate::KEYS);
+    let len = crate::keys(bench);
     bench.measure("the keys' size, of peak memory", 2.5, |world| {
         reset_peak()?;
         let before = peak_bytes()?;

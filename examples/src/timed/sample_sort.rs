@@ -4,41 +4,50 @@
 
 use std::time::Instant;
 
-use armi_benches::Trial;
-use mpi::Count;
-use mpi::collective::SystemOperation;
-use mpi::datatype::{Partition, PartitionMut};
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives};
+use armi::mpi::Count;
+use armi::mpi::collective::SystemOperation;
+use armi::mpi::datatype::{Partition, PartitionMut};
+use armi::mpi::topology::SimpleCommunicator;
+use armi::mpi::traits::{Communicator, CommunicatorCollectives};
+
+use super::Trial;
+use super::sort::{digest, random};
 
 /// From each rank: enough to balance the shares to about one percent.
 const SAMPLES: usize = 4096;
+/// Every rank sorts all the samples, so each gives fewer in a large job, and fewer of few keys.
+const SAMPLES_IN_ALL: usize = 1 << 16;
+const KEYS_PER_SAMPLE: usize = 64;
+const LEAST_SAMPLES: usize = 32;
 
+/// Sorts `len` [`random`] keys, which are spread over the ranks.
 pub fn timed(world: &SimpleCommunicator, len: usize) -> Trial {
     let (rank, ranks) = (world.rank() as usize, world.size() as usize);
     let (first, end) = (rank * len / ranks, (rank + 1) * len / ranks);
     // Room to receive into, in case this rank's share grows.
     let mut keys = Vec::with_capacity((end - first) * 5 / 4);
-    keys.extend((first..end).map(crate::random));
+    keys.extend((first..end).map(random));
     // The send buffer has its pages before the clock starts, as in a program that sorts often.
     let mut outgoing = vec![1; keys.len()];
+    let samples = (SAMPLES_IN_ALL.min(len / KEYS_PER_SAMPLE) / ranks).clamp(LEAST_SAMPLES, SAMPLES);
     world.barrier();
     let start = Instant::now();
-    sample_sort(world, &mut keys, &mut outgoing);
+    sample_sort(world, &mut keys, &mut outgoing, samples);
     let time = start.elapsed();
     let mut through = 0usize;
     world.scan_into(&keys.len(), &mut through, SystemOperation::sum());
-    Trial::new(time, crate::digest(through - keys.len(), &keys))
+    Trial::new(time, digest(through - keys.len(), &keys))
 }
 
-fn sample_sort(world: &SimpleCommunicator, keys: &mut Vec<u64>, outgoing: &mut [u64]) {
+/// Takes `each` samples from each rank.
+fn sample_sort(world: &SimpleCommunicator, keys: &mut Vec<u64>, outgoing: &mut [u64], each: usize) {
     let ranks = world.size() as usize;
     let own: Vec<u64> =
-        (0..SAMPLES).map(|n| keys.get(n * keys.len() / SAMPLES).copied().unwrap_or(0)).collect();
-    let mut samples = vec![0; ranks * SAMPLES];
+        (0..each).map(|n| keys.get(n * keys.len() / each).copied().unwrap_or(0)).collect();
+    let mut samples = vec![0; ranks * each];
     world.all_gather_into(&own[..], &mut samples[..]);
     samples.sort_unstable();
-    let splitters: Vec<u64> = (1..ranks).map(|rank| samples[rank * SAMPLES]).collect();
+    let splitters: Vec<u64> = (1..ranks).map(|rank| samples[rank * each]).collect();
     let owner = |key: u64| splitters.partition_point(|&splitter| splitter <= key);
 
     let mut counts = vec![0; ranks];

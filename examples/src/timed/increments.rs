@@ -1,10 +1,14 @@
-//! Random increments of a distributed table: the workload that several families share.
+//! Random increments of a distributed table, one call each, beside bucket, `MPI_Alltoallv`, apply.
 
 use std::time::Instant;
 
+#[cfg(feature = "mpi")]
+use armi::mpi::{topology::SimpleCommunicator, traits::*};
 use armi::{Group, Result};
 
-use crate::{Random, Trial, mix};
+#[cfg(feature = "mpi")]
+use super::buckets::{Buckets, batches};
+use super::{Random, Trial, mix};
 
 /// Entries for each location of a table that stays in the second-level cache: 128 KiB.
 pub const IN_CACHE: u32 = 1 << 14;
@@ -38,6 +42,28 @@ impl Increments {
         }
         world.fence()?;
         Ok(Trial::new(start.elapsed(), checksum(world.rank(), &table.local())))
+    }
+
+    /// The same in MPI, which exchanges the increments after each `batch` of them.
+    #[cfg(feature = "mpi")]
+    pub fn by_hand(self, world: &SimpleCommunicator, batch: usize) -> Trial {
+        let (rank, ranks) = (world.rank() as usize, world.size() as usize);
+        let mut table = self.table();
+        let mut buckets = Buckets::new(world, batch);
+        let mut random = Random::new(rank);
+        world.barrier();
+        let start = Instant::now();
+        for length in batches(self.count, batch) {
+            for _ in 0..length {
+                let (owner, index) = random.entry(ranks, self.entries);
+                buckets.push(owner, index);
+            }
+            buckets.exchange(world);
+            for (_, indices) in buckets.received() {
+                indices.iter().for_each(|&index| table[index as usize] += 1);
+            }
+        }
+        Trial::new(start.elapsed(), checksum(rank, &table))
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::CommunicatorCollectives;
-
-use super::RANKS;
+#[cfg(feature = "mpi")]
+use armi::mpi::{topology::SimpleCommunicator, traits::*};
+use serde::{Deserialize, Serialize};
 
 /// How far floating-point answers may differ, as a share of their size.
 const TOLERANCE: f64 = 1e-6;
@@ -13,14 +12,15 @@ const TOLERANCE: f64 = 1e-6;
 /// A digest of what one rank computed. The digests of all ranks are added up, then compared.
 ///
 /// Made from a `u64`, whose sum wraps and must be equal, or an `f64`, whose sum must be close.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     exact: u64,
     rounded: f64,
 }
 
 impl Answer {
-    pub(super) fn agrees_with(self, other: Self) -> bool {
+    /// Whether both sides computed the same.
+    pub fn agrees_with(self, other: Self) -> bool {
         let close = (self.rounded - other.rounded).abs() <= TOLERANCE * self.rounded.abs();
         self.exact == other.exact && close
     }
@@ -39,10 +39,12 @@ impl From<f64> for Answer {
 }
 
 /// What one rank measured. The slowest rank's time counts.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
-    pub(super) seconds: f64,
-    pub(super) answer: Answer,
+    /// How long the work took.
+    pub seconds: f64,
+    /// A digest of its result.
+    pub answer: Answer,
 }
 
 impl Trial {
@@ -62,11 +64,13 @@ impl Trial {
         })
     }
 
-    pub(super) fn across(self, world: &SimpleCommunicator) -> Self {
+    /// The trial of all MPI ranks together. Collective.
+    #[cfg(feature = "mpi")]
+    pub fn across(self, world: &SimpleCommunicator) -> Self {
         let own = [self.seconds.to_bits(), self.answer.exact, self.answer.rounded.to_bits()];
-        let mut all = [[0; 3]; RANKS];
+        let mut all = vec![[0; 3]; world.size() as usize];
         world.all_gather_into(&own[..], all.as_flattened_mut());
-        Self::of_all(all.map(|[seconds, exact, rounded]| Self {
+        Self::of_all(all.into_iter().map(|[seconds, exact, rounded]| Self {
             seconds: f64::from_bits(seconds),
             answer: Answer { exact, rounded: f64::from_bits(rounded) },
         }))
