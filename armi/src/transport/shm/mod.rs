@@ -54,7 +54,7 @@ enum Reading {
     Messages,
     /// The parts so far of an announced message, and its length.
     Parts(Vec<u8>, usize),
-    /// One of the two processes has given up on the other.
+    /// A message is missing, so none after it may be handed on.
     Nothing,
 }
 
@@ -267,9 +267,12 @@ impl Shm {
         self.memory.recall(process, 0);
     }
 
-    /// Gives up on what is on its way to or from a process, which may still be running.
+    /// Gives up on what is still to be sent to a process, which may be running, and on a message
+    /// that it has half sent. The whole ones that it has left behind are still read.
     pub fn forget(&mut self, process: usize) {
-        self.peers[process].reading = Reading::Nothing;
+        if let reading @ Reading::Parts(..) = &mut self.peers[process].reading {
+            *reading = Reading::Nothing;
+        }
         if self.closes_rings && !self.to_close.contains(&process) {
             self.to_close.push(process);
         }

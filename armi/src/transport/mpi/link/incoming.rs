@@ -5,7 +5,7 @@
 //! thread has room for it. The first of each sender then always starts, so a sender that has stalled
 //! in the middle of a message holds up no other.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::transfer::{Address, Fault, Transfer};
 use super::wire::{Arrival, Wire};
@@ -28,14 +28,16 @@ pub(super) struct Receives {
     started_bytes: usize,
     /// For each process, whether something has come from it since `was_heard` last asked.
     heard: Vec<bool>,
+    /// The processes of which a message is missing, so that none after it may be handed on.
+    cut_off: BTreeSet<usize>,
     /// Counts the parts of unfinished messages that have come.
     pub steps: u64,
 }
 
 impl Receives {
     pub fn new(processes: usize) -> Self {
-        let (queues, next, started_bytes, steps) = Default::default();
-        Self { queues, next, started_bytes, heard: vec![false; processes], steps }
+        let (queues, next, started_bytes, cut_off, steps) = Default::default();
+        Self { queues, next, started_bytes, heard: vec![false; processes], cut_off, steps }
     }
 
     pub fn is_receiving(&self) -> bool {
@@ -54,9 +56,20 @@ impl Receives {
             || queues.any(|(from, queue)| !queue.waiting.is_empty() && !has_room(from.thread))
     }
 
+    pub fn cut_off(&mut self, process: usize) {
+        self.cut_off.insert(process);
+        self.forget(process);
+    }
+
+    pub fn is_cut_off(&self, process: usize) -> bool {
+        self.cut_off.contains(&process)
+    }
+
+    /// Gives up on the unfinished messages from a process.
     pub fn forget(&mut self, process: usize) {
         self.queues.retain(|from, queue| {
             if from.process == process {
+                self.cut_off.insert(process);
                 self.started_bytes -= queue.started.iter().map(Transfer::length).sum::<usize>();
             }
             from.process != process

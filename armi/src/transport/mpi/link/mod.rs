@@ -12,7 +12,7 @@ use incoming::Receives;
 use outgoing::{Sends, Unsent};
 use peers::{Peers, State};
 use transfer::{Address, Fault, Matched};
-use wire::Wire;
+use wire::{Arrival, Wire};
 
 use super::Failures;
 use super::comm::{Comm, MOST_BYTES};
@@ -26,6 +26,8 @@ const LONGEST_SAMPLE: usize = 4096;
 /// A heartbeat can queue behind all that MPI has been given, and only a finished part shows that its
 /// sender is alive. So with a heartbeat, parts are short.
 const PART_WITH_HEARTBEAT: usize = 1 << 20;
+/// A message of at most this length has come whole by the time that it is matched.
+const LONGEST_LEFT_BEHIND: usize = 2048;
 
 pub(crate) struct Link {
     wire: Wire,
@@ -87,21 +89,28 @@ impl Link {
         if self.peers.has_unexplained_error() {
             self.look_for_deaths()?;
         }
-        let mut found = self.sends.advance(&self.wire).map(|()| None);
-        while let Ok(None) = found {
-            found = self.receives.advance(&self.wire, &has_room);
+        if let Err((process, fault)) = self.sends.advance(&self.wire) {
+            self.failed_with(process, fault)?;
+        }
+        loop {
+            let mut found = self.receives.advance(&self.wire, &has_room);
             if let Ok(None) = found {
                 let Some(matched) = self.probe()? else { return Ok(None) };
                 let source = matched.source;
                 found = self.accept(matched, &has_room).map_err(|fault| (source, fault));
             }
+            match found {
+                Ok(None) => {}
+                Ok(Some((Address { thread, .. }, bytes))) => {
+                    self.received += 1;
+                    return Ok(Some(Delivery { thread, message: Message::Heap(bytes) }));
+                }
+                Err((process, fault)) => {
+                    self.receives.cut_off(process);
+                    self.failed_with(process, fault)?;
+                }
+            }
         }
-        let found =
-            found.or_else(|(process, fault)| self.failed_with(process, fault).map(|()| None));
-        Ok(found?.map(|(Address { thread, .. }, bytes)| {
-            self.received += 1;
-            Delivery { thread, message: Message::Heap(bytes) }
-        }))
     }
 
     #[inline]
@@ -123,16 +132,26 @@ impl Link {
         matched: Matched,
         has_room: impl Fn(usize) -> bool,
     ) -> Result<Option<(Address, Vec<u8>)>, Fault> {
-        // What came before it has been given up on, so this one would be out of order.
-        if self.peers.state(matched.source) != State::Reachable {
+        let source = matched.source;
+        let is_reachable = self.peers.state(source) == State::Reachable;
+        // What a lost process has left behind is still read, as far as that needs no help from it.
+        if !is_reachable
+            && (self.receives.is_cut_off(source) || matched.length() > LONGEST_LEFT_BEHIND)
+        {
+            self.receives.cut_off(source);
             return Ok(None);
         }
-        self.receives.hear(matched.source);
+        self.receives.hear(source);
         let Some((from, arrival)) = Wire::read(matched)? else {
             self.received += 1;
             return Ok(None);
         };
-        let bytes = self.receives.accept(&self.wire, from, arrival, has_room(from.thread))?;
+        let may_start =
+            has_room(from.thread) && (is_reachable || matches!(arrival, Arrival::Whole(_)));
+        let bytes = self.receives.accept(&self.wire, from, arrival, may_start)?;
+        if !is_reachable {
+            self.receives.forget(source);
+        }
         Ok(bytes.map(|bytes| (from, bytes)))
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Where MPI outlives a death, an operation with a dead process fails. Open MPI mostly says why. But
 //! a broken connection can also fail with a general error, a moment before the death is known. So
-//! such an error makes its peer a *suspect*: nothing more is exchanged with it, because a message
+//! such an error makes its peer a *suspect*: nothing more is sent to it, because a message
 //! may be missing. If MPI does not list it as dead within [`PATIENCE`], the error ends the run.
 
 use std::time::{Duration, Instant};
