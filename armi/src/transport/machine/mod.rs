@@ -12,7 +12,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use cores::{available_cores, cores_in_cpuset, cores_online};
+#[cfg(feature = "mpi")]
+pub(crate) use cores::cores_online;
+pub(crate) use cores::{available_cores, cores_in_cpuset};
 
 #[derive(Clone)]
 pub(crate) struct Machine {
