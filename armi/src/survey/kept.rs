@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -63,13 +66,14 @@ impl Survey {
     /// Writes the survey as JSON, from the first member of `group`. Collective; waits.
     ///
     /// # Errors
-    /// On every member, if the file cannot be written.
+    /// On every member, if the file cannot be written. A full disk leaves an older file as it was.
     #[track_caller]
     pub fn save(&self, group: &Group, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let write = || {
             let text = serde_json::to_string_pretty(self).map_err(Error::other)?;
-            std::fs::write(path, text + "\n").map_err(|cause| about(path, ErrorKind::Io, cause))
+            write_json(path, (text + "\n").as_bytes())
+                .map_err(|cause| about(path, ErrorKind::Io, cause))
         };
         group.broadcast(0, (group.rank() == 0).then(write))?
     }
@@ -87,7 +91,7 @@ impl Survey {
             about(path, kind, format_args!("{cause}: measure this group anew"))
         };
         let read = || {
-            let bytes = std::fs::read(path).map_err(|cause| about(path, ErrorKind::Io, cause))?;
+            let bytes = fs::read(path).map_err(|cause| about(path, ErrorKind::Io, cause))?;
             serde_json::from_slice(&bytes).map_err(|cause| unfit(ErrorKind::Parse, &cause))
         };
         let mut survey: Survey = group.broadcast(0, (group.rank() == 0).then(read))??;
@@ -160,6 +164,33 @@ impl Survey {
         ];
         parts.into_iter().find(|part| !part.1).map(|part| part.0)
     }
+}
+
+fn write_json(path: &Path, text: &[u8]) -> io::Result<()> {
+    let is_new = fs::symlink_metadata(path).is_err();
+    let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+    if !file.metadata()?.is_file() {
+        return file.write_all(text);
+    }
+    let written = overwrite(&file, text);
+    drop(file);
+    if written.is_err() && is_new {
+        _ = fs::remove_file(path);
+    }
+    written
+}
+
+/// Gets the space first, by adding blanks, which do not change what the old JSON means. Each step is
+/// synced, because a file server tells of a full disk only then.
+fn overwrite(file: &File, text: &[u8]) -> io::Result<()> {
+    let old_len = file.metadata()?.len();
+    let blanks = vec![b' '; (text.len() as u64).saturating_sub(old_len) as usize];
+    file.write_all_at(&blanks, old_len)
+        .and_then(|()| file.sync_data())
+        .inspect_err(|_| _ = file.set_len(old_len))?;
+    file.write_all_at(text, 0)?;
+    file.set_len(text.len() as u64)?;
+    file.sync_data()
 }
 
 fn about(path: &Path, kind: ErrorKind, cause: impl Display) -> Error {

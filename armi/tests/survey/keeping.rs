@@ -1,4 +1,6 @@
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use armi::sim::Simulation;
 use armi::survey::Survey;
@@ -38,6 +40,34 @@ fn a_saved_survey_is_loaded_as_it_was() -> Result<()> {
         Ok(())
     };
     machine().run(program).map(drop)
+}
+
+/// Starts itself again, under a limit on the size of files.
+#[test]
+fn a_full_disk_leaves_the_old_file_or_none_and_a_longer_one_is_replaced() -> Result<()> {
+    const NAME: &str =
+        "keeping::a_full_disk_leaves_the_old_file_or_none_and_a_longer_one_is_replaced";
+    let save = |path: &Path| machine().run(|world| Survey::load(world, SAMPLE)?.save(world, path));
+    if let Some(dir) = std::env::var_os("FULL_DISK") {
+        for name in ["old", "new"] {
+            let error = save(&Path::new(&dir).join(name)).unwrap_err();
+            assert!(error.to_string().contains("too large"), "{error}");
+        }
+        return Ok(());
+    }
+    let dir = tempfile::tempdir()?;
+    let old = dir.path().join("old");
+    fs::write(&old, "{}")?;
+    let child = Command::new("sh")
+        .args(["-c", &format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" --exact {NAME}")])
+        .arg(std::env::current_exe()?)
+        .env("FULL_DISK", dir.path())
+        .output()?;
+    assert!(String::from_utf8_lossy(&child.stdout).contains("ok. 1 passed"), "{child:?}");
+    assert_eq!((fs::read_to_string(&old)?, fs::read_dir(&dir)?.count()), ("{}".into(), 1));
+    fs::write(&old, "x".repeat(100_000))?;
+    save(&old)?;
+    machine().run(|world| Survey::load(world, &old)).map(drop)
 }
 
 #[test]

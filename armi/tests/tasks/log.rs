@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use armi::sim::{Moment, Simulation};
 use armi::task::{Pool, Shared, Tasks};
@@ -144,5 +145,74 @@ fn a_log_that_cannot_be_used_is_named() -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
     let error = squares_alone(file.path(), 1).unwrap_err();
     assert_mentions(&error, &["the task log", &file.path().to_string_lossy()]);
+    Ok(())
+}
+
+/// How often this thread has asked the system to read.
+fn reads_so_far() -> Result<u64> {
+    let counts = fs::read_to_string("/proc/thread-self/io")?;
+    Ok(counts.lines().find_map(|line| line.strip_prefix("syscr: ")).expect("a count").parse()?)
+}
+
+#[test]
+fn a_pool_does_not_read_again_what_earlier_pools_have_logged() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    Runtime::threads(1).run(|world| {
+        let reads_of_pool = |n: u64| {
+            let before = reads_so_far()?;
+            let pool = Pool::new().log(dir.path());
+            pool.run(world, |tasks| tasks.named("square").start(square, n).wait())?;
+            Ok(reads_so_far()? - before)
+        };
+        let reads = (0..40).map(reads_of_pool).collect::<Result<Vec<_>>>()?;
+        assert!(reads[39] < reads[2] + 10, "{reads:?}");
+        Ok(())
+    })?;
+    assert_eq!(files(dir.path())?.len(), 1);
+    assert_eq!(squares_alone(dir.path(), 40)?.1, 40);
+    Ok(())
+}
+
+#[test]
+fn a_pool_notices_what_has_been_done_to_the_log_since_the_last() -> Result<()> {
+    let (dir, three_squares) = (tempfile::tempdir()?, sample()?);
+    let (log, own) = (dir.path().join("log"), dir.path().join("log/0-0.tasklog"));
+    Runtime::threads(1).run(|world| {
+        let replayed = |count| squares(world, &log, count).map(|outcome| outcome.1);
+        assert_eq!((replayed(1)?, replayed(1)?), (0, 1));
+        fs::remove_dir_all(&log)?;
+        assert_eq!((replayed(1)?, replayed(1)?), (0, 1));
+        fs::write(&own, &three_squares)?;
+        assert_eq!((replayed(4)?, replayed(4)?), (3, 4));
+        fs::write(&own, &three_squares[..HEADER + RECORD + 9])?;
+        assert_eq!((replayed(4)?, replayed(4)?), (2, 4));
+        assert_eq!(fs::metadata(&own)?.len(), (HEADER + RECORD + 9) as u64);
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// Starts itself again, under a limit that lets it create files but not fill them.
+#[test]
+fn a_full_disk_fails_the_tasks_and_leaves_no_files() -> Result<()> {
+    const NAME: &str = "log::a_full_disk_fails_the_tasks_and_leaves_no_files";
+    if let Some(dir) = std::env::var_os("FULL_LOG") {
+        let driver = |tasks: &Tasks| {
+            for n in 0..10 {
+                let error = tasks.named("square").start(square, n).wait().unwrap_err();
+                assert_mentions(&error, &["the task log", "too large"]);
+            }
+            Ok(())
+        };
+        return Runtime::threads(2).run(|world| Pool::new().log(&dir).run(world, driver)).map(drop);
+    }
+    let dir = tempfile::tempdir()?;
+    let child = Command::new("sh")
+        .args(["-c", &format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" --exact {NAME}")])
+        .arg(std::env::current_exe()?)
+        .env("FULL_LOG", dir.path())
+        .output()?;
+    assert!(String::from_utf8_lossy(&child.stdout).contains("ok. 1 passed"), "{child:?}");
+    assert_eq!(files(dir.path())?, Vec::<PathBuf>::new());
     Ok(())
 }
