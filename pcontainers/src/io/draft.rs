@@ -1,23 +1,34 @@
 //! A file that all locations write, and that appears whole or not at all.
 //!
-//! Rank 0 makes a hidden draft beside the target, and every location writes its part there. Only when
-//! all have reported success does rank 0 rename the draft, which is atomic; on any other path the
-//! draft is deleted. The target is never changed in place, so it may be where the data came from.
+//! Rank 0 makes a hidden draft beside the target, and every location writes its [pages](super::pages)
+//! there. Only when all have reported success does rank 0 rename the draft, which is atomic; on any
+//! other path the draft is deleted. The target is never changed in place, so it may be where the data
+//! came from.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use armi::{Group, Result};
-use tempfile::NamedTempFile;
+use armi::{Error, Group, Result};
+use io_close::Close;
+use tempfile::TempPath;
 
+use super::disk::{is_local, revalidate, sync_folder};
+use super::leftovers::new_draft;
 use super::outcome::{about, ask_root, everywhere};
+use super::pages::Pages;
 
 /// One member's hold on the draft. Dropping it on rank 0 deletes the draft.
 pub(crate) struct SharedDraft {
     path: PathBuf,
+    draft_path: PathBuf,
     file: File,
+    pages: Pages,
+    has_written_first_page: bool,
+    /// A failed append may take the end of an earlier one with it, so nothing is committed then.
+    failure: Option<Error>,
     replaces: bool,
     owned: Option<Draft>,
 }
@@ -29,44 +40,83 @@ impl SharedDraft {
         let mut owned = None;
         let made: Option<(OsString, bool)> = ask_root(group, path, || {
             owned = Draft::beside(path).map_err(|error| cannot_write(path, error))?;
-            Ok(owned.as_ref().map(|draft| (draft.file.path().into(), draft.replaces)))
+            Ok(owned.as_ref().map(|draft| (draft.path.as_os_str().into(), draft.replaces)))
         })?;
-        let Some((draft, replaces)) = made else { return Ok(None) };
-        let file = OpenOptions::new().write(true).open(draft).map_err(|error| {
+        let Some((draft_path, replaces)) = made else { return Ok(None) };
+        let draft_path = PathBuf::from(draft_path);
+        revalidate(&draft_path);
+        let file = OpenOptions::new().write(true).open(&draft_path).map_err(|error| {
             cannot_write(path, error) + "; every location must see the same folder"
         });
-        let file = everywhere(group, file)?;
-        Ok(Some(SharedDraft { path: path.to_owned(), file, replaces, owned }))
+        Ok(Some(SharedDraft {
+            path: path.to_owned(),
+            draft_path,
+            file: everywhere(group, file)?,
+            pages: Pages::default(),
+            has_written_first_page: false,
+            failure: None,
+            replaces,
+            owned,
+        }))
     }
 
-    /// Local. The error is a finished message, for [`everywhere`].
-    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<(), String> {
-        self.write_parts_at(offset, &[bytes])
+    /// The length of all that the members have appended.
+    pub fn len(&self) -> u64 {
+        self.pages.len()
     }
 
-    /// Like [`write_at`](Self::write_at), for parts that follow one another.
-    pub fn write_parts_at(&self, offset: u64, parts: &[impl AsRef<[u8]>]) -> Result<(), String> {
-        write_parts(&self.file, offset, parts).map_err(|error| cannot_write(&self.path, error))
+    /// Collective: appends the members' `parts` in rank order, and returns where this member's begin.
+    #[track_caller]
+    pub fn append(&mut self, group: &Group, parts: &[impl AsRef<[u8]>]) -> Result<u64> {
+        let (start, share) = self.pages.append(group, parts)?;
+        self.has_written_first_page |= share.offset == 0 && share.parts().next().is_some();
+        let written = write_parts(&self.file, share.offset, share.parts());
+        everywhere(group, written.map_err(|error| cannot_write(&self.path, error)))
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
+        Ok(start)
+    }
+
+    /// Collective: replaces the file's first bytes, which must lie in one page. All members give the
+    /// same `header`.
+    #[track_caller]
+    pub fn overwrite_header(&mut self, group: &Group, header: &[u8]) -> Result<()> {
+        let mut written = Ok(());
+        if self.has_written_first_page {
+            written = self.file.write_all_at(header, 0);
+        } else if let (0, first_page @ [_, ..]) = self.pages.unfinished() {
+            first_page[..header.len()].copy_from_slice(header);
+        }
+        everywhere(group, written.map_err(|error| cannot_write(&self.path, error)))
     }
 
     /// Collective: puts the draft in the target's place. A `durable` one is on the disk on return.
     #[track_caller]
     pub fn commit(self, group: &Group, durable: bool) -> Result<()> {
-        let SharedDraft { path, file, replaces, owned } = self;
+        let SharedDraft { path, draft_path, file, mut pages, failure, replaces, owned, .. } = self;
+        failure.map_or(Ok(()), Err)?;
         let explain = |error| cannot_write(&path, error);
-        // A power cut must not take both the old data and the new.
-        let synced = if durable || replaces { file.sync_data() } else { Ok(()) };
-        // On a network file system, closing is what sends the data.
-        drop(file);
-        everywhere(group, synced.map_err(explain))?;
-        everywhere(group, owned.map_or(Ok(()), |draft| draft.rename(durable)).map_err(explain))
+        // A power cut must not take both the old data and the new. And a file server tells of a full
+        // disk only when the data reaches it.
+        let must_sync = durable || replaces || !is_local(&file);
+        let (offset, last_page) = pages.unfinished();
+        let finished = file
+            .write_all_at(last_page, offset)
+            .and_then(|()| if must_sync { file.sync_data() } else { Ok(()) })
+            .and(file.close());
+        everywhere(group, finished.map_err(explain))?;
+        everywhere(group, owned.map_or(Ok(()), |draft| draft.rename(durable)).map_err(explain))?;
+        revalidate(&draft_path);
+        Ok(())
     }
 }
 
 /// In large writes, for which the kernel takes large pages.
-fn write_parts(mut file: &File, offset: u64, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
+fn write_parts<'a>(
+    mut file: &File,
+    offset: u64,
+    parts: impl Iterator<Item = &'a [u8]>,
+) -> io::Result<()> {
     file.seek(SeekFrom::Start(offset))?;
-    let parts = parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty());
     let mut slices: Vec<_> = parts.map(IoSlice::new).collect();
     let mut left = &mut slices[..];
     while !left.is_empty() {
@@ -85,13 +135,14 @@ pub(super) fn cannot_write(path: &Path, error: io::Error) -> String {
 }
 
 struct Draft {
-    file: NamedTempFile,
+    path: TempPath,
     target: PathBuf,
     replaces: bool,
 }
 
 impl Draft {
     fn beside(path: &Path) -> io::Result<Option<Self>> {
+        revalidate(path);
         let old = match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             found => Some(found?),
@@ -113,20 +164,28 @@ impl Draft {
             target.pop();
             target.push(link);
         }
-        let file = tempfile::Builder::new()
-            .prefix(".")
-            .suffix(".partial")
-            .make_in(folder_of(&target), |name| File::create_new(name))?;
+        let file = new_draft(folder_of(&target))?;
         if let Some(old) = &old {
-            file.as_file().set_permissions(old.permissions())?;
+            copy_ownership(old, file.as_file())?;
         }
-        Ok(Some(Draft { file, target, replaces: old.is_some() }))
+        Ok(Some(Draft { path: file.into_temp_path(), target, replaces: old.is_some() }))
     }
 
     fn rename(self, durable: bool) -> io::Result<()> {
-        self.file.persist(&self.target)?;
-        if durable { File::open(folder_of(&self.target))?.sync_all() } else { Ok(()) }
+        self.path.persist(&self.target)?;
+        if durable { sync_folder(folder_of(&self.target)) } else { Ok(()) }
     }
+}
+
+/// Gives `new` the permissions of `old`, and its owner and group as far as this user may.
+fn copy_ownership(old: &Metadata, new: &File) -> io::Result<()> {
+    _ = fchown(new, None, Some(old.gid()));
+    new.set_permissions(old.permissions())?;
+    // Last, because a process that may give a file away need not be allowed to change it then.
+    if new.metadata()?.uid() != old.uid() {
+        _ = fchown(new, Some(old.uid()), None);
+    }
+    Ok(())
 }
 
 fn folder_of(absolute: &Path) -> &Path {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use armi::{Group, Result};
 
+use super::disk::revalidate;
 use super::outcome::{Fault, about, ask_root, everywhere, first_failure, on_every_member};
 use super::reader::Reader;
 
@@ -29,17 +30,23 @@ pub(super) fn share(group: &Group, whole: Range<u64>) -> Range<u64> {
 
 /// The length of a file that can be cut into shares.
 pub(crate) fn length(path: &Path) -> io::Result<u64> {
+    revalidate(path);
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         return Err(io::Error::other("this is a folder, and a file is needed"));
     }
-    // Files such as those of /proc claim to be empty, and are not.
-    if !metadata.is_file() || (metadata.len() == 0 && File::open(path)?.read(&mut [0])? > 0) {
-        return Err(io::Error::other(
-            "a pipe or a device cannot be read in parts: save the data to a file first",
-        ));
+    if metadata.is_file() {
+        // An NFS client may remember an older length until the file is opened.
+        let mut file = File::open(path)?;
+        let len = file.metadata()?.len();
+        // Files such as those of /proc claim to be empty, and are not.
+        if len > 0 || file.read(&mut [0])? == 0 {
+            return Ok(len);
+        }
     }
-    Ok(metadata.len())
+    Err(io::Error::other(
+        "a pipe or a device cannot be read in parts: save the data to a file first",
+    ))
 }
 
 impl Input {
@@ -47,7 +54,13 @@ impl Input {
     #[track_caller]
     pub fn open(group: &Group, path: &Path) -> Result<Self> {
         let len = ask_root(group, path, || length(path).map_err(|error| about(path, error)))?;
-        Ok(Input { path: path.to_owned(), len })
+        Ok(Input::new(path.to_owned(), len))
+    }
+
+    /// For a file that rank 0 has found, and that may be new to this node.
+    pub fn new(path: PathBuf, len: u64) -> Self {
+        revalidate(&path);
+        Input { path, len }
     }
 
     pub fn at(&self, offset: u64) -> io::Result<File> {

@@ -9,6 +9,7 @@ use std::path::Path;
 use armi::{Group, Result};
 use memchr::memchr_iter;
 
+use super::disk::revalidate;
 use super::input::{Input, length, share};
 use super::line_buffer::LineBuffer;
 use super::outcome::{Fault, about, ask_root, first_failure};
@@ -145,9 +146,12 @@ fn for_each_block(
     path: &Path,
     mut f: impl FnMut(u64, &[u8]) -> Result<(), Fault>,
 ) -> Result<()> {
-    let files = ask_root(group, path, || list_files(path))?;
+    let files = ask_root(group, path, || {
+        revalidate(path);
+        list_files(path)
+    })?;
     let own = share(group, 0..files.iter().map(|(_, len)| len).sum());
-    let input = |file: usize| Input { path: (&files[file].0).into(), len: files[file].1 };
+    let input = |file: usize| Input::new((&files[file].0).into(), files[file].1);
     let mut start = 0;
     let outcome = files.iter().enumerate().try_for_each(|(file, &(_, len))| {
         let inside = |offset: u64| offset.saturating_sub(start).min(len);

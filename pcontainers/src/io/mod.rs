@@ -33,11 +33,13 @@
 
 mod csv;
 mod cursor;
+mod disk;
 mod draft;
 mod fields;
 mod graph;
 mod in_order;
 mod input;
+mod leftovers;
 mod line_buffer;
 mod lines;
 mod matrix_market;
@@ -45,6 +47,8 @@ mod npy;
 mod number;
 mod outcome;
 mod output;
+mod owner;
+mod pages;
 mod reader;
 mod records;
 mod spans;
@@ -64,6 +68,8 @@ pub use npy::{
 pub use number::{Decimal, Number, read_numbers, write_numbers};
 pub use output::{check_writable, write_bytes, write_lines};
 
+pub(crate) use disk::{drop_cached_pages, is_local, revalidate, sync_folder};
 pub(crate) use draft::SharedDraft;
 pub(crate) use input::length;
 pub(crate) use outcome::{about, everywhere, on_every_member};
+pub(crate) use owner::{Liveness, Owner, unique_number};

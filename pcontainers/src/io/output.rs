@@ -13,8 +13,9 @@ use super::outcome::everywhere;
 /// Writes every location's `parts`, joined in rank order, as one file. Collective; waits.
 ///
 /// The file appears whole or not at all, and may be one that has just been read. It keeps the
-/// permissions of a file that it replaces, and a symbolic link is followed. A pipe or a device, such
-/// as `/dev/stdout`, has no parts: there rank 0 writes for all, one location at a time.
+/// permissions of a file that it replaces, and its owner and group where the user may set them. A
+/// symbolic link is followed. A pipe or a device, such as `/dev/stdout`, has no parts: there rank 0
+/// writes for all, one location at a time.
 #[track_caller]
 pub fn write_bytes(
     group: &Group,
@@ -22,12 +23,10 @@ pub fn write_bytes(
     parts: &[impl AsRef<[u8]>],
 ) -> Result<()> {
     let path = path.as_ref();
-    let Some(draft) = SharedDraft::create(group, path)? else {
+    let Some(mut draft) = SharedDraft::create(group, path)? else {
         return write_stream(group, path, parts);
     };
-    let len: u64 = parts.iter().map(|part| part.as_ref().len() as u64).sum();
-    let start = group.exclusive_scan(len, |a, b| a + b)?.unwrap_or(0);
-    everywhere(group, draft.write_parts_at(start, parts))?;
+    draft.append(group, parts)?;
     draft.commit(group, false)
 }
 

@@ -1,7 +1,7 @@
 //! Writes a saved file from all locations.
 //!
 //! A section is written in rounds, so that no location holds more than a round's bytes. In each, the
-//! members pack some blocks, and a scan of their lengths tells each where to write. Blocks therefore
+//! members pack some blocks, and append them to the file in rank order. Blocks therefore
 //! lie in any order; the index, written last, lists them in the order of their items.
 //!
 //! All of it goes into a draft, which replaces the target only when every member has synced it.
@@ -26,8 +26,6 @@ pub struct Writer {
     path: PathBuf,
     draft: SharedDraft,
     contents: Contents,
-    /// The length of the file so far.
-    end: u64,
 }
 
 /// A block that has been packed. `first` counts this location's items only, until the last round.
@@ -43,12 +41,14 @@ impl Writer {
     #[track_caller]
     pub fn create(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
         let path = path.as_ref();
-        let Some(draft) = SharedDraft::create(group, path)? else {
+        let Some(mut draft) = SharedDraft::create(group, path)? else {
             let message = about(path, "a save needs a file, not a pipe or a device");
             return Err(on_every_member(ErrorKind::Io, message));
         };
+        draft
+            .append(group, (group.rank() == 0).then_some([0; Header::BYTES as usize]).as_slice())?;
         let contents = Contents { kind: kind.to_owned(), sections: Vec::new() };
-        Ok(Writer { group: group.clone(), path: path.into(), draft, contents, end: Header::BYTES })
+        Ok(Writer { group: group.clone(), path: path.into(), draft, contents })
     }
 
     /// Adds a section of one value. Rank 0's is the one that is written.
@@ -82,14 +82,10 @@ impl Writer {
             let earlier = blocks.len();
             bytes.clear();
             let packed = pack_round::<T>(&mut items, &mut bytes, &mut blocks);
-            let more = items.peek().is_some();
-            let ([before, _], [len, unfinished]) = self.count([bytes.len() as u64, more.into()])?;
-            let offset = self.end + before;
-            self.end += len;
+            everywhere(&self.group, packed.map_err(|cause| about(&self.path, cause)))?;
+            let offset = self.draft.append(&self.group, &[&bytes])?;
             blocks[earlier..].iter_mut().for_each(|block| block.entry.offset += offset);
-            let packed = packed.map_err(|cause| about(&self.path, cause));
-            everywhere(&self.group, packed.and_then(|()| self.draft.write_at(offset, &bytes)))?;
-            if unfinished == 0 {
+            if self.group.all_reduce(items.peek().is_none(), |a, b| a && b)? {
                 return self.write_index(name, shape, blocks);
             }
         }
@@ -99,24 +95,20 @@ impl Writer {
     ///
     /// Collective; waits.
     #[track_caller]
-    pub fn commit(self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
         let contents = codec::to_bytes(&self.contents)?;
-        let (offset, len) = (self.end, contents.len() as u64);
+        let (offset, len) = (self.draft.len(), contents.len() as u64);
         let header = Header { offset, len, checksum: xxh3_64(&contents) }.to_bytes();
-        let mut written = Ok(());
-        if self.group.rank() == 0 {
-            written = self.draft.write_at(offset, &contents);
-            written = written.and_then(|()| self.draft.write_at(0, &header));
-        }
-        everywhere(&self.group, written)?;
+        self.draft.append(&self.group, (self.group.rank() == 0).then_some(contents).as_slice())?;
+        self.draft.overwrite_header(&self.group, &header)?;
         self.draft.commit(&self.group, true)
     }
 
     #[track_caller]
     fn write_index(&mut self, name: &str, shape: String, own: Vec<Block>) -> Result<()> {
         let own_items = own.iter().map(|block| block.entry.items).sum();
-        let ([items_before, blocks_before], [items, blocks]) =
-            self.count([own_items, own.len() as u64])?;
+        let items_before = self.group.exclusive_scan(own_items, |a, b| a + b)?.unwrap_or(0);
+        let own_blocks = own.len() as u64;
         let (mut bytes, mut digest) = (Vec::new(), 0_u64);
         for Block { mut entry, hash } in own {
             entry.first += items_before;
@@ -124,22 +116,14 @@ impl Writer {
             digest = digest.wrapping_add(entry.checksum);
             bytes.extend(entry.to_bytes());
         }
-        let digest = self.group.all_reduce(digest, u64::wrapping_add)?;
-        let index = self.end;
-        self.end += blocks * IndexEntry::BYTES;
-        let written = self.draft.write_at(index + blocks_before * IndexEntry::BYTES, &bytes);
-        everywhere(&self.group, written)?;
+        let add = |a: [u64; 3], b: [u64; 3]| [0, 1, 2].map(|at| a[at].wrapping_add(b[at]));
+        let [items, blocks, digest] =
+            self.group.all_reduce([own_items, own_blocks, digest], add)?;
+        let index = self.draft.len();
+        self.draft.append(&self.group, &[bytes])?;
         let name = name.to_owned();
         self.contents.sections.push(Section { name, shape, items, blocks, index, digest });
         Ok(())
-    }
-
-    /// Two counts, summed over the lower ranks and over all.
-    #[track_caller]
-    fn count(&self, own: [u64; 2]) -> Result<([u64; 2], [u64; 2])> {
-        let add = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
-        let before = self.group.exclusive_scan(own, add)?.unwrap_or_default();
-        Ok((before, self.group.all_reduce(own, add)?))
     }
 }
 

@@ -3,48 +3,45 @@
 //! `checkpoint-N.armi` has a manifest and the parts that change. Its read-only parts are in a
 //! `read-only-M.armi`, which it takes over from the checkpoint that it pushes out. So those are
 //! written twice in a job, and yet the two checkpoints of a folder share no file that could spoil
-//! both. A file gets its name only when it is whole, and old ones are deleted only after that.
+//! both. A file gets its name only when it is synced and, on a network, has been read back. Old ones
+//! are deleted only after that, and only by the job that has the folder's [claim](super::claim).
 //!
-//! `docs/checkpoints.md` gives the format. Any change to it, or to what a container's `snapshot`
+//! `docs/checkpoint-format.md` gives the format. Any change to it, or to what a container's `snapshot`
 //! writes, needs a new version.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::PathBuf;
-use std::rc::Rc;
-use std::{io, iter};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use armi::{Error, Group, Plain, Result};
-use serde::{Serialize, Serializer};
+use armi::{Error, ErrorKind, Group, Result};
 
-use super::manifest::{Key, Manifest, OnDisk, Section};
+use super::claim::{Claim, job_number};
+use super::manifest::{Manifest, OnDisk, Section};
+use super::parts::{self, Parts};
 use super::shelf::Shelf;
 use super::{Placement, Succession};
-use crate::io::{about, everywhere};
+use crate::io::{
+    about, drop_cached_pages, everywhere, is_local, on_every_member, revalidate, sync_folder,
+};
 use crate::saved::{Reader, Writer};
 
 const VERSION: u64 = 1;
 const CHECKPOINT: &str = "checkpoint";
 const READ_ONLY: &str = "read-only";
-/// What a killed job leaves half written is in here, where it is safe to delete.
-const DRAFTS: &str = ".drafts";
-const PIECE: usize = 256 << 10;
-
-type Parts = Vec<(Key, Rc<Vec<u8>>)>;
 
 pub(super) struct Folder {
-    pub path: PathBuf,
-    pub identity: String,
-}
-
-/// Packs as a `Plain<u8>` does.
-struct Piece<'a>(&'a [u8]);
-
-impl Serialize for Piece<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0)
-    }
+    path: PathBuf,
+    identity: String,
+    /// On rank 0 of the group that last wrote here.
+    claim: Option<Claim>,
+    /// The claim's folder, on every member.
+    drafts: PathBuf,
+    /// A file server may store something else than it was sent. A local disk is not read back, since
+    /// the bytes would come from the same cache that they were written to.
+    reads_back: bool,
 }
 
 fn file_name(kind: &str, number: u64) -> String {
@@ -60,6 +57,10 @@ fn unless_lost<T>(outcome: Result<T>) -> Result<Result<T>> {
 }
 
 impl Folder {
+    pub fn new(path: PathBuf, identity: String) -> Self {
+        Folder { path, identity, claim: None, drafts: PathBuf::new(), reads_back: false }
+    }
+
     /// Collective: does `work` on rank 0, and gives all members its failure.
     #[track_caller]
     fn on_root<V: Default>(
@@ -85,7 +86,10 @@ impl Folder {
     /// Collective: the numbers of the checkpoints. Makes the folder if there is none.
     #[track_caller]
     fn numbers(&self, group: &Group) -> Result<BTreeSet<u64>> {
-        let list = || fs::create_dir_all(&self.path).and_then(|()| self.numbers_here(CHECKPOINT));
+        let list = || {
+            revalidate(&self.path);
+            fs::create_dir_all(&self.path).and_then(|()| self.numbers_here(CHECKPOINT))
+        };
         let numbers = self.on_root(group, list)?;
         group.broadcast(0, (group.rank() == 0).then_some(numbers))
     }
@@ -108,9 +112,33 @@ impl Folder {
         }
     }
 
-    /// Collective: checks that the folder is nobody else's, and returns its highest number.
+    /// Collective: makes sure that this job may write here. If others may have written since its last
+    /// checkpoint, returns the folder's highest number, and otherwise 0.
     #[track_caller]
-    pub fn claim(&self, group: &Group) -> Result<u64> {
+    pub fn claim(&mut self, group: &Group) -> Result<u64> {
+        let job = job_number(group, &self.path)?;
+        let mut new = None;
+        let found = self.on_root(group, || {
+            let (claim, is_new) = match &self.claim {
+                Some(claim) if claim.is_held() => (claim, false),
+                _ => (&*new.insert(Claim::take(&self.path, job)?), true),
+            };
+            let is_remote = !is_local(&File::open(claim.drafts())?);
+            Ok(Some((OsString::from(claim.drafts()), is_remote, is_new)))
+        })?;
+        let (drafts, is_remote, is_new) = group.broadcast(0, found)?;
+        (self.drafts, self.reads_back) = (drafts.into(), is_remote);
+        if !is_new {
+            return Ok(0);
+        }
+        let highest = self.check_identity(group)?;
+        self.claim = new;
+        Ok(highest)
+    }
+
+    /// Collective: checks that no checkpoint is another program's, and returns the highest number.
+    #[track_caller]
+    fn check_identity(&self, group: &Group) -> Result<u64> {
         let numbers = self.numbers(group)?;
         for &number in &numbers {
             self.open(group, CHECKPOINT, number).map(drop)?;
@@ -128,10 +156,12 @@ impl Folder {
         let ids: Vec<_> = sections.map(|section| section.id).collect();
         let (constant, changing): (Parts, _) =
             parts.into_iter().partition(|it| ids.contains(&it.0.0));
-        self.on_root(group, || fs::create_dir_all(self.path.join(DRAFTS)))?;
+        let still_opens = |number| self.open(group, READ_ONLY, number).map(|file| file.is_ok());
         let read_only = match &earlier[..] {
-            [older, _] if older.read_only.0 == ids => older.read_only.clone(),
             _ if ids.is_empty() => (ids, number),
+            [older, _] if older.read_only.0 == ids && still_opens(older.read_only.1)? => {
+                older.read_only.clone()
+            }
             _ => self.write_file(group, READ_ONLY, manifest, &constant).map(|()| (ids, number))?,
         };
         let previous = earlier.last().cloned();
@@ -143,20 +173,28 @@ impl Folder {
     #[track_caller]
     fn write_file(&self, group: &Group, kind: &str, of: &Manifest, parts: &Parts) -> Result<()> {
         let name = file_name(kind, of.number);
-        let draft = self.path.join(DRAFTS).join(&name);
+        let draft = self.drafts.join(&name);
         let mut file = Writer::create(group, &draft, kind)?;
         file.value("label", &(VERSION, self.identity.clone()))?;
         if kind == CHECKPOINT {
             file.value("manifest", of)?;
         }
-        file.items::<(Key, usize)>("parts", parts.iter().map(|(key, part)| (key, part.len())))?;
-        let pieces = parts.iter().flat_map(|(_, part)| part.chunks(PIECE));
-        file.items::<Plain<u8>>("bytes", pieces.map(Piece))?;
+        parts::write(&mut file, parts)?;
         file.commit()?;
-        self.on_root(group, || {
-            fs::rename(&draft, self.path.join(&name))?;
-            File::open(&self.path)?.sync_all()
-        })
+        self.publish(group, kind, &draft, &self.path.join(name))
+    }
+
+    /// Collective: gives a finished draft its name, unless it reads back damaged.
+    #[track_caller]
+    fn publish(&self, group: &Group, kind: &str, draft: &Path, name: &Path) -> Result<()> {
+        if self.reads_back
+            && let Err(damage) = unless_lost(read_back(group, draft, kind))?
+        {
+            self.on_root(group, || fs::remove_file(draft))?;
+            let cause = format!("it did not read back as it was written: {damage}");
+            return Err(on_every_member(ErrorKind::Io, about(name, cause)));
+        }
+        self.on_root(group, || fs::rename(draft, name).and_then(|()| sync_folder(&self.path)))
     }
 
     fn delete_all_but(&self, kept: &[OnDisk]) -> io::Result<()> {
@@ -167,23 +205,22 @@ impl Folder {
                 fs::remove_file(self.path.join(file_name(kind, number)))?;
             }
         }
-        fs::remove_dir_all(self.path.join(DRAFTS))
+        Ok(())
     }
 
-    /// Collective: puts the newest sound checkpoint on the shelves of `team`, in which this member
-    /// has `rank`. Returns its manifest, and the folder's highest number.
+    /// Collective: puts the newest sound checkpoint on the shelves of `team`, given as ranks of
+    /// `all`. Returns its manifest, and the folder's highest number.
     #[track_caller]
     pub fn read(
         &self,
         all: &Group,
         team: &[usize],
-        rank: Option<usize>,
         shelf: &RefCell<Shelf>,
     ) -> Result<(Option<Manifest>, u64)> {
         let (numbers, mut damage) = (self.numbers(all)?, Vec::new());
         for &number in numbers.iter().rev() {
             let file = self.open(all, CHECKPOINT, number)?;
-            let read = file.and_then(|file| self.read_checkpoint(all, &file, number, team, rank));
+            let read = file.and_then(|file| self.read_checkpoint(all, &file, number, team));
             match unless_lost(read)? {
                 Err(error) => damage.push(error.to_string()),
                 Ok((manifest, parts)) => {
@@ -209,7 +246,6 @@ impl Folder {
         file: &Reader,
         number: u64,
         team: &[usize],
-        rank: Option<usize>,
     ) -> Result<(Manifest, Parts)> {
         let mut manifest: Manifest = file.value("manifest")?;
         if manifest.number != number || !manifest.is_sound() {
@@ -217,67 +253,73 @@ impl Folder {
         }
         // Nothing says that the files of the checkpoint before it are still sound.
         manifest.on_disk.retain(|entry| entry.number == number);
-        let last = Succession::new(&manifest.team, team, Placement::Rebalance);
-        let is_own = |section: &Section, origin: usize| {
+        let last = LazyCell::new(|| {
+            let world_ranks = Vec::from_iter(team.iter().map(|&rank| all.world_rank(rank)));
+            Succession::new(&manifest.team, &world_ranks, Placement::Rebalance)
+        });
+        let reader_of = |section: &Section, origin: usize| {
             let heir = manifest.heir(section, origin).and_then(|heir| last.heir(heir));
-            rank == Some(heir.unwrap_or(origin % team.len()))
+            team[heir.unwrap_or(origin % team.len())]
         };
         let (constant, changing): (Vec<_>, _) =
             manifest.sections.iter().partition(|it| it.is_read_only);
-        let mut parts = read_parts(all, file, &changing, is_own)?;
+        let mut parts = parts::read(all, file, &changing, reader_of)?;
         if !constant.is_empty() {
             let entry = manifest.on_disk.first();
             let entry =
                 entry.ok_or_else(|| file.error("it names no file for its read-only parts"))?;
             let file = self.open(all, READ_ONLY, entry.read_only.1)??;
-            parts.extend(read_parts(all, &file, &constant, is_own)?);
+            parts.extend(parts::read(all, &file, &constant, reader_of)?);
         }
+        drop(last);
         Ok((manifest, parts))
     }
 }
 
-/// Collective: this member's parts of the `sections` that a file holds.
+/// Collective: checks every block of a file, as the server has it, against its checksum.
 #[track_caller]
-fn read_parts(
-    all: &Group,
-    file: &Reader,
-    sections: &[&Section],
-    is_own: impl Fn(&Section, usize) -> bool,
-) -> Result<Parts> {
-    let mut listed = Vec::<(Key, usize)>::new();
-    file.for_each_in("parts", iter::once(0..file.count("parts")?), |part| listed.push(part))?;
-    let keys = BTreeSet::from_iter(listed.iter().map(|part| part.0));
-    let pieces =
-        listed.iter().fold(0, |sum: usize, part| sum.saturating_add(part.1.div_ceil(PIECE)));
-    if sections.iter().map(|section| section.parts).sum::<usize>() != listed.len()
-        || !sections.iter().flat_map(|section| section.keys()).all(|key| keys.contains(&key))
-        || pieces != file.count("bytes")?
-    {
-        return Err(file.error("it lacks parts of the checkpoint"));
+fn read_back(group: &Group, path: &Path, kind: &str) -> Result<()> {
+    if let Ok(file) = File::open(path) {
+        drop_cached_pages(&file);
     }
-    let own = sections.iter().flat_map(|of| of.keys().filter(|key| is_own(of, key.1)));
-    let (mut wanted, mut next) = (BTreeSet::from_iter(own), 0);
-    let (mut ranges, mut parts) = (Vec::new(), Vec::new());
-    for (key, len) in listed {
-        let pieces = next..next + len.div_ceil(PIECE);
-        next = pieces.end;
-        if wanted.remove(&key) {
-            ranges.push(pieces);
-            // No length is believed before its bytes have come.
-            parts.push((key, len, Vec::new()));
-        }
+    let file = Reader::open(group, path, kind)?;
+    file.for_each("label", |_: (u64, String)| ())?;
+    if kind == CHECKPOINT {
+        file.for_each("manifest", |_: Manifest| ())?;
     }
-    let mut owners =
-        (0_usize..).zip(&ranges).flat_map(|(at, pieces)| pieces.clone().map(move |_| at));
-    file.for_each_in("bytes", ranges.iter().cloned(), |piece: Plain<u8>| {
-        parts[owners.next().expect("a piece that was asked for")].2.extend_from_slice(&piece);
-    })?;
-    if all.all_reduce(parts.iter().any(|part| part.2.len() != part.1), |a, b| a || b)? {
-        return Err(file.error("a part of the checkpoint has another length than is listed"));
+    parts::verify(&file)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use armi::Runtime;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_reads_back_damaged_does_not_get_its_name() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let [draft, name] = ["draft", "name"].map(|name| dir.path().join(name));
+        let folder = || Folder { reads_back: true, ..Folder::new(dir.path().into(), "job".into()) };
+        Runtime::threads(2).run(|world| {
+            let folder = Folder { drafts: dir.path().into(), ..folder() };
+            let parts = vec![(((0, 0), world.rank()), Rc::new(vec![7; 20]))];
+            folder.write_file(world, CHECKPOINT, &Manifest::default(), &parts)
+        })?;
+        let sound = fs::read(dir.path().join(file_name(CHECKPOINT, 0)))?;
+        Runtime::threads(1).run(|world| {
+            for at in (0..sound.len()).step_by(11) {
+                let mut bytes = sound.clone();
+                bytes[at] ^= 1;
+                fs::write(&draft, bytes)?;
+                let error = folder().publish(world, CHECKPOINT, &draft, &name).unwrap_err();
+                assert!(error.to_string().contains("did not read back"), "{error}");
+                assert!(!name.exists() && !draft.exists());
+            }
+            Ok(())
+        })?;
+        Ok(())
     }
-    let finish = |(key, _, mut bytes): (Key, usize, Vec<u8>)| {
-        bytes.shrink_to_fit();
-        (key, Rc::new(bytes))
-    };
-    Ok(parts.into_iter().map(finish).collect())
 }

@@ -26,16 +26,19 @@
 
 // Why a checkpoint is atomic. A copy of a part counts only once all of it has arrived, and a part's
 // key names its checkpoint, whose number is never used again. A restore takes the newest manifest
-// that any survivor has and whose parts all exist among the survivors. All choose from one gathered
-// inventory, so all choose alike, whether or not their last fence succeeded. The parts of the
+// that any survivor has and whose parts all exist among the survivors. Rank 0 chooses for all,
+// from a gathered inventory, so it does not matter whose last fence succeeded. The parts of the
 // previous checkpoint are given up only after a fence has shown that every copy of the new one has
 // arrived; a restore gives up nothing before its own fence, so it can be interrupted and repeated.
 
 mod checkpoint;
+mod claim;
 mod containers;
 mod folder;
+mod inventory;
 mod manifest;
 mod partners;
+mod parts;
 mod recovery;
 mod restore;
 mod shelf;

@@ -3,64 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use armi::{Error, Group, Result};
-use serde::{Deserialize, Serialize};
 
+use super::inventory::{Assignment, Holding, Inventory, Summary};
 use super::manifest::{Key, Manifest};
-use super::partners::partners;
 use super::shelf::{Courier, PIECE};
 use super::{Placement, Restore, Store, Succession};
-
-/// What one location has, and what it is to be.
-#[derive(Serialize, Deserialize)]
-struct Holding {
-    node: usize,
-    /// Its rank in the new group, and that group's size.
-    place: Option<(usize, usize)>,
-    manifests: Vec<u64>,
-    copies: Vec<Key>,
-    last_number: u64,
-    has_committed: bool,
-}
-
-/// What all locations have. Ranks are those of the group that holds everybody.
-struct Inventory {
-    members: Vec<Holding>,
-    holders: BTreeMap<Key, Vec<usize>>,
-    /// The members of the new group, in its order.
-    team: Vec<usize>,
-}
-
-/// Where a part is to be.
-struct Homes {
-    keeper: usize,
-    second: Option<usize>,
-}
-
-impl Inventory {
-    /// The homes of each part, as ranks of the new group. A copy stays where it is if it can.
-    fn homes(&self, manifest: &Manifest) -> BTreeMap<Key, Homes> {
-        let nodes: Vec<_> = self.team.iter().map(|&member| self.members[member].node).collect();
-        let partners = partners(&nodes);
-        let (mut keepers, mut homes) = (BTreeMap::new(), BTreeMap::new());
-        for section in &manifest.sections {
-            for key @ (_, origin) in section.keys() {
-                let places = self.holders[&key].iter().filter_map(|&at| self.members[at].place);
-                let mut holders = places.map(|(rank, _)| rank);
-                let keeper = manifest.heir(section, origin).or(holders.clone().next());
-                let keeper = keeper.unwrap_or(origin % nodes.len());
-                // What one member wrote into one checkpoint stays together.
-                let keeper = *keepers.entry((section.id.0, origin)).or_insert(keeper);
-                let is_apart = |other: usize| nodes[other] != nodes[keeper];
-                let second = partners[keeper].map(|partner| {
-                    let will_do = |&at: &usize| at != keeper && is_apart(at) == is_apart(partner);
-                    holders.find(will_do).unwrap_or(partner)
-                });
-                homes.insert(key, Homes { keeper, second });
-            }
-        }
-        homes
-    }
-}
 
 impl Store {
     /// Calls `load` on the newest checkpoint that is whole among the members of `group`, or else in
@@ -93,18 +40,19 @@ impl Store {
         mut placement: Placement,
         load: impl FnOnce(&Restore<'_>) -> Result<R>,
     ) -> Result<Option<R>> {
-        let mut inventory = self.take_stock(all, team)?;
-        let new_team: Vec<_> = inventory.team.iter().map(|&rank| all.world_rank(rank)).collect();
-        let mut found = self.newest_in_memory(all, &inventory)?;
+        let (mut inventory, summary) = self.take_stock(all, team)?;
+        let Some(mut new_team) = summary.team else {
+            return Err(Error::misuse("a restore needs all the members of one group as its team"));
+        };
+        let mut found = self.newest_in_memory(all, inventory.as_ref(), &summary.manifests)?;
         if let (None, Some(folder)) = (&found, &self.folder) {
             placement = Placement::Rebalance;
-            let own_rank = team.map(Group::rank);
             let highest;
-            (found, highest) = folder.read(all, &new_team, own_rank, &self.shelf)?;
+            (found, highest) = folder.read(all, &new_team, &self.shelf)?;
             self.last_number = self.last_number.max(highest);
-            inventory = self.take_stock(all, team)?;
+            (inventory, _) = self.take_stock(all, team)?;
         }
-        self.has_committed = inventory.members.iter().any(|member| member.has_committed);
+        self.has_committed = summary.has_committed;
         let Some(mut manifest) = found else {
             if self.has_committed {
                 return Err(Error::other(
@@ -113,89 +61,77 @@ impl Store {
             }
             return Ok(None);
         };
+        new_team.iter_mut().for_each(|rank| *rank = all.world_rank(*rank));
         manifest.successions.push(Succession::new(&manifest.team, &new_team, placement));
         manifest.team = new_team;
-        let homes = inventory.homes(&manifest);
-        self.bring_home(all, &inventory, &homes)?;
+        let assignments = inventory.map(|inventory| inventory.assign(&manifest));
+        let Assignment { sends, kept, seconds, first_keepers } = all.scatter(0, assignments)?;
+        self.send_copies(all, sends)?;
 
-        let rank = team.map(Group::rank);
-        let is_home = |homes: &Homes| rank == Some(homes.keeper) || rank == homes.second;
-        let stays = |key: &Key| rank.is_some() && homes.get(key).is_some_and(is_home);
-        self.shelf.borrow_mut().retain(stays);
+        self.kept = BTreeSet::from_iter(kept);
+        let seconds = BTreeSet::from_iter(seconds);
+        self.shelf.borrow_mut().retain(|key| self.kept.contains(key) || seconds.contains(key));
         (self.latest, self.pending) = (team.map(|_| manifest), None);
-        let keepers: BTreeMap<_, _> = homes.iter().map(|(key, it)| (*key, it.keeper)).collect();
-        self.kept = keepers.keys().copied().filter(|key| Some(keepers[key]) == rank).collect();
         let (Some(group), Some(manifest)) = (team, &self.latest) else { return Ok(None) };
-        let copies = &self.shelf.borrow().copies.clone();
-        load(&Restore { group, manifest, keepers: &keepers, copies, prefix: String::new() })
-            .map(Some)
+        let parts = &self.kept_parts().collect();
+        let first_keepers = &first_keepers;
+        load(&Restore { group, manifest, first_keepers, parts, prefix: String::new() }).map(Some)
     }
 
     fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.latest.iter().chain(&self.pending)
     }
 
+    /// Collective: the inventory on rank 0, and its summary on all.
     #[track_caller]
-    fn take_stock(&mut self, all: &Group, team: Option<&Group>) -> Result<Inventory> {
-        let copies = self.shelf.borrow().copies.keys().copied().collect();
-        let members = all.all_gather(Holding {
+    fn take_stock(
+        &mut self,
+        all: &Group,
+        team: Option<&Group>,
+    ) -> Result<(Option<Inventory>, Summary)> {
+        let own = Holding {
             node: all.node(),
             place: team.map(|team| (team.rank(), team.size())),
             manifests: self.manifests().map(|manifest| manifest.number).collect(),
-            copies,
+            copies: self.shelf.borrow().copies.keys().copied().collect(),
             last_number: self.last_number,
             has_committed: self.has_committed,
-        })?;
-        self.last_number = members.iter().map(|member| member.last_number).max().unwrap_or(0);
-        let mut holders = BTreeMap::<Key, Vec<usize>>::new();
-        for (rank, member) in members.iter().enumerate() {
-            member.copies.iter().for_each(|&key| holders.entry(key).or_default().push(rank));
-        }
-        let mut team: Vec<_> = (0..all.size()).filter(|&at| members[at].place.is_some()).collect();
-        team.sort_by_key(|&member| members[member].place);
-        let is_placed =
-            |(rank, &at): (usize, &usize)| members[at].place == Some((rank, team.len()));
-        if team.is_empty() || !team.iter().enumerate().all(is_placed) {
-            return Err(Error::misuse("a restore needs all the members of one group as its team"));
-        }
-        Ok(Inventory { members, holders, team })
+        };
+        let inventory = all.gather(0, own)?.map(Inventory::new);
+        let summary = all.broadcast(0, inventory.as_ref().map(Inventory::summary))?;
+        self.last_number = summary.last_number;
+        Ok((inventory, summary))
     }
 
+    /// Collective: the newest of the `manifests` whose parts all exist.
     #[track_caller]
-    fn newest_in_memory(&self, all: &Group, inventory: &Inventory) -> Result<Option<Manifest>> {
-        let numbers = inventory.members.iter().flat_map(|member| &member.manifests);
-        for number in BTreeSet::from_iter(numbers).into_iter().rev() {
-            let has_it = |member: &Holding| member.manifests.contains(number);
-            let root = inventory.members.iter().position(has_it).expect("someone named it");
-            let own = self.manifests().find(|it| it.number == *number && all.rank() == root);
-            let manifest: Manifest = all.broadcast(root, own.cloned())?;
-            if manifest.keys().all(|key| inventory.holders.contains_key(&key)) {
+    fn newest_in_memory(
+        &self,
+        all: &Group,
+        inventory: Option<&Inventory>,
+        manifests: &BTreeMap<u64, usize>,
+    ) -> Result<Option<Manifest>> {
+        for (&number, &holder) in manifests.iter().rev() {
+            let own = self.manifests().find(|it| it.number == number && all.rank() == holder);
+            let manifest: Manifest = all.broadcast(holder, own.cloned())?;
+            if all.broadcast(0, inventory.map(|inventory| inventory.has_all_parts(&manifest)))? {
                 return Ok(Some(manifest));
             }
         }
         Ok(None)
     }
 
-    /// Collective: the first holder of each part sends it to those of its homes that lack it.
+    /// Collective: sends each of these parts to a member, and waits for those that others send.
     #[track_caller]
-    fn bring_home(
-        &self,
-        all: &Group,
-        inventory: &Inventory,
-        homes: &BTreeMap<Key, Homes>,
-    ) -> Result<()> {
+    fn send_copies(&self, all: &Group, sends: Vec<(Key, usize)>) -> Result<()> {
         let courier = Courier::new(all, &self.shelf);
-        for (&key, Homes { keeper, second }) in homes {
-            let holders = &inventory.holders[&key];
-            let members = second.iter().chain([keeper]).map(|&rank| inventory.team[rank]);
-            for to in members.filter(|to| holders[0] == all.rank() && !holders.contains(to)) {
-                let copy = self.shelf.borrow().copies[&key].clone();
-                courier.begin(to, key, copy.len());
-                for piece in copy.chunks(PIECE) {
-                    courier.append(to, key, piece);
-                }
-                courier.end(to, key);
+        for (key, to) in sends {
+            let copy = self.shelf.borrow().copies[&key].clone();
+            courier.begin(to, key, copy.len());
+            for piece in copy.chunks(PIECE) {
+                courier.append(to, key, piece);
             }
+            courier.end(to, key);
         }
         courier.finish()
     }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use armi::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
 use bytemuck::Pod;
 
-use super::manifest::{Form, Key, Manifest, Section};
+use super::manifest::{Form, Key, Manifest, Section, SectionId};
 use super::{Snapshot, Succession};
 use crate::io::on_every_member;
 use crate::saved::take_item;
@@ -21,9 +21,10 @@ use crate::saved::take_item;
 pub struct Restore<'a> {
     pub(super) group: &'a Group,
     pub(super) manifest: &'a Manifest,
-    /// The rank that each part is handed to.
-    pub(super) keepers: &'a BTreeMap<Key, usize>,
-    pub(super) copies: &'a BTreeMap<Key, Rc<Vec<u8>>>,
+    /// The rank that each section's first part is handed to.
+    pub(super) first_keepers: &'a BTreeMap<SectionId, usize>,
+    /// The parts that are handed to this member.
+    pub(super) parts: &'a BTreeMap<Key, Rc<Vec<u8>>>,
     pub(super) prefix: String,
 }
 
@@ -66,9 +67,9 @@ impl<'a> Restore<'a> {
     /// Collective; waits.
     #[track_caller]
     pub fn value<V: Wire>(&self, name: &str) -> Result<V> {
-        let key = (self.typed(name, Form::Value.of::<V>())?.id, 0);
-        let keeper = self.keepers[&key];
-        let own = (keeper == self.group.rank()).then(|| Plain(self.copies[&key].to_vec()));
+        let section = self.typed(name, Form::Value.of::<V>())?.id;
+        let keeper = self.first_keepers[&section];
+        let own = self.parts.get(&(section, 0)).map(|part| Plain(part.to_vec()));
         codec::take(&mut &self.group.broadcast(keeper, own)?[..])
     }
 
@@ -143,8 +144,8 @@ impl<'a> Restore<'a> {
     }
 
     fn parts(&self, section: &Section) -> impl Iterator<Item = (usize, &'a [u8])> {
-        let own = section.keys().filter(|key| self.keepers[key] == self.group.rank());
-        own.map(|key| (key.1, &self.copies[&key][..]))
+        let own = self.parts.range((section.id, 0)..(section.id, section.parts));
+        own.map(|((_, origin), part)| (*origin, &part[..]))
     }
 
     #[track_caller]

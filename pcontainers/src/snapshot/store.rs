@@ -44,8 +44,11 @@ impl Store {
     /// The folder keeps the last two checkpoints. `identity` names the program and its input, say by
     /// a hash: a folder that was written under another is refused. All members must see the folder
     /// under the same path.
+    ///
+    /// From its first checkpoint until it is dropped, the store claims the folder. A checkpoint of
+    /// another job is refused during that time, but another job may restore from the folder.
     pub fn with_folder(folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
-        let folder = Folder { path: folder.into(), identity: identity.into() };
+        let folder = Folder::new(folder.into(), identity.into());
         Store { folder: Some(folder), ..Self::default() }
     }
 
@@ -85,10 +88,7 @@ impl Store {
         self.shelf.borrow_mut().free_unused();
         self.adopt_pending(group);
         if let Some(folder) = &self.folder {
-            let shelf = self.shelf.borrow();
-            let parts = self.kept.iter().map(|key| (*key, shelf.copies[key].clone())).collect();
-            drop(shelf);
-            folder.write(group, &mut manifest, parts)?;
+            folder.write(group, &mut manifest, self.kept_parts().collect())?;
             self.latest = Some(manifest);
         }
         self.has_committed = true;
@@ -101,22 +101,25 @@ impl Store {
     fn begin(&mut self, group: &Group) -> Result<(Manifest, Option<usize>)> {
         let team = group.world_ranks();
         let version = |of: &Manifest| (of.number, of.successions.len(), of.team == team);
-        let own = (group.node(), self.last_number, self.latest.as_ref().map(version));
-        let members = group.all_gather(own)?;
-        let newest = members.iter().filter_map(|member| member.2).max();
+        let own_version = self.latest.as_ref().map(version);
+        let own = (self.last_number, own_version, own_version);
+        let (last_number, oldest, newest) =
+            group.all_reduce(own, |a, b| (a.0.max(b.0), a.1.min(b.1), a.2.max(b.2)))?;
+        let nodes = group.gather(0, group.node())?;
+        let partner = group.scatter(0, nodes.map(|nodes| partners(&nodes)))?;
         // Only the fence of some members may have seen the last checkpoint through.
         if self.pending.as_ref().is_some_and(|it| Some(it.number) == newest.map(|it| it.0)) {
             self.adopt_pending(group);
         }
-        self.last_number = members.iter().map(|member| member.1).max().unwrap_or(0);
+        self.last_number = last_number;
         self.pending = None;
         self.shelf.borrow_mut().keep_only(self.latest.as_ref().unwrap_or(&Manifest::default()));
-        if let (Some(folder), None) = (&self.folder, newest) {
+        if let Some(folder) = &mut self.folder {
             self.last_number = self.last_number.max(folder.claim(group)?);
         }
         self.last_number += 1;
 
-        let goes_on = members.iter().all(|member| member.2 == newest);
+        let goes_on = oldest == newest;
         let base = match self.latest.clone() {
             Some(latest) if goes_on && latest.team == team => latest,
             other => {
@@ -124,8 +127,11 @@ impl Store {
                 Manifest { team, on_disk, ..Manifest::default() }
             }
         };
-        let nodes: Vec<_> = members.iter().map(|member| member.0).collect();
-        Ok((Manifest { number: self.last_number, ..base }, partners(&nodes)[group.rank()]))
+        Ok((Manifest { number: self.last_number, ..base }, partner))
+    }
+
+    pub(super) fn kept_parts(&self) -> impl Iterator<Item = (Key, Rc<Vec<u8>>)> {
+        self.kept.iter().map(|key| (*key, self.shelf.borrow().copies[key].clone()))
     }
 
     fn adopt_pending(&mut self, group: &Group) {

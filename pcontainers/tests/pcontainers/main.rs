@@ -2,6 +2,7 @@
 
 mod bag;
 mod captures;
+mod checkpoint_folder;
 mod distribution;
 mod graph;
 mod io;

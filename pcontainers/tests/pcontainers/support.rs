@@ -1,6 +1,10 @@
 //! Seeded inputs and checks that the containers' tests share.
 
-use armi::{Error, Group, Result, Wire};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use armi::{Error, Group, Result, Runtime, Wire};
 use pcontainers::Distribution;
 use testkit::Dice;
 
@@ -41,5 +45,44 @@ pub fn on_subgroups(world: &Group, case: fn(&Group) -> Result<()>) -> Result<()>
 pub fn assert_mentions(error: &Error, phrases: &[&str]) {
     for phrase in phrases {
         assert!(error.to_string().contains(phrase), "{phrase:?} is not in: {error}");
+    }
+}
+
+/// Another job, in a process of its own, which has stopped in the middle of its work.
+pub struct Bystander(Child);
+
+impl Bystander {
+    /// Starts the calling test again. There this call runs `job` in `dir`, keeps what it returns, and
+    /// waits to be killed.
+    pub fn start<R>(dir: &Path, job: impl Fn(&Group, &Path) -> Result<R> + Sync) -> Result<Self> {
+        if let Some(dir) = std::env::var_os("BYSTANDER_IN") {
+            Runtime::threads(1).run(|world| -> Result<()> {
+                let _kept = job(world, dir.as_ref())?;
+                println!("is waiting");
+                std::io::stdin().read_line(&mut String::new())?;
+                std::process::exit(1)
+            })?;
+        }
+        let mut child = Command::new(std::env::current_exe()?)
+            .args(["--exact", "--nocapture", std::thread::current().name().expect("a test")])
+            .env("BYSTANDER_IN", dir)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let mut lines = BufReader::new(child.stdout.take().expect("a pipe")).lines();
+        let bystander = Bystander(child);
+        assert!(lines.any(|line| line.is_ok_and(|line| line.ends_with("is waiting"))));
+        Ok(bystander)
+    }
+
+    pub fn kill(&mut self) -> Result<()> {
+        self.0.kill()?;
+        Ok(self.0.wait().map(drop)?)
+    }
+}
+
+impl Drop for Bystander {
+    fn drop(&mut self) {
+        _ = self.kill();
     }
 }

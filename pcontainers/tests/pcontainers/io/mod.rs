@@ -1,6 +1,7 @@
 //! Reading and writing files.
 
 mod csv;
+mod drafts;
 mod graphs;
 mod lines;
 mod matrix_market;
