@@ -86,6 +86,45 @@ impl Group {
         }
     }
 
+    /// As [`recover`](Self::recover), but among the members of this group alone, while the rest of
+    /// the run does something else. Collective over **this group's survivors**; waits.
+    ///
+    /// If no loss has broken the group, everyone gets this same group back, and then no member has
+    /// seen an error of kind [`Lost`](ErrorKind::Lost) on it. Otherwise they get a new group of the
+    /// survivors in the old order. No world's fence covers that group, not even the one that ends
+    /// the run, so fence it yourself.
+    ///
+    /// ```
+    /// let sizes = armi::Runtime::threads(4).resilient(true).run(|world| {
+    ///     let mut half = world.retry(|world| world.split(world.rank() / 2, 0))?;
+    ///     if world.rank() == 0 {
+    ///         world.die();
+    ///     }
+    ///     loop {
+    ///         let size = half.all_reduce(1, |a, b| a + b);
+    ///         let survivors = half.recover_members()?;
+    ///         if survivors == half {
+    ///             return size;
+    ///         }
+    ///         half = survivors;
+    ///     }
+    /// })?;
+    /// assert_eq!(sizes, [1, 2, 2]);
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn recover_members(&self) -> Result<Group> {
+        let wait = Wait::here("recover_members");
+        let survivors = self.location().recover_members(self.state(), wait)?;
+        Ok(survivors.map_or_else(|| self.clone(), |survivors| self.child(survivors)))
+    }
+
+    /// Whether this group has all ranks of the world that it comes from, lost ones included. The
+    /// answer is the same on every member. Does not wait.
+    pub fn spans_world(&self) -> bool {
+        self.state().spans_world()
+    }
+
     /// A group of the same members that a loss does not break. Collective; waits.
     ///
     /// Calls between its survivors go on, in order and never through relays. Calls to the lost are

@@ -96,9 +96,9 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    /// An agreement on losses belongs to no group.
-    pub(super) fn of_agreement(number: u32) -> Self {
-        Self { group: u64::MAX, sequence: number }
+    /// A group numbers its agreements on losses apart from its collectives.
+    pub(super) fn of_agreement(group: u64, number: u32) -> Self {
+        Self { group: !group, sequence: number }
     }
 }
 

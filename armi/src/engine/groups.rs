@@ -71,6 +71,7 @@ impl Members {
 enum Ancestry<'a> {
     World { losses_known: usize },
     SplitFrom(&'a Rc<GroupState>),
+    SurvivorsOf { broken: &'a Rc<GroupState>, losses_known: usize },
 }
 
 impl GroupState {
@@ -101,6 +102,11 @@ impl GroupState {
     /// This group, its parent, and so on.
     fn lineage(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |group| group.parent.as_deref())
+    }
+
+    /// Whether it has every member of the world that it descends from.
+    pub fn spans_world(&self) -> bool {
+        self.lineage().all(|group| group.size == self.size)
     }
 
     pub(super) fn is_within(&self, ancestor: &Self) -> bool {
@@ -170,6 +176,18 @@ impl Location {
         self.groups.borrow_mut().world = id;
     }
 
+    /// Joins the group of these world ranks, who have agreed that they are what is left of `broken`.
+    pub(super) fn create_survivors(
+        &self,
+        broken: &Rc<GroupState>,
+        id: u64,
+        losses_known: usize,
+        members: Vec<usize>,
+    ) -> Rc<GroupState> {
+        let ancestry = Ancestry::SurvivorsOf { broken, losses_known };
+        self.add_group(id, Some(Members::new(members.into_iter())), ancestry, false)
+    }
+
     #[inline]
     pub fn group(&self, id: u64) -> Option<Rc<GroupState>> {
         self.groups.borrow().by_id.get(&id).cloned()
@@ -211,6 +229,7 @@ impl Location {
         let (parent, losses_known) = match ancestry {
             Ancestry::World { losses_known } => (None, losses_known),
             Ancestry::SplitFrom(parent) => (Some(parent.clone()), parent.losses_known),
+            Ancestry::SurvivorsOf { broken, losses_known } => (Some(broken.clone()), losses_known),
         };
         let mut groups = self.groups.borrow_mut();
         let routes =

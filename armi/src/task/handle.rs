@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use super::Tasks;
 use super::slab::Key;
-use super::state::Awaited;
+use super::state::{Awaited, Guess};
 use crate::{Error, Result, Wire, codec};
 
 /// A task that has been started, and will give an `R`.
@@ -68,8 +68,11 @@ impl<R> fmt::Debug for Task<'_, R> {
 }
 
 impl Tasks<'_> {
-    /// Waits until one of `tasks` has ended, and returns the index of the first that did. Each call
-    /// takes time in proportion to their number.
+    /// Waits until one of `tasks` has ended, and returns the index of the first that did.
+    ///
+    /// A loop that takes each answer out with `swap_remove`, and may `push` new tasks, needs little
+    /// time for a call however long the list is. But while the caller keeps a task that has ended
+    /// and is not in the list, each call reads the whole list.
     ///
     /// ```
     /// # use armi::task::{self, Task, Tasks};
@@ -92,15 +95,24 @@ impl Tasks<'_> {
         if tasks.is_empty() {
             return Err(Error::misuse("select needs at least one task"));
         }
-        if tasks.iter().any(|task| !std::ptr::addr_eq(task.tasks, self)) {
+        let site = Some(Location::caller());
+        let is_own = |task: &Task<'_, R>| std::ptr::addr_eq(task.tasks, self);
+        let job_at = |place: usize| is_own(&tasks[place]).then_some(tasks[place].job);
+        let guess = self.wait_for(Awaited::AnyTask, site, |state| {
+            match state.guess_first_ended(self.frame, tasks.len(), job_at) {
+                Guess::At(place) => Some(Some(place)),
+                Guess::Unknown => Some(None),
+                Guess::NoneHasEnded => None,
+            }
+        })?;
+        if let Some(place) = guess {
+            return Ok(place);
+        }
+        if !tasks.iter().all(is_own) {
             return Err(Error::misuse("select is given a task of another pool"));
         }
-        self.wait_for(Awaited::Task, Some(Location::caller()), |state| {
-            let ended =
-                tasks.iter().zip(0..).filter_map(|(t, i)| Some((state.end_order(t.job)?, i)));
-            let first = ended.min().map(|(_, index)| index);
-            tasks.iter().for_each(|task| state.set_awaited(task.job, first.is_none()));
-            first
+        self.wait_for(Awaited::Task, site, |state| {
+            state.find_first_ended(self.frame, tasks.iter().map(|task| task.job))
         })
     }
 }

@@ -37,6 +37,7 @@ mod log;
 mod mentions;
 mod meter;
 mod node;
+mod overflow;
 mod packed;
 mod pool;
 mod shared;

@@ -14,7 +14,7 @@ use super::state::{Output, State};
 use super::view::{self, Show, Watcher};
 use super::worker::Worker;
 use super::{Overview, Tasks, mentions};
-use crate::{Error, Group, Plain, Result, Wire, codec};
+use crate::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
 
 const DEFAULT_STACK: usize = 1 << 20;
 const STACK_LIMITS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
@@ -63,7 +63,7 @@ impl Pool {
     }
 
     /// Sets the size of each task's stack, from 64 KiB to 1 GiB. Only the part that is used takes
-    /// memory. Overflowing it kills the process.
+    /// memory. A task that overflows it kills the process, with a message that names the task.
     pub fn stack(self, bytes: usize) -> Self {
         Self { stack: bytes, ..self }
     }
@@ -82,9 +82,13 @@ impl Pool {
     /// Runs `driver` on rank 0 and its tasks on all members, and returns its result or error on
     /// each of them. Collective; waits.
     ///
-    /// In a resilient run the pool is made of all the run's survivors, so all of them must call
-    /// this. If the driver's location is lost, the lowest living rank runs `driver` from its start.
-    /// After a loss `group` is broken, as ever: [recover](Group::recover) to go on with it.
+    /// In a resilient run the pool is made of the survivors of `group`, even if a loss has broken
+    /// it already, and all of them must call this. If the driver's location is lost, the lowest
+    /// living rank runs `driver` from its start. After a loss `group` itself stays broken:
+    /// [recover](Group::recover) to go on with it.
+    ///
+    /// A group that [has all ranks](Group::spans_world) stands for the world of all the run's
+    /// survivors, in the world's order.
     #[track_caller]
     pub fn run<R: Wire>(
         self,
@@ -130,7 +134,23 @@ impl Pool {
         if !group.is_resilient() {
             return agree(group).map(|()| group.clone());
         }
-        group.retry(|world| agree(world).and_then(|()| world.tolerant()))
+        let attempt = |group: &Group| agree(group).and_then(|()| group.tolerant());
+        if group.spans_world() {
+            return group.retry(attempt);
+        }
+        let mut members = group.recover_members()?;
+        loop {
+            let pool = match attempt(&members) {
+                Err(error) if error.kind() != ErrorKind::Lost => return Err(error),
+                pool => pool,
+            };
+            // A loss may have interrupted only some members, and all must go the same way.
+            let survivors = members.recover_members()?;
+            if survivors == members {
+                return pool;
+            }
+            members = survivors;
+        }
     }
 
     #[track_caller]

@@ -44,6 +44,10 @@ impl Stacks {
         Ok(!self.spare.is_empty())
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn take(&mut self) -> DefaultStack {
         self.spare.pop().expect("a reserved stack")
     }

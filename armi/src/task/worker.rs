@@ -1,13 +1,16 @@
 //! Each location's loop: serve, share, and run the next task on a coroutine until it waits.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
+use corosensei::stack::Stack;
 use corosensei::{Coroutine, CoroutineResult};
 
 use super::context::{Place, Tasks, Waiting};
 use super::meter::Meter;
+use super::overflow::{self, Running};
 use super::slab::Key;
 use super::stacks::Stacks;
 use super::state::{Message, Output, State};
@@ -21,6 +24,8 @@ struct Fiber {
     coroutine: Coroutine<(), (), Result<Output>>,
     function: &'static str,
     name: Option<String>,
+    /// Of its stack.
+    addresses: Range<usize>,
 }
 
 enum Next {
@@ -34,13 +39,16 @@ pub(super) struct Worker {
     fibers: RefCell<Vec<Option<Fiber>>>,
     stacks: RefCell<Stacks>,
     meter: Meter,
+    world_rank: usize,
     pub place: Rc<Place>,
 }
 
 impl Worker {
     pub fn new(place: Rc<Place>, stack: usize) -> Self {
         let (stacks, meter) = (RefCell::new(Stacks::new(stack)), Meter::new(place.clone()));
-        Self { fibers: RefCell::default(), stacks, meter, place }
+        let world_rank = place.group.world_rank(place.group.rank());
+        overflow::watch();
+        Self { fibers: RefCell::default(), stacks, meter, world_rank, place }
     }
 
     /// Runs tasks, or parks, until `done`.
@@ -107,10 +115,16 @@ impl Worker {
 
     fn choose(&self, may_begin: bool) -> Result<Option<Next>> {
         let mut state = self.place.node.state();
-        state.is_out_of_stacks = state.has_queued()
-            && !self.stacks.borrow_mut().reserve().map_err(|error| {
-                Error::new(ErrorKind::Limit, format_args!("cannot map a task's stack: {error}"))
-            })?;
+        // Also with nothing queued: a location asks for work only if it has a stack to begin it on.
+        state.is_out_of_stacks = match self.stacks.borrow_mut().reserve() {
+            Ok(has_spare) => !has_spare,
+            Err(error) if state.has_queued() => {
+                let cause = format!("cannot map a task's stack: {error}");
+                return Err(Error::new(ErrorKind::Limit, cause));
+            }
+            // No task waits here, so the first to come finds the same error, and reports it.
+            Err(_) => false,
+        };
         state.share_between_tasks();
         let begins_next = std::mem::take(&mut state.begins_next);
         let job = (may_begin && (begins_next || state.ready.is_empty())).then(|| state.next_job());
@@ -192,17 +206,20 @@ impl Worker {
         let (place, body) = (self.place.clone(), state.functions.get(spec.function).clone());
         let (function, name) = (body.name(), spec.name.as_ref().map(|name| name.text.clone()));
         let stack = self.stacks.borrow_mut().take();
+        let addresses = stack.limit().get()..stack.base().get();
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
             Tasks { place: &place, frame, waiting: Waiting::BySuspending(yielder) }
                 .run(&*body, spec)
         });
-        Some((frame, Fiber { coroutine, function, name }))
+        Some((frame, Fiber { coroutine, function, name, addresses }))
     }
 
     fn resume(&self, frame: Key, mut fiber: Fiber) {
         let name = fiber.name.as_deref().unwrap_or(fiber.function);
         let span = self.place.group.span(name);
-        let step = crate::catch_panic(|| fiber.coroutine.resume(()));
+        let (addresses, stack_bytes) = (fiber.addresses.clone(), self.stacks.borrow().bytes());
+        let running = Running { name, world_rank: self.world_rank, addresses, stack_bytes };
+        let step = crate::catch_panic(|| running.during(|| fiber.coroutine.resume(())));
         drop(span);
         let outcome = match step {
             Ok(CoroutineResult::Return(outcome)) => outcome,

@@ -12,5 +12,7 @@ mod programs;
 #[cfg(feature = "mpi")]
 mod real_kills;
 mod scheduling;
+mod stacks;
+mod subgroups;
 
 testkit::suite!();

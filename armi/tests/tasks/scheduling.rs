@@ -145,7 +145,29 @@ fn a_chain_of_ten_thousand(world: &Group) -> Result<()> {
     Ok(())
 }
 
-testkit::everywhere!(a_thousand_pending_tasks);
+/// From the driver and from a task, with new tasks joining the list and others outside it.
+fn select_drains_a_long_list(world: &Group) -> Result<()> {
+    fn drain(tasks: &Tasks, (): ()) -> Result<u64> {
+        let start = |n: u64| tasks.start(|_, n| Ok(n), n);
+        let (mut pending, mut later) = (Vec::from_iter((0..60).map(start)), 60..100);
+        let mut total = 0;
+        while !pending.is_empty() {
+            let first = tasks.select(&pending)?;
+            assert!(pending[first].has_ended());
+            total += pending.swap_remove(first).wait()?;
+            pending.extend(later.next().map(start));
+            if pending.len().is_multiple_of(7) {
+                start(0);
+            }
+        }
+        Ok(total)
+    }
+    let both = |tasks: &Tasks| Ok([drain(tasks, ())?, tasks.start(drain, ()).wait()?]);
+    assert_eq!(task::run(world, both)?, [4950; 2]);
+    Ok(())
+}
+
+testkit::everywhere!(a_thousand_pending_tasks, select_drains_a_long_list);
 testkit::everywhere!(slow: a_chain_of_ten_thousand);
 
 /// In a process of its own, since it takes all the stacks there are.

@@ -43,7 +43,7 @@ pub struct Executor {
 pub struct Outcome<Output> {
     /// What [`Application::finish`] returned here. `None` on a spare that was idle.
     pub output: Option<Output>,
-    /// The world at the end, with the idle spares.
+    /// The world at the end, or what is left of a smaller group, with the idle spares.
     pub survivors: Group,
     /// The world ranks that were lost.
     pub lost: Vec<usize>,
@@ -100,8 +100,11 @@ impl Executor {
         self
     }
 
-    /// Runs `application` to its end. Collective over the whole world, in a
+    /// Runs `application` to its end. Collective over `world`, in a
     /// [resilient](armi::Runtime::resilient) run; waits.
+    ///
+    /// `world` may also be a smaller group, whose job then stays among its own survivors. A loss
+    /// elsewhere in the run sends it back to its last checkpoint too.
     ///
     /// # Errors
     /// Any of the application's own; and those of [`Store::restore`], such as the loss of both copies.

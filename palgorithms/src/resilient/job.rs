@@ -4,7 +4,10 @@
 //! there, and step on until they finish, move, or learn of a loss. Every round ends in `recover` on
 //! everyone. If that finds no new loss, then no wait of the round has failed anywhere, so all have
 //! left it for the same reason. Otherwise all start another, whatever each one saw: nobody returns
-//! while another may still need it.
+//! while another may still need it. A job on a smaller group than the world recovers among that
+//! group's members alone.
+
+use std::collections::BTreeSet;
 
 use armi::{Group, Object, Result};
 use pcontainers::snapshot::{Placement, Restore, Store};
@@ -65,12 +68,17 @@ impl<'a, A: Application> Job<'a, A> {
                 Err(error) if error.lost_ranks().is_empty() => return Err(error),
                 end => end,
             };
-            let survivors = self.world.recover()?;
-            let (mut lost, living) = (self.world.world_ranks(), survivors.world_ranks());
-            lost.retain(|rank| living.binary_search(rank).is_err());
+            let is_whole_run = self.world.spans_world();
+            let survivors =
+                if is_whole_run { self.world.recover()? } else { self.world.recover_members()? };
+            let mut lost = self.world.world_ranks();
+            let living = BTreeSet::from_iter(survivors.world_ranks());
+            lost.retain(|rank| !living.contains(rank));
             if !lost.is_empty() {
                 self.application.on_loss(&survivors, &lost);
                 self.lost.extend(lost);
+            } else if !is_whole_run && survivors != self.world {
+                // A loss elsewhere in the run has broken this group too, so the round begins again.
             } else if let End::Finished(output) = end? {
                 return Ok(Outcome { output, survivors, lost: self.lost });
             }

@@ -1,5 +1,7 @@
 //! Who works, and who idles.
 
+use std::collections::BTreeSet;
+
 use armi::{Error, Group, Result};
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +33,8 @@ impl Roster {
     /// `uses_spares`, or if nobody else is left.
     pub fn mend(&mut self, world: &Group, uses_spares: bool) {
         let living = world.world_ranks();
-        let is_living = |rank: &usize| living.binary_search(rank).is_ok();
+        let by_rank = BTreeSet::from_iter(&living);
+        let is_living = |rank: &usize| by_rank.contains(rank);
         let uses_spares = uses_spares || !self.workers.iter().any(is_living);
         let mut idle = living.iter().filter(|&&rank| uses_spares && self.place_of(rank).is_none());
         let heir = |worker| if is_living(worker) { Some(worker) } else { idle.next() };

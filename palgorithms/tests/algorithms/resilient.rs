@@ -218,3 +218,21 @@ fn kills_at_a_thousand_random_points_change_no_answer() -> Result<()> {
     assert!(tally["survived"] >= 1000, "{tally:?}");
     Ok(())
 }
+
+#[test]
+fn jobs_on_two_subgroups_stay_apart() -> Result<()> {
+    for seed in 0..4 {
+        let executor =
+            every_third(Mode::Shrink).kill(4, 2).kill(1, 5 * (seed % 2) + 100 * (seed / 2));
+        let ends = Runtime::simulated(6, seed).resilient(true).run(|world| {
+            let half = world.retry(|all| all.split(world.rank() % 2, 6 - world.rank()))?;
+            let steps = 7 + world.rank() as u64 % 2;
+            let outcome = executor.run(&half, &mut Powers { steps, ..Powers::default() })?;
+            assert_eq!(outcome.output, Some(expected(steps)));
+            Ok((outcome.survivors.world_ranks(), outcome.lost))
+        })?;
+        let odd = if seed < 2 { (vec![5, 3], vec![1]) } else { (vec![5, 3, 1], vec![]) };
+        assert_eq!([&ends[0], &ends[ends.len() - 1]], [&(vec![2, 0], vec![4]), &odd]);
+    }
+    Ok(())
+}

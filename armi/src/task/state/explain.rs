@@ -39,7 +39,7 @@ impl State {
             None => "the driver".to_owned(),
         };
         let what = match awaited {
-            Awaited::Task => "waits for a task",
+            Awaited::Task | Awaited::AnyTask => "waits for a task",
             Awaited::Children => "has returned, and waits for the tasks that it started",
             Awaited::Data => "waits for shared data",
             Awaited::Inputs => "is named, so it waits for all shared data in its arguments",

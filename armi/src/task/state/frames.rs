@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::children::Children;
 use super::jobs::Stage;
+use super::selection::Selection;
 use super::{Output, Spec, State};
 use crate::task::slab::Key;
 use crate::{Error, Result};
@@ -13,6 +14,8 @@ pub(in crate::task) type Site = &'static std::panic::Location<'static>;
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::task) enum Awaited {
     Task,
+    /// Whichever child ends next.
+    AnyTask,
     /// The frame has returned, and these have yet to.
     Children,
     Data,
@@ -31,6 +34,10 @@ pub(in crate::task) struct Frame {
     /// How many children it has started, and those that have not ended, by number.
     pub(super) started: u64,
     pub(super) children: Children,
+    /// How many have ended, and have a result that it has not taken.
+    pub(super) untaken: usize,
+    /// Only once it has selected from a long list.
+    pub(super) selection: Option<Box<Selection>>,
     /// How many of its children the log has answered for.
     pub replayed: u64,
     /// The shared data that it has made.
@@ -88,8 +95,10 @@ impl State {
     pub(super) fn child_is_gone(&mut self, key: Key, number: u64) {
         let frame = &mut self.frames[key];
         frame.children.remove(number);
-        if !frame.has_children() && matches!(frame.wait, Some((Awaited::Children, _))) {
-            self.wake(key);
+        match frame.wait {
+            Some((Awaited::Children, _)) if !frame.has_children() => self.wake(key),
+            Some((Awaited::AnyTask, _)) => self.wake(key),
+            _ => {}
         }
         self.free_released(key);
     }

@@ -42,6 +42,8 @@ pub(in crate::task) struct Job {
     pub spec: Spec,
     pub(super) owner: Owner,
     pub(super) stage: Stage,
+    /// Where `select` saw it last, in a long list.
+    pub(super) place: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ impl State {
         (spec.depth, spec.is_rerun) = (parent.depth + 1, parent.is_rerun);
         spec.is_placed = place.is_some();
         let owner = Owner::Parent { frame, number, interest: Interest::Held };
-        let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued });
+        let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued, place: 0 });
         parent.children.push(number, job);
         match (error, place) {
             (Some(error), _) => self.end_job(job, Err(error)),
@@ -113,7 +115,7 @@ impl State {
         for (key, spec) in jobs {
             let is_placed = spec.is_placed;
             let owner = Owner::Lender { rank: lender, key };
-            let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued });
+            let job = self.jobs.insert(Job { spec, owner, stage: Stage::Queued, place: 0 });
             self.borrowed.insert((lender, key), job);
             self.queues.push(job, is_placed);
             if !is_placed {
@@ -146,6 +148,7 @@ impl State {
                     u64::from(outcome.as_ref().is_ok_and(|output| output.is_from_log));
                 job.spec.args = Packed::default();
                 job.stage = Stage::Ended { order: self.results, outcome };
+                self.note_result(frame, self.results, key);
                 self.child_is_gone(frame, number);
                 match interest {
                     Interest::Held => {}
@@ -167,10 +170,19 @@ impl State {
     /// Removes a job that has ended, and returns its result.
     pub fn take_result(&mut self, job: Key) -> Option<Result<Output>> {
         self.end_order(job)?;
-        match self.jobs.remove(job)?.stage {
+        match self.remove_job(job)?.stage {
             Stage::Ended { outcome, .. } => Some(outcome),
             _ => None,
         }
+    }
+
+    #[inline]
+    fn remove_job(&mut self, key: Key) -> Option<Job> {
+        let job = self.jobs.remove(key)?;
+        if let (Owner::Parent { frame, .. }, Stage::Ended { order, .. }) = (job.owner, &job.stage) {
+            self.forget_result(frame, *order);
+        }
+        Some(job)
     }
 
     fn set_interest(&mut self, job: Key, new: Interest) {
@@ -197,7 +209,7 @@ impl State {
     }
 
     pub fn delete_job(&mut self, key: Key) {
-        let Some(job) = self.jobs.remove(key) else { return };
+        let Some(job) = self.remove_job(key) else { return };
         match job.stage {
             Stage::Queued => self.queues.forget(key),
             Stage::Lent(rank) => self.post(rank, Message::Delete(key)),

@@ -8,6 +8,7 @@ mod explain;
 mod frames;
 mod jobs;
 mod losses;
+mod selection;
 mod stealing;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use cells::{CellId, Value};
 pub(super) use frames::{Awaited, Frame, Site};
 pub(super) use jobs::{Job, Name, Output, Spec};
+pub(super) use selection::Guess;
 
 use super::function::{Function, Functions};
 use super::slab::{Key, Slab};
