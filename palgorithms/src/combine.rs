@@ -1,5 +1,7 @@
 //! Ways to combine the members' partial results in a reduction.
 
+use std::ops::AddAssign;
+
 use armi::Plain;
 
 pub(crate) fn joined<T>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
@@ -7,8 +9,8 @@ pub(crate) fn joined<T>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
     first
 }
 
-pub(crate) fn added(mut sums: Plain<usize>, counts: Plain<usize>) -> Plain<usize> {
-    sums.iter_mut().zip(counts.0).for_each(|(sum, count)| *sum += count);
+pub(crate) fn added<T: AddAssign>(mut sums: Plain<T>, terms: Plain<T>) -> Plain<T> {
+    sums.0.iter_mut().zip(terms.0).for_each(|(sum, term)| *sum += term);
     sums
 }
 

@@ -25,6 +25,7 @@
 mod combine;
 pub mod graph;
 pub mod linalg;
+mod pairwise;
 pub mod prange;
 mod random;
 pub mod resilient;

@@ -1,12 +1,14 @@
 //! Vectors and matrices, seen as no more than their cells.
 
 use std::fmt;
+use std::ops::Range;
 
 use armi::{Error, Group, Result};
 use pcontainers::matrix::{Storage, Stored};
 use pcontainers::{DupMatrix, DupVector, PMatrix, PVector};
 
 use super::kernels;
+use crate::pairwise;
 
 /// A `PVector<f64>`, [`DupVector`], [`PMatrix`] or [`DupMatrix`].
 pub trait Cells: Access {}
@@ -88,7 +90,11 @@ fn zip_slices(a: &mut [f64], b: &[f64], mut f: impl FnMut(f64, f64) -> f64) {
 fn dot_matrices<S: Storage>(a: &S, b: &S) -> f64 {
     match a.stored() {
         Stored::Dense(_) => kernels::dot(a.values(), b.values()),
-        Stored::Sparse(a) => a.entries().map(|(i, j, value)| value * b.get(i, j)).sum(),
+        Stored::Sparse(a) => {
+            let mut terms = a.entries().map(|(i, j, value)| value * b.get(i, j));
+            let of_run = |run: Range<usize>| terms.by_ref().take(run.len()).sum();
+            pairwise::over_ranges(a.values().len(), pairwise::RUN, of_run, |a: f64, b| a + b)
+        }
     }
 }
 

@@ -104,7 +104,7 @@ pub fn dot<C: Cells>(a: &C, b: &C) -> Result<f64> {
 #[track_caller]
 pub fn sum(cells: &impl Cells) -> Result<f64> {
     cells.settle()?;
-    fold(cells, |values| values.iter().sum(), add)
+    fold(cells, |values| kernels::sum_of(values, |value| value), add)
 }
 
 /// A norm of the cells, or NaN if one of them is. Squares that would overflow or vanish are scaled.
@@ -115,7 +115,7 @@ pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
     let greatest = |values: &[f64]| values.iter().map(|value| value.abs()).fold(0.0, greater);
     cells.settle()?;
     match norm {
-        Norm::Sum => fold(cells, |values| values.iter().map(|value| value.abs()).sum(), add),
+        Norm::Sum => fold(cells, |values| kernels::sum_of(values, f64::abs), add),
         Norm::Max => fold(cells, greatest, greater),
         Norm::Euclidean => {
             let squares = fold(cells, |values| kernels::dot(values, values), add)?;
@@ -126,7 +126,7 @@ pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
             if unit == 0.0 || !unit.is_finite() {
                 return Ok(unit);
             }
-            let in_units = |values: &[f64]| values.iter().map(|value| (value / unit).powi(2)).sum();
+            let in_units = |values: &[f64]| kernels::sum_of(values, |value| (value / unit).powi(2));
             Ok(unit * fold(cells, in_units, add)?.sqrt())
         }
     }

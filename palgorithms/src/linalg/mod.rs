@@ -32,6 +32,7 @@ mod kernels;
 mod lu;
 mod operands;
 mod products;
+mod residual;
 mod solver;
 
 pub use cells::Cells;

@@ -7,6 +7,7 @@ use pcontainers::{DupVector, PMatrix};
 use super::cells::{Access, check_same_group};
 use super::cellwise::greater;
 use super::kernels::{self, Side};
+use super::residual::unit;
 use super::{Matrix, Norm, Vector, add_scaled, norm};
 use crate::workers::Workers;
 
@@ -120,7 +121,7 @@ pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> 
     add_scaled(&mut residual, -1.0, b)?;
     let size = max_row_sum(a)? * norm(x, Norm::Max)? + norm(b, Norm::Max)?;
     let error = norm(&residual, Norm::Max)?;
-    Ok(if error == 0.0 { 0.0 } else { error / size / (f64::EPSILON / 2.0 * x.length() as f64) })
+    Ok(if error == 0.0 { 0.0 } else { error / size / unit(x.length()) })
 }
 
 /// `a b`, in the layout of [`Layout::new`]. It is sparse if both are.
@@ -165,6 +166,17 @@ pub fn add_product<A: Matrix, B: Matrix>(
         return Err(Error::misuse(format!("{a} times {b} does not make {c}")));
     }
     check_same_group(a, c)?;
+    add_product_to(c, factor, a, b)
+}
+
+/// As [`add_product`], for operands that fit, where `c` is sparse just if both factors are.
+#[track_caller]
+pub(super) fn add_product_to<A: Matrix, B: Matrix>(
+    c: &mut PMatrix<impl Storage>,
+    factor: f64,
+    a: &A,
+    b: &B,
+) -> Result<()> {
     c.fence()?;
     let (inner, panels) = (a.sides().1, c.layout().panels());
     // Each step with a sparse factor walks all its rows, so those take few.

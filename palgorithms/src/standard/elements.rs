@@ -4,6 +4,7 @@ use std::iter::Take;
 
 use armi::{Group, Result, Wire};
 
+use crate::pairwise;
 use crate::workers::Workers;
 
 /// The `par_` forms hand out this many elements at a time, however many cores there are, so that
@@ -94,13 +95,33 @@ pub trait Sealed {}
 /// chunk starts.
 pub(super) fn on_chunks<I: ExactSizeIterator + Clone + Send, R: Send>(
     group: &Group,
-    mut elements: I,
+    elements: I,
     work: impl Fn(usize, Take<I>) -> R + Sync,
 ) -> Result<Vec<R>> {
-    let chunks = (0..elements.len()).step_by(CHUNK).map(|start| {
-        let chunk = elements.clone().take(CHUNK);
-        elements.nth(CHUNK - 1);
-        (start, chunk)
+    let work = |(start, rest): (usize, I)| work(start, rest.take(CHUNK));
+    Ok(Workers::of(group)?.map(chunk_starts(elements), work))
+}
+
+/// Combines what `leaf` makes of short runs of `elements`, in a tree that does not depend on the
+/// number of cores. `None` if there are no elements.
+pub(super) fn par_pairwise<I: ExactSizeIterator + Clone + Send, R: Send>(
+    group: &Group,
+    elements: I,
+    leaf: impl Fn(Take<I>) -> R + Sync,
+    op: impl Fn(R, R) -> R + Sync,
+) -> Result<Option<R>> {
+    let parts = Workers::of(group)?.map(chunk_starts(elements), |(_, rest)| {
+        let len = rest.len().min(CHUNK);
+        pairwise::over_items(rest, len, pairwise::run_for::<R>(), &leaf, &op)
     });
-    Ok(Workers::of(group)?.map(chunks, |(start, chunk)| work(start, chunk)))
+    Ok(pairwise::reduce(parts, op))
+}
+
+/// Where each chunk starts, with the elements from there on.
+fn chunk_starts<I: ExactSizeIterator + Clone>(mut elements: I) -> impl Iterator<Item = (usize, I)> {
+    (0..elements.len()).step_by(CHUNK).map(move |start| {
+        let rest = elements.clone();
+        elements.nth(CHUNK - 1);
+        (start, rest)
+    })
 }

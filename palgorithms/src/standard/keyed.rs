@@ -6,8 +6,9 @@ use std::hash::Hash;
 use armi::{Group, Result, Wire};
 use pcontainers::{FixedState, PMap};
 
-use super::elements::{Elements, on_chunks};
+use super::elements::{CHUNK, Elements, on_chunks};
 use crate::combine::{either, joined};
+use crate::pairwise::{RUN, is_number_like};
 
 /// Algorithms that bring together the elements with one key.
 ///
@@ -115,18 +116,37 @@ pub(super) fn first_of_each<T: Wire + Hash + Eq + Clone>(
 }
 
 /// Each key once, with its values combined in their order.
+///
+/// A floating-point total stops growing once it dwarfs its terms. So when the keys have had many
+/// numbers each, their totals are set aside and begin anew, which costs next to nothing.
 fn combined<K: Hash + Eq, V>(
     capacity: usize,
     entries: impl Iterator<Item = (K, V)>,
     op: impl Fn(V, V) -> V,
 ) -> Vec<(K, V)> {
-    let mut table = HashMap::with_capacity_and_hasher(capacity, FixedState::named(capacity));
     let op = either(op);
+    let add = |table: &mut HashMap<K, Option<V>, FixedState>, key, value| {
+        let total = table.entry(key).or_default();
+        *total = op(total.take(), value);
+    };
+    let mut recent = HashMap::with_capacity_and_hasher(capacity, FixedState::named(capacity));
+    let mut earlier = HashMap::with_hasher(FixedState::named((capacity, "earlier")));
+    let mut count = 0_usize;
     for (key, value) in entries {
-        let total: &mut Option<V> = table.entry(key).or_default();
-        *total = op(total.take(), Some(value));
+        add(&mut recent, key, Some(value));
+        count += 1;
+        if is_number_like::<V>() && count.is_multiple_of(CHUNK) && count / RUN >= recent.capacity()
+        {
+            recent.drain().for_each(|(key, total)| add(&mut earlier, key, total));
+            count = 0;
+        }
     }
-    table.into_iter().filter_map(|(key, total)| Some((key, total?))).collect()
+    // The totals set aside are the fewer, so they join the recent ones.
+    for (key, total) in earlier {
+        let later = recent.entry(key).or_default();
+        *later = op(total, later.take());
+    }
+    recent.into_iter().filter_map(|(key, total)| Some((key, total?))).collect()
 }
 
 /// Collective. Combines the members' entries in rank order. Upserts would combine them in the order

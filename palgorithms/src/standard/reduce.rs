@@ -1,16 +1,18 @@
 //! Combining all elements into one value.
 
-use std::iter::Sum;
+use std::iter::{Sum, Take};
 
 use armi::{Result, Wire};
 
-use super::elements::{Elements, on_chunks};
+use super::elements::{Elements, par_pairwise};
 use crate::combine::either;
+use crate::pairwise::{self, plus, run_for};
 
 /// Algorithms that combine all elements. Every member gets the result.
 ///
 /// An `op` must be associative. It need not commute: elements are combined in [order](Elements).
 /// The grouping depends only on the distribution, so floating-point results repeat from run to run.
+/// Numbers are combined in a balanced tree, so a long floating-point sum stays accurate.
 ///
 /// ```
 /// use palgorithms::prelude::*;
@@ -58,10 +60,15 @@ pub trait Reduce: Elements<Item: Clone> {
     #[track_caller]
     fn map_reduce<U: Wire>(
         &self,
-        f: impl FnMut(Self::Ref<'_>) -> U,
+        mut f: impl FnMut(Self::Ref<'_>) -> U,
         op: impl Fn(U, U) -> U,
     ) -> Result<Option<U>> {
-        let here = Self::iterate(&self.view_in_order()?).map(f).reduce(&op);
+        let here = {
+            let view = self.view_in_order()?;
+            let (elements, run) = (Self::iterate(&view), run_for::<U>());
+            let leaf = |run: Take<Self::Iter<'_>>| run.map(&mut f).reduce(&op);
+            pairwise::over_items(elements.clone(), elements.len(), run, leaf, either(&op))
+        };
         self.members().all_reduce(here, either(op))
     }
 
@@ -78,10 +85,9 @@ pub trait Reduce: Elements<Item: Clone> {
         for<'a> Self::Iter<'a>: Send,
     {
         let view = self.view_in_order()?;
-        let parts =
-            on_chunks(self.members(), Self::iterate(&view), |_, chunk| chunk.map(&f).reduce(&op))?;
-        let here = parts.into_iter().flatten().reduce(&op);
-        self.members().all_reduce(here, either(op))
+        let leaf = |run: Take<Self::Iter<'_>>| run.map(&f).reduce(&op);
+        let here = par_pairwise(self.members(), Self::iterate(&view), leaf, either(&op))?;
+        self.members().all_reduce(here.flatten(), either(op))
     }
 
     /// The sum of the elements, in any order, so that none has to move.
@@ -92,7 +98,12 @@ pub trait Reduce: Elements<Item: Clone> {
     where
         Self::Item: Sum,
     {
-        let here = Self::iterate(&self.view()?).map(Self::own).sum();
+        let here = {
+            let view = self.view()?;
+            let (elements, run) = (Self::iterate(&view), run_for::<Self::Item>());
+            let leaf = |run: Take<Self::Iter<'_>>| run.map(Self::own).sum();
+            pairwise::over_items(elements.clone(), elements.len(), run, leaf, plus)
+        };
         self.members().all_reduce(here, plus)
     }
 
@@ -105,15 +116,10 @@ pub trait Reduce: Elements<Item: Clone> {
         Self::Item: Sum + Send,
         for<'a> Self::Iter<'a>: Send,
     {
-        let parts = on_chunks(self.members(), Self::iterate(&self.view()?), |_, chunk| {
-            chunk.map(Self::own).sum::<Self::Item>()
-        })?;
-        self.members().all_reduce(parts.into_iter().sum(), plus)
+        let leaf = |run: Take<Self::Iter<'_>>| run.map(Self::own).sum::<Self::Item>();
+        let here = par_pairwise(self.members(), Self::iterate(&self.view()?), leaf, plus)?;
+        self.members().all_reduce(here.into_iter().sum(), plus)
     }
 }
 
 impl<C: Elements<Item: Clone>> Reduce for C {}
-
-pub(super) fn plus<T: Sum>(a: T, b: T) -> T {
-    [a, b].into_iter().sum()
-}

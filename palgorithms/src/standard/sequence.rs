@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 use std::iter::Sum;
-use std::ops::Mul;
+use std::ops::{Mul, Range};
 
 use armi::{Error, Result, Wire};
 use pcontainers::PVector;
@@ -10,9 +10,9 @@ use pcontainers::PVector;
 use super::containers::Part;
 use super::elements::{CHUNK, Elements};
 use super::keyed::first_of_each;
-use super::reduce::plus;
 use super::transform::tabulate;
 use crate::combine::either;
+use crate::pairwise::{self, plus};
 use crate::random::draw;
 use crate::sort::{put_back, sort_items};
 use crate::workers::Workers;
@@ -191,7 +191,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
         let (own, other) = aligned(self, other)?;
         let chunks = own.chunks(CHUNK).zip(other.chunks(CHUNK));
         let parts = Workers::of(self.group())?.map(chunks, |(a, b)| dot(a, b));
-        self.group().all_reduce(parts.into_iter().sum(), plus)
+        self.group().all_reduce(pairwise::reduce(parts, plus).into_iter().sum(), plus)
     }
 
     fn unique(&self) -> Result<Self>
@@ -243,5 +243,8 @@ fn aligned<'a, T: Wire, U: Wire + Clone>(
 }
 
 fn dot<T: Clone + Mul<Output = T> + Sum>(a: &[T], b: &[T]) -> T {
-    a.iter().zip(b).map(|(a, b)| a.clone() * b.clone()).sum()
+    let leaf = |run: Range<usize>| {
+        a[run.clone()].iter().zip(&b[run]).map(|(a, b)| a.clone() * b.clone()).sum()
+    };
+    pairwise::over_ranges(a.len(), pairwise::run_for::<T>(), leaf, plus)
 }

@@ -3,6 +3,7 @@
 mod graph;
 mod layouts;
 mod linalg;
+mod long_sums;
 mod prange;
 mod resilient;
 mod resilient_contract;

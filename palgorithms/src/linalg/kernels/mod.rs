@@ -11,6 +11,8 @@ mod sparse;
 mod tests;
 mod view;
 
+use std::ops::Range;
+
 use pcontainers::matrix::{Shape, Storage, Stored};
 
 #[cfg(feature = "blas")]
@@ -19,6 +21,7 @@ use self::blas as dense;
 use self::faer as dense;
 #[cfg(not(feature = "faer"))]
 use self::loops as dense;
+use crate::pairwise::{self, RUN};
 use crate::workers::Workers;
 
 pub(super) use dense::TRAITS;
@@ -26,6 +29,8 @@ pub(super) use view::{View, ViewMut};
 
 /// Less work than this, in multiplications, is not worth another thread.
 const LEAST_JOB: usize = 1 << 17;
+/// So many sums run side by side, so that the processor need not wait for each addition.
+const LANES: usize = 8;
 
 /// What a routine has to know of this build's dense kernels.
 pub(super) struct Traits {
@@ -69,22 +74,31 @@ impl Side {
     }
 }
 
-/// Several sums side by side, so that the processor need not wait for each addition.
+/// The sum of the products, added as [`sum_of`] adds.
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (a, b)| sum + a * b)
+    let of_run = |run: Range<usize>| {
+        let ((a, a_rest), (b, b_rest)) =
+            (a[run.clone()].as_chunks::<LANES>(), b[run].as_chunks::<LANES>());
+        let mut sums = [0.0; LANES];
+        for (a, b) in a.iter().zip(b) {
+            sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        }
+        a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (a, b)| sum + a * b)
+    };
+    pairwise::over_ranges(a.len().min(b.len()), LANES * RUN, of_run, |a, b| a + b)
 }
 
-/// Side by side, as [`dot`] adds.
-pub(super) fn sum_of_magnitudes(values: &[f64]) -> f64 {
-    let (chunks, rest) = values.as_chunks::<8>();
-    let add =
-        |sums: [f64; 8], chunk: &[f64; 8]| std::array::from_fn(|at| sums[at] + chunk[at].abs());
-    chunks.iter().fold([0.0; 8], add).iter().chain(rest).map(|value| value.abs()).sum()
+/// The sum of `term` of each value. Runs are added in a tree, which keeps a long sum accurate.
+pub(super) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let of_run = |run: Range<usize>| {
+        let (chunks, rest) = values[run].as_chunks::<LANES>();
+        let mut sums = [0.0; LANES];
+        for chunk in chunks {
+            sums = std::array::from_fn(|lane| sums[lane] + term(chunk[lane]));
+        }
+        rest.iter().fold(sums.iter().sum(), |sum, &value| sum + term(value))
+    };
+    pairwise::over_ranges(values.len(), LANES * RUN, of_run, |a, b| a + b)
 }
 
 /// `y += factor * x`.

@@ -8,6 +8,7 @@ use pcontainers::matrix::{Dense, Layout, Panel, Storage};
 
 use super::RightHandSide;
 use super::work::Work;
+use crate::combine::added;
 use crate::linalg::cells::{Extent, check_same_group};
 use crate::linalg::cellwise::greater;
 use crate::linalg::{Matrix, Norm, kernels, norm};
@@ -15,7 +16,7 @@ use crate::linalg::{Matrix, Norm, kernels, norm};
 /// Within this, neither the factors of a regular matrix nor their reciprocals overflow.
 const NORMS: RangeInclusive<f64> = 1e-290..=1e290;
 
-fn refusal(cause: impl std::fmt::Display) -> Error {
+pub fn refusal(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Numeric, cause).on_every_member()
 }
 
@@ -69,18 +70,20 @@ pub fn norm_of_matrix(a: &PMatrix) -> Result<f64> {
     let (group, panel, cells) = (a.group(), &a.local_panels()[0], &a.local()[0]);
     let mut sums = Plain(vec![0.0; a.shape().1]);
     for (offset, column) in panel.columns.iter().enumerate() {
-        sums[column] = kernels::sum_of_magnitudes(cells.column(offset));
+        sums[column] = kernels::sum_of(cells.column(offset), f64::abs);
     }
     Work::read(cells.values().len() as f64).charge(group);
-    let add = |mut sums: Plain<f64>, terms: Plain<f64>| {
-        kernels::add_scaled(&mut sums, 1.0, &terms);
-        sums
-    };
-    let norm = group.all_reduce(sums, add)?.iter().copied().fold(0.0, greater);
+    checked_norm(a, &group.all_reduce(sums, added)?)
+}
+
+/// As [`norm_of_matrix`], given the sum of the magnitudes in each column.
+#[track_caller]
+pub fn checked_norm(a: &PMatrix, column_sums: &[f64]) -> Result<f64> {
+    let norm = column_sums.iter().copied().fold(0.0, greater);
     if norm == 0.0 || NORMS.contains(&norm) {
         return Ok(norm);
     }
-    Err(refusal(match first_not_finite(group, panel, cells)? {
+    Err(refusal(match first_not_finite(a.group(), &a.local_panels()[0], &a.local()[0])? {
         Some(found) => not_finite("the matrix", found),
         None => format!("the matrix has the 1-norm {norm:.1e}: scale it to within {NORMS:?}"),
     }))

@@ -6,19 +6,38 @@
 use armi::{Plain, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::equilibration::Scales;
 use super::grid::Grid;
 use super::substitution::Substitution;
+use crate::combine::added;
 use crate::linalg::cellwise::greater;
-use crate::linalg::kernels::{self, Side, View, ViewMut};
+use crate::linalg::kernels::{Side, View, ViewMut};
 
 const MOST_ROUNDS: usize = 5;
 /// Each round reads the factors twice. The first is not off by a million, so below this it is enough.
 const FAR_FROM_SINGULAR: f64 = 1e-6 / f64::EPSILON;
 
 /// Collective. The estimate is not finite if a pivot is zero. `norm` is that of the matrix.
+///
+/// Given the scales of the factored matrix, and where each of its rows has gone, the estimate is
+/// for the matrix as it was before scaling.
 #[track_caller]
-pub fn estimate(grid: &Grid, factors: View<'_>, norm: f64) -> Result<f64> {
+pub fn estimate(
+    grid: &Grid,
+    factors: View<'_>,
+    norm: f64,
+    unscaled: Option<(&Scales, &[usize])>,
+) -> Result<f64> {
     let (order, substitution) = (grid.rows.len, Substitution::new(grid, factors)?);
+    let scale = |side, vector: &mut [f64]| match (unscaled, side) {
+        (None, _) => {}
+        (Some((scales, destinations)), Side::Plain) => {
+            destinations.iter().zip(&scales.rows).for_each(|(&row, scale)| vector[row] *= scale);
+        }
+        (Some((scales, _)), Side::Transposed) => {
+            vector.iter_mut().zip(&scales.columns).for_each(|(value, scale)| *value *= scale);
+        }
+    };
     // Vectors of this size keep the solutions within range, however the matrix is scaled.
     let unit = norm.sqrt();
     let random = |at: usize| xxh3_64(&(at as u64).to_le_bytes()) as i64 as f64;
@@ -26,9 +45,13 @@ pub fn estimate(grid: &Grid, factors: View<'_>, norm: f64) -> Result<f64> {
     let mut probe = Vec::from_iter((0..order).map(|at| random(at) / total * unit));
     let mut condition = 1.0;
     for _ in 0..MOST_ROUNDS.min(order) {
-        let column = solve(grid, &substitution, Side::Plain, &probe)?;
-        let signs = Vec::from_iter(column.iter().map(|&value| unit.copysign(value)));
-        let slopes = solve(grid, &substitution, Side::Transposed, &signs)?;
+        scale(Side::Plain, &mut probe);
+        let mut column = solve(grid, &substitution, Side::Plain, &probe)?;
+        scale(Side::Transposed, &mut column);
+        let mut signs = Vec::from_iter(column.iter().map(|&value| unit.copysign(value)));
+        scale(Side::Transposed, &mut signs);
+        let mut slopes = solve(grid, &substitution, Side::Transposed, &signs)?;
+        scale(Side::Plain, &mut slopes);
         let bounds = slopes.iter().map(|slope| slope.abs());
         let bound = unit * bounds.fold(column.iter().map(|value| value.abs()).sum(), greater);
         let has_risen = bound > 1.01 * condition;
@@ -57,9 +80,5 @@ fn solve(
     substitution.solve(side, ViewMut::new(&mut sums, (equations.held(), 1)))?;
     let mut terms = Plain(vec![0.0; whole.len()]);
     indices.zip(sums).for_each(|(at, sum)| terms[at] = sum);
-    let add = |mut sum: Plain<f64>, terms: Plain<f64>| {
-        kernels::add_scaled(&mut sum, 1.0, &terms);
-        sum
-    };
-    Ok(grid.group.all_reduce(terms, add)?.0)
+    Ok(grid.group.all_reduce(terms, added)?.0)
 }

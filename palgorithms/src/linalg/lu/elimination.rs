@@ -7,6 +7,7 @@ use armi::Result;
 use pcontainers::PMatrix;
 use serde::{Deserialize, Serialize};
 
+use super::equilibration::{self, Scales, Sizes};
 use super::grid::{Blocking, Grid};
 use super::mail::{Heading, Letter, Mail, Topic};
 use super::rows::RowMoves;
@@ -23,11 +24,17 @@ pub type Watch<'a> = &'a mut dyn FnMut(Work, Duration) -> bool;
 pub struct Progress {
     /// The 1-norm of the matrix as it was.
     norm: f64,
+    /// Only a solver's matrix is measured, and scaled if need be.
+    pub sizes: Option<Sizes>,
     /// For each finished column, the row that was exchanged with the diagonal's.
     pivots: Vec<usize>,
 }
 
 impl Progress {
+    pub fn norm(&self) -> f64 {
+        self.norm
+    }
+
     pub fn columns_done(&self) -> usize {
         self.pivots.len()
     }
@@ -44,7 +51,14 @@ impl Elimination {
     #[track_caller]
     pub fn begin(matrix: PMatrix, blocking: Blocking) -> Result<Self> {
         let norm = checks::norm_of_matrix(&matrix)?;
-        Self::resume(matrix, blocking, Progress { norm, pivots: Vec::new() })
+        Self::resume(matrix, blocking, Progress { norm, sizes: None, pivots: Vec::new() })
+    }
+
+    /// As [`begin`](Self::begin), and scales the matrix if its rows or columns differ much in size.
+    #[track_caller]
+    pub fn begin_scaled(matrix: PMatrix, blocking: Blocking) -> Result<Self> {
+        let (norm, sizes) = equilibration::equilibrate(&matrix)?;
+        Self::resume(matrix, blocking, Progress { norm, sizes: Some(sizes), pivots: Vec::new() })
     }
 
     /// Collective: goes on, on any grid, with blocks of the same size.
@@ -93,11 +107,22 @@ impl Elimination {
     /// Collective: the factors, unless they are those of a singular matrix.
     #[track_caller]
     pub fn finish(self) -> Result<Lu> {
-        let Elimination { matrix, progress: Progress { norm, pivots }, grid } = self;
+        let Elimination { matrix, progress: Progress { norm, sizes, pivots }, grid } = self;
         let destinations = sort_lower_rows(&grid, (&mut matrix.local_mut()[0]).into(), &pivots)?;
-        let condition = condition::estimate(&grid, (&matrix.local()[0]).into(), norm)?;
-        checks::check_condition(&matrix, condition)?;
-        Ok(Lu { factors: matrix, grid, destinations, condition })
+        let (local, scales) = (matrix.local(), sizes.and_then(|sizes| sizes.scales));
+        let (factors, unscaled) =
+            (View::from(&local[0]), scales.as_ref().zip(Some(&destinations[..])));
+        let condition = condition::estimate(&grid, factors, norm, unscaled)?;
+        let scaled_condition = match &scales {
+            Some(Scales { column_norm, .. }) => {
+                condition::estimate(&grid, factors, *column_norm, None)?
+            }
+            None => condition,
+        };
+        drop(local);
+        checks::check_condition(&matrix, scaled_condition.min(condition))?;
+        let (factors, projection) = (matrix, None);
+        Ok(Lu { factors, grid, destinations, condition, scaled_condition, scales, projection })
     }
 }
 

@@ -3,10 +3,12 @@
 pub(super) mod checks;
 mod condition;
 pub(super) mod elimination;
+pub(super) mod equilibration;
 pub(super) mod grid;
 pub(super) mod mail;
 mod panel;
-mod right_hand_side;
+mod projection;
+pub(super) mod right_hand_side;
 mod rows;
 mod substitution;
 #[cfg(test)]
@@ -19,7 +21,9 @@ use armi::Result;
 use pcontainers::PMatrix;
 
 use elimination::Elimination;
+use equilibration::Scales;
 use grid::{Grid, panels_on};
+use projection::Projection;
 use right_hand_side::Solved;
 use rows::RowMoves;
 use substitution::Substitution;
@@ -33,7 +37,8 @@ const USUAL_BLOCK: usize = 128;
 
 /// The factors `P A = L U` of a square matrix, which solve for any number of right-hand sides.
 ///
-/// It works on the grid where the matrix lies. [`solve`](super::solve) chooses one itself.
+/// It works on the grid where the matrix lies. [`solve`](super::solve) chooses one itself, and
+/// also scales the matrix and refines the solution, which an `Lu` does not.
 ///
 /// ```
 /// use palgorithms::linalg::Lu;
@@ -55,6 +60,12 @@ pub struct Lu {
     /// For each row of A, its row in `L U`.
     destinations: Vec<usize>,
     condition: f64,
+    /// That of the matrix that was factored.
+    scaled_condition: f64,
+    /// A solver's factors may be those of a scaled matrix. A user never gets these.
+    scales: Option<Scales>,
+    /// What checks solutions, unless a solver does.
+    projection: Option<Projection>,
 }
 
 impl Lu {
@@ -82,8 +93,9 @@ impl Lu {
             std::mem::replace(&mut a, copy).into_local()?;
         }
         let mut elimination = Elimination::begin(a, blocking)?;
+        let projection = Projection::of(&elimination.matrix, elimination.progress.norm())?;
         elimination.advance(&mut |_, _| false)?;
-        elimination.finish()
+        Ok(Lu { projection: Some(projection), ..elimination.finish()? })
     }
 
     /// The `x` with `A x = b`. It has the type of `b`, and lies as `b` does.
@@ -91,12 +103,18 @@ impl Lu {
     /// Collective; fences `b`, and waits.
     ///
     /// # Errors
-    /// On every member: if `b` does not fit, has a cell that is not finite, or `x` overflows.
+    /// On every member: if `b` does not fit, has a cell that is not finite, or `x` overflows; and
+    /// if `x` is shown to be inaccurate, which happens when the factors have grown far beyond the
+    /// matrix. That check finds gross errors only, since the matrix is gone.
     #[track_caller]
     pub fn solve<B: RightHandSide>(&self, b: &B) -> Result<B> {
         checks::check_right_hand_side(&self.factors, b)?;
         let ranks = Vec::from_iter(0..self.grid.group.size());
-        Self::solve_on(Some(self), &ranks, self.grid.blocking(), b)
+        let x = Self::solve_on(Some(self), &ranks, self.grid.blocking(), b)?;
+        if let Some(projection) = &self.projection {
+            projection.check(&x, b)?;
+        }
+        Ok(x)
     }
 
     /// Collective over the group of `b`, whose members `ranks` hold the factors.
@@ -113,7 +131,14 @@ impl Lu {
             let moves = RowMoves::new(&lu.grid, lu.destinations.iter().copied().enumerate());
             let factors = lu.factors.local();
             let substitution = Substitution::new(&lu.grid, (&factors[0]).into())?;
+            let rows = &layout.panels_of(lu.grid.group.rank())[0].rows;
+            if let Some(scales) = &lu.scales {
+                equilibration::scale_rows(&mut cells, rows, &scales.rows);
+            }
             substitution.solve_all(&moves, layout.shape().1, (&mut cells).into())?;
+            if let Some(scales) = &lu.scales {
+                equilibration::scale_rows(&mut cells, rows, &scales.columns);
+            }
             solved = Some(Solved { workers: &lu.grid.group, layout, cells });
         }
         let x = b.answer(solved)?;
@@ -125,6 +150,10 @@ impl Lu {
     /// solution loses about as many digits as this has. Local; does not wait.
     pub fn condition(&self) -> f64 {
         self.condition
+    }
+
+    pub(super) fn scaled_condition(&self) -> f64 {
+        self.scaled_condition
     }
 
     /// For each row of `L U`, the row of A that it equals. Local; does not wait.

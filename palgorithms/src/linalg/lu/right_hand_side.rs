@@ -1,7 +1,7 @@
 //! How right-hand sides reach the locations that hold the factors, and the solutions come back.
 
-use armi::{Group, Result};
-use pcontainers::matrix::{Dense, Layout, Panel, Storage};
+use armi::{Group, Plain, Result};
+use pcontainers::matrix::{Dense, Indices, Layout, Panel, Storage};
 use pcontainers::{DupMatrix, DupVector, PMatrix, PVector};
 
 use crate::linalg::operands::MatrixAccess;
@@ -29,6 +29,24 @@ pub trait Transport: Sized {
     /// Collective: the solutions that some members have, lying as this does.
     #[track_caller]
     fn answer(&self, own: Option<Solved<'_>>) -> Result<Self>;
+
+    /// Calls `f` with each column that this member has cells of, their rows, and their values.
+    #[track_caller]
+    fn visit_columns(&self, f: impl FnMut(usize, &Indices, &[f64]));
+}
+
+/// Collective: `own` combined over all members by `op`, if each has only a part of `b`.
+#[track_caller]
+pub fn over_parts<B: RightHandSide>(
+    b: &B,
+    own: Vec<f64>,
+    op: impl Fn(f64, f64) -> f64,
+) -> Result<Vec<f64>> {
+    let each = |mut all: Plain<f64>, other: Plain<f64>| {
+        all.iter_mut().zip(other.0).for_each(|(all, other)| *all = op(*all, other));
+        all
+    };
+    if B::IS_DUPLICATED { Ok(own) } else { Ok(b.members().all_reduce(Plain(own), each)?.0) }
 }
 
 #[track_caller]
@@ -72,6 +90,10 @@ impl Transport for PVector<f64> {
     fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
         answer_vector(self, own)
     }
+
+    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
+        f(0, &Indices::new(self.distribution().ranges(self.group().rank())), &self.local());
+    }
 }
 
 impl Transport for DupVector {
@@ -82,6 +104,10 @@ impl Transport for DupVector {
     fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
         answer_vector(self, own)
     }
+
+    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
+        f(0, &(0..self.len()).into(), self);
+    }
 }
 
 impl Transport for PMatrix {
@@ -91,6 +117,14 @@ impl Transport for PMatrix {
 
     fn answer(&self, own: Option<Solved<'_>>) -> Result<Self> {
         answer_matrix(self.group(), self.layout().clone(), own)
+    }
+
+    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
+        for (panel, cells) in self.local_panels().iter().zip(self.local().iter()) {
+            for (offset, column) in panel.columns.iter().enumerate() {
+                f(column, &panel.rows, cells.column(offset));
+            }
+        }
     }
 }
 
@@ -104,5 +138,10 @@ impl Transport for DupMatrix {
         let spread = answer_matrix(self.group(), layout, own)?;
         let x = DupMatrix::from_distributed(&spread)?;
         spread.into_local().map(|_| x)
+    }
+
+    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
+        let rows = (0..self.shape().0).into();
+        (0..self.shape().1).for_each(|column| f(column, &rows, self.column(column)));
     }
 }

@@ -10,8 +10,10 @@ use crate::linalg::lu::grid::BATCH;
 const MESSAGES: u64 = 4 << 20;
 /// The packed copies that a product makes on each core.
 const KERNEL: u64 = 3 << 20;
-/// Pivots, permutations and the vectors of the condition estimate, each as long as a column.
-const VECTORS: u64 = 12;
+/// Pivots, permutations, scales and the vectors of the condition estimate, each as long as a column.
+const VECTORS: u64 = 16;
+/// The vectors with which every member checks the solution.
+const CHECK_VECTORS: u64 = 7;
 /// A sparse copy arrives as a list of cells, and is then compressed.
 const SPARSE_COPIES: u64 = 3;
 
@@ -22,7 +24,9 @@ pub fn beyond_input(model: &Model, team: &Team<'_>, blocking: Blocking, rank: us
     let solution = 2 * holding.right_hand_sides;
     let in_transit = MESSAGES.min(model.stored);
     let moved = if model.is_at(team, blocking) { 0 } else { holding.unfinished };
-    let Some(place) = team.place_of(rank) else { return solution + in_transit + moved };
+    let Some(place) = team.place_of(rank) else {
+        return solution + in_transit + moved + CHECK_VECTORS * CELL * model.order as u64;
+    };
 
     let (rows, columns) = model.panel_shape(blocking, place);
     let (grid, block) = (blocking.grid, blocking.block.min(model.order) as u64);

@@ -1,5 +1,6 @@
 //! A solver that chooses its own locations, grid and block size, and leaves those that turn slow.
 
+mod accuracy;
 mod memory;
 mod model;
 mod run;
@@ -75,8 +76,13 @@ pub struct Solver {
 pub struct Solution<X> {
     /// The solution, which has the type of the right-hand side and lies as it does.
     pub x: X,
-    /// The estimate of [`Lu::condition`](super::Lu::condition).
+    /// The estimate of [`Lu::condition`](super::Lu::condition), for the matrix as it was given.
     pub condition: f64,
+    /// The same for the matrix that was factored. It differs if rows or columns had to be scaled,
+    /// and is then the better guide to the accuracy of `x`.
+    pub scaled_condition: f64,
+    /// How many steps of iterative refinement `x` needed. That is 0 for nearly all matrices.
+    pub refinements: usize,
     /// Where the work began, with the predicted time and memory.
     pub plan: Plan<Blocking>,
     /// Where it went from there, each time with the number of columns that were done.
@@ -116,13 +122,17 @@ impl Solver {
     }
 
     /// Solves `a x = b`. It plans, copies `a` to the chosen members as a dense matrix, and factors
-    /// it there as [`Lu`](super::Lu) does, while the others sleep.
+    /// it there as [`Lu`](super::Lu) does, while the others sleep. Rows and columns of very
+    /// different sizes are scaled first. The solution is checked against `a`, and refined if its
+    /// [scaled residual](super::scaled_residual) is too large.
     ///
     /// Collective; fences `a` and `b`, and waits.
     ///
     /// # Errors
     /// On every member: those of [`Lu::factor`](super::Lu::factor) and
-    /// [`Lu::solve`](super::Lu::solve), and one of kind [`Limit`](armi::ErrorKind::Limit) that names
+    /// [`Lu::solve`](super::Lu::solve), except that a matrix counts as singular only if scaling does
+    /// not cure it; one of kind [`Numeric`](armi::ErrorKind::Numeric) if refinement does not bring
+    /// the scaled residual under 16; and one of kind [`Limit`](armi::ErrorKind::Limit) that names
     /// the memory needed, if the system fits nowhere.
     #[track_caller]
     pub fn solve<B: RightHandSide>(&mut self, a: &impl Matrix, b: &B) -> Result<Solution<B>> {
@@ -135,9 +145,10 @@ impl Solver {
         let planned = group.now();
 
         let watched_by = self.survey.as_ref().filter(|_| !self.stays && self.ranks.is_none());
-        let run::Outcome { x, condition, moves } = run::solve(a, b, &model, &plan, watched_by)?;
+        let run::Outcome { x, condition, scaled_condition, refinements, moves } =
+            run::solve(a, b, &model, &plan, watched_by)?;
         let (planning, time) = (planned - began, group.now() - planned);
-        Ok(Solution { x, condition, plan, moves, planning, time })
+        Ok(Solution { x, condition, scaled_condition, refinements, plan, moves, planning, time })
     }
 
     /// Collective.

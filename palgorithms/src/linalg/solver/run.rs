@@ -9,8 +9,10 @@ use pcontainers::PMatrix;
 use pcontainers::matrix::{Dense, Storage};
 use serde::{Deserialize, Serialize};
 
+use super::accuracy::System;
 use super::model::{Model, grid_rank};
 use crate::linalg::lu::elimination::{Elimination, Progress};
+use crate::linalg::lu::equilibration::Sizes;
 use crate::linalg::lu::grid::panels_on;
 use crate::linalg::lu::work::Work;
 use crate::linalg::{Blocking, Lu, Matrix, RightHandSide};
@@ -18,19 +20,21 @@ use crate::linalg::{Blocking, Lu, Matrix, RightHandSide};
 pub struct Outcome<X> {
     pub x: X,
     pub condition: f64,
+    pub scaled_condition: f64,
+    pub refinements: usize,
     pub moves: Vec<(usize, Move<Blocking>)>,
 }
 
 /// Why the workers have stopped.
 #[derive(Serialize, Deserialize)]
 enum News {
-    Factored { condition: f64 },
+    Factored { condition: f64, scaled_condition: f64, sizes: Sizes },
     Moving(Box<Move<Blocking>>, Progress),
 }
 
 /// What a worker holds when it stops.
 enum Held {
-    Factors(Lu),
+    Factors(Box<Lu>),
     Unfinished(PMatrix),
 }
 
@@ -59,11 +63,13 @@ pub fn solve<B: RightHandSide>(
         let first_error =
             |a: Option<Result<News>>, b| a.into_iter().chain(b).min_by_key(Result::is_ok);
         match all.all_reduce(news, first_error)?.expect("a plan has a worker")? {
-            News::Factored { condition } => {
-                let lu = held.and_then(Held::factors);
-                let x = Lu::solve_on(lu.as_ref(), &ranks_on_grid(plan), plan.choice, b)?;
+            News::Factored { condition, scaled_condition, sizes } => {
+                let (lu, ranks) = (held.and_then(Held::factors), ranks_on_grid(plan));
+                let system =
+                    System { a, sizes, factors: lu.as_ref(), ranks: &ranks, blocking: plan.choice };
+                let (x, refinements) = system.solve(b)?;
                 free(lu.map(Lu::into_factors))?;
-                return Ok(Outcome { x, condition, moves });
+                return Ok(Outcome { x, condition, scaled_condition, refinements, moves });
             }
             News::Moving(advice, so_far) => {
                 let (from, layout) =
@@ -92,7 +98,7 @@ fn work(
 ) -> Result<(News, Held)> {
     let mut elimination = match progress {
         Some(progress) => Elimination::resume(matrix, plan.choice, progress)?,
-        None => Elimination::begin(matrix, plan.choice)?,
+        None => Elimination::begin_scaled(matrix, plan.choice)?,
     };
     match survey {
         None => elimination.advance(&mut |_, _| false)?,
@@ -115,13 +121,15 @@ fn work(
             }
         }
     }
+    let sizes = elimination.progress.sizes.clone().expect("a solver's matrix is measured");
     let lu = elimination.finish()?;
-    Ok((News::Factored { condition: lu.condition() }, Held::Factors(lu)))
+    let (condition, scaled_condition) = (lu.condition(), lu.scaled_condition());
+    Ok((News::Factored { condition, scaled_condition, sizes }, Held::Factors(Box::new(lu))))
 }
 
 impl Held {
     fn factors(self) -> Option<Lu> {
-        if let Held::Factors(lu) = self { Some(lu) } else { None }
+        if let Held::Factors(lu) = self { Some(*lu) } else { None }
     }
 
     fn unfinished(self) -> Option<PMatrix> {

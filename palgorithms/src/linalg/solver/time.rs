@@ -15,7 +15,7 @@ use crate::linalg::lu::work::{Pace, Work};
 /// The steps of a long factorisation are summed from so many.
 const SAMPLES: usize = 12;
 /// The collectives around the factorisation: on the whole group, and on the workers.
-const COLLECTIVES: (f64, f64) = (11.0, 9.0);
+const COLLECTIVES: (f64, f64) = (12.0, 9.0);
 /// What a member itself spends on a collective or a letter, at speed 1.
 const HANDLING: f64 = 0.5e-6;
 

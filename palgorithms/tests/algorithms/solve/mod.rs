@@ -1,5 +1,6 @@
 //! LU, and the solver that plans it.
 
+mod accuracy;
 mod errors;
 mod memory;
 mod planning;
