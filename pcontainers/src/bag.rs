@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::census;
 use crate::distribution::Distribution;
-use crate::parcel::{Parcel, parcel_len, parcels};
+use crate::parcel::{Parcel, parcels};
+use crate::shipment::Shipment;
 
 /// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
 ///
@@ -133,22 +134,26 @@ impl<T: Wire> PBag<T> {
         self.retain(|_| false)
     }
 
-    /// Moves as few items as it takes for the locations' counts to differ by at most one.
+    /// Moves as few items as it takes for the locations' counts to differ by at most one. If it
+    /// fails, every item stays where it was.
     ///
     /// Collective; fences this bag.
     #[track_caller]
     pub fn rebalance(&self) -> Result<()> {
         self.fence()?;
         let here = self.local().len();
-        for (to, count) in gifts(&self.group().all_gather(here)?, self.group().rank())? {
-            for given in (0..count).step_by(parcel_len::<T>()) {
-                let keep = self.local().len() - parcel_len::<T>().min(count - given);
-                let parcel = self.local_mut().split_off(keep);
-                self.send(to, Parcel(parcel));
-            }
+        let gifts = gifts(&self.group().all_gather(here)?, self.group().rank())?;
+        let (mut shipment, mut kept) = (Shipment::new(self.group()), here);
+        let mut items = self.local_mut();
+        for (to, count) in gifts {
+            shipment.send(to, &items, kept - count..kept)?;
+            kept -= count;
         }
-        self.local_mut().shrink_to_fit();
-        self.fence()
+        let arrived = shipment.complete()?;
+        items.drain(kept..here);
+        arrived.into_values().for_each(|mut part| items.append(&mut part));
+        items.shrink_to_fit();
+        Ok(())
     }
 
     /// Completes all insertions and returns this location's items.

@@ -31,6 +31,7 @@ pub mod matrix;
 mod parcel;
 pub mod saved;
 mod set;
+mod shipment;
 pub mod snapshot;
 mod union_find;
 mod vector;

@@ -1,5 +1,6 @@
 //! What a program sees: groups, objects, handles and replies.
 
+mod all_or_none;
 mod calls;
 mod captures;
 mod collectives;

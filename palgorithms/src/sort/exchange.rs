@@ -17,7 +17,7 @@ const PARCEL_BYTES: usize = 64 << 10;
 type Inbox<T> = BTreeMap<usize, Vec<T>>;
 
 /// Collective. Sorts the members' `items`, joined in rank order. Each has, and keeps, as many as
-/// `distribution` gives it.
+/// `distribution` gives it. After an error, it has those that it had.
 #[track_caller]
 pub(crate) fn sort_items<T: Wire + Clone + Send>(
     group: &Group,
@@ -39,10 +39,10 @@ pub(crate) fn sort_items<T: Wire + Clone + Send>(
     for to in others(group) {
         send_run(&inbox, to, &items[cuts[to]..cuts[to + 1]])?;
     }
+    inbox.fence_all_or_none()?;
+
     items.truncate(cuts[group.rank() + 1]);
     items.drain(..cuts[group.rank()]);
-    inbox.fence()?;
-
     let mut from_below = std::mem::take(&mut *inbox.local_mut());
     let from_above = from_below.split_off(&group.rank());
     let kept = items.len();

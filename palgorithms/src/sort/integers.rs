@@ -89,7 +89,7 @@ fn sort_unsigned<K: Key + Wire>(
             inbox.slice_rmi(to, Inbox::receive, run.len(), parcel);
         }
     }
-    inbox.fence()?;
+    inbox.fence_all_or_none()?;
     let Inbox { keys: mut received, ends, .. } =
         std::mem::replace(&mut *inbox.local_mut(), Inbox::new(0));
     received.truncate(ends.last().copied().unwrap_or(0));

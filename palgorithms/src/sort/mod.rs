@@ -7,6 +7,9 @@
 //! The vector is empty meanwhile. That is safe: its fence has completed all earlier calls, and a
 //! member can make later ones only after the fence that ends the exchange. Those cannot run on a
 //! member inside that fence, and nothing polls from there until the vector is full again.
+//!
+//! Copies travel, and a member lets go of the originals only when all copies have arrived
+//! everywhere. So a sort that fails can put back what it took.
 
 mod cuts;
 mod exchange;
@@ -38,6 +41,9 @@ impl Key for u64 {}
 ///
 /// Collective; fences `v`.
 ///
+/// # Errors
+/// If the sort fails, as when a location is lost, `v` keeps its elements in some order.
+///
 /// ```
 /// use pcontainers::PVector;
 ///
@@ -64,6 +70,10 @@ pub fn sort<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<(
 ///
 /// Collective; fences `v`.
 ///
+/// # Errors
+/// If the sort fails, `v` keeps its elements in some order. A vector that is not in blocks is
+/// sorted in blocks, and may then be left with that distribution.
+///
 /// ```
 /// # use pcontainers::PVector;
 /// # armi::Runtime::threads(2).run(|world| {
@@ -85,9 +95,10 @@ pub fn sort_by<T: Wire + Clone + Send + Sync>(
         // Ties go by rank, which must therefore follow the index.
         v.rebalance()?;
     }
-    let mut items = v.take_local();
-    let sorted = sort_items(v.group(), v.distribution(), &mut items, compare);
-    put_back(v, items, sorted)?;
+    let mut taken = Taken { items: v.take_local(), v };
+    let sorted = sort_items(taken.v.group(), taken.v.distribution(), &mut taken.items, compare);
+    put_back(taken.v, std::mem::take(&mut taken.items), sorted)?;
+    drop(taken);
     if original.is_contiguous() { Ok(()) } else { v.redistribute(original) }
 }
 
@@ -100,6 +111,20 @@ pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
     key: impl Fn(&T) -> K + Sync,
 ) -> Result<()> {
     sort_by(v, |a, b| key(a).cmp(&key(b)))
+}
+
+/// A vector's local elements, which go back into it if the user's comparison panics.
+struct Taken<'a, T: Wire> {
+    v: &'a mut PVector<T>,
+    items: Vec<T>,
+}
+
+impl<T: Wire> Drop for Taken<'_, T> {
+    fn drop(&mut self) {
+        if !self.items.is_empty() {
+            _ = self.v.put_local(std::mem::take(&mut self.items));
+        }
+    }
 }
 
 /// Refills `v` with the members' `items`, joined in rank order, even if they could not be `sorted`.

@@ -6,7 +6,7 @@
 
 use std::cmp::Ordering;
 
-use armi::{Group, Plain, Result};
+use armi::{Group, Object, Plain, Result};
 use pcontainers::io::LineBuffer;
 use serde::{Deserialize, Serialize};
 
@@ -31,11 +31,28 @@ impl Boundary {
     }
 }
 
-/// Collective. No line that a location gets is greater than one that a higher rank gets.
+/// Collective. Replaces `lines`, so that none is greater than one that a higher rank gets.
 #[track_caller]
-pub(super) fn exchange(group: &Group, lines: LineBuffer) -> Result<LineBuffer> {
-    let routes = Routes::new(group.rank(), &boundaries(group, &lines)?);
+pub(super) fn exchange(group: &Group, lines: &mut LineBuffer) -> Result<()> {
+    let routes = Routes::new(group.rank(), &boundaries(group, lines)?);
     let inbox = group.register(LineBuffer::new());
+    // Only a resilient run goes on after an error here, so only there is a copy worth its memory.
+    let leaving = if group.is_resilient() { lines.clone() } else { std::mem::take(lines) };
+    let mut own = send_lines(&inbox, &routes, leaving)?;
+    inbox.fence_all_or_none()?;
+    own.append(std::mem::take(&mut *inbox.local_mut()));
+    *lines = own;
+    Ok(())
+}
+
+/// Sends the lines that belong elsewhere, and returns the others.
+#[track_caller]
+fn send_lines(
+    inbox: &Object<LineBuffer>,
+    routes: &Routes,
+    lines: LineBuffer,
+) -> Result<LineBuffer> {
+    let group = inbox.group();
     let send = |to: usize, block: Vec<u8>| {
         inbox.slice_rmi(to, |inbox, (), text| inbox.push_text(text), (), &block);
     };
@@ -54,11 +71,10 @@ pub(super) fn exchange(group: &Group, lines: LineBuffer) -> Result<LineBuffer> {
         }
         group.poll()?;
     }
-    let mut own = outboxes[group.rank()].take();
+    let own = outboxes[group.rank()].take();
     for (to, outbox) in outboxes.iter_mut().enumerate() {
         outbox.take().into_blocks().into_iter().for_each(|block| send(to, block));
     }
-    own.append(inbox.into_inner()?);
     Ok(own)
 }
 

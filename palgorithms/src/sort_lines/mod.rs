@@ -22,6 +22,11 @@ use crate::workers::Workers;
 ///
 /// Collective; waits.
 ///
+/// # Errors
+/// In a [resilient](armi::Runtime::resilient) run, a sort that fails leaves each location the lines
+/// that it had, and so needs room for them twice. In any other run an error ends the run, and lines
+/// that have begun to move are gone.
+///
 /// ```
 /// use pcontainers::io::Lines;
 ///
@@ -38,11 +43,11 @@ use crate::workers::Workers;
 pub fn sort_lines(lines: &mut Lines) -> Result<()> {
     let group = lines.group().clone();
     let workers = Workers::of(&group)?;
-    let mut own = std::mem::take(lines.local_mut());
+    let own = lines.local_mut();
     if group.size() > 1 {
-        own = exchange::exchange(&group, own)?;
+        exchange::exchange(&group, own)?;
     }
-    *lines.local_mut() = local::sort(own, &workers);
+    *own = local::sort(std::mem::take(own), &workers);
     Ok(())
 }
 

@@ -4,37 +4,35 @@
 //! indices, and calls between two locations keep their order. So the receiver, which knows both
 //! distributions, knows which index each element that arrives has.
 //!
-//! The elements travel through an object of their own, whose fence ends the move. A member takes
-//! the new distribution before that fence, and its new elements right after it with no poll between:
-//! calls from members that left the fence sooner find both in place.
+//! Copies of the elements travel in a shipment, whose fence ends the move. A member takes the new
+//! distribution and its new elements right after that fence, with no poll between: calls from
+//! members that left the fence sooner find both in place.
 
-use std::collections::BTreeMap;
-
-use armi::{Error, Object, Result, Wire};
+use armi::{Error, Result, Wire};
 
 use super::PVector;
 use super::routing::Routing;
 use crate::distribution::Distribution;
-use crate::parcel::{Parcel, parcel_len, parcels};
-
-/// What has arrived, by sender.
-type Inbox<T> = BTreeMap<usize, Vec<T>>;
+use crate::shipment::Shipment;
 
 impl<T: Wire> PVector<T> {
     /// Moves the elements to where `distribution` puts them. Their indices stay, and so do handles.
     ///
     /// Collective; fences this vector. Writes that other objects' methods forward to it need a
-    /// fence of the group first.
+    /// fence of the group first. If it fails, the vector is as it was.
     #[track_caller]
     pub fn redistribute(&mut self, distribution: Distribution) -> Result<()> {
         distribution.agree(self.group())?;
         self.check_len(distribution.len())?;
         self.fence()?;
-        let items = self.take_local();
-        let from = std::mem::replace(&mut self.routing, Routing::new(distribution)).distribution;
-        self.listed.replace(self.routing.clone());
-        self.object.local_mut().first_slot = self.routing.first_slot(self.group().rank());
-        self.move_in(items, &from)
+        let mut items = self.take_local();
+        let moved = self.move_items(&mut items, self.distribution(), &distribution);
+        if moved.is_ok() {
+            self.routing = Routing::new(distribution);
+            self.listed.replace(self.routing.clone());
+            self.object.local_mut().first_slot = self.routing.first_slot(self.group().rank());
+        }
+        moved.and(self.put_local(items))
     }
 
     /// Redistributes to balanced blocks.
@@ -49,13 +47,25 @@ impl<T: Wire> PVector<T> {
     /// distribution. A member may bring any number, but the total must be the vector's length.
     /// Only the elements that belong elsewhere move.
     ///
-    /// Collective; fences this vector.
+    /// Collective; fences this vector. If it fails, the vector keeps its elements. One that
+    /// [`take_local`](Self::take_local) has emptied then gets `items` back as they are, if their
+    /// number fits.
     #[track_caller]
-    pub fn assign_local(&mut self, items: Vec<T>) -> Result<()> {
+    pub fn assign_local(&mut self, mut items: Vec<T>) -> Result<()> {
+        let moved = self.move_joined(&mut items);
+        if moved.is_err() && !self.object.try_local_mut().is_some_and(|it| it.items.is_empty()) {
+            return moved;
+        }
+        moved.and(self.put_local(items))
+    }
+
+    /// Moves the members' `items`, joined in rank order, to where this vector has those indices.
+    #[track_caller]
+    fn move_joined(&self, items: &mut Vec<T>) -> Result<()> {
         self.fence()?;
         let from = Distribution::from_counts(&self.group().all_gather(items.len())?)?;
         self.check_len(from.len())?;
-        self.move_in(items, &from)
+        self.move_items(items, &from, self.distribution())
     }
 
     #[track_caller]
@@ -69,93 +79,46 @@ impl<T: Wire> PVector<T> {
         Ok(())
     }
 
-    /// Fills the vector from `items`, which are this location's under the distribution `from`.
+    /// Replaces this location's `items` under `from` with those under `to`, unless it fails.
     #[track_caller]
-    fn move_in(&mut self, items: Vec<T>, from: &Distribution) -> Result<()> {
-        let (rank, to) = (self.group().rank(), self.distribution());
-        let inbox = self.group().register(Inbox::new());
+    fn move_items(&self, items: &mut Vec<T>, from: &Distribution, to: &Distribution) -> Result<()> {
+        let rank = self.group().rank();
+        if from == to {
+            return Shipment::<T>::new(self.group()).complete().map(drop);
+        }
+        let (mut shipment, mut start) = (Shipment::new(self.group()), 0);
+        // Which of `items` stay, a bit each. Between blocks they are all in one run.
         let in_blocks = from.is_contiguous() && to.is_contiguous();
-        let mut kept = match () {
-            () if from == to => items,
-            () if in_blocks => send_ends(&inbox, items, from, to),
-            () => send_runs(&inbox, items, from, to),
-        };
-        inbox.fence()?;
-        let mut arrived = std::mem::take(&mut *inbox.local_mut());
-        if in_blocks || from == to {
-            kept.reserve_exact(to.local_len(rank) - kept.len());
-            arrived.split_off(&rank).into_values().for_each(|mut part| kept.append(&mut part));
+        let mut stay = vec![0_u64; if in_blocks { 0 } else { items.len().div_ceil(64) }];
+        let mut middle = 0..0;
+        for (place, run) in from.ranges(rank).flat_map(|range| to.runs(range)) {
+            let (owner, len) = (place.owner, run.len());
+            if owner != rank {
+                shipment.send(owner, items, start..start + len)?;
+            } else if in_blocks {
+                middle = start..start + len;
+            } else {
+                (start..start + len).for_each(|at| stay[at / 64] |= 1 << (at % 64));
+            }
+            start += len;
+        }
+        let mut arrived = shipment.complete()?;
+
+        if in_blocks {
+            items.truncate(middle.end);
+            items.drain(..middle.start);
+            items.reserve_exact(to.local_len(rank) - items.len());
+            arrived.split_off(&rank).into_values().for_each(|mut part| items.append(&mut part));
             let front: Vec<T> = arrived.into_values().flatten().collect();
-            kept.splice(..0, front);
-            kept.shrink_to_fit();
+            items.splice(..0, front);
+            items.shrink_to_fit();
         } else {
-            arrived.insert(rank, kept);
-            kept = from.interleave(to.ranges(rank), arrived.into_iter().collect());
+            let mut stays = (0..).map(|at: usize| stay[at / 64] >> (at % 64) & 1 == 1);
+            items.retain(|_| stays.next() == Some(true));
+            items.shrink_to_fit();
+            arrived.insert(rank, std::mem::take(items));
+            *items = from.interleave(to.ranges(rank), arrived.into_iter().collect());
         }
-        self.put_local(kept)
+        Ok(())
     }
-}
-
-#[track_caller]
-fn deliver<T: Wire>(inbox: &Object<Inbox<T>>, to: usize, parcel: Parcel<T>) {
-    inbox.async_rmi(
-        to,
-        |inbox, Parcel(mut parcel)| inbox.entry(armi::caller()).or_default().append(&mut parcel),
-        parcel,
-    );
-}
-
-/// Between blocks only the two ends of `items` leave. Returns the middle, in the same allocation.
-#[track_caller]
-fn send_ends<T: Wire>(
-    inbox: &Object<Inbox<T>>,
-    mut items: Vec<T>,
-    from: &Distribution,
-    to: &Distribution,
-) -> Vec<T> {
-    let rank = inbox.rank();
-    let start = from.index_at(rank, 0).unwrap_or(0);
-    let runs = to.runs(start..start + items.len()).map(|(place, run)| (place.owner, run.len()));
-    let (front, back): (Vec<_>, Vec<_>) =
-        runs.filter(|&(owner, _)| owner != rank).partition(|&(owner, _)| owner < rank);
-    for (runs, at_front) in [(back, false), (front, true)] {
-        let count: usize = runs.iter().map(|&(_, len)| len).sum();
-        let first = if at_front { 0 } else { items.len() - count };
-        let mut leaving = items.drain(first..first + count);
-        for (owner, len) in runs {
-            for parcel in parcels(leaving.by_ref().take(len)) {
-                deliver(inbox, owner, parcel);
-            }
-        }
-    }
-    items
-}
-
-/// Sends every element that belongs elsewhere, and returns the others.
-#[track_caller]
-fn send_runs<T: Wire>(
-    inbox: &Object<Inbox<T>>,
-    items: Vec<T>,
-    from: &Distribution,
-    to: &Distribution,
-) -> Vec<T> {
-    let rank = inbox.rank();
-    let mut items = items.into_iter();
-    let mut outgoing: Vec<Vec<T>> = (0..inbox.size()).map(|_| Vec::new()).collect();
-    for (place, run) in from.ranges(rank).flat_map(|range| to.runs(range)) {
-        let parcel = &mut outgoing[place.owner];
-        for item in items.by_ref().take(run.len()) {
-            parcel.push(item);
-            if parcel.len() == parcel_len::<T>() && place.owner != rank {
-                deliver(inbox, place.owner, Parcel(std::mem::take(parcel)));
-            }
-        }
-    }
-    let kept = std::mem::take(&mut outgoing[rank]);
-    for (owner, parcel) in outgoing.into_iter().enumerate() {
-        if !parcel.is_empty() {
-            deliver(inbox, owner, Parcel(parcel));
-        }
-    }
-    kept
 }
