@@ -15,6 +15,8 @@ concurrency:
 env:
   # Pinned, because each release of clippy has new lints.
   RUSTUP_TOOLCHAIN: 1.95.0
+  # The reference data is not in the repository, so the tests that need it are skipped here.
+  REFERENCE_DATA: none
 
 jobs:
   check:
@@ -27,6 +29,9 @@ jobs:
         command: [.ci/run, scripts/test.sh --full installs]
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The compatibility checks unpack the release from the history.
+          fetch-depth: 0
       # For Open MPI 5, on which processes are killed.
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt

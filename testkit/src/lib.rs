@@ -28,34 +28,22 @@ mod dice;
 pub mod fuzz;
 mod mode;
 mod program;
+mod reference;
 mod setup;
 pub mod signals;
 mod watchdog;
-
-use std::path::PathBuf;
 
 pub use build::Build;
 pub use case::{Body, OnGroup};
 pub use deaths::job;
 pub use dice::Dice;
 pub use program::{Output, Program};
+pub use reference::reference_data;
 pub use setup::Setup;
 pub use watchdog::Watchdog;
 
 /// The numbers of locations at which every case runs.
 pub const SIZES: [usize; 5] = [1, 2, 3, 5, 8];
-
-/// The folder of reference data that `REFERENCE_DATA` names. Without one, says that the test is skipped.
-pub fn reference_data() -> Option<PathBuf> {
-    let folder = std::env::var_os("REFERENCE_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        use std::io::Write;
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        // Not `eprintln!`: the harness would swallow it, because the test passes.
-        let _ = writeln!(std::io::stderr(), "{test} is skipped: REFERENCE_DATA is not set");
-    }
-    folder
-}
 
 /// What the macros expand to.
 #[doc(hidden)]
