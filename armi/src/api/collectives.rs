@@ -17,7 +17,7 @@ fn join<V>(mut left: Vec<V>, right: Vec<V>) -> Vec<V> {
 
 /// Values are not `Clone`, but they can be packed.
 fn copy<V: Wire>(value: &V) -> Result<V> {
-    codec::from_bytes(&codec::to_bytes(value)?)
+    codec::unpack(&codec::to_bytes(value)?)
 }
 
 /// Carries each parcel to its member, and returns the values for this one in their senders' order.
@@ -61,8 +61,7 @@ fn prefix<V: Wire>(
                     collective.send(step.partner, &total)?;
                 }
                 if step.receives && step.partner < rank {
-                    let twice =
-                        |bytes: &[u8]| Ok((codec::from_bytes(bytes)?, codec::from_bytes(bytes)?));
+                    let twice = |bytes: &[u8]| Ok((codec::unpack(bytes)?, codec::unpack(bytes)?));
                     let (theirs, again) = collective.receive_with(step.partner, twice)?;
                     below = [theirs].into_iter().chain(below).reduce(op);
                     total = op(again, total);

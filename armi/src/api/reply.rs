@@ -87,7 +87,7 @@ impl<R: Wire> Reply<R> {
     pub(super) fn in_slot(location: Rc<Location>, slot: Slot) -> Self {
         Self {
             ticket: Ticket { slot, location: Some(location) },
-            unpack: Unpack::Plain(|bytes| codec::from_bytes(bytes)),
+            unpack: Unpack::Plain(|bytes| codec::unpack(bytes)),
         }
     }
 

@@ -1,10 +1,14 @@
 //! Bytes to values. Every read is checked against the slice that the decoder was given.
 
-use std::marker::PhantomData;
+use std::any::type_name;
+use std::mem::ManuallyDrop;
 
 use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::{deeper, failure, not_self_describing};
+use super::lossy::{self, FieldSizes};
+use super::review::{Attempt, Repack, review};
+use super::variants::{Discriminant, EnumType, Key, Search};
+use super::{Name, Wire, deeper, failure, not_self_describing, replay, type_hash};
 use crate::error::{Error, Result};
 
 pub(crate) struct Decoder<'de> {
@@ -12,6 +16,12 @@ pub(crate) struct Decoder<'de> {
     depth: u32,
     /// How many more items the sequences and maps of this input can have between them.
     items_left: usize,
+    /// Whether the value that is being unpacked can be packed again, to learn from it.
+    can_repack: bool,
+    warns_of_losses: bool,
+    /// Set from a value's first unknown variant until its end. Drop glue would keep a decoder out
+    /// of registers, so a `Deserialize` that panics meanwhile leaks this.
+    search: ManuallyDrop<Option<Box<Search>>>,
 }
 
 #[cold]
@@ -24,7 +34,20 @@ fn ended_early() -> Error {
 impl<'de> Decoder<'de> {
     #[inline(always)]
     pub fn new(bytes: &'de [u8]) -> Self {
-        Self { rest: bytes, depth: 0, items_left: bytes.len() }
+        Self { warns_of_losses: lossy::warns_here(), ..Self::quiet(bytes) }
+    }
+
+    /// A decoder that never warns of lossy types.
+    #[inline(always)]
+    pub(super) fn quiet(bytes: &'de [u8]) -> Self {
+        Self {
+            rest: bytes,
+            depth: 0,
+            items_left: bytes.len(),
+            can_repack: false,
+            warns_of_losses: false,
+            search: ManuallyDrop::new(None),
+        }
     }
 
     #[inline(always)]
@@ -34,8 +57,37 @@ impl<'de> Decoder<'de> {
 
     /// Unpacks what `encode_item` packed.
     #[inline(always)]
-    pub fn item<V: Deserialize<'de>>(&mut self) -> Result<V> {
-        self.seeded_item(PhantomData)
+    pub fn item<V: Wire>(&mut self) -> Result<V> {
+        let before = self.rest.len();
+        let value = self.value(Some(replay::repack::<V>))?;
+        self.end_item(before).map(|()| value)
+    }
+
+    /// Unpacks a whole value. It takes one pass, unless an enum in it turns out to skip variants.
+    #[inline(always)]
+    pub(super) fn value<V: Deserialize<'de>>(&mut self, repack: Option<Repack<V>>) -> Result<V> {
+        let (start, items_left) = (self.rest, self.items_left);
+        self.can_repack = repack.is_some();
+        // A loop, because a second call of `deserialize` could keep it from being inlined here.
+        loop {
+            let value = V::deserialize(&mut *self);
+            if self.search.is_none() && !self.warns_of_losses {
+                return value;
+            }
+            let bytes = &start[..start.len() - self.rest.len()];
+            let is_sampled = self.warns_of_losses && lossy::sample(type_hash::<V>(), bytes.len());
+            if self.search.is_none() && !is_sampled {
+                return value;
+            }
+            // Boxed, so that the value need not lie in memory on the paths above.
+            let value = Box::new(value);
+            let attempt = Attempt { value: &*value, bytes, repack, is_sampled };
+            *self.search = review(attempt, self.search.take())?;
+            if self.search.is_none() {
+                return *value;
+            }
+            (self.rest, self.items_left) = (start, items_left);
+        }
     }
 
     #[inline(always)]
@@ -56,10 +108,16 @@ impl<'de> Decoder<'de> {
     fn seeded_item<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let before = self.rest.len();
         let value = seed.deserialize(&mut *self)?;
-        if self.rest.len() == before {
+        self.end_item(before).map(|()| value)
+    }
+
+    /// Passes the byte that stands for an item of no bytes.
+    #[inline(always)]
+    fn end_item(&mut self, left_before: usize) -> Result<()> {
+        if self.rest.len() == left_before {
             self.array::<1>()?;
         }
-        Ok(value)
+        Ok(())
     }
 
     /// Items take a byte or more, so a length that the input cannot back is refused at once.
@@ -110,8 +168,6 @@ macro_rules! numbers {
         }
     )*};
 }
-
-type Name = &'static str;
 
 impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     type Error = Error;
@@ -205,27 +261,48 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         fields: usize,
         visitor: V,
     ) -> Result<V::Value> {
-        self.deserialize_tuple(fields, visitor)
+        let mut sizes = FieldSizes::of::<V::Value>();
+        let parts = Parts { decoder: &mut *self, left: fields };
+        let value = visitor.visit_seq(Fields { parts, sizes: &mut sizes });
+        if sizes.leave_room_in::<V::Value>() && self.warns_of_losses && value.is_ok() {
+            lossy::warn_of_skipped_fields(type_name::<V::Value>(), type_name::<V>());
+        }
+        value
     }
 
     #[inline(always)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: Name,
+        name: Name,
         fields: &[Name],
         visitor: V,
     ) -> Result<V::Value> {
-        self.deserialize_tuple(fields.len(), visitor)
+        self.deserialize_tuple_struct(name, fields.len(), visitor)
     }
 
     #[inline]
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: Name,
-        _: &[Name],
+        name: Name,
+        variants: &'static [Name],
         visitor: V,
     ) -> Result<V::Value> {
-        self.nested(|decoder| visitor.visit_enum(decoder))
+        let key = Key::new(type_hash::<V>(), self.can_repack);
+        let mut index = u32::from_le_bytes(self.array()?);
+        if !key.is_read_as_written(index) || self.search.is_some() {
+            let mut search = self.search.take();
+            let read = Search::choose(&mut search, EnumType::of::<V>(key, name, variants), index);
+            *self.search = search;
+            index = read?;
+        }
+        let before = self.rest.len();
+        let value = self.nested(|decoder| visitor.visit_enum(Variant { decoder, index }));
+        if let Some(search) = self.search.as_deref_mut()
+            && let Ok(value) = &value
+        {
+            search.note(key, index, Discriminant::of(value), self.rest.len() < before);
+        }
+        value
     }
 
     fn is_human_readable(&self) -> bool {
@@ -277,14 +354,41 @@ impl<'de> de::MapAccess<'de> for Parts<'_, 'de, true> {
     }
 }
 
-impl<'de> de::EnumAccess<'de> for &mut Decoder<'de> {
+/// The fields of a struct, whose sizes are added up. The compiler works the sums out.
+struct Fields<'a, 'de> {
+    parts: Parts<'a, 'de, false>,
+    sizes: &'a mut FieldSizes,
+}
+
+impl<'de> de::SeqAccess<'de> for Fields<'_, 'de> {
     type Error = Error;
-    type Variant = Self;
 
     #[inline(always)]
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
-        let index = u32::from_le_bytes(self.array()?);
-        Ok((seed.deserialize(IntoDeserializer::<Error>::into_deserializer(index))?, self))
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        self.sizes.add::<S::Value>();
+        self.parts.next_element_seed(seed)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.parts.left)
+    }
+}
+
+/// A variant, by the index that its enum's `Deserialize` knows it by.
+struct Variant<'a, 'de> {
+    decoder: &'a mut Decoder<'de>,
+    index: u32,
+}
+
+impl<'a, 'de> de::EnumAccess<'de> for Variant<'a, 'de> {
+    type Error = Error;
+    type Variant = &'a mut Decoder<'de>;
+
+    #[inline(always)]
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self::Variant)> {
+        let index = IntoDeserializer::<Error>::into_deserializer(self.index);
+        Ok((seed.deserialize(index)?, self.decoder))
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::ser;
 
-use super::{deeper, not_self_describing};
+use super::{Name, deeper, not_self_describing};
 use crate::error::{Error, Result};
 
 /// Where packed bytes go.
@@ -24,8 +24,63 @@ impl Sink for Vec<u8> {
     }
 }
 
+/// What the encoder reports to. A [`Sink`] keeps the bytes and ignores the rest.
+pub(super) trait Output {
+    /// What an output remembers from the start of a part until its end.
+    type Mark;
+
+    fn bytes(&mut self, bytes: &[u8]);
+    fn position(&mut self) -> usize;
+    /// Leaves room for the length of a sequence or map.
+    fn begin_items(&mut self);
+    fn end_items(&mut self, length_at: usize, length: u64);
+    fn begin_part<V: ?Sized>(&mut self) -> Result<Self::Mark>;
+    fn end_part<V: ?Sized>(&mut self, mark: Self::Mark);
+    fn variant(&mut self, of: Name, index: u32, name: Name);
+}
+
+impl<S: Sink> Output for S {
+    type Mark = ();
+
+    #[inline(always)]
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.put(bytes);
+    }
+
+    #[inline(always)]
+    fn position(&mut self) -> usize {
+        self.written().len()
+    }
+
+    #[inline(always)]
+    fn begin_items(&mut self) {
+        self.put(&[0; 8]);
+    }
+
+    #[inline(always)]
+    fn end_items(&mut self, length_at: usize, length: u64) {
+        self.written()[length_at..][..8].copy_from_slice(&length.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn begin_part<V: ?Sized>(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn end_part<V: ?Sized>(&mut self, (): ()) {}
+
+    #[inline(always)]
+    fn variant(&mut self, _: Name, _: u32, _: Name) {}
+}
+
 #[inline(always)]
 pub(crate) fn encode<V: Serialize + ?Sized>(sink: &mut impl Sink, value: &V) -> Result<()> {
+    encode_to(sink, value)
+}
+
+#[inline(always)]
+pub(super) fn encode_to<V: Serialize + ?Sized>(sink: &mut impl Output, value: &V) -> Result<()> {
     Encoder { sink, depth: 0 }.part(value)
 }
 
@@ -41,27 +96,36 @@ struct Encoder<'a, S> {
     depth: u32,
 }
 
-impl<S: Sink> Encoder<'_, S> {
+impl<S: Output> Encoder<'_, S> {
     #[inline(always)]
     fn part<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
-        value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth })
+        let mark = self.sink.begin_part::<V>()?;
+        value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth })?;
+        self.sink.end_part::<V>(mark);
+        Ok(())
     }
 
     #[inline(always)]
     fn item<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
-        let start = self.sink.written().len();
+        let start = self.sink.position();
         self.part(value)?;
-        if self.sink.written().len() == start {
-            self.sink.put(&[0]);
+        if self.sink.position() == start {
+            self.sink.bytes(&[0]);
         }
         Ok(())
     }
 
-    /// Writes the bytes that open an option, variant, sequence or map, and goes inside it.
+    /// Writes the bytes that open an option or variant, and goes inside it.
     #[inline(always)]
     fn enter(self, opening: &[u8]) -> Result<Self> {
-        self.sink.put(opening);
+        self.sink.bytes(opening);
         Ok(Self { depth: deeper(self.depth)?, ..self })
+    }
+
+    #[inline(always)]
+    fn enter_variant(self, of: Name, index: u32, name: Name) -> Result<Self> {
+        self.sink.variant(of, index, name);
+        self.enter(&index.to_le_bytes())
     }
 }
 
@@ -72,11 +136,13 @@ struct Counted<'a, S> {
     length: u64,
 }
 
-impl<'a, S: Sink> Counted<'a, S> {
+impl<'a, S: Output> Counted<'a, S> {
     #[inline]
     fn begin(outside: Encoder<'a, S>) -> Result<Self> {
-        let length_at = outside.sink.written().len();
-        Ok(Self { inside: outside.enter(&[0; 8])?, length_at, length: 0 })
+        let length_at = outside.sink.position();
+        outside.sink.begin_items();
+        let inside = Encoder { depth: deeper(outside.depth)?, ..outside };
+        Ok(Self { inside, length_at, length: 0 })
     }
 
     #[inline(always)]
@@ -87,8 +153,7 @@ impl<'a, S: Sink> Counted<'a, S> {
 
     #[inline]
     fn finish(self) -> Result<()> {
-        let length = &mut self.inside.sink.written()[self.length_at..][..8];
-        length.copy_from_slice(&self.length.to_le_bytes());
+        self.inside.sink.end_items(self.length_at, self.length);
         Ok(())
     }
 }
@@ -97,15 +162,13 @@ macro_rules! numbers {
     ($($method:ident: $number:ty),*) => {$(
         #[inline(always)]
         fn $method(self, value: $number) -> Result<()> {
-            self.sink.put(&value.to_le_bytes());
+            self.sink.bytes(&value.to_le_bytes());
             Ok(())
         }
     )*};
 }
 
-type Name = &'static str;
-
-impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
+impl<'a, S: Output> ser::Serializer for Encoder<'a, S> {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = Counted<'a, S>;
@@ -137,8 +200,8 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline]
     fn serialize_bytes(self, value: &[u8]) -> Result<()> {
-        self.sink.put(&(value.len() as u64).to_le_bytes());
-        self.sink.put(value);
+        self.sink.bytes(&(value.len() as u64).to_le_bytes());
+        self.sink.bytes(value);
         Ok(())
     }
 
@@ -149,7 +212,7 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
 
     #[inline(always)]
     fn serialize_some<V: Serialize + ?Sized>(self, value: &V) -> Result<()> {
-        value.serialize(self.enter(&[1])?)
+        self.enter(&[1])?.part(value)
     }
 
     #[inline(always)]
@@ -163,24 +226,24 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
     }
 
     #[inline(always)]
-    fn serialize_unit_variant(self, _: Name, index: u32, _: Name) -> Result<()> {
-        self.enter(&index.to_le_bytes()).map(drop)
+    fn serialize_unit_variant(self, of: Name, index: u32, name: Name) -> Result<()> {
+        self.enter_variant(of, index, name).map(drop)
     }
 
     #[inline(always)]
-    fn serialize_newtype_struct<V: Serialize + ?Sized>(self, _: Name, value: &V) -> Result<()> {
-        value.serialize(self)
+    fn serialize_newtype_struct<V: Serialize + ?Sized>(mut self, _: Name, value: &V) -> Result<()> {
+        self.part(value)
     }
 
     #[inline(always)]
     fn serialize_newtype_variant<V: Serialize + ?Sized>(
         self,
-        _: Name,
+        of: Name,
         index: u32,
-        _: Name,
+        name: Name,
         value: &V,
     ) -> Result<()> {
-        value.serialize(self.enter(&index.to_le_bytes())?)
+        self.enter_variant(of, index, name)?.part(value)
     }
 
     #[inline]
@@ -209,19 +272,13 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
     }
 
     #[inline(always)]
-    fn serialize_tuple_variant(self, _: Name, index: u32, _: Name, _: usize) -> Result<Self> {
-        self.enter(&index.to_le_bytes())
+    fn serialize_tuple_variant(self, of: Name, index: u32, name: Name, _: usize) -> Result<Self> {
+        self.enter_variant(of, index, name)
     }
 
     #[inline(always)]
-    fn serialize_struct_variant(
-        self,
-        name: Name,
-        index: u32,
-        variant: Name,
-        fields: usize,
-    ) -> Result<Self> {
-        self.serialize_tuple_variant(name, index, variant, fields)
+    fn serialize_struct_variant(self, of: Name, index: u32, name: Name, _: usize) -> Result<Self> {
+        self.enter_variant(of, index, name)
     }
 
     fn is_human_readable(&self) -> bool {
@@ -229,7 +286,7 @@ impl<'a, S: Sink> ser::Serializer for Encoder<'a, S> {
     }
 }
 
-impl<S: Sink> ser::SerializeSeq for Counted<'_, S> {
+impl<S: Output> ser::SerializeSeq for Counted<'_, S> {
     type Ok = ();
     type Error = Error;
 
@@ -244,7 +301,7 @@ impl<S: Sink> ser::SerializeSeq for Counted<'_, S> {
     }
 }
 
-impl<S: Sink> ser::SerializeMap for Counted<'_, S> {
+impl<S: Output> ser::SerializeMap for Counted<'_, S> {
     type Ok = ();
     type Error = Error;
 
@@ -266,7 +323,7 @@ impl<S: Sink> ser::SerializeMap for Counted<'_, S> {
 
 macro_rules! fields {
     ($($compound:ident::$method:ident($($name:ident)?)),*) => {$(
-        impl<S: Sink> ser::$compound for Encoder<'_, S> {
+        impl<S: Output> ser::$compound for Encoder<'_, S> {
             type Ok = ();
             type Error = Error;
 

@@ -7,28 +7,37 @@
 //! | sequence, map | a `u64` length, then the items; an item of no bytes takes one zero byte |
 //! | tuple, struct, array | the fields in order |
 //! | `Option` | one byte, then the value |
-//! | enum | a `u32` variant index, then the fields |
+//! | enum | a `u32` variant index, which counts skipped variants too, then the fields |
 //!
 //! The format does not describe itself, so it cannot carry `#[serde(untagged)]`, `flatten`,
 //! `tag = ".."` or `skip_serializing_if`. Values nest at most [`MAX_DEPTH`] deep.
+//!
+//! Pack with [`to_bytes`] or [`append`], and unpack with [`unpack`] or [`unpack_front`]. For a value
+//! that borrows from the bytes or has no `Serialize`, there are [`from_bytes`] and [`take`].
 //!
 //! Any bytes may be unpacked: a length that they cannot back is refused before room is made for it.
 //! Everything here is local, and does not wait.
 
 mod decoder;
 mod encoder;
+mod lossy;
 #[cfg(target_os = "linux")]
 mod pages;
 mod plain;
+mod replay;
+mod review;
 mod scratch;
+mod variants;
 
 use std::fmt::Display;
+use std::hash::{Hash, Hasher};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use decoder::Decoder;
 pub(crate) use encoder::{Sink, encode, encode_item};
+pub(crate) use lossy::warn_of_losses_on_this_thread;
 pub use plain::Plain;
 pub(crate) use plain::aligned;
 pub(crate) use scratch::Scratch;
@@ -38,6 +47,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// How deep options, enums, sequences and maps may nest in a value. A deeper one is refused both
 /// when it is packed and when it is unpacked.
 pub const MAX_DEPTH: u32 = 1024;
+
+type Name = &'static str;
 
 /// A value that can cross to another location.
 pub trait Wire: Serialize + DeserializeOwned + 'static {}
@@ -58,20 +69,115 @@ pub fn append<V: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &V) -> Result<(
     encode(bytes, value).inspect_err(|_| bytes.truncate(start))
 }
 
-/// Unpacks a value that fills `bytes` exactly.
+/// Unpacks a value that fills `bytes` exactly, as the argument of a call is unpacked.
+///
+/// An enum may have `#[serde(skip)]` variants anywhere. In debug builds and in the simulator, a type
+/// that does not come back as it was packed gets a warning on standard error. Both need the value's
+/// `Serialize`, which is therefore run on some of the values that are unpacked.
+///
+/// ```
+/// use armi::codec;
+///
+/// #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+/// enum Light {
+///     #[serde(skip)]
+///     Unknown,
+///     Red,
+///     Green,
+/// }
+/// assert_eq!(codec::unpack::<Light>(&codec::to_bytes(&Light::Red)?)?, Light::Red);
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[inline]
-pub fn from_bytes<'a, V: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<V> {
-    let value = take(&mut bytes)?;
-    if bytes.is_empty() { Ok(value) } else { Err(left_over::<V>(bytes.len())) }
+pub fn unpack<V: Wire>(mut bytes: &[u8]) -> Result<V> {
+    whole(unpack_front(&mut bytes)?, bytes)
 }
 
-/// Unpacks a value from the front of `bytes`, and moves past it.
+/// Like [`unpack`], for the value at the front of `bytes`, and moves past it.
 #[inline]
-pub fn take<'a, V: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<V> {
+pub fn unpack_front<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
     let mut decoder = Decoder::new(bytes);
-    let value = V::deserialize(&mut decoder)?;
+    let value = decoder.value(Some(replay::repack::<V>))?;
     *bytes = decoder.rest();
     Ok(value)
+}
+
+/// Like [`unpack`], without the warning and the packing that it takes.
+#[inline]
+pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
+    let mut decoder = Decoder::quiet(bytes);
+    whole(decoder.value(Some(replay::repack::<V>))?, decoder.rest())
+}
+
+/// Unpacks a value that fills `bytes` exactly, and may borrow from them.
+///
+/// Prefer [`unpack`] for a [`Wire`] type. Without the `Serialize`, a skipped variant looks just like
+/// a gap between explicit discriminants. So if an enum has a `repr`, or takes at most 8 bytes, the
+/// variants that follow a `#[serde(skip)]` variant may come out as others.
+#[inline]
+pub fn from_bytes<'a, V: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<V> {
+    whole(take(&mut bytes)?, bytes)
+}
+
+/// Like [`from_bytes`], for the value at the front of `bytes`, and moves past it. Prefer
+/// [`unpack_front`] for a [`Wire`] type.
+#[inline]
+pub fn take<'a, V: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<V> {
+    let mut decoder = Decoder::quiet(bytes);
+    let value = decoder.value(None)?;
+    *bytes = decoder.rest();
+    Ok(value)
+}
+
+#[inline(always)]
+fn whole<V>(value: V, rest: &[u8]) -> Result<V> {
+    if rest.is_empty() { Ok(value) } else { Err(left_over::<V>(rest.len())) }
+}
+
+/// Tells types apart, also those that borrow. An optimised build makes it a constant.
+#[inline(always)]
+fn type_hash<T>() -> u64 {
+    let mut word = Word::default();
+    typeid::of::<T>().hash(&mut word);
+    word.finish()
+}
+
+/// Takes the number out of a `TypeId` or a discriminant, which show it only to a hasher.
+#[derive(Default)]
+struct Word {
+    value: u64,
+    is_isize: bool,
+}
+
+impl Hasher for Word {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        for (at, &byte) in bytes.iter().enumerate() {
+            self.value ^= u64::from(byte) << (8 * (at % 8));
+        }
+    }
+
+    #[inline(always)]
+    fn write_u64(&mut self, value: u64) {
+        self.value ^= value;
+    }
+
+    #[inline(always)]
+    fn write_isize(&mut self, value: isize) {
+        (self.value, self.is_isize) = (value as u64, true);
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.value
+    }
+}
+
+/// Whether the visitor with this type name comes from `#[derive(Deserialize)]` on the very type that
+/// it makes. One for a `remote` type lies in an inherent function, not in a trait's.
+fn is_derived(visitor: Name) -> bool {
+    let owner = visitor.split_once(">::deserialize::__Visitor").map(|(owner, _)| owner);
+    owner.is_some_and(|owner| owner.contains("::de::Deserialize"))
 }
 
 /// The depth inside an option, enum, sequence or map that lies at `depth`.

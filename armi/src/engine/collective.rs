@@ -151,7 +151,7 @@ impl<'a> Collective<'a> {
 
     #[inline(always)]
     pub fn receive<V: Wire>(&mut self, from: usize) -> Result<V> {
-        self.receive_with(from, |bytes| codec::from_bytes(bytes))
+        self.receive_with(from, |bytes| codec::unpack(bytes))
     }
 
     #[inline(always)]

@@ -51,6 +51,7 @@ pub(super) fn run<R: Send>(
         || simulator.start(move |error| _ = fate.upgrade().map(|fate| fate.set(error, true)));
     let lives = job.on_threads(false, start, &|rank| {
         simulator.enter(rank);
+        crate::codec::warn_of_losses_on_this_thread();
         let life = job.live(
             rank,
             model.machine(rank),

@@ -37,7 +37,7 @@ where
     }
 
     fn run(&self, tasks: &Tasks<'_>, packed: Packed) -> Result<Packed> {
-        let args = codec::from_bytes(&packed)?;
+        let args = codec::unpack(&packed)?;
         drop(packed);
         mentions::pack_result(&self.0(tasks, args)?, self.name())
     }

@@ -36,7 +36,7 @@ impl<'a, R: Wire> Task<'a, R> {
             }
             outcome
         })?;
-        codec::from_bytes(&outcome?.bytes)
+        codec::unpack(&outcome?.bytes)
     }
 
     /// Whether the result has come in. It does so while the caller waits or

@@ -124,7 +124,7 @@ impl Pool {
         if let Some(log) = &place.log {
             log.borrow_mut().sync()?;
         }
-        codec::from_bytes(&outcome?)
+        codec::unpack(&outcome?)
     }
 
     /// The group to work on.

@@ -103,7 +103,7 @@ impl Tasks<'_> {
         let unpacked = match &content.unpacked {
             Some(unpacked) => unpacked.clone(),
             None => {
-                let unpacked = Rc::new(codec::from_bytes::<T>(&content.value.bytes)?);
+                let unpacked = Rc::new(codec::unpack_quietly::<T>(&content.value.bytes)?);
                 content.value.bytes = Plain::default();
                 content.unpacked.insert(unpacked).clone()
             }

@@ -1,6 +1,7 @@
 //! Whole programs, which the conformance suite starts and watches from outside. `SCENARIO` names the one to run.
 
 mod call_order;
+mod lossy;
 mod machine;
 
 use std::env;
@@ -40,6 +41,8 @@ fn main() -> Result<()> {
         "opposite orders" => armi::run(call_order::opposite_orders),
         "lines of their own" => armi::run(call_order::lines_of_their_own),
         "deadlock" => armi::run(deadlock),
+        "lossy types" => armi::run(lossy::lossy_types),
+        "faithful types" => armi::run(lossy::faithful_types),
         "idle" => armi::run(idle),
         "flood" => armi::run(flood),
         "send and compute" => armi::run(send_and_compute),

@@ -71,6 +71,7 @@ fn send_run<T: Wire>(inbox: &Object<Inbox<T>>, to: usize, run: &[T]) -> Result<(
 fn receive<T: Wire>(inbox: &mut Inbox<T>, (count, run_len): (usize, usize), mut parcel: &[u8]) {
     let run = inbox.entry(armi::caller()).or_insert_with(|| Vec::with_capacity(run_len));
     run.extend(
-        (0..count).map(|_| codec::take(&mut parcel).unwrap_or_else(|error| armi::fail(error))),
+        (0..count)
+            .map(|_| codec::unpack_front(&mut parcel).unwrap_or_else(|error| armi::fail(error))),
     );
 }

@@ -15,7 +15,7 @@ pub(crate) fn append_item<T: Wire>(
     let before = bytes.len();
     codec::append(bytes, item)?;
     if is_first {
-        codec::from_bytes::<T>(&bytes[before..])?;
+        codec::unpack::<T>(&bytes[before..])?;
     }
     if bytes.len() == before {
         bytes.push(0);
@@ -26,7 +26,7 @@ pub(crate) fn append_item<T: Wire>(
 #[inline]
 pub(crate) fn take_item<T: Wire>(bytes: &mut &[u8]) -> Result<T> {
     let before = bytes.len();
-    let item = codec::take(bytes)?;
+    let item = codec::unpack_front(bytes)?;
     if bytes.len() == before {
         codec::take::<u8>(bytes)?;
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use armi::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
+use armi::{Error, ErrorKind, Group, Plain, Result, Wire, codec, task};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use testkit::Setup;
 
@@ -71,7 +71,49 @@ fn a_type_that_the_format_cannot_carry_says_why(setup: &Setup) {
     assert_mentions(&error, &["untagged"]);
 }
 
+/// Each `USE` is a type of its own, about which the codec has learnt nothing yet.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum Light<const USE: u8> {
+    #[serde(skip)]
+    #[expect(dead_code, reason = "it only shifts the others")]
+    Unknown,
+    Red,
+    Green,
+}
+
+fn an_enum_may_skip_variants(world: &Group) -> Result<()> {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Op {
+        #[serde(skip)]
+        #[expect(dead_code, reason = "it only shifts the others")]
+        Local,
+        Deposit(u64),
+        Withdraw(u64),
+    }
+    let log = world.register(Vec::new());
+    let ops = [Op::Deposit(5), Op::Withdraw(6), Op::Deposit(7)];
+    for op in ops.clone() {
+        log.async_rmi(next(world), Vec::push, op);
+    }
+    assert_eq!(log.into_inner()?, ops);
+
+    let object = world.register(());
+    assert!(object.sync_rmi(next(world), |(), it| it == Light::Red, Light::<0>::Red)?);
+    assert_eq!(object.sync_rmi(next(world), |(), ()| Light::<1>::Red, ())?, Light::Red);
+    assert_eq!(world.all_gather(Light::<2>::Red)?, vec![Light::Red; world.size()]);
+    let last = task::run(world, |tasks| {
+        let shared = tasks.share(&Light::<3>::Red)?;
+        assert_eq!(*tasks.get(&shared)?, Light::Red);
+        assert!(tasks.start(|_, it| Ok(it == Light::Red), Light::<4>::Red).wait()?);
+        assert_eq!(tasks.start(|_, ()| Ok(Light::<5>::Red), ()).wait()?, Light::Red);
+        Ok([Light::<6>::Red, Light::Green])
+    })?;
+    assert_eq!(last, [Light::Red, Light::Green]);
+    Ok(())
+}
+
 testkit::everywhere!(
+    an_enum_may_skip_variants,
     serde_values_survive_a_call,
     a_serialize_of_ones_own_is_custom_packing,
     a_type_that_the_format_cannot_carry_says_why,

@@ -6,6 +6,7 @@ mod call_order;
 mod communicators;
 mod failures;
 mod launching;
+mod lossy;
 mod observing;
 mod resources;
 
