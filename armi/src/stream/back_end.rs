@@ -55,7 +55,7 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
         let node = &self.hold.node;
         node.group.wait_until(|| self.is_ready())?;
         match node.act(self.id, |station, _| station.take_item())? {
-            Some(packet) => codec::from_bytes(&packet).map(Some),
+            Some(packet) => codec::unpack(&packet).map(Some),
             None => node.look(self.id, Station::outcome).map(|()| None),
         }
     }

@@ -50,7 +50,7 @@ struct Pair<F, G, D> {
 pub fn unpack_filters<F: Filter, G: DownFilter<D>, D: Wire>(
     bytes: &[u8],
 ) -> Result<Box<dyn Filters>> {
-    let (up, down) = codec::from_bytes::<(F, G)>(bytes)?;
+    let (up, down) = codec::unpack::<(F, G)>(bytes)?;
     Ok(Box::new(Pair { up, down, packet: PhantomData::<D> }))
 }
 
@@ -73,19 +73,19 @@ impl<F: Filter, G: DownFilter<D>, D: Wire> Filters for Pair<F, G, D> {
     }
 
     fn merge(&mut self, wave: u64, packets: &[Bytes]) -> Result<Bytes> {
-        let packets = packets.iter().map(|bytes| codec::from_bytes(bytes));
+        let packets = packets.iter().map(|bytes| codec::unpack(bytes));
         codec::to_bytes(&self.up.merge(wave, packets.collect::<Result<_>>()?)).map(Plain)
     }
 
     fn finish(&mut self, packet: &[u8]) -> Result<Box<dyn Any>> {
-        Ok(Box::new(self.up.finish(codec::from_bytes(packet)?)))
+        Ok(Box::new(self.up.finish(codec::unpack(packet)?)))
     }
 
     fn filter_down(&mut self, packet: Bytes, back_ends: &[usize]) -> Result<Option<Bytes>> {
         if TypeId::of::<G>() == TypeId::of::<Unchanged>() {
             return Ok(Some(packet));
         }
-        let filtered = self.down.filter(codec::from_bytes(&packet)?, back_ends);
+        let filtered = self.down.filter(codec::unpack(&packet)?, back_ends);
         filtered.map(|packet| codec::to_bytes(&packet).map(Plain)).transpose()
     }
 }
