@@ -210,7 +210,7 @@ where
     K: Wire + Borrow<Q>,
     Q: Serialize + Eq + ?Sized,
 {
-    match codec::from_bytes::<K>(&codec::to_bytes(borrowed)?) {
+    match codec::unpack_quietly::<K>(&codec::to_bytes(borrowed)?) {
         Ok(key) if key.borrow() == borrowed => Ok(key),
         _ => Err(Error::misuse(format!(
             "a `{}` does not unpack as an equal `{}`, so it cannot stand for one as a key",

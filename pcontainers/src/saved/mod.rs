@@ -36,5 +36,5 @@ mod writer;
 
 pub(crate) use item::{append_item, take_item};
 pub use reader::Reader;
-pub(crate) use shape::shape_of;
+pub(crate) use shape::{has_shape, shape_of};
 pub use writer::Writer;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use armi::{Error, ErrorKind, Group, Result, Wire};
 
 use super::format::{Contents, Section};
-use super::shape::shape_of;
+use super::shape::{has_shape, shape_of};
 use super::source::{Cursor, Source};
 use crate::distribution::Distribution;
 use crate::io::{about, everywhere, on_every_member};
@@ -91,8 +91,8 @@ impl Reader {
         mut f: impl FnMut(T),
     ) -> Result<()> {
         let section = self.section(name)?;
-        let shape = shape_of::<T>();
-        if section.shape != shape {
+        if !has_shape::<T>(&section.shape) {
+            let shape = shape_of::<T>();
             return Err(self.error(format!(
                 "its {name} have the type `{}`, but `{shape}` was asked for",
                 section.shape.escape_debug()

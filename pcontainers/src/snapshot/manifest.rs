@@ -4,7 +4,7 @@ use armi::Wire;
 use serde::{Deserialize, Serialize};
 
 use super::Succession;
-use crate::saved::shape_of;
+use crate::saved::{has_shape, shape_of};
 
 /// The checkpoint that wrote a section, and the section's position in it.
 pub(super) type SectionId = (u64, usize);
@@ -56,6 +56,12 @@ pub(super) enum Form {
 impl Form {
     pub fn of<T: Wire>(self) -> String {
         format!("{} {}", format!("{self:?}").to_lowercase(), shape_of::<T>())
+    }
+
+    /// Whether a section whose form is `stored` can be read in this form, as `T`.
+    pub fn fits<T: Wire>(self, stored: &str) -> bool {
+        let shape = stored.strip_prefix(&format!("{self:?} ").to_lowercase());
+        shape.is_some_and(has_shape::<T>)
     }
 }
 

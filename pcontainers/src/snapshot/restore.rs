@@ -67,10 +67,10 @@ impl<'a> Restore<'a> {
     /// Collective; waits.
     #[track_caller]
     pub fn value<V: Wire>(&self, name: &str) -> Result<V> {
-        let section = self.typed(name, Form::Value.of::<V>())?.id;
+        let section = self.typed::<V>(name, Form::Value)?.id;
         let keeper = self.first_keepers[&section];
         let own = self.parts.get(&(section, 0)).map(|part| Plain(part.to_vec()));
-        codec::take(&mut &self.group.broadcast(keeper, own)?[..])
+        codec::unpack_front(&mut &self.group.broadcast(keeper, own)?[..])
     }
 
     /// The number of items in all parts together.
@@ -89,13 +89,13 @@ impl<'a> Restore<'a> {
             let mut items = Vec::new();
             unpack(part, |item| items.push(item)).map(|()| (origin, items))
         };
-        self.parts(self.typed(name, Form::Items.of::<T>())?).map(read).collect()
+        self.parts(self.typed::<T>(name, Form::Items)?).map(read).collect()
     }
 
     /// Calls `f` on each of the same items, and keeps none. Local.
     #[track_caller]
     pub fn for_each<T: Wire>(&self, name: &str, mut f: impl FnMut(T)) -> Result<()> {
-        let section = self.typed(name, Form::Items.of::<T>())?;
+        let section = self.typed::<T>(name, Form::Items)?;
         self.parts(section).try_for_each(|(_, part)| unpack(part, &mut f))
     }
 
@@ -107,7 +107,7 @@ impl<'a> Restore<'a> {
             Ok(items) => (origin, Cow::Borrowed(items)),
             Err(_) => (origin, Cow::Owned(bytemuck::pod_collect_to_vec(part))),
         };
-        Ok(self.parts(self.typed(name, Form::Plain.of::<E>())?).map(read).collect())
+        Ok(self.parts(self.typed::<E>(name, Form::Plain)?).map(read).collect())
     }
 
     /// The changes of group since the value or the parts `name` were written, oldest first. There is
@@ -161,9 +161,10 @@ impl<'a> Restore<'a> {
     }
 
     #[track_caller]
-    fn typed(&self, name: &str, wanted: String) -> Result<&'a Section> {
+    fn typed<T: Wire>(&self, name: &str, wanted: Form) -> Result<&'a Section> {
         let section @ Section { name, form, .. } = self.section(name)?;
-        if *form != wanted {
+        if !wanted.fits::<T>(form) {
+            let wanted = wanted.of::<T>();
             return Err(Error::misuse(format!(
                 "the checkpoint has {name:?} as `{form}`, but `{wanted}` was asked for"
             )));

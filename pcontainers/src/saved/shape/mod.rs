@@ -6,11 +6,16 @@
 //! `Deserialize` shows one path through a type at a time. So each node of the shape is found by a run
 //! of its own, which a [`Probe`] steers to that node and abandons there.
 
+mod aliases;
 mod probe;
+mod text;
+
+use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 
-use probe::{Found, Node, Probe, Stop};
+use probe::{Found, Name, Node, Probe, Step, Stop};
+use text::Shape;
 
 /// Types that refer to each other can unfold into very many nodes. The rest is shown as `..`.
 const MOST_NODES: usize = 4096;
@@ -19,69 +24,107 @@ const MOST_DEPTH: usize = 64;
 const ATTEMPTS: usize = 64;
 
 pub(crate) fn shape_of<T: DeserializeOwned>() -> String {
-    let probe = |path: &[usize]| {
+    walk::<T>(Aliases::Grouped).to_string()
+}
+
+/// Whether data that was saved with the shape `stored` can be read as `T`.
+pub(crate) fn has_shape<T: DeserializeOwned>(stored: &str) -> bool {
+    walk::<T>(Aliases::Grouped).fits(stored) || walk::<T>(Aliases::AsParts).to_string() == stored
+}
+
+/// Serde lists the aliases of fields and variants among their names.
+#[derive(Clone, Copy, PartialEq)]
+enum Aliases {
+    Grouped,
+    /// Each name counts as a part of its own. The files of armi 0.1.0 have such shapes.
+    AsParts,
+}
+
+fn walk<T: DeserializeOwned>(aliases: Aliases) -> Shape {
+    let probe = |path: &[Step]| {
         (0..ATTEMPTS).find_map(|attempt| match T::deserialize(Probe::along(path, attempt)) {
-            Err(Stop::Found(found)) => Some(found),
-            _ => None,
+            Ok(_) | Err(Stop::Refused) => None,
+            Err(answer) => Some(answer),
         })
     };
-    Walk { probe: &probe, path: Vec::new(), ancestors: Vec::new(), nodes: 0 }.describe()
+    Walk { probe: &probe, aliases, path: Vec::new(), ancestors: Vec::new(), nodes: 0 }.describe()
 }
 
 struct Walk<'a> {
-    probe: &'a dyn Fn(&[usize]) -> Option<Found>,
-    path: Vec<usize>,
+    probe: &'a dyn Fn(&[Step]) -> Option<Stop>,
+    aliases: Aliases,
+    path: Vec<Step>,
     ancestors: Vec<Found>,
     nodes: usize,
 }
 
 impl Walk<'_> {
-    fn describe(&mut self) -> String {
+    fn describe(&mut self) -> Shape {
         self.nodes += 1;
         if self.nodes > MOST_NODES || self.path.len() > MOST_DEPTH {
-            return "..".into();
+            return Shape::text("..");
         }
-        let Some(found) = (self.probe)(&self.path) else { return "_".into() };
+        let Some(Stop::Found(found)) = (self.probe)(&self.path) else { return Shape::text("_") };
         if found.rust_type.is_some()
             && let Some(at) = self.ancestors.iter().position(|ancestor| *ancestor == found)
         {
             let shown = self.ancestors[at..].iter().filter(|above| above.node != Node::Newtype);
-            return format!("^{}", shown.count());
+            return Shape::text(format!("^{}", shown.count()));
         }
         self.ancestors.push(found.clone());
-        let text = match found.node {
-            Node::Leaf(name) => name.to_owned(),
-            Node::Plain(text) => text,
+        let shape = match found.node {
+            Node::Leaf(name) => Shape::text(name),
+            Node::Plain(text) => Shape::text(text),
             Node::Newtype => self.part(0),
-            Node::Option => format!("{}?", self.part(0)),
-            Node::Sequence => format!("[{}]", self.part(0)),
-            Node::Map => format!("[{} => {}]", self.part(0), self.part(1)),
+            Node::Option => Shape::list("", [self.part(0)], "", "?"),
+            Node::Sequence => Shape::list("[", [self.part(0)], "", "]"),
+            Node::Map => Shape::list("[", [self.part(0), self.part(1)], " => ", "]"),
             Node::Tuple(len) => self.tuple(len),
-            Node::Struct(fields) => format!("{{{}}}", self.named(fields, ", ")),
-            Node::Enum(variants) => format!("<{}>", self.named(variants, " | ")),
+            Node::Struct(fields) => Shape::list("{", self.named(fields), ", ", "}"),
+            Node::Enum(variants) => Shape::list("<", self.named(variants), " | ", ">"),
         };
         self.ancestors.pop();
-        text
+        shape
     }
 
-    fn part(&mut self, position: usize) -> String {
-        self.path.push(position);
-        let text = self.describe();
+    fn part(&mut self, position: usize) -> Shape {
+        self.after(Step::Enter { position, name_at: position }, Self::describe)
+    }
+
+    fn after<R>(&mut self, step: Step, f: impl FnOnce(&mut Self) -> R) -> R {
+        self.path.push(step);
+        let result = f(self);
         self.path.pop();
-        text
+        result
     }
 
-    fn tuple(&mut self, len: usize) -> String {
-        let parts: Vec<String> = (0..len).map(|position| self.part(position)).collect();
+    fn tuple(&mut self, len: usize) -> Shape {
+        let mut parts: Vec<Shape> = (0..len).map(|position| self.part(position)).collect();
         if len > 2 && parts.iter().all(|part| *part == parts[0]) {
-            return format!("({}; {len})", parts[0]);
+            return Shape::list("(", [parts.swap_remove(0)], "", &format!("; {len})"));
         }
-        format!("({})", parts.join(", "))
+        Shape::list("(", parts, ", ", ")")
     }
 
-    fn named(&mut self, names: &[&str], separator: &str) -> String {
-        let parts = names.iter().enumerate().map(|(at, name)| format!("{name}: {}", self.part(at)));
-        parts.collect::<Vec<_>>().join(separator)
+    fn named(&mut self, names: &'static [Name]) -> Vec<Shape> {
+        let groups = self.groups(names).into_iter().enumerate();
+        let part = |(position, group): (usize, Range<usize>)| {
+            let step = Step::Enter { position, name_at: group.start };
+            self.after(step, Self::describe).named(&names[group])
+        };
+        groups.map(part).collect()
+    }
+
+    /// Where the names of each field or variant lie in `names`.
+    fn groups(&mut self, names: &[Name]) -> Vec<Range<usize>> {
+        let is_asked = self.aliases == Aliases::Grouped;
+        aliases::groups(names, |name| {
+            let ask = |walk: &mut Self| is_asked.then(|| (walk.probe)(&walk.path)).flatten();
+            match self.after(Step::Identify(name), ask) {
+                Some(Stop::Identified(part)) => Some(part),
+                _ => None,
+            }
+        })
     }
 }
 

@@ -9,10 +9,21 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 
+use super::aliases::Question;
+
 /// How deep a made-up value may nest.
 const MOST_DEPTH: usize = 16;
 
-type Name = &'static str;
+pub(super) type Name = &'static str;
+
+/// One level of a path.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// Into the part at this position. A field's name lies at `name_at` in its struct's list.
+    Enter { position: usize, name_at: usize },
+    /// Ends a path by asking a struct or enum which field or variant has this name.
+    Identify(Name),
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Node {
@@ -39,6 +50,8 @@ pub(super) struct Found {
 #[derive(Debug)]
 pub(super) enum Stop {
     Found(Found),
+    /// A number that is the same for all names of one field or variant.
+    Identified(u64),
     Refused,
 }
 
@@ -59,13 +72,13 @@ impl de::Error for Stop {
 #[derive(Clone, Copy)]
 pub(super) struct Probe<'a> {
     /// Which part to enter at each level. `None` off the path.
-    path: Option<&'a [usize]>,
+    path: Option<&'a [Step]>,
     attempt: usize,
     depth_off_path: usize,
 }
 
 impl<'a> Probe<'a> {
-    pub fn along(path: &'a [usize], attempt: usize) -> Self {
+    pub fn along(path: &'a [Step], attempt: usize) -> Self {
         Probe { path: Some(path), attempt, depth_off_path: 0 }
     }
 
@@ -73,7 +86,8 @@ impl<'a> Probe<'a> {
     fn reach(self, node: Node, rust_type: Option<Name>) -> Result<Option<usize>, Stop> {
         match self.path {
             Some([]) => Err(Stop::Found(Found { node, rust_type })),
-            Some([part, ..]) => Ok(Some(*part)),
+            Some([Step::Enter { position, .. }, ..]) => Ok(Some(*position)),
+            Some([Step::Identify(_), ..]) => Err(Stop::Refused),
             None if self.depth_off_path > MOST_DEPTH => Err(Stop::Refused),
             None => Ok(None),
         }
@@ -81,8 +95,21 @@ impl<'a> Probe<'a> {
 
     fn enter(self, part: usize) -> Self {
         match self.path {
-            Some([next, rest @ ..]) if *next == part => Probe { path: Some(rest), ..self },
+            Some([Step::Enter { position, .. }, rest @ ..]) if *position == part => {
+                Probe { path: Some(rest), ..self }
+            }
             _ => Probe { path: None, depth_off_path: self.depth_off_path + 1, ..self },
+        }
+    }
+
+    /// The name to identify, if the path ends so. Only serde's derives are known to list aliases,
+    /// and to answer with an enum.
+    fn question<V>(self) -> Option<Question> {
+        match self.path {
+            Some([Step::Identify(name)]) if type_name::<V>().contains("::__Visitor") => {
+                Some(Question(name))
+            }
+            _ => None,
         }
     }
 
@@ -106,10 +133,13 @@ impl<'a> Probe<'a> {
         rust_type: Option<Name>,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        match self.reach(Node::Struct(fields), rust_type)? {
-            Some(part) if self.attempt % 2 == 1 => {
-                visitor.visit_map(OneField { name: Some(fields[part]), value: self.enter(part) })
-            }
+        if let Some(question) = self.question::<V>() {
+            return visitor.visit_map(question);
+        }
+        self.reach(Node::Struct(fields), rust_type)?;
+        match self.path {
+            Some(&[Step::Enter { position, name_at }, ..]) if self.attempt % 2 == 1 => visitor
+                .visit_map(OneField { name: Some(fields[name_at]), value: self.enter(position) }),
             _ => visitor.visit_seq(self.parts(fields.len())),
         }
     }
@@ -218,6 +248,9 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         variants: &'static [Name],
         visitor: V,
     ) -> Result<V::Value, Stop> {
+        if let Some(question) = self.question::<V>() {
+            return visitor.visit_enum(question);
+        }
         let entered = self.reach(Node::Enum(variants), rust_type::<V>())?;
         let index = entered.unwrap_or(self.attempt / 2 % variants.len().max(1));
         visitor.visit_enum(Variant { index: index as u32, fields: self.enter(index) })

@@ -1,4 +1,5 @@
 //! `save` and `load`.
 
+mod attributes;
 mod faults;
 mod round_trips;
