@@ -105,7 +105,7 @@ pub fn unpack_front<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
 /// Like [`unpack`], without the warning and the packing that it takes.
 #[inline]
 pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
-    let mut decoder = Decoder::quiet(bytes);
+    let mut decoder: Decoder<'_> = Decoder::quiet(bytes);
     whole(decoder.value(Some(replay::repack::<V>))?, decoder.rest())
 }
 
@@ -123,7 +123,7 @@ pub fn from_bytes<'a, V: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<V> {
 /// [`unpack_front`] for a [`Wire`] type.
 #[inline]
 pub fn take<'a, V: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<V> {
-    let mut decoder = Decoder::quiet(bytes);
+    let mut decoder = Decoder::<{ decoder::FAST_ONE_WAY }>::quiet(bytes);
     let value = decoder.value(None)?;
     *bytes = decoder.rest();
     Ok(value)

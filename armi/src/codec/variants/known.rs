@@ -6,6 +6,9 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+/// Only a `Serialize` written by hand has a larger index, which is read as written.
+pub(super) const MOST_INDEX: u32 = u16::MAX as u32;
+
 const SLOTS: usize = 1 << 14;
 /// An enum's variants take neighbouring slots, so one whose slot is taken looks far away.
 const STRIDE: usize = 509;
@@ -32,8 +35,7 @@ impl Key {
     }
 
     pub(super) fn get(self, written: u32) -> Option<u32> {
-        // Only a Serialize written by hand has such an index.
-        if written > u32::from(u16::MAX) {
+        if written > MOST_INDEX {
             return Some(written);
         }
         let name = self.name(written);

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::de::Visitor;
+
 use super::facts::Facts;
+use super::known::MOST_INDEX;
 use super::{Discriminant, EnumType, Key};
-use crate::codec::failure;
 use crate::codec::replay::{Ending, Replay};
 use crate::codec::review::Repacker;
+use crate::codec::{Name, failure};
 use crate::error::{Error, Result};
 
 /// Damaged bytes start a search too, so it must end in time proportional to their number. It gets
@@ -52,18 +55,34 @@ impl Search {
         self.is_over
     }
 
-    /// The index to read for `written`. Begins a search if that is unknown.
-    #[cold]
-    #[inline(never)]
-    pub fn choose(search: &mut Option<Box<Self>>, of: EnumType, written: u32) -> Result<u32> {
-        let known = of.key.get(written);
-        match known {
-            Some(read) if search.is_none() || written > u32::from(u16::MAX) => Ok(read),
-            _ => search.get_or_insert_default().guess(of, written, known),
-        }
+    pub fn is_in_first_pass(&self) -> bool {
+        self.passes == 0
     }
 
-    fn guess(&mut self, of: EnumType, written: u32, known: Option<u32>) -> Result<u32> {
+    /// The index to read for `written` in a first pass. Begins a search if that is unknown.
+    #[cold]
+    #[inline(never)]
+    pub fn first_guess<'de, V: Visitor<'de>>(
+        search: Option<Box<Self>>,
+        key: Key,
+        name: Name,
+        variants: &'static [Name],
+        written: u32,
+    ) -> (Option<Box<Self>>, u32) {
+        if let Some(read) = key.get(written) {
+            return (search, read);
+        }
+        let mut search = search.unwrap_or_default();
+        let read = search.guess(EnumType::of::<V>(key, name, variants), written);
+        (Some(search), read.expect("a first pass always has a guess"))
+    }
+
+    /// The index to read for `written` in this pass.
+    pub fn guess(&mut self, of: EnumType, written: u32) -> Result<u32> {
+        let known = of.key.get(written);
+        if let Some(read) = known.filter(|_| self.passes == 0 || written > MOST_INDEX) {
+            return Ok(read);
+        }
         let at = self.position(of.key).unwrap_or_else(|| {
             self.enums.push(Facts::new(of));
             self.enums.len() - 1
@@ -112,9 +131,6 @@ impl Search {
             return Verdict::Keep;
         }
         if self.passes == 1 {
-            if error.is_some() && self.are_all_confirmed() {
-                return Verdict::Keep;
-            }
             // Begin again, since the first pass did not list the known variants at its start.
             self.first_error = error.cloned();
             self.first_order = std::mem::take(&mut self.order);
@@ -134,9 +150,11 @@ impl Search {
         }
         let is_first = self.passes == 1;
         let replay = repacker.map(|repacker| repacker.replay(usize::MAX, !is_first));
-        let Some(replay) = replay.filter(|replay| replay.ending() != Ending::Panicked) else {
+        let Some(replay) = replay else { return self.are_plausible(&self.guesses) };
+        if replay.ending() == Ending::Panicked && !is_first {
+            // Each further pass would print a panic.
             return self.are_plausible(&self.guesses);
-        };
+        }
         if replay.ending() == Ending::Complete {
             if is_first && !replay.has_changed() {
                 return true;

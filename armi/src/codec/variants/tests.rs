@@ -21,7 +21,10 @@ thread_local! {
 fn all_come_back<V: Wire + PartialEq + Debug>(values: Vec<V>) {
     let each = || {
         for value in &values {
-            assert_eq!(&unpack::<V>(&to_bytes(value).unwrap()).unwrap(), value);
+            // In a debug build, these two begin in the fast and in the careful mode.
+            for unpack in [unpack_quietly::<V>, unpack::<V>] {
+                assert_eq!(&unpack(&to_bytes(value).unwrap()).unwrap(), value);
+            }
         }
     };
     IS_FORGETFUL.set(true);

@@ -1,17 +1,30 @@
 //! Bytes to values. Every read is checked against the slice that the decoder was given.
 
+mod access;
+mod passes;
+
 use std::any::type_name;
 use std::mem::ManuallyDrop;
 
-use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
+use serde::de::{self, DeserializeSeed, Visitor};
+
+use access::{Fields, Parts, Variant};
 
 use super::lossy::{self, FieldSizes};
-use super::review::{Attempt, Repack, review};
 use super::variants::{Discriminant, EnumType, Key, Search};
 use super::{Name, Wire, deeper, failure, not_self_describing, replay, type_hash};
 use crate::error::{Error, Result};
 
-pub(crate) struct Decoder<'de> {
+/// The decoder's modes. Each gets its own copy of a `Deserialize`, so that a copy on a hot path has
+/// one caller and little else in it, and is inlined. The careful one serves the slow paths.
+const CAREFUL: u8 = 0;
+const FAST: u8 = if HAS_ONE_MODE { CAREFUL } else { 1 };
+/// For a value that cannot be packed again.
+pub(super) const FAST_ONE_WAY: u8 = if HAS_ONE_MODE { CAREFUL } else { 2 };
+/// A debug build saves the time to compile the others, except to test them.
+const HAS_ONE_MODE: bool = cfg!(all(debug_assertions, not(test)));
+
+pub(crate) struct Decoder<'de, const MODE: u8 = FAST> {
     rest: &'de [u8],
     depth: u32,
     /// How many more items the sequences and maps of this input can have between them.
@@ -36,7 +49,9 @@ impl<'de> Decoder<'de> {
     pub fn new(bytes: &'de [u8]) -> Self {
         Self { warns_of_losses: lossy::warns_here(), ..Self::quiet(bytes) }
     }
+}
 
+impl<'de, const MODE: u8> Decoder<'de, MODE> {
     /// A decoder that never warns of lossy types.
     #[inline(always)]
     pub(super) fn quiet(bytes: &'de [u8]) -> Self {
@@ -61,33 +76,6 @@ impl<'de> Decoder<'de> {
         let before = self.rest.len();
         let value = self.value(Some(replay::repack::<V>))?;
         self.end_item(before).map(|()| value)
-    }
-
-    /// Unpacks a whole value. It takes one pass, unless an enum in it turns out to skip variants.
-    #[inline(always)]
-    pub(super) fn value<V: Deserialize<'de>>(&mut self, repack: Option<Repack<V>>) -> Result<V> {
-        let (start, items_left) = (self.rest, self.items_left);
-        self.can_repack = repack.is_some();
-        // A loop, because a second call of `deserialize` could keep it from being inlined here.
-        loop {
-            let value = V::deserialize(&mut *self);
-            if self.search.is_none() && !self.warns_of_losses {
-                return value;
-            }
-            let bytes = &start[..start.len() - self.rest.len()];
-            let is_sampled = self.warns_of_losses && lossy::sample(type_hash::<V>(), bytes.len());
-            if self.search.is_none() && !is_sampled {
-                return value;
-            }
-            // Boxed, so that the value need not lie in memory on the paths above.
-            let value = Box::new(value);
-            let attempt = Attempt { value: &*value, bytes, repack, is_sampled };
-            *self.search = review(attempt, self.search.take())?;
-            if self.search.is_none() {
-                return *value;
-            }
-            (self.rest, self.items_left) = (start, items_left);
-        }
     }
 
     #[inline(always)]
@@ -169,7 +157,7 @@ macro_rules! numbers {
     )*};
 }
 
-impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
+impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
     type Error = Error;
 
     numbers!(deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16, deserialize_u32 visit_u32 u32);
@@ -240,18 +228,18 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let left = self.item_count()?;
-        self.nested(|decoder| visitor.visit_seq(Parts::<true> { decoder, left }))
+        self.nested(|decoder| visitor.visit_seq(Parts::<true, MODE> { decoder, left }))
     }
 
     #[inline]
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let left = self.item_count()?;
-        self.nested(|decoder| visitor.visit_map(Parts::<true> { decoder, left }))
+        self.nested(|decoder| visitor.visit_map(Parts::<true, MODE> { decoder, left }))
     }
 
     #[inline(always)]
     fn deserialize_tuple<V: Visitor<'de>>(self, left: usize, visitor: V) -> Result<V::Value> {
-        visitor.visit_seq(Parts::<false> { decoder: self, left })
+        visitor.visit_seq(Parts::<false, MODE> { decoder: self, left })
     }
 
     #[inline(always)]
@@ -261,6 +249,9 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         fields: usize,
         visitor: V,
     ) -> Result<V::Value> {
+        if MODE != CAREFUL {
+            return self.deserialize_tuple(fields, visitor);
+        }
         let mut sizes = FieldSizes::of::<V::Value>();
         let parts = Parts { decoder: &mut *self, left: fields };
         let value = visitor.visit_seq(Fields { parts, sizes: &mut sizes });
@@ -287,18 +278,25 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         variants: &'static [Name],
         visitor: V,
     ) -> Result<V::Value> {
-        let key = Key::new(type_hash::<V>(), self.can_repack);
+        let can_repack = if MODE == CAREFUL { self.can_repack } else { MODE == FAST };
+        let key = Key::new(type_hash::<V>(), can_repack);
         let mut index = u32::from_le_bytes(self.array()?);
-        if !key.is_read_as_written(index) || self.search.is_some() {
-            let mut search = self.search.take();
-            let read = Search::choose(&mut search, EnumType::of::<V>(key, name, variants), index);
-            *self.search = search;
-            index = read?;
+        if MODE == CAREFUL
+            && let Some(search) = self.search.as_deref_mut()
+        {
+            index = search.guess(EnumType::of::<V>(key, name, variants), index)?;
+        } else if !key.is_read_as_written(index) {
+            let search = self.search.take();
+            let (search, read) = Search::first_guess::<V>(search, key, name, variants, index);
+            (self.search, index) = (ManuallyDrop::new(search), read);
         }
         let before = self.rest.len();
         let value = self.nested(|decoder| visitor.visit_enum(Variant { decoder, index }));
-        if let Some(search) = self.search.as_deref_mut()
+        if (MODE == CAREFUL || !can_repack)
+            && let Some(search) = self.search.as_deref_mut()
             && let Ok(value) = &value
+            // As in the fast mode, so that debug builds take the same steps.
+            && !(can_repack && search.is_in_first_pass())
         {
             search.note(key, index, Discriminant::of(value), self.rest.len() < before);
         }
@@ -307,111 +305,5 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     fn is_human_readable(&self) -> bool {
         false
-    }
-}
-
-/// The items of a sequence or map if `ITEMS`, else the fields of a tuple or struct.
-struct Parts<'a, 'de, const ITEMS: bool> {
-    decoder: &'a mut Decoder<'de>,
-    left: usize,
-}
-
-impl<'de, const ITEMS: bool> de::SeqAccess<'de> for Parts<'_, 'de, ITEMS> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        if self.left == 0 {
-            return Ok(None);
-        }
-        self.left -= 1;
-        if ITEMS { self.decoder.seeded_item(seed) } else { seed.deserialize(&mut *self.decoder) }
-            .map(Some)
-    }
-
-    #[inline]
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.left)
-    }
-}
-
-impl<'de> de::MapAccess<'de> for Parts<'_, 'de, true> {
-    type Error = Error;
-
-    #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        de::SeqAccess::next_element_seed(self, seed)
-    }
-
-    #[inline]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(&mut *self.decoder)
-    }
-
-    #[inline]
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.left)
-    }
-}
-
-/// The fields of a struct, whose sizes are added up. The compiler works the sums out.
-struct Fields<'a, 'de> {
-    parts: Parts<'a, 'de, false>,
-    sizes: &'a mut FieldSizes,
-}
-
-impl<'de> de::SeqAccess<'de> for Fields<'_, 'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.sizes.add::<S::Value>();
-        self.parts.next_element_seed(seed)
-    }
-
-    #[inline]
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.parts.left)
-    }
-}
-
-/// A variant, by the index that its enum's `Deserialize` knows it by.
-struct Variant<'a, 'de> {
-    decoder: &'a mut Decoder<'de>,
-    index: u32,
-}
-
-impl<'a, 'de> de::EnumAccess<'de> for Variant<'a, 'de> {
-    type Error = Error;
-    type Variant = &'a mut Decoder<'de>;
-
-    #[inline(always)]
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self::Variant)> {
-        let index = IntoDeserializer::<Error>::into_deserializer(self.index);
-        Ok((seed.deserialize(index)?, self.decoder))
-    }
-}
-
-impl<'de> de::VariantAccess<'de> for &mut Decoder<'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn unit_variant(self) -> Result<()> {
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
-        seed.deserialize(self)
-    }
-
-    #[inline(always)]
-    fn tuple_variant<V: Visitor<'de>>(self, fields: usize, visitor: V) -> Result<V::Value> {
-        de::Deserializer::deserialize_tuple(self, fields, visitor)
-    }
-
-    #[inline(always)]
-    fn struct_variant<V: Visitor<'de>>(self, fields: &[Name], visitor: V) -> Result<V::Value> {
-        de::Deserializer::deserialize_tuple(self, fields.len(), visitor)
     }
 }
