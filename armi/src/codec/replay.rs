@@ -1,7 +1,8 @@
 //! Packs a value that has just been unpacked, and compares the bytes with those that it came from.
 //!
-//! No bytes are kept. A hash table lists its items in another order after a trip, so inside any
-//! sequence or map but a `Vec`, slice or B-tree, only how often each byte occurs is compared.
+//! No bytes are kept. A hash table lists its items in another order after a trip, and any
+//! sequence may have been made from one. So inside a sequence or map, only how often each byte occurs
+//! is compared.
 
 use std::any::type_name;
 use std::collections::BTreeSet;
@@ -37,7 +38,7 @@ pub(super) struct Replay<'a> {
     limit: usize,
     position: usize,
     ending: Ending,
-    /// Where the outermost open sequence of no fixed order began.
+    /// Where the outermost open sequence or map began.
     unordered_from: Option<usize>,
     /// The weights of the new bytes less those of the original ones. Reordering leaves it at zero.
     balance: u64,
@@ -142,9 +143,7 @@ impl Output for Replay<'_> {
     }
 
     fn begin_items(&mut self) {
-        if !starts_with_any(self.holder, &["alloc::vec::", "[", "alloc::collections::btree"]) {
-            self.unordered_from.get_or_insert(self.position);
-        }
+        self.unordered_from.get_or_insert(self.position);
         self.position += 8;
     }
 

@@ -27,7 +27,7 @@ macro_rules! read_as_millis {
     )*};
 }
 
-read_as_millis!(Millis, InMap, InReply, InTask, Late);
+read_as_millis!(Millis, InList, InReply, InTask, Late);
 
 #[derive(Serialize)]
 struct Rounded(f64);
@@ -36,13 +36,6 @@ impl<'de> Deserialize<'de> for Rounded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self(f64::deserialize(deserializer)?.round()))
     }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Sorted(#[serde(deserialize_with = "sort")] Vec<u8>);
-
-fn sort<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-    Ok(BinaryHeap::deserialize(deserializer)?.into_sorted_vec())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,9 +59,7 @@ fn tags() -> Tags {
 pub fn lossy_types(world: &Group) -> Result<()> {
     assert_eq!(there_and_back(world, Millis { time: 2 })?.time, 2_000_000);
     there_and_back(world, vec![(tags(), Some(Millis { time: 1 }))])?;
-    there_and_back(world, InMap { time: 0 })?;
-    there_and_back(world, Vec::from_iter((0..9).map(|time| (tags(), InMap { time }))))?;
-    there_and_back(world, Sorted(vec![2, 1]))?;
+    there_and_back(world, Vec::from_iter((0..9).map(|time| (tags(), InList { time }))))?;
     let cached = Cached { id: 1, name: "one".into(), length: 3 };
     assert_eq!(there_and_back(world, cached)?.length, 0);
     world.all_gather(Rounded(0.5))?;
@@ -101,6 +92,28 @@ fn to_seconds<S: Serializer>(millis: &u64, serializer: S) -> Result<S::Ok, S::Er
 #[repr(C, align(16))]
 struct Padded(u8, u64, u8, u64, u8);
 
+/// Packs as a `Vec`, in the order of its table.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Listed", into = "Listed")]
+struct Table(HashSet<u32>);
+
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    keys: Vec<u32>,
+}
+
+impl From<Table> for Listed {
+    fn from(table: Table) -> Self {
+        Self { keys: table.0.into_iter().collect() }
+    }
+}
+
+impl From<Listed> for Table {
+    fn from(listed: Listed) -> Self {
+        Self(listed.keys.into_iter().collect())
+    }
+}
+
 /// Packing empties it.
 #[derive(Deserialize)]
 struct Moved(Cell<u64>);
@@ -130,6 +143,7 @@ pub fn faithful_types(world: &Group) -> Result<()> {
     there_and_back(world, (f64::NAN, -0.0_f32, BinaryHeap::from(vec![1, 5, 3]), tags()))?;
     there_and_back(world, (1..=2_u64, Duration::MAX, Mutex::new(1), Plain(vec![0.5; 9])))?;
     there_and_back(world, (world.register(0).handle(), Padded(1, 2, 3, 4, 5), vec![(); 3]))?;
+    there_and_back(world, Table((0..50).collect()))?;
     let (name, marker) = ("one".to_owned(), PhantomData::<u64>);
     there_and_back(world, Ordinary { small: 1, name, flag: true, time: 1500, marker })?;
     assert_eq!(there_and_back(world, Moved(Cell::new(7)))?.0.get(), 7);

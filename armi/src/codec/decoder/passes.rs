@@ -20,25 +20,33 @@ impl<'de, const MODE: u8> Decoder<'de, MODE> {
         self.can_repack = repack.is_some();
         let (rest, items_left) = (self.rest, self.items_left);
         let mut first = None;
-        if !self.warns_of_losses {
+        if MODE == CAREFUL || !self.warns_of_losses {
             let value = V::deserialize(&mut *self);
-            if self.search.is_none() {
+            let is_sampled = MODE == CAREFUL && self.sample::<V>(rest);
+            if self.search.is_none() && !is_sampled {
                 return value;
             }
-            first = Some(self.end_pass(value));
+            first = Some(self.end_pass(value, is_sampled));
         }
         let last = Decoder::make_passes(rest, items_left, repack, self.warns_of_losses, first);
         (self.rest, self.items_left) = (last.rest, last.items_left);
         last.value
     }
 
+    /// Whether to look for a loss in the value that began at `start`.
     #[inline(always)]
-    fn end_pass<V>(&mut self, value: Result<V>) -> Box<Pass<'de, V>> {
+    fn sample<V>(&self, start: &[u8]) -> bool {
+        self.warns_of_losses && lossy::sample(type_hash::<V>(), start.len() - self.rest.len())
+    }
+
+    #[inline(always)]
+    fn end_pass<V>(&mut self, value: Result<V>, is_sampled: bool) -> Box<Pass<'de, V>> {
         Box::new(Pass {
             value,
             rest: self.rest,
             items_left: self.items_left,
             search: self.search.take(),
+            is_sampled,
         })
     }
 }
@@ -50,6 +58,7 @@ struct Pass<'de, V> {
     rest: &'de [u8],
     items_left: usize,
     search: Option<Box<Search>>,
+    is_sampled: bool,
 }
 
 impl<'de> Decoder<'de, CAREFUL> {
@@ -68,12 +77,12 @@ impl<'de> Decoder<'de, CAREFUL> {
             let mut decoder =
                 Self { rest, depth: 0, items_left, can_repack, warns_of_losses, search };
             let value = V::deserialize(&mut decoder);
-            decoder.end_pass(value)
+            decoder.end_pass(value, decoder.sample::<V>(rest))
         };
         let mut pass = first.unwrap_or_else(|| make_pass(None));
         loop {
             let bytes = &rest[..rest.len() - pass.rest.len()];
-            let is_sampled = warns_of_losses && lossy::sample(type_hash::<V>(), bytes.len());
+            let is_sampled = pass.is_sampled;
             if pass.search.is_none() && !is_sampled {
                 return pass;
             }

@@ -17,7 +17,7 @@ fn warnings(scenario_name: &str, variable: &str) -> Vec<String> {
 
 #[test]
 fn each_lossy_type_is_named_once() {
-    let lossy = ["Cached", "InMap", "InReply", "InTask", "Late", "Millis", "Rounded", "Sorted"];
+    let lossy = ["Cached", "InList", "InReply", "InTask", "Late", "Millis", "Rounded"];
     assert_eq!(warnings("lossy types", "ARMI_SIMULATE"), lossy);
     let on_threads: &[&str] = if cfg!(debug_assertions) { &lossy } else { &[] };
     assert_eq!(warnings("lossy types", "ARMI_THREADS"), on_threads);
