@@ -91,6 +91,6 @@ fn unpack<T: Wire>(inbox: &mut Inbox<T>, count: usize, mut bytes: &[u8]) {
             return numbers.extend(each.map(bytemuck::pod_read_unaligned::<Number>));
         }
     });
-    let next = |_| codec::take::<T>(&mut bytes).unwrap_or_else(|error| armi::fail(error));
+    let next = |_| codec::unpack_front::<T>(&mut bytes).unwrap_or_else(|error| armi::fail(error));
     items.extend((0..count).map(next));
 }
