@@ -115,7 +115,7 @@ fn weight(bytes: &[u8]) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     bytes.iter().fold(0, |sum, &byte| {
         let mixed = (u64::from(byte) + 1).wrapping_mul(ODD);
-        sum.wrapping_add((mixed ^ mixed >> 32).wrapping_mul(ODD))
+        sum.wrapping_add((mixed ^ (mixed >> 32)).wrapping_mul(ODD))
     })
 }
 

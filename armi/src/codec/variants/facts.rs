@@ -91,6 +91,12 @@ impl Facts {
         self.is_derived && read >= self.readable()
     }
 
+    /// Whether the discriminant that reading `read` gave leaves room for a skipped variant.
+    pub fn may_follow_a_gap(&self, read: u32) -> bool {
+        let discriminant = self.discriminants.get(&read);
+        self.is_derived && discriminant.is_some_and(|found| found.value > u64::from(read))
+    }
+
     /// The indices to read that the facts leave open for `written`.
     pub fn candidates(&self, written: u32) -> Range<u32> {
         if let Some(&read) = self.reads.get(&written) {

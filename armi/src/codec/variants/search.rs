@@ -151,17 +151,15 @@ impl Search {
         let is_first = self.passes == 1;
         let replay = repacker.map(|repacker| repacker.replay(usize::MAX, !is_first));
         let Some(replay) = replay else { return self.are_plausible(&self.guesses) };
-        if replay.ending() == Ending::Panicked && !is_first {
+        match replay.ending() {
+            Ending::Complete if is_first && !replay.has_changed() => return true,
+            Ending::Complete if is_first => {}
+            Ending::Complete => self.learn_from(&replay),
+            // A failed replay shows nothing, so only the discriminants can speak for a guess.
+            _ if is_first || self.may_follow_a_gap() => return false,
             // Each further pass would print a panic.
-            return self.are_plausible(&self.guesses);
-        }
-        if replay.ending() == Ending::Complete {
-            if is_first && !replay.has_changed() {
-                return true;
-            }
-            if !is_first {
-                self.learn_from(&replay);
-            }
+            Ending::Panicked => return self.are_plausible(&self.guesses),
+            Ending::Stopped => {}
         }
         if self.are_plausible(&self.guesses) {
             self.fallback = Some(self.guesses.clone());
@@ -192,6 +190,12 @@ impl Search {
         guesses.iter().all(|(&(at, written), &read)| {
             let facts = &self.enums[at];
             facts.confirm(written, read) || read == written && !facts.skips_variants()
+        })
+    }
+
+    fn may_follow_a_gap(&self) -> bool {
+        self.guesses.iter().any(|(&(at, written), &read)| {
+            !self.enums[at].confirm(written, read) && self.enums[at].may_follow_a_gap(read)
         })
     }
 

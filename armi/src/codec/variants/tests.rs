@@ -152,6 +152,29 @@ fn a_deserialize_may_change_the_variant_on_purpose() {
 }
 
 #[test]
+fn a_value_need_not_pack_again() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Final(bool);
+    impl Serialize for Final {
+        fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+            assert!(!self.0, "on purpose");
+            Err(serde::ser::Error::custom("on purpose"))
+        }
+    }
+    enums!(
+        enum Level {
+            Low,
+            High,
+        }
+    );
+    IS_FORGETFUL.set(true);
+    for panics in [false, true] {
+        let bytes = to_bytes(&(Level::High, panics)).unwrap();
+        assert_eq!(unpack(&bytes), Ok((Level::High, Final(panics))));
+    }
+}
+
+#[test]
 fn an_index_past_the_end_gives_the_other_variant() {
     enums!(
         enum Version {
@@ -176,6 +199,15 @@ fn a_variant_that_cannot_be_read_is_refused() {
         let error = unpack::<V>(&to_bytes(&value).unwrap()).unwrap_err().to_string();
         assert!(error.contains(name) && error.contains("skip_deserializing"), "{error}");
     }
+    enums!(
+        enum OneWay {
+            #[serde(skip_deserializing)]
+            Out,
+            #[serde(skip_serializing)]
+            In,
+        }
+    );
+    is_refused(OneWay::Out, "OneWay");
     is_refused(Bare::Out, "Bare");
     is_refused(Full::Out(1), "Full");
     is_refused(Open::Out(1), "Open");
