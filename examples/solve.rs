@@ -83,6 +83,9 @@ fn solve(world: &Group, options: &Options) -> Result<DupVector> {
         }
         let (order, condition) = (b.len(), solution.condition);
         eprintln!("order {order}: condition about {condition:.1e}, scaled residual {residual:.3}");
+        if solution.scaled_condition != condition {
+            eprintln!("after scaling: condition about {:.1e}", solution.scaled_condition);
+        }
     }
     if residual.is_nan() || residual >= MOST_RESIDUAL {
         let cause = format!("x is inaccurate: its scaled residual is not under {MOST_RESIDUAL}");

@@ -1,5 +1,6 @@
 //! Losing locations: on threads, in the simulator, and as processes.
 
+mod all_or_none;
 mod anywhere;
 mod ordinary;
 #[cfg(feature = "mpi")]

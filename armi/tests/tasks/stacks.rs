@@ -32,6 +32,16 @@ fn an_overflow_names_the_task_and_the_cure() -> Result<()> {
     Runtime::threads(2).run(|world| Pool::new().stack(128 << 10).run(world, driver)).map(drop)
 }
 
+/// MPI installs signal handlers of its own.
+#[cfg(feature = "mpi")]
+#[test]
+fn an_overflow_is_explained_under_mpirun() {
+    let driver = |tasks: &Tasks| tasks.on(1).start(|_, depth| Ok(recurse(depth)), u64::MAX).wait();
+    let job = testkit::job(|| armi::run(|world| task::run(world, driver).map(drop)));
+    let output = job.mpirun(2).run();
+    assert!(output.code != Some(0) && output.stderr.contains("rank 1: stack overflow"), "{output}");
+}
+
 #[test]
 fn an_overflow_of_the_drivers_stack_is_still_reported_by_rust() -> Result<()> {
     if let Some(output) = alone("an_overflow_of_the_drivers_stack_is_still_reported_by_rust") {

@@ -49,6 +49,15 @@ fn prints_x_for_ones_or_for_a_given_b() -> io::Result<()> {
 }
 
 #[test]
+fn a_badly_scaled_system_is_solved() -> io::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let text = "%%MatrixMarket matrix array real general\n2 2\n1e30\n-1\n-1\n2\n";
+    let x = numbers(&solve(2).arg("--input").arg(file(dir.path(), "a.mtx", text)?).run());
+    assert!((x[0] / 1.5e-30 - 1.0).abs() < 1e-14 && (x[1] - 0.5).abs() < 1e-14, "{x:?}");
+    Ok(())
+}
+
+#[test]
 fn what_it_writes_it_reads_again() -> io::Result<()> {
     let dir = tempfile::tempdir()?;
     let program = solve(2).arg("--input").arg(file(dir.path(), "a.mtx", MATRIX)?);
