@@ -112,7 +112,7 @@ pub fn sum(cells: &impl Cells) -> Result<f64> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
-    let greatest = |values: &[f64]| values.iter().map(|value| value.abs()).fold(0.0, greater);
+    let greatest = kernels::greatest_magnitude;
     cells.settle()?;
     match norm {
         Norm::Sum => fold(cells, |values| kernels::sum_of(values, f64::abs), add),

@@ -101,6 +101,12 @@ pub(super) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     pairwise::over_ranges(values.len(), LANES * RUN, of_run, |a, b| a + b)
 }
 
+/// The greatest magnitude, or NaN if a value is.
+pub(super) fn greatest_magnitude(values: &[f64]) -> f64 {
+    // Without their signs, floats are in the order of their bits, with NaN last.
+    f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
+}
+
 /// `y += factor * x`.
 pub(super) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);

@@ -42,9 +42,8 @@ impl Projection {
         // For each column, its combination of the residual, and `‖A‖₁ ‖x‖₁ + ‖b‖₁`.
         let mut sums = vec![0.0; 2 * count];
         for (side, weights, norm) in [(x, &self.combined_rows, self.norm), (b, &weights, 1.0)] {
-            side.visit_columns(|column, rows, values| {
-                let terms = rows.iter().zip(values).map(|(row, value)| weights[row] * value);
-                sums[2 * column] += terms.sum::<f64>();
+            side.visit_runs(|column, first, values| {
+                sums[2 * column] += kernels::dot(&weights[first..], values);
                 sums[2 * column + 1] += norm * kernels::sum_of(values, f64::abs).max(TINY);
             });
         }

@@ -1,7 +1,9 @@
 //! How right-hand sides reach the locations that hold the factors, and the solutions come back.
 
+use std::ops::Range;
+
 use armi::{Group, Plain, Result};
-use pcontainers::matrix::{Dense, Indices, Layout, Panel, Storage};
+use pcontainers::matrix::{Dense, Layout, Panel, Storage};
 use pcontainers::{DupMatrix, DupVector, PMatrix, PVector};
 
 use crate::linalg::operands::MatrixAccess;
@@ -30,9 +32,22 @@ pub trait Transport: Sized {
     #[track_caller]
     fn answer(&self, own: Option<Solved<'_>>) -> Result<Self>;
 
-    /// Calls `f` with each column that this member has cells of, their rows, and their values.
+    /// Calls `f` with the column, the first row and the values of each run of this member's cells.
     #[track_caller]
-    fn visit_columns(&self, f: impl FnMut(usize, &Indices, &[f64]));
+    fn visit_runs(&self, f: impl FnMut(usize, usize, &[f64]));
+}
+
+fn visit_column(
+    column: usize,
+    rows: impl Iterator<Item = Range<usize>>,
+    mut values: &[f64],
+    f: &mut impl FnMut(usize, usize, &[f64]),
+) {
+    for rows in rows {
+        let run;
+        (run, values) = values.split_at(rows.len());
+        f(column, rows.start, run);
+    }
 }
 
 /// Collective: `own` combined over all members by `op`, if each has only a part of `b`.
@@ -91,8 +106,8 @@ impl Transport for PVector<f64> {
         answer_vector(self, own)
     }
 
-    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
-        f(0, &Indices::new(self.distribution().ranges(self.group().rank())), &self.local());
+    fn visit_runs(&self, mut f: impl FnMut(usize, usize, &[f64])) {
+        visit_column(0, self.distribution().ranges(self.group().rank()), &self.local(), &mut f);
     }
 }
 
@@ -105,8 +120,8 @@ impl Transport for DupVector {
         answer_vector(self, own)
     }
 
-    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
-        f(0, &(0..self.len()).into(), self);
+    fn visit_runs(&self, mut f: impl FnMut(usize, usize, &[f64])) {
+        f(0, 0, self);
     }
 }
 
@@ -119,10 +134,11 @@ impl Transport for PMatrix {
         answer_matrix(self.group(), self.layout().clone(), own)
     }
 
-    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
+    fn visit_runs(&self, mut f: impl FnMut(usize, usize, &[f64])) {
         for (panel, cells) in self.local_panels().iter().zip(self.local().iter()) {
             for (offset, column) in panel.columns.iter().enumerate() {
-                f(column, &panel.rows, cells.column(offset));
+                let rows = panel.rows.ranges().iter().cloned();
+                visit_column(column, rows, cells.column(offset), &mut f);
             }
         }
     }
@@ -140,8 +156,7 @@ impl Transport for DupMatrix {
         spread.into_local().map(|_| x)
     }
 
-    fn visit_columns(&self, mut f: impl FnMut(usize, &Indices, &[f64])) {
-        let rows = (0..self.shape().0).into();
-        (0..self.shape().1).for_each(|column| f(column, &rows, self.column(column)));
+    fn visit_runs(&self, mut f: impl FnMut(usize, usize, &[f64])) {
+        (0..self.shape().1).for_each(|column| f(column, 0, self.column(column)));
     }
 }

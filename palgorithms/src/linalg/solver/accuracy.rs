@@ -45,24 +45,31 @@ struct Units<'a> {
 }
 
 impl Units<'_> {
-    fn of_equation(self, row: usize, value: f64) -> f64 {
-        self.scales.map_or(value, |(rows, _)| value * rows[row]).abs()
+    /// The greatest magnitude in a run of b or of a residual that begins at the row `first`.
+    fn of_equations(self, first: usize, values: &[f64]) -> f64 {
+        let Some((rows, _)) = self.scales else { return kernels::greatest_magnitude(values) };
+        let sizes = values.iter().zip(&rows[first..]).map(|(value, scale)| value.abs() * scale);
+        sizes.fold(0.0, greater)
     }
 
-    fn of_unknown(self, row: usize, value: f64) -> f64 {
-        let size = value.abs().max(TINY);
-        self.scales.map_or(size, |(_, columns)| size / columns[row])
+    /// The same for x, in which no value counts as less than [`TINY`].
+    fn of_unknowns(self, first: usize, values: &[f64]) -> f64 {
+        let Some((_, columns)) = self.scales else {
+            return kernels::greatest_magnitude(values).max(TINY);
+        };
+        let sizes = values.iter().zip(&columns[first..]);
+        sizes.map(|(value, scale)| value.abs().max(TINY) / scale).fold(0.0, greater)
     }
 
-    /// Collective: `‖A‖∞ ‖x‖∞ + ‖b‖∞` for each column.
+    /// Collective: `‖A‖∞ ‖x‖∞ + ‖b‖∞` for each column, and no less than what underflow blurs.
     #[track_caller]
     fn sizes<B: RightHandSide>(self, x: &B, b: &B) -> Result<Vec<f64>> {
-        let mut both = greatest_in_columns(x, |row, value| self.of_unknown(row, value));
-        let of_b = |row, value: f64| self.of_equation(row, value.abs().max(TINY));
-        both.extend(greatest_in_columns(b, of_b));
+        let mut both = greatest_in_columns(x, |first, run| self.of_unknowns(first, run));
+        both.extend(greatest_in_columns(b, |first, run| self.of_equations(first, run)));
         let both = over_parts(b, both, greater)?;
         let (of_x, of_b) = both.split_at(both.len() / 2);
-        Ok(of_x.iter().zip(of_b).map(|(x, b)| (self.norm * x + b).max(TINY)).collect())
+        let least = self.scales.map_or(1.0, |(rows, _)| kernels::greatest_magnitude(rows).max(1.0));
+        Ok(of_x.iter().zip(of_b).map(|(x, b)| (self.norm * x + b).max(least * TINY)).collect())
     }
 }
 
@@ -103,16 +110,16 @@ impl<A: Matrix> System<'_, A> {
             let sizes = units.sizes(x, b)?;
             let mut both = vec![0.0; 2 * order];
             for (side, start) in [(x, 0), (b, order)] {
-                side.visit_columns(|column, rows, values| {
-                    let (sums, factor) = (&mut both[start..], weight(column) / sizes[column]);
-                    rows.iter().zip(values).for_each(|(row, value)| sums[row] += factor * value);
+                side.visit_runs(|column, first, values| {
+                    let factor = weight(column) / sizes[column];
+                    kernels::add_scaled(&mut both[start + first..], factor, values);
                 });
             }
             let both = over_parts(b, both, |a, b| a + b)?;
-            let (combined_x, combined_b) = both.split_at(order);
-            let errors = self.times(combined_x)?.into_iter().zip(combined_b).enumerate();
-            let mut errors = errors.map(|(row, (ax, b))| units.of_equation(row, ax - b));
-            if !errors.all(|error| error < limit * unit(order)) {
+            let mut residual = self.times(&both[..order])?;
+            kernels::add_scaled(&mut residual, -1.0, &both[order..]);
+            let error = units.of_equations(0, &residual);
+            if error.is_nan() || error >= limit * unit(order) {
                 return Ok(false);
             }
         }
@@ -170,7 +177,7 @@ impl<A: Matrix> System<'_, A> {
     fn worst(&self, residual: &PMatrix, x: &PMatrix, b: &PMatrix) -> Result<f64> {
         let mut worst = 0.0;
         for units in self.units() {
-            let errors = greatest_in_columns(residual, |row, value| units.of_equation(row, value));
+            let errors = greatest_in_columns(residual, |first, run| units.of_equations(first, run));
             let errors = over_parts(residual, errors, greater)?.into_iter().zip(units.sizes(x, b)?);
             worst = errors.map(|(error, size)| error / size).fold(worst, greater);
         }
@@ -178,12 +185,11 @@ impl<A: Matrix> System<'_, A> {
     }
 }
 
-/// For each column, the greatest `size` of a cell that this member has, given its row and value.
-fn greatest_in_columns(b: &impl RightHandSide, size: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+/// For each column, the greatest `size` of a run of this member's cells, given its first row.
+fn greatest_in_columns(b: &impl RightHandSide, size: impl Fn(usize, &[f64]) -> f64) -> Vec<f64> {
     let mut greatest = vec![0.0; b.extent().shape().1];
-    b.visit_columns(|column, rows, values| {
-        let sizes = rows.iter().zip(values).map(|(row, &value)| size(row, value));
-        greatest[column] = sizes.fold(greatest[column], greater);
+    b.visit_runs(|column, first, run| {
+        greatest[column] = greater(greatest[column], size(first, run))
     });
     greatest
 }
