@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use armi::task::{Pool, Shared, Tasks};
 use armi::{Error, Result};
-use armi_examples::{Kill, report_losses};
+use armi_examples::{Kill, print_result, report_losses};
 use clap::Parser;
 use num_bigint::BigInt;
 
@@ -59,11 +59,10 @@ fn main() -> Result<()> {
         let pool = options.log.iter().fold(Pool::new().live_view(true), Pool::log);
         let (value, primes, replayed) =
             pool.run(world, |tasks| drive(tasks, &matrix, kill_at.filter(|_| is_first_driver)))?;
-        if world.recover()?.rank() == 0 {
+        print_result(&world.recover()?, || {
             eprintln!("order {}: {primes} primes, {replayed} from the log", matrix.order);
-            writeln!(std::io::stdout(), "{value}")?;
-        }
-        Ok(())
+            Ok(writeln!(std::io::stdout(), "{value}")?)
+        })
     })
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::Kill;
+use armi_examples::{Kill, print_result};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::resilient::{self, Executor, Interval};
 use pcontainers::io;
@@ -172,13 +172,14 @@ fn run<M: Model>(world: &Group, options: &Options, executor: Executor) -> Result
         return Err(error);
     }
     let outcome = executor.run(world, &mut Job::<M>::new(world, options))?;
-    if let (0, Some((result, summary))) = (outcome.survivors.rank(), outcome.output) {
+    print_result(&outcome.survivors, || {
+        let Some((result, summary)) = outcome.output else { return Ok(()) };
         eprintln!("{summary}");
         if options.output.is_none() {
             let mut out = BufWriter::new(std::io::stdout().lock());
             job::lines(&result).try_for_each(|line| writeln!(out, "{line}"))?;
             out.flush()?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -7,6 +7,7 @@ mod losses;
 mod memory;
 mod progress;
 mod random;
+mod result;
 pub mod timed;
 pub mod transport;
 
@@ -14,6 +15,7 @@ pub use losses::{Kill, report_losses};
 pub use memory::check_memory;
 pub use progress::Progress;
 pub use random::random;
+pub use result::print_result;
 
 /// Runs the programs in the README and the manual as tests.
 #[cfg(doctest)]

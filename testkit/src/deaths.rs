@@ -30,7 +30,6 @@ pub fn job(main: impl FnOnce() -> Result<()>) -> Program {
 
 impl crate::Output {
     /// Panics unless a [`job`] has succeeded, and this many of its processes have got to their end.
-    /// The status alone does not show that: it is 0 even if all were killed.
     #[track_caller]
     pub fn assert_survivors(&self, processes: usize) -> &Self {
         assert_eq!(self.assert_success().stdout.matches(SURVIVED).count(), processes, "{self}");

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::job::{self, Job, Life};
-use super::{Connect, Platform, Runtime, Settings, environment};
+use super::{Connect, Launcher, Platform, Runtime, Settings, environment};
 use crate::codec;
 use crate::engine::image;
 use crate::engine::observe::Record;
 use crate::error::{Error, ErrorKind, Result, Site};
-
-use crate::transport::mpi::{Comm, Failures, Origin, Reduction, Session};
+use crate::transport::machine::Machine;
+use crate::transport::mpi::{Comm, Failures, Origin, Phase, Reduction, Session};
 use crate::transport::process::{Beyond, Endpoint, Mailboxes};
 use crate::transport::remote::{Remote, driving, with_communication_thread, with_heartbeat};
 
@@ -48,66 +48,81 @@ pub(super) fn run<R>(
 ) -> Result<Vec<R>> {
     settings.check()?;
     job::refuse_inside_run()?;
-    let (mut session, comm) = Session::open(origin)?;
-    let first = comm.rank * settings.threads;
-    let job = Job::new(
-        settings,
-        MPI_RUN | session.next_run(&comm)?,
-        comm.size * settings.threads,
-        first..first + settings.threads,
-        site,
-    );
+    let process = Launcher::of_this_process().map_or(0, |launcher| launcher.rank);
+    let (mut session, comm) = Session::open(origin, process, settings.threads, settings.startup)?;
+    let watchdog = session.watchdog();
+    let (job, network) = watchdog.watch(Phase::Starting { limit: settings.startup }, || {
+        let (run, first) = (MPI_RUN | session.next_run(&comm)?, comm.rank * settings.threads);
+        let ranks = first..first + settings.threads;
+        let job = Job::new(settings, run, comm.size * settings.threads, ranks, site);
+        let network = match first_failure(&comm, check_start(&comm, &session, settings, &job)?)? {
+            Some(failure) => Err(failure),
+            None => Ok(Network::connect(&comm, settings, &job)?),
+        };
+        Ok((job, network))
+    })?;
 
-    let mut failure = first_failure(&comm, check_start(&comm, &session, settings, &job)?)?;
-    let mut lives = Vec::new();
-    if failure.is_none() {
-        let ending;
-        (lives, ending) = live(&comm, settings, &job, locations)?;
-        job.all_have_stopped();
-        if let Ending::Apart { lost } = ending {
-            let is_first = (0..comm.rank).all(|lower| lost.contains(&lower));
-            if is_first && settings.heartbeat.is_some() && job.fate.cause().is_none() {
-                session.dismiss(&lost);
+    let failure = match network {
+        Err(failure) => failure,
+        Ok(network) => {
+            let mut lives = network.carry(settings, &job, locations)?;
+            let lost = network.lost(settings, &job);
+            if !lost.is_empty() {
+                network.abandon();
+                return end_apart(session, comm.rank, &lost, settings, &job, lives);
             }
-            session.close_apart(!lost.is_empty(), !is_first && job.fate.cause().is_some());
-            return end_apart(&job, lives, is_first);
+            let cause = job.fate.cause().map(|cause| &cause.error);
+            let failure = watchdog.watch(Phase::Ending { cause }, || {
+                network.close(&comm)?;
+                job.all_have_stopped();
+                let published = publish(&comm, settings, &job, &mut lives)?;
+                let own = job.fate.cause().map(|cause| cause.is_local.then(|| cause.error.clone()));
+                first_failure(&comm, own.unwrap_or(published.err()))
+            })?;
+            match failure {
+                Some(failure) => failure,
+                None => return comm.free().map(|()| results(lives)),
+            }
         }
-        let published = publish(&comm, settings, &job, &mut lives)?;
-        let cause = job.fate.cause().map(|cause| cause.is_local.then(|| cause.error.clone()));
-        failure = first_failure(&comm, cause.unwrap_or(published.err()))?;
-    }
-    let rank = comm.rank;
-    comm.free()?;
-    let Some((reporter, error)) = failure else {
-        return Ok(lives.into_iter().filter_map(|life| life.result).collect());
     };
-    if reporter == rank {
+    let ((reporter, error), rank) = (failure, comm.rank);
+    comm.free()?;
+    let reporter_has_died = session.close_after_error(reporter)?;
+    if reporter == rank || reporter_has_died {
         job::report(&error);
     }
-    session.close_after_error(reporter)?;
     Err(error)
 }
 
-enum Ending {
-    /// The locations of all processes have stopped.
-    Together,
-    /// MPI's collectives would wait for the processes that are lost, or may be.
-    Apart { lost: Vec<usize> },
+fn results<R>(lives: Vec<Life<R>>) -> Vec<R> {
+    lives.into_iter().filter_map(|life| life.result).collect()
 }
 
-/// The survivors have already agreed that the run is over, and need no more of each other.
-fn end_apart<R>(job: &Job<'_>, mut lives: Vec<Life<R>>, is_first: bool) -> Result<Vec<R>> {
+/// Ends a run without MPI's collectives, which would wait for the `lost` processes. The survivors
+/// have already agreed that it is over, and need no more of each other.
+fn end_apart<R>(
+    session: Session,
+    process: usize,
+    lost: &[usize],
+    settings: &Settings,
+    job: &Job<'_>,
+    mut lives: Vec<Life<R>>,
+) -> Result<Vec<R>> {
+    job.all_have_stopped();
     if let Some(cause) = job.fate.cause() {
-        if is_first || cause.is_local {
-            job::report(&cause.error);
-        }
+        session.close_apart(lost, true);
+        job::report(&cause.error);
         return Err(cause.error.clone());
     }
+    if settings.heartbeat.is_some() && (0..process).all(|lower| lost.contains(&lower)) {
+        session.dismiss(lost);
+    }
+    session.close_apart(lost, false);
     let records: Vec<Record> = lives.iter_mut().flat_map(|life| life.records.drain(..)).collect();
     if !records.is_empty() {
         job.publish(&records)?;
     }
-    Ok(lives.into_iter().filter_map(|life| life.result).collect())
+    Ok(results(lives))
 }
 
 /// This process's objection to starting, if it has one. Collective.
@@ -174,60 +189,83 @@ fn find_node(comm: &Comm, node: &Comm) -> Result<(usize, Vec<usize>)> {
     ))
 }
 
-/// Runs this process's locations. Collective.
-fn live<R>(
-    comm: &Comm,
-    settings: &Settings,
-    job: &Job<'_>,
-    locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
-) -> Result<(Vec<Life<R>>, Ending)> {
-    let node = comm.node()?;
-    let (node_number, neighbours) = find_node(comm, &node)?;
-    let machine = super::sharing::among_processes(comm, &node, node_number, settings)?;
-    let mailboxes = Mailboxes::new(job.ranks.clone());
-    let failures = Failures::find();
-    let notices_losses = failures.is_some() || settings.heartbeat.is_some();
-    if settings.resilient && failures.is_none() && comm.rank == 0 && comm.size > 1 {
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        ONCE.call_once(|| eprintln!(
-            "armi: warning: ARMI_RESILIENT is on, but this MPI cannot survive the death of a process: that needs Open MPI 5, started with `--with-ft ulfm`"
-        ));
-    }
-    let shared = settings.shm.then_some((&node, neighbours));
-    let remote = Arc::new(Remote::new(
-        comm,
-        shared,
-        failures,
-        settings.heartbeat.is_some(),
-        mailboxes.clone(),
-    )?);
-    let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
-        locations(job, &|rank| {
-            (
-                machine.clone(),
-                Box::new(Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded)),
-            )
-        })
-    };
-    let lives = with_heartbeat(&remote, settings.heartbeat, || {
-        if settings.comm_thread {
-            with_communication_thread(&remote, machine.crowded, |delegating| {
-                run_locations(&|| Box::new(delegating.clone()))
-            })
-        } else {
-            Ok(run_locations(&|| driving(&remote)))
+/// What connects this process's locations to all others.
+struct Network {
+    node: Comm,
+    machine: Machine,
+    mailboxes: Arc<Mailboxes>,
+    remote: Arc<Remote>,
+    notices_losses: bool,
+}
+
+impl Network {
+    /// Collective.
+    fn connect(comm: &Comm, settings: &Settings, job: &Job<'_>) -> Result<Self> {
+        let node = comm.node()?;
+        let (node_number, neighbours) = find_node(comm, &node)?;
+        let machine = super::sharing::among_processes(comm, &node, node_number, settings)?;
+        let mailboxes = Mailboxes::new(job.ranks.clone());
+        let failures = Failures::find();
+        let has_heartbeat = settings.heartbeat.is_some();
+        let notices_losses = failures.is_some() || has_heartbeat;
+        if settings.resilient && failures.is_none() && comm.rank == 0 && comm.size > 1 {
+            static ONCE: std::sync::Once = std::sync::Once::new();
+            ONCE.call_once(|| eprintln!(
+                "armi: warning: ARMI_RESILIENT is on, but this MPI cannot survive the death of a process: that needs Open MPI 5, started with `--with-ft ulfm`"
+            ));
         }
-    })??;
-    drop(mailboxes);
-    let remote = Arc::into_inner(remote).expect("the locations have stopped");
-    let fatal = job.fate.cause().map_or(&[][..], |cause| cause.error.lost_ranks());
-    if settings.resilient || notices_losses && !fatal.is_empty() {
-        let mut lost = remote.abandon();
-        lost.extend(fatal.iter().map(|rank| rank / settings.threads));
-        return Ok((lives, Ending::Apart { lost }));
+        let shared = settings.shm.then_some((&node, neighbours));
+        let remote = Remote::new(comm, shared, failures, has_heartbeat, mailboxes.clone())?;
+        Ok(Self { node, machine, mailboxes, remote: Arc::new(remote), notices_losses })
     }
-    remote.close(comm)?;
-    node.free().map(|()| (lives, Ending::Together))
+
+    /// Runs this process's locations.
+    fn carry<R>(
+        &self,
+        settings: &Settings,
+        job: &Job<'_>,
+        locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
+    ) -> Result<Vec<Life<R>>> {
+        let Self { machine, mailboxes, remote, .. } = self;
+        let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
+            locations(job, &|rank| {
+                let endpoint =
+                    Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded);
+                (machine.clone(), Box::new(endpoint))
+            })
+        };
+        with_heartbeat(remote, settings.heartbeat, || {
+            if settings.comm_thread {
+                with_communication_thread(remote, machine.crowded, |delegating| {
+                    run_locations(&|| Box::new(delegating.clone()))
+                })
+            } else {
+                Ok(run_locations(&|| driving(remote)))
+            }
+        })?
+    }
+
+    /// The processes whose loss the run has survived, or has failed with.
+    fn lost(&self, settings: &Settings, job: &Job<'_>) -> Vec<usize> {
+        let cause = job.fate.cause();
+        if !self.notices_losses || !settings.resilient && cause.is_none() {
+            return Vec::new();
+        }
+        let fatal = cause.into_iter().flat_map(|cause| cause.error.lost_ranks());
+        self.remote.lost().into_iter().chain(fatal.map(|rank| rank / settings.threads)).collect()
+    }
+
+    /// Waits until the locations of all processes have stopped, and frees everything. Collective.
+    fn close(self, comm: &Comm) -> Result<()> {
+        drop(self.mailboxes);
+        Arc::into_inner(self.remote).expect("the locations have stopped").close(comm)?;
+        self.node.free()
+    }
+
+    /// Frees nothing of MPI's, since that takes all processes.
+    fn abandon(self) {
+        Arc::into_inner(self.remote).expect("the locations have stopped").abandon();
+    }
 }
 
 /// Has rank 0 print the summary and write the trace, and returns how that went. Collective.

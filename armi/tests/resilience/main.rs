@@ -2,9 +2,13 @@
 
 mod all_or_none;
 mod anywhere;
+#[cfg(feature = "mpi")]
+mod endings;
 mod ordinary;
 #[cfg(feature = "mpi")]
 mod processes;
+#[cfg(feature = "mpi")]
+mod random_kills;
 mod silence;
 mod tolerant;
 

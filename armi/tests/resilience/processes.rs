@@ -65,7 +65,6 @@ mod real_kills {
         let heard = Rc::new(group.register(vec![0_u64; group.size()]));
         world.recover()?;
         if group.rank() > 1 {
-            kill_after(Duration::from_millis(23 * group.rank() as u64));
             let mut pages = LENGTHS.map(|length| vec![0_u64; length]);
             for number in 0.. {
                 let page = &mut pages[number as usize % LENGTHS.len()];
@@ -77,6 +76,10 @@ mod real_kills {
                     *next += 1;
                 };
                 (0..2).for_each(|to| heard.slice_rmi(to, check, (), page));
+                if number == 0 {
+                    (0..2).try_for_each(|to| heard.sync_rmi(to, |_, ()| (), ()))?;
+                    kill_after(Duration::from_millis(23 * group.rank() as u64));
+                }
             }
         }
         let page = vec![0_u64; LENGTHS[4]];
@@ -224,6 +227,7 @@ mod real_kills {
             ring_rounds(world, |_, _| ()).map(drop)
         });
         let output = job.env("ARMI_HEARTBEAT", HEARTBEAT).mpirun_ulfm(4).run();
-        assert_says(output.assert_survivors(0), 0, "it cannot hear a majority");
+        assert_says(&output, 137, "it cannot hear a majority");
+        assert_says(&output, 137, "no rank has survived");
     }
 }

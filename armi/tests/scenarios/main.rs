@@ -37,6 +37,7 @@ fn main() -> Result<()> {
         "exit" => {
             armi::run(|world| last_rank_fails(world, |_| std::process::exit(0), Group::fence))
         }
+        "error after a run" => error_after_a_run(),
         "mismatch" => armi::run(|world| last_rank_fails(world, Group::barrier, Group::fence)),
         "opposite orders" => armi::run(call_order::opposite_orders),
         "lines of their own" => armi::run(call_order::lines_of_their_own),
@@ -128,6 +129,12 @@ type Part = fn(&Group) -> Result<()>;
 fn last_rank_fails(world: &Group, failure: Part, others: Part) -> Result<()> {
     world.barrier()?;
     if world.rank() == world.size() - 1 { failure(world) } else { others(world) }
+}
+
+/// The other processes exit with 0, and wait for the last one to do so too.
+fn error_after_a_run() -> Result<()> {
+    let is_last = armi::Runtime::from_env()?.run(|world| Ok(world.rank() == world.size() - 1))?;
+    if is_last.contains(&true) { Err(Error::other("out of cheese")) } else { Ok(()) }
 }
 
 fn error(_: &Group) -> Result<()> {

@@ -44,8 +44,11 @@ fn the_sum_is_exact_after_kills() {
 #[ignore = "needs Open MPI 5"]
 fn the_sum_is_exact_after_real_kills() {
     assert_survives_kills(&monitor(KILLS).mpirun_ulfm(8).run());
-    let output = monitor("--kill 0@2").mpirun_ulfm(3).run();
-    assert!(output.code == Some(1) && output.stderr.contains("it was the front end"), "{output}");
+    for processes in [2, 3] {
+        let output = monitor("--kill 0@2").mpirun_ulfm(processes).run();
+        assert_eq!(output.code, Some(1), "{output}");
+        assert_eq!(output.stderr.matches("it was the front end").count(), 1, "{output}");
+    }
 }
 
 #[test]

@@ -130,11 +130,24 @@ mod real_kills {
         let ((job, expected), dir) = (undisturbed("linreg"), tempfile::tempdir()?);
         let job = resilient(&job).arg("--checkpoint-dir").arg(dir.path());
         let killed = on_processes(job.clone().args(["--kill", "0@7", "--kill", "1@7"]), 2);
-        assert!(killed.stdout.is_empty(), "{killed}");
+        assert!(killed.stdout.is_empty() && killed.code == Some(137), "{killed}");
         let output = on_processes(job, 3);
         assert_result(&output, &expected);
         assert_says(&output, 0, &["resumed from iteration 6"]);
         Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI 5"]
+    fn of_the_rank_that_prints_fail_the_job() {
+        // The result is longer than a pipe holds, so rank 0 is still printing when it is killed.
+        let killer = r#"
+            [[ $OMPI_COMM_WORLD_RANK == 0 ]] && exec > >(read -r && kill -KILL $$)
+            exec "$0" "$@""#;
+        let job = "pagerank --size 10000 --iterations 1";
+        let program = Program::new("bash").args(["-c", killer]).arg(resilient(job).path());
+        let output = on_processes(program.args(job.split(' ')), 3);
+        assert_says(&output, 1, &["lost rank 0: it was printing the result"]);
     }
 
     /// One or two of any ranks, at any iteration from before the first checkpoint to after the last step.

@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
 use mpi::ffi;
 
@@ -22,7 +22,7 @@ pub(crate) struct Failures {
     known: c_int,
 }
 
-fn symbol(name: &CStr) -> Option<*mut c_void> {
+pub(super) fn symbol(name: &CStr) -> Option<*mut c_void> {
     // SAFETY: only looks a name up.
     Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
         .filter(|address| !address.is_null())
@@ -30,18 +30,27 @@ fn symbol(name: &CStr) -> Option<*mut c_void> {
 
 /// # Safety
 /// `F` is the type of a pointer to the function.
-unsafe fn function<F: Copy>(name: &CStr) -> Option<F> {
+pub(super) unsafe fn function<F: Copy>(name: &CStr) -> Option<F> {
     // SAFETY: by the contract above.
     symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
 impl Failures {
-    /// `None` if this MPI, as launched, ends the job when a process dies. MPICH has the functions
-    /// and still does, so Open MPI's own switch is what counts.
+    /// Whether this MPI, as launched, lets the job go on when a process dies. MPICH has the functions
+    /// and still ends it, so Open MPI's own switch is what counts. `MPI_Init` sets that early.
+    pub(super) fn are_survived() -> bool {
+        // SAFETY: Open MPI 5 declares the switch as a `bool`.
+        symbol(c"ompi_ftmpi_enabled")
+            .is_some_and(|on| unsafe { on.cast::<u8>().read_volatile() } != 0)
+    }
+
+    /// `None` if the job ends when a process dies.
     pub fn find() -> Option<Self> {
-        // SAFETY: these are the types that Open MPI 5 declares, and the switch is set at start-up.
+        if !Self::are_survived() {
+            return None;
+        }
+        // SAFETY: these are the types that Open MPI 5 declares.
         unsafe {
-            symbol(c"ompi_ftmpi_enabled").filter(|enabled| enabled.cast::<u8>().read() != 0)?;
             let acknowledge = function(c"MPIX_Comm_ack_failed")?;
             let get_failed = function(c"MPIX_Comm_get_failed")?;
             Some(Self { acknowledge, get_failed, known: 0 })
@@ -77,44 +86,5 @@ impl Failures {
             call!(MPI_Group_free(&mut all))?;
             Ok(ranks.into_iter().map(|rank| rank as usize).collect())
         }
-    }
-}
-
-/// PMIx's `pmix_proc_t`.
-#[repr(C)]
-struct Process {
-    job: [u8; 256],
-    rank: u32,
-}
-
-/// Asks the launcher, through PMIx, to kill the process of this rank in `MPI_COMM_WORLD`. A launcher
-/// that will not leaves it to the user.
-pub(super) fn dismiss(rank: usize) -> Option<()> {
-    type Info = *mut c_void;
-    type Create = unsafe extern "C" fn(usize) -> Info;
-    type Load = unsafe extern "C" fn(Info, *const c_char, *const c_void, u16) -> c_int;
-    type Control =
-        unsafe extern "C" fn(&Process, usize, Info, usize, &mut Info, &mut usize) -> c_int;
-    type Free = unsafe extern "C" fn(Info, usize);
-    const PMIX_BOOL: u16 = 1;
-
-    let job = std::env::var("PMIX_NAMESPACE").ok()?;
-    let mut target = Process { job: [0; 256], rank: rank as u32 };
-    target.job[..255].get_mut(..job.len())?.copy_from_slice(job.as_bytes());
-    // SAFETY: these are the types of the PMIx standard, and Open MPI has started its client. The
-    // directive is loaded before it is used, and each array is freed once.
-    unsafe {
-        let create = function::<Create>(c"PMIx_Info_create")?;
-        let load = function::<Load>(c"PMIx_Info_load")?;
-        let control = function::<Control>(c"PMIx_Job_control")?;
-        let free = function::<Free>(c"PMIx_Info_free")?;
-        let directive = Some(create(1)).filter(|info| !info.is_null())?;
-        let (mut results, mut count) = (std::ptr::null_mut(), 0);
-        let kill = c"pmix.jctrl.kill".as_ptr();
-        let is_done = load(directive, kill, std::ptr::from_ref(&true).cast(), PMIX_BOOL) == 0
-            && control(&target, 1, directive, 1, &mut results, &mut count) == 0;
-        free(directive, 1);
-        free(results, count);
-        is_done.then_some(())
     }
 }

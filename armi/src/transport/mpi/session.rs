@@ -1,53 +1,37 @@
-//! MPI's life in this process. It starts once, with the first run, and ends when the process does.
+//! The right to use MPI for the length of a run, and the ways in which a run hands it back.
 //!
-//! If the application started MPI, it also ends it, and nothing here applies but the checks.
+//! The first run starts MPI, which then ends with the process. If the application started MPI, it
+//! also ends it, and nothing here applies but the checks.
 
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mpi::ffi;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::request::{Pending, call, output};
-use super::{Comm, Failures, Origin, Reduction};
+use super::lifetime::{self, Lifetime, Reporter};
+use super::request::{call, output};
+use super::watchdog::{Phase, Watchdog, say};
+use super::{Comm, Failures, Origin, Reduction, pmix};
 use crate::error::{Error, ErrorKind, Result};
 
-/// How long the other processes of a failed run wait to see whether its reporter exits.
-const LINGER: Duration = Duration::from_secs(2);
-/// How long a process that knows the exit status leaves its sockets open. Open MPI 5 aborts, with a
-/// status of its own, a process that is still listening when one closes.
-const PARTING: Duration = Duration::from_millis(100);
-
-/// What we keep if we started MPI.
-struct Started {
-    /// All processes meet on this before each run, and before they exit.
-    world: Comm,
-    after_failure: Option<AfterFailure>,
-    /// The last run was resilient, so some process may be dead, and none waits for the others.
-    expects_deaths: bool,
-}
-
-/// The reporter of a failed run broadcasts its exit status, or 0 if it carries on.
-enum AfterFailure {
-    Reporter,
-    Listening(Pending<u8>),
-}
-
 struct State {
-    started: Option<Started>,
+    /// If we started MPI.
+    lifetime: Option<Lifetime>,
     runs: u64,
     has_lost_processes: bool,
 }
 
 static STATE: Mutex<State> =
-    Mutex::new(State { started: None, runs: 0, has_lost_processes: false });
+    Mutex::new(State { lifetime: None, runs: 0, has_lost_processes: false });
 
 /// The right to use MPI, for the length of a run.
 pub(crate) struct Session {
     state: MutexGuard<'static, State>,
     spans_world: bool,
+    watchdog: Watchdog<'static>,
 }
 
 pub(super) fn refusal(message: impl std::fmt::Display) -> Error {
@@ -97,32 +81,60 @@ pub(super) fn outside_any_run<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
 
 impl Session {
     /// Starts MPI if nobody has, and returns a communicator for the run. Collective.
-    pub fn open(origin: Origin) -> Result<(Self, Comm)> {
+    ///
+    /// `process` is this one's rank as the launcher gave it, `threads` the number of its locations,
+    /// and `limit` the time that start-up may take.
+    pub fn open(
+        origin: Origin,
+        process: usize,
+        threads: usize,
+        limit: Option<Duration>,
+    ) -> Result<(Self, Comm)> {
         let mut state = lock()?;
+        let starting = Phase::Starting { limit };
+        let mut watchdog = Watchdog { process, threads, minds_deaths: true, already_lost: &[] };
         if !is_initialized()? {
-            state.started = Some(Started::start()?);
+            state.lifetime = Some(watchdog.watch(starting, || Lifetime::start(threads))?);
+            call_at_exit();
         }
         check_thread()?;
+        // An application that starts MPI or picks the processes has its own way with deaths.
+        watchdog.minds_deaths = state.lifetime.is_some() && matches!(origin, Origin::World { .. });
         let check_size = match origin {
             Origin::World { .. } if state.has_lost_processes => {
+                if let Some(lifetime) = &state.lifetime {
+                    lifetime.await_turn();
+                }
                 return Err(refusal(
                     "cannot start a run: an earlier one has lost processes of this job",
                 ));
             }
             Origin::World { check_size } => check_size,
-            Origin::Given(comm) => return Ok((Self { state, spans_world: false }, comm)),
+            Origin::Given(comm) => {
+                watchdog.process = comm.rank;
+                return Ok((Self { state, spans_world: false, watchdog }, comm));
+            }
         };
-        if let Some(started) = &mut state.started
-            && started.meet(false)?.some_exit
+        if let Some(lifetime) = &mut state.lifetime
+            && lifetime.meet(Some(threads))?.some_exit
         {
             return Err(refusal(
                 "cannot start a run: another process of the job has come to its end",
             ));
         }
-        // SAFETY: MPI has started, so its world is valid.
-        let comm = unsafe { Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD) }?;
+        let comm = watchdog.watch(starting, || match &state.lifetime {
+            Some(lifetime) => lifetime.world().duplicate(),
+            // SAFETY: MPI has started, so its world is valid.
+            None => unsafe { Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD) },
+        })?;
         check_size(comm.size)?;
-        Ok((Self { state, spans_world: true }, comm))
+        watchdog.process = comm.rank;
+        Ok((Self { state, spans_world: true, watchdog }, comm))
+    }
+
+    /// For the collectives before and after the run.
+    pub fn watchdog(&self) -> Watchdog<'static> {
+        self.watchdog
     }
 
     /// Checks that several threads may take turns at MPI.
@@ -141,9 +153,9 @@ impl Session {
     /// Has the launcher end those of the run's `processes` that still exist, since it would wait for
     /// them. Only where that does not end the job.
     pub fn dismiss(&self, processes: &[usize]) {
-        let can = self.spans_world && Failures::find().is_some();
+        let can = self.spans_world && Failures::are_survived();
         for &process in processes {
-            if !can || super::failures::dismiss(process).is_none() {
+            if !can || pmix::kill(process).is_none() {
                 eprintln!(
                     "armi: warning: the launcher may wait for the lost process {process}: end it"
                 );
@@ -151,40 +163,38 @@ impl Session {
         }
     }
 
-    /// Ends a run without waiting for any other process.
+    /// Ends a run that has `lost` processes, without any collective.
     ///
-    /// After an error all but one linger, since that one's exit ends the job. So the user sees the
-    /// error once, and Open MPI's launcher, which can hang if several abort at once, is spared that.
-    pub fn close_apart(mut self, has_lost_processes: bool, lingers: bool) {
-        self.state.has_lost_processes |= has_lost_processes;
-        if let Some(started) = &mut self.state.started {
-            started.expects_deaths = true;
-            if lingers {
-                std::thread::sleep(LINGER);
-            }
+    /// If it has failed, the survivors return one after another. The first whose `main` then exits
+    /// with the error ends the job, so the user sees the error once.
+    pub fn close_apart(mut self, lost: &[usize], has_failed: bool) {
+        self.state.has_lost_processes = true;
+        let spans_world = self.spans_world;
+        let Some(lifetime) = &mut self.state.lifetime else { return };
+        lifetime.note_losses(spans_world.then(|| lost.to_vec()));
+        if has_failed {
+            lifetime.await_turn();
         }
     }
 
     /// Ends a run that returns an error everywhere, so that the user sees it once. Collective.
     ///
     /// The reporter returns at once. If its `main` then prints the error and exits, the others
-    /// exit quietly with the same status. If it does anything else, they return too.
-    pub fn close_after_error(mut self, reporter: usize) -> Result<()> {
-        let Some(started) = self.state.started.as_mut().filter(|_| self.spans_world) else {
-            return Ok(());
+    /// exit quietly. If it does anything else, they return too, and say whether it has died.
+    pub fn close_after_error(mut self, reporter: usize) -> Result<bool> {
+        let Some(lifetime) = self.state.lifetime.as_mut().filter(|_| self.spans_world) else {
+            return Ok(false);
         };
-        if started.world.rank == reporter {
-            started.after_failure = Some(AfterFailure::Reporter);
-            return Ok(());
+        match lifetime.follow(reporter)? {
+            Reporter::Lives => Ok(false),
+            Reporter::Died => Ok(true),
+            Reporter::Exited(status) => {
+                // The job is ending, so the exit handler has nothing to do.
+                self.state.lifetime = None;
+                drop(self);
+                std::process::exit(status.into())
+            }
         }
-        let mut status = started.world.start_broadcast(reporter, vec![0])?;
-        if !completes_within(&mut status, LINGER)? {
-            started.after_failure = Some(AfterFailure::Listening(status));
-        } else if let [status @ 1..=u8::MAX] = status.finish()[..] {
-            std::thread::sleep(PARTING);
-            std::process::exit(status.into());
-        }
-        Ok(())
     }
 }
 
@@ -196,108 +206,13 @@ fn allows_threads() -> Result<bool> {
     }
 }
 
-fn completes_within(pending: &mut Pending<u8>, time: Duration) -> Result<bool> {
-    let began = Instant::now();
-    while !pending.test()? {
-        if began.elapsed() > time {
-            return Ok(false);
-        }
-        std::thread::sleep(Duration::from_micros(200));
+fn at_exit(status: u8) {
+    if is_finalized() != Ok(false) {
+        return;
     }
-    Ok(true)
-}
-
-struct Meeting {
-    some_exit: bool,
-    some_run: bool,
-}
-
-impl Started {
-    fn start() -> Result<Self> {
-        // SAFETY: MPI has not started, and accepts null for the program's arguments.
-        let world = unsafe {
-            call!(MPI_Init_thread(
-                std::ptr::null_mut(),
-                std::ptr::null_mut(),
-                ffi::RSMPI_THREAD_SERIALIZED,
-                &mut 0
-            ))?;
-            Comm::duplicate_raw(ffi::RSMPI_COMM_WORLD)?
-        };
-        call_at_exit();
-        Ok(Self { world, after_failure: None, expects_deaths: false })
-    }
-
-    /// Waits until every process starts a run or exits, so that neither waits for the other for ever.
-    fn meet(&mut self, is_exiting: bool) -> Result<Meeting> {
-        let idle = &mut || Ok(false);
-        self.expects_deaths = false;
-        match self.after_failure.take() {
-            Some(AfterFailure::Reporter) => {
-                drop(self.world.start_broadcast(self.world.rank, vec![0])?.wait(idle)?)
-            }
-            Some(AfterFailure::Listening(status)) => drop(status.wait(idle)?),
-            None => {}
-        }
-        let [some_exit, some_run] = self.world.all_reduce(
-            [is_exiting.into(), (!is_exiting).into()],
-            Reduction::Max,
-            idle,
-        )?;
-        Ok(Meeting { some_exit: some_exit > 0, some_run: some_run > 0 })
-    }
-
-    fn exit(mut self, status: u8, has_lost_processes: bool) -> Result<()> {
-        if is_finalized()? {
-            return Ok(());
-        }
-        if status != 0 {
-            if let Some(AfterFailure::Reporter) = self.after_failure {
-                completes_within(
-                    &mut self.world.start_broadcast(self.world.rank, vec![status])?,
-                    LINGER,
-                )?;
-                std::thread::sleep(PARTING);
-            }
-            // Finalising would wait for the others. The launcher ends a job in which a process fails.
-            return Ok(());
-        }
-        if !self.expects_deaths {
-            while self.meet(true)?.some_run {}
-            self.world.free()?;
-        }
-        if has_lost_processes && Failures::find().is_some() {
-            leave_after(LINGER);
-        }
-        // SAFETY: no run is under way, and the process is about to end.
-        unsafe { call!(MPI_Finalize()) }
-    }
-}
-
-/// For a process that is exiting with 0. `MPI_Finalize` waits for ever for one that went silent.
-fn leave_after(time: Duration) {
-    std::thread::spawn(move || {
-        std::thread::sleep(time);
-        // SAFETY: this writes out C's buffers, as the exit would have, and ends the process.
-        unsafe {
-            libc::fflush(std::ptr::null_mut());
-            libc::_exit(0)
-        }
-    });
-}
-
-fn at_exit(status: c_int) {
-    // With fault tolerance on, the launcher takes an exit for a death and lets the others go on.
-    if status != 0 && Failures::find().is_some() && is_finalized() == Ok(false) {
-        // SAFETY: MPI is running, and this ends the process.
-        _ = unsafe { call!(MPI_Abort(ffi::RSMPI_COMM_WORLD, status)) };
-    }
-    // If the lock is held, the program exits in the middle of a run, and the launcher ends the job.
-    if let Some(mut state) = STATE.try_lock()
-        && let Some(started) = state.started.take()
-        && let Err(error) = started.exit(status as u8, state.has_lost_processes)
-    {
-        eprintln!("armi: {error}");
+    let Some(mut state) = STATE.try_lock() else { return lifetime::exit_inside_run(status) };
+    if let Some(Err(error)) = state.lifetime.take().map(|lifetime| lifetime.exit(status)) {
+        say(format_args!("armi: {error}"));
     }
 }
 
@@ -310,7 +225,7 @@ fn call_at_exit() {
         ) -> c_int;
     }
     extern "C" fn handler(status: c_int, _: *mut std::ffi::c_void) {
-        at_exit(status);
+        at_exit(status as u8);
     }
     // SAFETY: the handler has the signature that glibc documents.
     let code = unsafe { on_exit(handler, std::ptr::null_mut()) };

@@ -245,9 +245,14 @@ impl Remote {
         link.close()
     }
 
+    /// The processes that are known to be lost.
+    pub fn lost(&self) -> Vec<usize> {
+        let is_lost = &self.paths.lock().is_lost;
+        (0..is_lost.len()).filter(|&process| is_lost[process]).collect()
+    }
+
     /// Ends without the other processes, some of which may be dead: MPI's resources are not freed.
-    /// Returns those that are lost.
-    pub fn abandon(self) -> Vec<usize> {
+    pub fn abandon(self) {
         let (paths, began) = (&mut *self.paths.lock(), Instant::now());
         let (mut idle, mut rounds) = (Idle::new(true), 0);
         while (paths.link.is_sending() || paths.shm.as_ref().is_some_and(Shm::is_sending))
@@ -256,7 +261,6 @@ impl Remote {
             let Ok(moved) = self.drain(paths) else { break };
             idle.rest(&mut rounds, moved);
         }
-        (0..paths.is_lost.len()).filter(|&process| paths.is_lost[process]).collect()
     }
 }
 

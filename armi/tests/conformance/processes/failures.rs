@@ -70,7 +70,7 @@ fn a_deadlock_is_proved_within_two_seconds() {
 #[cfg(feature = "mpi")]
 #[test]
 fn a_lost_rank_fails_the_job() {
-    for name in ["crash", "exit"] {
+    for name in ["crash", "exit", "error after a run"] {
         let output = super::scenario(name).mpirun(3).run();
         assert_ne!(output.code, Some(0), "{output}");
     }
