@@ -87,14 +87,20 @@ verdict "a location in each process" succeeds "^4 locations in 4 processes on 2 
 SCENARIO=census submit manual.sh --ntasks-per-node=1 --cpus-per-task=3
 verdict "threads in each process" succeeds "^6 locations in 2 processes on 2 nodes"
 
-# armi itself ends these jobs, so they need no help from Slurm.
+# These jobs end without --kill-on-bad-exit too.
 for script in manual.sh lenient.sh; do
     SCENARIO=error submit $script
     verdict "$script: a rank returns an error" fails "rank 3: out of cheese"
     SCENARIO=panic submit $script
     verdict "$script: a rank panics" fails "out of cheese"
     SCENARIO=exit submit $script
-    verdict "$script: a rank exits with 0 in a run" fails "exit"
+    verdict "$script: a rank exits with 0 in a run" fails "exited in the middle of a run|STEP .* CANCELLED"
+    SCENARIO="error after a run" submit $script
+    verdict "$script: a rank fails after a run" fails "out of cheese"
+    SCENARIO="error between runs" submit $script
+    verdict "$script: a rank fails between runs" fails "out of cheese"
+    SCENARIO="exit between runs" submit $script
+    verdict "$script: a rank exits with 0 between runs" fails "has come to its end"
 done
 
 SCENARIO=crash submit manual.sh
@@ -103,6 +109,12 @@ SCENARIO=traffic ROUNDS=1000000000000 LAST_RANK='(sleep 3 && kill -9 $$) &' subm
 verdict "a rank is killed" fails "task 3: Killed"
 SCENARIO=census LAST_RANK='export ARMI_BUFFER=big' submit manual.sh
 verdict "a rank fails before MPI starts" fails "ARMI_BUFFER"
+
+# Without that flag, the others can only notice that such a rank is silent.
+SCENARIO=crash ARMI_HEARTBEAT=3 submit lenient.sh
+verdict "lenient.sh: a rank aborts, under a heartbeat" fails "task 3: Aborted"
+SCENARIO=census LAST_RANK='export ARMI_BUFFER=big' ARMI_STARTUP=3 submit lenient.sh
+verdict "lenient.sh: a rank fails before MPI starts, under a time limit" fails "ARMI_BUFFER"
 
 sed "s/--mpi=$interface/--mpi=none/" manual.sh >without-mpi.sh
 SCENARIO=census submit without-mpi.sh

@@ -1,5 +1,6 @@
 //! Whole programs, which the conformance suite starts and watches from outside. `SCENARIO` names the one to run.
 
+mod between_runs;
 mod call_order;
 mod lossy;
 mod machine;
@@ -38,6 +39,8 @@ fn main() -> Result<()> {
             armi::run(|world| last_rank_fails(world, |_| std::process::exit(0), Group::fence))
         }
         "error after a run" => error_after_a_run(),
+        "error between runs" => between_runs::error(),
+        "exit between runs" => between_runs::exit(),
         "mismatch" => armi::run(|world| last_rank_fails(world, Group::barrier, Group::fence)),
         "opposite orders" => armi::run(call_order::opposite_orders),
         "lines of their own" => armi::run(call_order::lines_of_their_own),
