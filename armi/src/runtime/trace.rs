@@ -25,7 +25,9 @@ pub(super) fn write(path: &Path, records: &[Record]) -> Result<()> {
             write!(file, "{}\n{event}", if index > 0 { "," } else { "" })?;
         }
         file.write_all(b"\n]}\n")?;
-        file.flush()
+        let file = file.into_inner()?;
+        // A network file system reports a full disk only here. A pipe cannot be synced.
+        if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
     });
     written.map_err(|error| {
         Error::new(
