@@ -57,7 +57,7 @@ mod transport;
 pub use api::CapturesNothing;
 pub use api::{
     Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder,
-    Span, Timer, Waker, caller, catch_panic, fail,
+    Span, Timer, Waker, caller, catch_panic, fail, uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

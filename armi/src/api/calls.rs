@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::codec::{self, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, GroupState, Location, Lone, Method, Outcome, Run, Scene, Slot,
-    current,
+    self, Address, Answerers, Call, DispatchContext, GroupInfo, Location, Method, Outcome, Run,
+    ShortCall, Slot, current, method_of,
 };
 use crate::error::{Error, Result, Site};
 
@@ -24,9 +24,9 @@ pub(super) struct Target {
 impl Target {
     /// This thread's location, and the object's group on it.
     #[inline]
-    pub fn resolve(&self, site: Site) -> Result<(Rc<Location>, Rc<GroupState>)> {
+    pub fn resolve(&self, site: Site) -> Result<(Rc<Location>, Rc<GroupInfo>)> {
         let location = self.location(site)?;
-        match location.group(self.group) {
+        match location.groups().get(self.group) {
             Some(group) => Ok((location, group)),
             None => Err(Error::misuse_at(
                 site,
@@ -37,7 +37,7 @@ impl Target {
 
     #[inline]
     pub fn location(&self, site: Site) -> Result<Rc<Location>> {
-        let location = current().filter(|location| location.config.run == self.run);
+        let location = current().filter(|location| location.config().run == self.run);
         location
             .ok_or_else(|| Error::misuse_at(site, "a handle is used outside the run that made it"))
     }
@@ -45,18 +45,7 @@ impl Target {
     /// A slot for a reply that the member `to` is to give.
     #[inline(always)]
     pub fn slot_for(&self, location: &Location, to: usize) -> Slot {
-        let slot = location.new_slot();
-        if location.replies_need_watching() {
-            self.watch(location, slot, to);
-        }
-        slot
-    }
-
-    #[cold]
-    fn watch(&self, location: &Location, slot: Slot, to: usize) {
-        if let Some(group) = location.group(self.group) {
-            location.watch_slot(slot, &group, Answerers::Member(to));
-        }
+        location.open_slot(self.group, Answerers::Member(to))
     }
 
     #[inline(always)]
@@ -83,10 +72,11 @@ impl Target {
         let mut space = MaybeUninit::uninit();
         let mut call = Scratch::new(&mut space);
         codec::encode_item(&mut call, args).map_err(|error| packing_failed(error, site))?;
-        if let Some(lone) = Lone::new(method, self.address.object, call.written())
+        if let Some(short) = ShortCall::new(method, self.address.object, call.written())
             && location
-                .group(self.group)
-                .is_some_and(|group| location.send_alone(&group, to, &lone))
+                .groups()
+                .get(self.group)
+                .is_some_and(|group| location.send_alone(&group, to, &short))
         {
             return Ok(());
         }
@@ -125,7 +115,10 @@ pub(super) fn or_end_run(result: Result<()>) {
     #[track_caller]
     fn end_run(error: Error) {
         match current() {
-            Some(location) => location.fail_and_unwind(error),
+            Some(location) => {
+                location.fail(error);
+                engine::panics::unwind();
+            }
             None => assert!(std::thread::panicking(), "{error}"),
         }
     }
@@ -134,10 +127,15 @@ pub(super) fn or_end_run(result: Result<()>) {
     }
 }
 
+#[inline(always)]
+pub(super) fn serving_location() -> Rc<Location> {
+    current().expect("methods run on a location")
+}
+
 /// Where the replies to a run of calls go.
 struct ReplyTo<'a> {
     location: &'a Location,
-    group: &'a Rc<GroupState>,
+    group: &'a Rc<GroupInfo>,
     address: Address,
     caller: usize,
 }
@@ -152,8 +150,8 @@ impl ReplyTo<'_> {
             return Ok(());
         }
         if self.location.is_hurried()
-            && let Some(lone) = Lone::new(Method::REPLIES, 0, reply.written())
-            && self.location.send_alone(self.group, self.caller, &lone)
+            && let Some(short) = ShortCall::new(Method::REPLIES, 0, reply.written())
+            && self.location.send_alone(self.group, self.caller, &short)
         {
             return Ok(());
         }
@@ -194,9 +192,10 @@ pub(super) fn answer_each_call<'a, A: Wire, R: Wire>(
     run: Run<'a>,
     mut call: impl FnMut(A, &mut Decoder<'a>) -> Result<R>,
 ) -> Result<Outcome> {
-    let Scene { location, group, caller, .. } = *run.scene;
-    let reply_to = ReplyTo { location, group, address: group.address(0), caller };
-    location.count_replies(run.count);
+    let (location, DispatchContext { group, caller, .. }) = (&*serving_location(), run.context);
+    let reply_to =
+        ReplyTo { location, group, address: location.outbox().address(group, 0), caller: *caller };
+    location.outbox().correct_calls(-i64::from(run.count));
     each_call(run, |(slot, args): (Slot, A), rest| reply_to.send(slot, &call(args, rest)?))
 }
 
@@ -214,7 +213,7 @@ pub(super) fn writing<T: 'static, F>(
     _: F,
     body: impl Fn(&mut T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    Method::new::<F, _>(move |run| {
+    method_of::<F, _>(move |run| {
         run.entry
             .typed::<T>()?
             .try_borrow_mut()
@@ -228,7 +227,7 @@ pub(super) fn reading<T: 'static, F>(
     _: F,
     body: impl Fn(&T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    Method::new::<F, _>(move |run| {
+    method_of::<F, _>(move |run| {
         run.entry.typed::<T>()?.try_borrow().map_or(Ok(Outcome::Blocked), |piece| body(&piece, run))
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Reply, Responder};
 use crate::codec::Wire;
 use crate::engine::observe::{Activity, Stats};
-use crate::engine::{Answerers, Freeing, GroupState, Location, RUNTIME_OBJECT, Wait};
+use crate::engine::{Answerers, Freeing, GroupInfo, Location, RUNTIME_OBJECT, Wait};
 use crate::error::Result;
 
 /// A set of locations with ranks `0..size`, as one of them sees it.
@@ -36,7 +36,7 @@ pub struct Group {
 
 struct Membership {
     location: Rc<Location>,
-    state: Rc<GroupState>,
+    state: Rc<GroupInfo>,
     /// A group is freed no sooner than those split from it.
     parent: Option<Group>,
 }
@@ -50,19 +50,19 @@ impl Drop for Membership {
 }
 
 impl Group {
-    fn new(location: &Rc<Location>, state: Rc<GroupState>, parent: Option<Group>) -> Self {
+    fn new(location: &Rc<Location>, state: Rc<GroupInfo>, parent: Option<Group>) -> Self {
         Self {
-            rank: state.rank,
-            size: state.size,
+            rank: state.rank(),
+            size: state.size(),
             membership: Rc::new(Membership { location: location.clone(), state, parent }),
         }
     }
 
     pub(crate) fn world(location: &Rc<Location>) -> Self {
-        Self::new(location, location.world(), None)
+        Self::new(location, location.groups().world(), None)
     }
 
-    pub(super) fn child(&self, state: Rc<GroupState>) -> Self {
+    pub(super) fn child(&self, state: Rc<GroupInfo>) -> Self {
         Self::new(self.location(), state, Some(self.clone()))
     }
 
@@ -72,7 +72,7 @@ impl Group {
     }
 
     #[inline]
-    pub(super) fn state(&self) -> &Rc<GroupState> {
+    pub(super) fn state(&self) -> &Rc<GroupInfo> {
         &self.membership.state
     }
 
@@ -126,7 +126,7 @@ impl Group {
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.location().wait_for_activity(
-            Wait::here("wait_timeout").in_group(self.state()).at_most(time, self.location()),
+            Wait::here("wait_timeout").in_group(self.state()).at_most(time, self.now()),
         )
     }
 
@@ -146,7 +146,7 @@ impl Group {
         mut done: impl FnMut() -> bool,
     ) -> Result<bool> {
         self.location().wait_for(
-            Wait::here("wait_until_timeout").in_group(self.state()).at_most(time, self.location()),
+            Wait::here("wait_until_timeout").in_group(self.state()).at_most(time, self.now()),
             || Ok(done()),
         )
     }
@@ -177,7 +177,7 @@ impl Group {
 
     /// The number of this location's node. Nodes count from 0 over the whole run. Does not wait.
     pub fn node(&self) -> usize {
-        self.location().machine.node
+        self.location().machine().node
     }
 
     /// Whether this location's process reaches the other processes of its node through shared memory.
@@ -191,23 +191,23 @@ impl Group {
 
     /// How many cores this location has to itself; at least 1. Does not wait.
     pub fn cores(&self) -> usize {
-        self.location().machine.cores
+        self.location().machine().cores
     }
 
     /// This location's share of its node's memory in bytes, container limits included. Does not wait.
     pub fn memory(&self) -> u64 {
-        self.location().machine.memory
+        self.location().machine().memory
     }
 
     /// The part of [`memory`](Self::memory) that can still be allocated. It asks the system, which
     /// takes a fraction of a millisecond; in the simulator all is free. Does not wait.
     pub fn free_memory(&self) -> u64 {
-        self.location().machine.free_memory()
+        self.location().machine().free_memory()
     }
 
     /// Whether this run is in the simulator. Does not wait.
     pub fn is_simulated(&self) -> bool {
-        self.location().machine.simulated
+        self.location().machine().simulated
     }
 
     /// In the simulator, lets virtual time pass as though this location had computed for `work` at

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::calls::{Target, answer_each_call, each_call, or_end_run, reading, writing};
 use super::{Reply, assert_captures_nothing};
 use crate::codec::Wire;
-use crate::engine::{Address, Entry, GroupState, Method, Slot, current};
+use crate::engine::{Address, Entry, GroupInfo, Location, Method, Slot, current};
 use crate::error::Result;
 
 /// Names an object, and makes calls on its pieces.
@@ -62,9 +62,10 @@ impl Hash for ObjectId {
 }
 
 impl<T: 'static> Handle<T> {
-    pub(super) fn new(run: u64, group: &GroupState, object: u64) -> Self {
-        let target = Target { address: group.address(object), run, group: group.id };
-        Self { target, rank: group.rank as u32, size: group.size as u32, piece: PhantomData }
+    pub(super) fn new(location: &Location, group: &GroupInfo, object: u64) -> Self {
+        let (address, run) = (location.outbox().address(group, object), location.config().run);
+        let target = Target { address, run, group: group.id() };
+        Self { target, rank: group.rank() as u32, size: group.size() as u32, piece: PhantomData }
     }
 
     /// This location's rank in the object's group. Does not wait.
@@ -78,7 +79,7 @@ impl<T: 'static> Handle<T> {
             return self.rank as usize;
         }
         match self.target.resolve(Site::caller()) {
-            Ok((_, group)) => group.rank,
+            Ok((_, group)) => group.rank(),
             Err(error) => panic!("{error}"),
         }
     }
@@ -196,7 +197,7 @@ impl<T: 'static> Handle<T> {
             Ok(waiting.is_some())
         };
         or_end_run(self.target.resolve(Site::caller()).map(|(location, group)| {
-            location.add_fence_hook(&group, self.target.address.object, Box::new(hook));
+            location.dispatch().hooks().add(group, self.target.address.object, Box::new(hook));
         }));
     }
 
@@ -289,8 +290,8 @@ impl<'de, T: 'static> Deserialize<'de> for Handle<T> {
             return Err(serde::de::Error::custom("these bytes are no handle"));
         }
         let here = current()
-            .filter(|location| location.config.run == run)
-            .and_then(|location| location.group(group));
+            .filter(|location| location.config().run == run)
+            .and_then(|location| Some((location.groups().get(group)?, location)));
         Ok(here.map_or_else(
             || Self {
                 target: Target { address: Address::nowhere(object), run, group },
@@ -298,7 +299,7 @@ impl<'de, T: 'static> Deserialize<'de> for Handle<T> {
                 size,
                 piece: PhantomData,
             },
-            |group| Self::new(run, &group, object),
+            |(group, location)| Self::new(&location, &group, object),
         ))
     }
 }

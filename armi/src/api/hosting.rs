@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use super::Group;
-use crate::engine::{Explain, panics};
+use super::calls::or_end_run;
+use crate::engine::{Explain, current, panics};
 use crate::error::{Error, Result};
 
 /// Runs `f`, and turns its panic into an error of kind [`Panic`](crate::ErrorKind::Panic), with
@@ -20,6 +21,35 @@ pub fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R> {
             Error::other("the run is over")
         })
     })
+}
+
+/// Runs `f`, whose calls run no methods meanwhile and are never slowed. Does not wait inside `f`,
+/// where waiting or polling is an error.
+///
+/// Outside a method, making a call may run the methods that have arrived. That is in the way of code
+/// which sends while it has borrowed state that those methods use, or which sends several calls that
+/// nothing may come between. When `f` has returned, the location catches up: it serves, and is slowed
+/// if too much is in flight. So take the borrow inside `f`, and send a bounded amount.
+///
+/// ```
+/// # use std::{cell::RefCell, rc::Rc};
+/// # armi::Runtime::threads(2).run(|world| {
+/// let queue = Rc::new(RefCell::new(vec![7_u64; 1000]));
+/// let queues = world.register(queue.clone());
+/// armi::uninterrupted(|| {
+///     for item in queue.borrow_mut().drain(..) {
+///         queues.async_rmi(0, |queue, item| queue.borrow_mut().push(item), item);
+///     }
+/// });
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
+#[inline]
+#[track_caller]
+pub fn uninterrupted<R>(f: impl FnOnce() -> R) -> R {
+    let Some(location) = current() else { return f() };
+    let (result, caught_up) = location.uninterrupted(std::panic::Location::caller(), f);
+    or_end_run(caught_up);
+    result
 }
 
 impl Group {

@@ -13,6 +13,8 @@ mod object;
 mod reply;
 mod resilience;
 mod slices;
+mod steps;
+mod subgroups;
 mod tree;
 mod wake;
 
@@ -20,7 +22,7 @@ pub use captures::CapturesNothing;
 pub use group::{Group, Span};
 pub use guard::{Guard, GuardMut};
 pub use handle::{Handle, ObjectId};
-pub use hosting::{Explanation, catch_panic};
+pub use hosting::{Explanation, catch_panic, uninterrupted};
 pub use object::Object;
 pub use reply::{Reply, Responder};
 pub use resilience::LossWatch;

@@ -6,8 +6,9 @@ use std::ops::Deref;
 use std::panic::Location as Site;
 use std::rc::Rc;
 
+use super::calls::or_end_run;
 use super::{Group, Guard, GuardMut, Handle};
-use crate::engine::{Cover, Entry, Freeing, GuardMark, Operation};
+use crate::engine::{Cover, Entry, Freeing, GuardMark, Operation, Wait};
 use crate::error::{Error, Result};
 
 /// This location's piece of an object that has one on every member of a group.
@@ -66,10 +67,12 @@ impl Group {
     /// does not wait.
     #[track_caller]
     pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
-        let registration = self.location().reserve::<T>(self.state(), Site::caller());
-        let handle = Handle::new(self.location().config.run, self.state(), registration.id);
+        let (location, site) = (self.location(), Site::caller());
+        or_end_run(location.check_collective(self.state(), Wait::new("making an object", site)));
+        let registration = location.dispatch().objects().reserve::<T>(self.state(), site);
+        let handle = Handle::new(location, self.state(), registration.id);
         let entry = Entry::new(registration, make(handle));
-        self.location().install(self.state(), entry.clone());
+        location.dispatch().install(self.state(), entry.clone());
         let claim = Claim {
             group: self.clone(),
             object: Some(registration.id),
@@ -150,13 +153,23 @@ impl<T: 'static> Object<T> {
 
     #[track_caller]
     fn mark(&self) -> GuardMark<'_> {
-        self.group().location().mark_guard(self.group().state(), self.number(), Site::caller())
+        self.group().location().dispatch().mark_guard(
+            self.group().state(),
+            self.number(),
+            Site::caller(),
+        )
     }
 
     #[cold]
     #[track_caller]
     fn already_borrowed(&self) -> ! {
-        match self.group().location().guard_site(self.group().state(), self.number()) {
+        let guard = self
+            .group()
+            .location()
+            .dispatch()
+            .guards()
+            .site_on(self.group().state().id(), self.number());
+        match guard {
             Some(site) => panic!(
                 "the piece is already borrowed, by the guard taken at {site}: drop that first"
             ),
@@ -180,7 +193,11 @@ impl<T: 'static> Object<T> {
             }
             Ok(true)
         };
-        self.group().location().add_fence_hook(self.group().state(), self.number(), Box::new(hook));
+        self.group().location().dispatch().hooks().add(
+            self.group().state().clone(),
+            self.number(),
+            Box::new(hook),
+        );
     }
 
     /// Waits until every call on this object has run. Collective.

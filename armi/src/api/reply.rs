@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::{or_end_run, packing_failed};
 use crate::codec::{self, Wire};
-use crate::engine::{self, Answerers, Call, GroupState, Location, Method, Slot, Wait, current};
+use crate::engine::{self, Answerers, Call, GroupInfo, Location, Method, Slot, Wait, current};
 use crate::error::{Error, Result, Site};
 
 /// The result of a call or a promise, which may not have come yet.
@@ -63,7 +63,7 @@ impl Ticket {
 
     #[inline(always)]
     fn is_answered(&self) -> bool {
-        self.location().is_answered(self.slot)
+        self.location().dispatch().replies().is_answered(self.slot)
     }
 
     /// Takes over the duty to free the slot.
@@ -77,7 +77,7 @@ impl Drop for Ticket {
     #[inline]
     fn drop(&mut self) {
         if let Some(location) = &self.location {
-            location.close_slot(self.slot, |_| ());
+            location.dispatch().replies().close(self.slot);
         }
     }
 }
@@ -90,11 +90,6 @@ impl<R: Wire> Reply<R> {
             unpack: Unpack::Plain(|bytes| codec::unpack(bytes)),
         }
     }
-
-    fn pending(location: Rc<Location>) -> Self {
-        let slot = location.new_slot();
-        Self::in_slot(location, slot)
-    }
 }
 
 impl<R: 'static> Reply<R> {
@@ -104,14 +99,10 @@ impl<R: 'static> Reply<R> {
     /// Outside a run.
     #[track_caller]
     pub fn from_value(value: R) -> Self {
-        let ready = Reply::<()>::pending(current().expect("a reply can be made only inside a run"));
-        or_end_run(ready.ticket.location().answer(ready.slot(), &[]));
-        ready.map(|()| value)
-    }
-
-    #[inline(always)]
-    pub(super) fn slot(&self) -> Slot {
-        self.ticket.slot
+        let location = current().expect("a reply can be made only inside a run");
+        let slot = location.dispatch().replies().open();
+        location.dispatch().replies().answer(slot, &[]);
+        Reply::<()>::in_slot(location, slot).map(|()| value)
     }
 
     /// Whether [`value`](Self::value) would return at once, with the result or with the error that
@@ -140,16 +131,15 @@ impl<R: 'static> Reply<R> {
             ticket.location().wait_for(wait, || Ok(ticket.is_answered()))?;
         }
         let (location, slot) = ticket.redeem();
-        location
-            .close_slot(slot, |bytes| unpack.apply(bytes))
-            .unwrap_or_else(|| Err(location.loss_error()))
+        let closed = location.dispatch().replies().close(slot);
+        closed.answer().map_or_else(|| Err(location.reply_error()), |bytes| unpack.apply(bytes))
     }
 
     /// Waits for the result, at most for `time`, and says whether it has come.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         let location = self.ticket.location();
-        location.wait_for(Wait::here("Reply::wait_timeout").at_most(time, location), || {
+        location.wait_for(Wait::here("Reply::wait_timeout").at_most(time, location.now()), || {
             Ok(self.ticket.is_answered())
         })
     }
@@ -228,21 +218,13 @@ pub struct Responder<R> {
 impl<R: Wire> Responder<R> {
     pub(super) fn new(
         location: &Rc<Location>,
-        group: &GroupState,
+        group: &GroupInfo,
         answerers: Answerers,
     ) -> (Self, Reply<R>) {
-        let reply = Reply::pending(location.clone());
-        location.watch_slot(reply.slot(), group, answerers);
-        (
-            Self {
-                run: location.config.run,
-                group: group.id,
-                to: location.rank as u32,
-                slot: reply.slot(),
-                answer: PhantomData,
-            },
-            reply,
-        )
+        let slot = location.open_slot(group.id(), answerers);
+        let (run, to) = (location.config().run, location.rank() as u32);
+        let responder = Self { run, group: group.id(), to, slot, answer: PhantomData };
+        (responder, Reply::in_slot(location.clone(), slot))
     }
 
     /// Gives the answer, from any location. One-sided; does not wait.
@@ -252,18 +234,18 @@ impl<R: Wire> Responder<R> {
     }
 
     pub(super) fn try_respond(&self, value: &R, site: Site) -> Result<()> {
-        let Some(location) = current().filter(|location| location.config.run == self.run) else {
+        let Some(location) = current().filter(|location| location.config().run == self.run) else {
             return Err(Error::misuse_at(site, "a responder is used outside the run that made it"));
         };
         let mut head = Vec::with_capacity(64);
         engine::frame_reply(&mut head, self.slot, value)
             .map_err(|error| packing_failed(error, site))?;
         // Outside the promise's group, the world is the way there.
-        let within = location.group(self.group).filter(|group| !group.is_retired());
-        let group = within.unwrap_or_else(|| location.world());
+        let within = location.groups().get(self.group).filter(|group| !group.is_retired());
+        let group = within.unwrap_or_else(|| location.groups().world());
         // Whoever is not in the present world is lost, or has finished.
         let Some(to) = group.rank_of(self.to as usize) else { return Ok(()) };
-        location.count_replies(1);
+        location.outbox().correct_calls(-1);
         location.send(
             &group,
             to,

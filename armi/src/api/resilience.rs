@@ -4,13 +4,13 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::Group;
-use crate::engine::{Location, Operation, Wait, panics};
+use crate::engine::{GroupKind, Location, Operation, Wait, panics};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Group {
     /// Whether the run goes on when a location is lost. Does not wait.
     pub fn is_resilient(&self) -> bool {
-        self.location().config.resilient
+        self.location().config().resilient
     }
 
     /// Whether this location knows that the member `rank` is lost. Does not wait.
@@ -19,7 +19,7 @@ impl Group {
     /// If there is no such member.
     #[track_caller]
     pub fn is_lost(&self, rank: usize) -> bool {
-        self.location().is_lost(self.world_rank(rank))
+        self.location().losses().contains(self.world_rank(rank))
     }
 
     /// The ranks of the members that this location knows to be lost. Does not wait.
@@ -131,19 +131,15 @@ impl Group {
     /// dropped, and replies from them fail. Only its collectives and fences return the loss.
     #[track_caller]
     pub fn tolerant(&self) -> Result<Group> {
-        let offer = self.location().offer_group_id();
-        let id =
-            self.collective(Operation::new("tolerant"), |all| all.all_reduce(offer, u64::min))?;
-        Ok(self.child(self.location().create_group(self.state(), id, 0..self.size(), true)))
+        self.duplicate(Operation::new("tolerant"), GroupKind::Tolerant)
     }
 
     /// Runs `f(rank)` like a method, once for each member that is lost, until the watch is dropped.
     /// That includes those known to be lost already. Local; does not wait.
     pub fn on_loss(&self, f: impl Fn(usize) + 'static) -> LossWatch {
-        LossWatch {
-            watch: self.location().watch_losses(self.state(), Rc::new(f)),
-            location: self.location().clone(),
-        }
+        let (location, watch) = (self.location().clone(), (self.state().clone(), Rc::new(f) as _));
+        let watch = location.dispatch().callbacks().watch_losses(watch, location.losses().ranks());
+        LossWatch { location, watch }
     }
 
     /// Stops this location dead, to test how the others cope. Local; does not wait. Under MPI it
@@ -164,7 +160,8 @@ pub struct LossWatch {
 
 impl Drop for LossWatch {
     fn drop(&mut self) {
-        self.location.unwatch_losses(self.watch);
+        let callback = self.location.dispatch().callbacks().unwatch_losses(self.watch);
+        drop(callback);
     }
 }
 

@@ -12,10 +12,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::calls::{each_call, or_end_run, packing_failed, writing};
+use super::calls::{each_call, or_end_run, packing_failed, serving_location, writing};
 use super::{Handle, Reply, Responder, assert_captures_nothing};
 use crate::codec::{self, Plain, Wire};
-use crate::engine::{Answerers, Call, GroupState, Location, Method, RUNTIME_OBJECT, Stamp};
+use crate::engine::{Answerers, Call, GroupInfo, Location, Method, RUNTIME_OBJECT, Stamp};
 use crate::error::Result;
 
 /// The name of the tree's own calls in statistics.
@@ -23,7 +23,7 @@ struct Tree;
 
 /// What every member of the tree is told.
 #[derive(Clone, Serialize, Deserialize)]
-struct Errand {
+struct TreeCall {
     root: usize,
     /// The collectives that the root had left.
     left: Vec<Stamp>,
@@ -32,17 +32,14 @@ struct Errand {
 }
 
 /// The members that this one hands parts of `ranks` to, in order, each with its part.
-fn children(
-    ranks: Range<usize>,
-    group: &GroupState,
-) -> impl Iterator<Item = (usize, Range<usize>)> {
+fn children(ranks: Range<usize>, group: &GroupInfo) -> impl Iterator<Item = (usize, Range<usize>)> {
     // A tolerant group has no inner nodes, whose loss would cut survivors off.
-    let most = if group.is_tolerant { 1 } else { group.size };
+    let most = if group.is_tolerant() { 1 } else { group.size() };
     let parts = move |side: Range<usize>| {
         side.clone().step_by(most).map(move |start| start..side.end.min(start + most))
     };
-    parts(ranks.start..group.rank)
-        .chain(parts(group.rank + 1..ranks.end))
+    parts(ranks.start..group.rank())
+        .chain(parts(group.rank() + 1..ranks.end))
         .map(|part| (part.start + part.len() / 2, part))
 }
 
@@ -52,13 +49,13 @@ where
     F: Fn(&mut T, A) + Copy + Send + 'static,
 {
     writing::<(), _>(Tree, move |(), run| {
-        each_call(run, |(ranks, errand): (Range<usize>, Errand), _| {
-            let tree =
-                Handle::<()>::new(run.scene.location.config.run, run.scene.group, RUNTIME_OBJECT);
-            for (child, ranks) in children(ranks, run.scene.group) {
-                tree.target.send(child, spreading(f), &(ranks, &errand), Site::caller())?;
+        each_call(run, |(ranks, call): (Range<usize>, TreeCall), _| {
+            let location = serving_location();
+            let tree = Handle::<()>::new(&location, run.context.group, RUNTIME_OBJECT);
+            for (child, ranks) in children(ranks, run.context.group) {
+                tree.target.send(child, spreading(f), &(ranks, &call), Site::caller())?;
             }
-            queue_here(run.scene.location, run.scene.group, &errand, Handle::one_way(f), &[]);
+            queue_here(&location, run.context.group, &call, Handle::one_way(f), &[]);
             Ok(())
         })
     })
@@ -71,25 +68,25 @@ where
     Op: Fn(R, R) -> R + Copy + Send + 'static,
 {
     writing::<(), _>(Tree, move |(), run| {
-        each_call(run, |(ranks, errand, responder): (Range<usize>, Errand, Responder<R>), _| {
-            let location = crate::engine::current().expect("methods run on a location");
-            let tree = Handle::<()>::new(location.config.run, run.scene.group, RUNTIME_OBJECT);
+        each_call(run, |(ranks, call, responder): (Range<usize>, TreeCall, Responder<R>), _| {
+            let location = serving_location();
+            let tree = Handle::<()>::new(&location, run.context.group, RUNTIME_OBJECT);
             let mut parts = BTreeMap::new();
             let mut promise = |rank| {
                 let (responder, reply) =
-                    Responder::<R>::new(&location, run.scene.group, Answerers::AllMembers);
+                    Responder::<R>::new(&location, run.context.group, Answerers::AllMembers);
                 parts.insert(rank, reply);
                 responder
             };
-            for (child, ranks) in children(ranks, run.scene.group) {
+            for (child, ranks) in children(ranks, run.context.group) {
                 tree.target.send(
                     child,
                     reducing(f, op),
-                    &(ranks, &errand, promise(child)),
+                    &(ranks, &call, promise(child)),
                     Site::caller(),
                 )?;
             }
-            let own_responder = promise(run.scene.group.rank);
+            let own_responder = promise(run.context.group.rank());
             let answer = writing::<T, _>(f, move |piece, run| {
                 each_call(run, |responder: Responder<R>, rest| {
                     responder.try_respond(&f(piece, rest.item()?), Site::caller())
@@ -97,8 +94,8 @@ where
             });
             queue_here(
                 &location,
-                run.scene.group,
-                &errand,
+                run.context.group,
+                &call,
                 answer,
                 &codec::to_bytes(&own_responder)?,
             );
@@ -110,16 +107,16 @@ where
 
 fn queue_here(
     location: &Location,
-    group: &GroupState,
-    errand: &Errand,
+    group: &GroupInfo,
+    call: &TreeCall,
     method: Method,
     prefix: &[u8],
 ) {
     location.deliver_here(
         group,
-        errand.root,
-        &errand.left,
-        Call { method, object: errand.object, head: prefix, tail: &errand.args },
+        call.root,
+        &call.left,
+        Call { method, object: call.object, head: prefix, tail: &call.args },
     );
 }
 
@@ -196,13 +193,13 @@ impl<T: 'static> Handle<T> {
         let (location, group) = self.target.resolve(site)?;
         let mut packed = Vec::new();
         codec::encode_item(&mut packed, args).map_err(|error| packing_failed(error, site))?;
-        let errand = Errand {
-            root: group.rank,
-            left: location.stamps(),
+        let call = TreeCall {
+            root: group.rank(),
+            left: location.phase().stamps(),
             object: self.target.address.object,
             args: Plain(packed),
         };
-        let tree = Handle::<()>::new(self.target.run, &group, RUNTIME_OBJECT);
-        tree.target.send(group.rank, method, &(0..group.size, errand, extra), site)
+        let tree = Handle::<()>::new(&location, &group, RUNTIME_OBJECT);
+        tree.target.send(group.rank(), method, &(0..group.size(), call, extra), site)
     }
 }

@@ -5,18 +5,31 @@
 
 use std::any::Any;
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
 use std::sync::Once;
 
+use super::abort::Liveness;
 use crate::error::{Error, ErrorKind, Result};
 
-/// Unwinds a location whose run is already over.
+/// Unwinds code whose run, or contained group, has already failed.
 struct Stopped;
 
 thread_local! {
     /// The latest panic on this thread that nobody has reported.
     static UNREPORTED: Cell<Option<(String, Backtrace)>> = const { Cell::new(None) };
+    static LOCATION: RefCell<Option<Rc<Liveness>>> = const { RefCell::new(None) };
+}
+
+/// Says which location the calling thread is, if any.
+pub(super) fn set_location(location: Option<Rc<Liveness>>) {
+    LOCATION.replace(location);
+}
+
+/// `None` on a thread that is no location.
+fn is_over() -> Option<bool> {
+    LOCATION.try_with(|location| Some(location.borrow().as_ref()?.is_over())).ok().flatten()
 }
 
 /// Takes over the panics of locations. Those of other threads go to the hook that was there.
@@ -25,10 +38,10 @@ pub(crate) fn install_hook() {
     if cfg!(panic = "unwind") && !std::thread::panicking() {
         INSTALLED.call_once(|| {
             let previous = std::panic::take_hook();
-            std::panic::set_hook(Box::new(move |info| match super::current() {
+            std::panic::set_hook(Box::new(move |info| match is_over() {
                 None => previous(info),
-                Some(location) if location.is_over() => {}
-                Some(_) => {
+                Some(true) => {}
+                Some(false) => {
                     print_caught();
                     UNREPORTED.set(Some((
                         info.to_string().replacen(":\n", ": ", 1),
@@ -75,7 +88,7 @@ pub(crate) fn into_result(payload: Box<dyn Any + Send>) -> Result<()> {
         UNREPORTED.take();
     }
     // Only the first cause is shown, and naming a backtrace's frames is slow.
-    if super::current().map_or(is_stop, |location| location.is_over()) {
+    if is_stop || is_over() == Some(true) {
         return Ok(());
     }
     let message = panic

@@ -71,12 +71,15 @@ pub(super) fn run<R>(
                 network.abandon();
                 return end_apart(session, comm.rank, &lost, settings, &job, lives);
             }
-            let cause = job.fate.cause().map(|cause| &cause.error);
+            let cause = job.abort_state.cause().map(|cause| &cause.error);
             let failure = watchdog.watch(Phase::Ending { cause }, || {
                 network.close(&comm)?;
                 job.all_have_stopped();
                 let published = publish(&comm, settings, &job, &mut lives)?;
-                let own = job.fate.cause().map(|cause| cause.is_local.then(|| cause.error.clone()));
+                let own = job
+                    .abort_state
+                    .cause()
+                    .map(|cause| cause.is_local.then(|| cause.error.clone()));
                 first_failure(&comm, own.unwrap_or(published.err()))
             })?;
             match failure {
@@ -109,7 +112,7 @@ fn end_apart<R>(
     mut lives: Vec<Life<R>>,
 ) -> Result<Vec<R>> {
     job.all_have_stopped();
-    if let Some(cause) = job.fate.cause() {
+    if let Some(cause) = job.abort_state.cause() {
         session.close_apart(lost, true);
         job::report(&cause.error);
         return Err(cause.error.clone());
@@ -247,7 +250,7 @@ impl Network {
 
     /// The processes whose loss the run has survived, or has failed with.
     fn lost(&self, settings: &Settings, job: &Job<'_>) -> Vec<usize> {
-        let cause = job.fate.cause();
+        let cause = job.abort_state.cause();
         if !self.notices_losses || !settings.resilient && cause.is_none() {
             return Vec::new();
         }

@@ -11,7 +11,7 @@ use super::grace::Grace;
 use super::{Settings, summary, trace};
 use crate::Group;
 use crate::engine::observe::Record;
-use crate::engine::{Config, Fate, Location, panics};
+use crate::engine::{AbortState, Config, Location, panics};
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::Transport;
 use crate::transport::machine::Machine;
@@ -43,7 +43,7 @@ pub(super) struct Job<'a> {
     config: Config,
     pub ranks: Range<usize>,
     site: Site,
-    pub fate: Arc<Fate>,
+    pub abort_state: Arc<AbortState>,
     grace: Arc<Grace>,
 }
 
@@ -82,11 +82,11 @@ impl<'a> Job<'a> {
     ) -> Self {
         panics::install_hook();
         let grace = Grace::new(settings.grace, ranks.clone());
-        let fate = Fate::new(ranks.clone(), {
+        let abort_state = AbortState::new(ranks.clone(), {
             let grace = grace.clone();
             move |cause| grace.begin(cause)
         });
-        Self { settings, config: settings.config(run, size), ranks, site, fate, grace }
+        Self { settings, config: settings.config(run, size), ranks, site, abort_state, grace }
     }
 
     /// Finds out now, and not after the run, if the trace cannot be written.
@@ -124,7 +124,7 @@ impl<'a> Job<'a> {
                         "cannot start a thread for each of {} locations: {error}",
                         self.ranks.len()
                     );
-                    self.fate.set(Error::new(ErrorKind::Setup, message), true);
+                    self.abort_state.set(Error::new(ErrorKind::Setup, message), true);
                     return Vec::new();
                 }
             };
@@ -147,8 +147,13 @@ impl<'a> Job<'a> {
         transport: Box<dyn Transport>,
         program: impl FnOnce(&Group) -> Result<R>,
     ) -> Life<R> {
-        let location =
-            Location::enter(rank, self.config.clone(), machine, transport, self.fate.clone());
+        let location = Location::enter(
+            rank,
+            self.config.clone(),
+            machine,
+            transport,
+            self.abort_state.clone(),
+        );
         let (mut result, mut records) = (None, Vec::new());
         // MPI's own collectives cannot be relied on where a process may have died.
         let gathers_records = self.config.resilient && self.ranks.len() < self.config.size;
@@ -193,7 +198,7 @@ impl<'a> Job<'a> {
             lives.iter_mut().flat_map(|life| life.records.drain(..)).collect();
         let published = self.publish(&records);
         let died: Vec<usize> = lives.iter().filter_map(|life| life.died).collect();
-        match self.fate.cause() {
+        match self.abort_state.cause() {
             Some(cause) => Err(cause.error.clone()),
             // Nobody was left, or still there, to notice.
             None if !died.is_empty() && (!self.config.resilient || died.len() == lives.len()) => {

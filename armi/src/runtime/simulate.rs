@@ -45,10 +45,13 @@ pub(super) fn run<R: Send>(
         return Report::not_started(error);
     }
     let simulator = Simulator::new(model.clone(), settings.heartbeat);
-    // Weak, since the fate keeps the locations' alarms, and they keep the simulator.
-    let fate = Arc::downgrade(&job.fate);
-    let start =
-        || simulator.start(move |error| _ = fate.upgrade().map(|fate| fate.set(error, true)));
+    // Weak, since the abort_state keeps the locations' alarms, and they keep the simulator.
+    let abort_state = Arc::downgrade(&job.abort_state);
+    let start = || {
+        simulator.start(move |error| {
+            _ = abort_state.upgrade().map(|abort_state| abort_state.set(error, true))
+        })
+    };
     let lives = job.on_threads(false, start, &|rank| {
         simulator.enter(rank);
         crate::codec::warn_of_losses_on_this_thread();

@@ -2,8 +2,11 @@
 
 mod calls;
 mod collectives;
+mod contain;
+mod detached;
 mod groups;
 mod replies;
 mod simulator;
 mod time;
+mod uninterrupted;
 mod values;

@@ -4,6 +4,7 @@
 //! `TEST_SEED=N` makes each test run that one seed, and print its program.
 
 mod calls;
+mod contained;
 mod execute;
 mod generate;
 mod generate_calls;

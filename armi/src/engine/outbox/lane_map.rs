@@ -1,0 +1,73 @@
+//! Where each group's lanes lie in the thread's table.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::lanes::{self, Address};
+use crate::engine::membership::{GroupInfo, PerGroup};
+use crate::ranges::Ranges;
+
+enum Places {
+    /// One place for each lane that the group could use, as the hot path needs.
+    Block { places: Range<usize>, owner: u64 },
+    /// For a large tolerant group, which has no relays: places only for the lanes that it has used.
+    Scattered(BTreeMap<usize, usize>),
+}
+
+pub(super) struct LaneMap {
+    groups: PerGroup<Places>,
+    free: Ranges,
+}
+
+impl LaneMap {
+    pub fn new() -> Self {
+        Self { groups: PerGroup::default(), free: Ranges::new(usize::MAX) }
+    }
+
+    pub fn add_group(&mut self, group: &GroupInfo, route_from: usize) {
+        let places = if group.routes().is_direct() && group.size() >= route_from {
+            Places::Scattered(BTreeMap::new())
+        } else {
+            let places = take(&mut self.free, group.routes().lanes());
+            Places::Block { places, owner: lanes::new_owner() }
+        };
+        self.groups.insert(group, places);
+    }
+
+    /// Returns the places that the group had.
+    pub fn remove_group(&mut self, group: &GroupInfo) -> Vec<Range<usize>> {
+        let ranges = match self.groups.remove(group) {
+            Some(Places::Block { places, .. }) => Vec::from([places]),
+            Some(Places::Scattered(places)) => places.into_values().map(|at| at..at + 1).collect(),
+            None => Vec::new(),
+        };
+        ranges.iter().for_each(|range| self.free.give_back(range.clone()));
+        ranges
+    }
+
+    #[inline]
+    pub fn address(&self, group: &GroupInfo, object: u64) -> Address {
+        match self.groups.get(group) {
+            Some(Places::Block { places, owner }) => Address::new(*owner, places.start, object),
+            _ => Address::nowhere(object),
+        }
+    }
+
+    /// The place of the group's lane of this number, and the owner that may use it on the hot path.
+    /// `None` if the group has been removed.
+    #[inline]
+    pub fn place(&mut self, group: &GroupInfo, lane: usize) -> Option<(usize, Option<u64>)> {
+        Some(match self.groups.get_mut(group)? {
+            Places::Block { places, owner } => {
+                (places.start + lane, group.routes().is_direct().then_some(*owner))
+            }
+            Places::Scattered(places) => {
+                (*places.entry(lane).or_insert_with(|| take(&mut self.free, 1).start), None)
+            }
+        })
+    }
+}
+
+fn take(free: &mut Ranges, count: usize) -> Range<usize> {
+    free.take(count).expect("lanes run out only after memory does")
+}
