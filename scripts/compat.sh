@@ -66,10 +66,13 @@ stored() {
 
 tests() (
     mapfile -t excluded < <(awk '/^[^#]/ { print "--skip"; print $1 }' compat/excluded-tests.txt)
+    # The release would take it for a folder.
+    [[ ${REFERENCE_DATA:-} != none ]] || unset REFERENCE_DATA
     enter_hybrid
     # It reads the runtime's sources, and is no test of the public API.
     rm armi/tests/layers.rs
     cargo test "${features[@]}" --no-fail-fast --tests -- --exact "${excluded[@]}"
+    cargo test "${features[@]}" --no-fail-fast --tests -- --ignored real_kills --skip many_runs "${excluded[@]}"
 )
 
 semver() {
