@@ -176,6 +176,17 @@ mod real_kills {
 
     #[test]
     #[ignore = "needs Open MPI 5"]
+    fn open_mpis_advice_is_shown_when_no_death_is_to_blame() {
+        let job = testkit::job(|| armi::run(Group::fence)).env("OMPI_MCA_btl", "self,nonesuch");
+        let output = job.mpirun_ulfm(1).run();
+        assert!(
+            output.code != Some(0) && output.stderr.contains("Component: nonesuch"),
+            "{output}"
+        );
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI 5"]
     fn open_mpi_adds_nothing_to_the_output() {
         let output = testkit::job(|| armi::run(Group::fence)).mpirun_ulfm(3).run();
         assert!(!output.assert_survivors(3).stdout.contains('\0'), "{output}");
