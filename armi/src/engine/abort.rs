@@ -33,7 +33,8 @@ impl AbortState {
         ranks: Range<usize>,
         on_failure: impl Fn(&Cause) + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let (has_failed, cause, alarms) = Default::default();
+        let (has_failed, cause) = Default::default();
+        let alarms = Mutex::new(Vec::with_capacity(ranks.len()));
         Arc::new(Self { ranks, has_failed, cause, alarms, on_failure: Box::new(on_failure) })
     }
 
