@@ -10,7 +10,7 @@ use crate::engine::observe::Record;
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::machine::Machine;
 use crate::transport::mpi::{Comm, Failures, Origin, Phase, Reduction, Session};
-use crate::transport::process::{Beyond, Endpoint, Mailboxes};
+use crate::transport::process::{Endpoint, Mailboxes, RemoteLink};
 use crate::transport::remote::{Remote, driving, with_communication_thread, with_heartbeat};
 
 /// Keeps the ids of runs over MPI apart from those of runs within one process.
@@ -230,10 +230,10 @@ impl Network {
         locations: impl FnOnce(&Job<'_>, Connect<'_>) -> Vec<Life<R>>,
     ) -> Result<Vec<Life<R>>> {
         let Self { machine, mailboxes, remote, .. } = self;
-        let run_locations = |beyond: &(dyn Fn() -> Box<dyn Beyond> + Sync)| {
+        let run_locations = |remote_link: &(dyn Fn() -> Box<dyn RemoteLink> + Sync)| {
             locations(job, &|rank| {
                 let endpoint =
-                    Endpoint::new(rank, mailboxes.clone(), Some(beyond()), machine.crowded);
+                    Endpoint::new(rank, mailboxes.clone(), Some(remote_link()), machine.crowded);
                 (machine.clone(), Box::new(endpoint))
             })
         };

@@ -108,6 +108,12 @@ impl Deref for Message {
     }
 }
 
+/// An empty message is a heartbeat. In place of a thread, it names which kind it is.
+#[cfg(feature = "mpi")]
+pub(super) const ANSWER: usize = 0;
+#[cfg(feature = "mpi")]
+pub(super) const PING: usize = 1;
+
 /// A message from another process, for one of this one's threads.
 #[cfg(feature = "mpi")]
 pub(crate) struct Delivery {

@@ -15,6 +15,7 @@ pub(crate) mod process;
 pub(crate) mod remote;
 #[cfg(feature = "mpi")]
 pub(crate) mod shm;
+mod silence;
 pub(crate) mod sim;
 
 use std::sync::Arc;

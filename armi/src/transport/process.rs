@@ -1,5 +1,5 @@
 //! The transport of a real location: mailboxes between the threads of a process, and a
-//! [`Beyond`] for everyone else.
+//! [`RemoteLink`] for everyone else.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -67,7 +67,7 @@ impl Mailboxes {
 
 #[cfg(feature = "mpi")]
 impl Mailboxes {
-    /// How many events a location has taken from its mailbox, if it has a [`Beyond`].
+    /// How many events a location has taken from its mailbox, if it has a [`RemoteLink`].
     pub fn taken(&self, thread: usize) -> u64 {
         self.boxes[thread].taken.0.load(Ordering::Acquire)
     }
@@ -80,7 +80,7 @@ impl Mailboxes {
 }
 
 /// The way to the locations of other processes.
-pub(crate) trait Beyond {
+pub(crate) trait RemoteLink {
     fn send(&mut self, to: usize, message: Outgoing<'_>);
 
     /// Moves traffic. What arrives is returned, or posted to the mailboxes.
@@ -118,7 +118,7 @@ pub(crate) struct Endpoint {
     mail: Receiver<Event>,
     /// Taken from the mailbox, and not yet handed on.
     opened: Option<Event>,
-    beyond: Option<Box<dyn Beyond>>,
+    remote: Option<Box<dyn RemoteLink>>,
     idle: Idle,
 }
 
@@ -127,7 +127,7 @@ impl Endpoint {
     pub fn new(
         rank: usize,
         mailboxes: Arc<Mailboxes>,
-        beyond: Option<Box<dyn Beyond>>,
+        remote: Option<Box<dyn RemoteLink>>,
         crowded: bool,
     ) -> Self {
         let mailbox = &mailboxes.boxes[rank - mailboxes.ranks.start];
@@ -135,14 +135,14 @@ impl Endpoint {
         // Pairs with the sender's queue operation: it sees the owner, or we see its mail.
         std::sync::atomic::fence(Ordering::SeqCst);
         let mail = mailbox.receiver.clone();
-        Self { rank, mailboxes, mail, opened: None, beyond, idle: Idle::new(crowded) }
+        Self { rank, mailboxes, mail, opened: None, remote, idle: Idle::new(crowded) }
     }
 }
 
 impl Transport for Endpoint {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
-        match &mut self.beyond {
-            Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.send(to, message),
+        match &mut self.remote {
+            Some(remote) if !self.mailboxes.ranks.contains(&to) => remote.send(to, message),
             _ => self
                 .mailboxes
                 .post(to - self.mailboxes.ranks.start, Event::Message(message.into_mail())),
@@ -153,7 +153,7 @@ impl Transport for Endpoint {
         if self.opened.is_some() {
             return self.opened.take();
         }
-        if let Some(event) = self.beyond.as_mut().and_then(|beyond| beyond.drive()) {
+        if let Some(event) = self.remote.as_mut().and_then(|remote| remote.drive()) {
             return Some(event);
         }
         // `is_empty` is two loads, where a fruitless `try_recv` costs a memory fence.
@@ -161,7 +161,7 @@ impl Transport for Endpoint {
             return None;
         }
         let event = self.mail.try_recv().ok();
-        if self.beyond.is_some() && event.is_some() {
+        if self.remote.is_some() && event.is_some() {
             let Taken(taken) = &self.mailboxes.boxes[self.rank - self.mailboxes.ranks.start].taken;
             taken.store(taken.load(Ordering::Relaxed) + 1, Ordering::Release);
         }
@@ -169,7 +169,7 @@ impl Transport for Endpoint {
     }
 
     fn owes_awaited(&mut self) -> bool {
-        self.beyond.as_mut().is_some_and(|beyond| beyond.owes_awaited())
+        self.remote.as_mut().is_some_and(|remote| remote.owes_awaited())
     }
 
     fn watch(&mut self, rounds: u32, news: &mut Short) -> bool {
@@ -177,8 +177,8 @@ impl Transport for Endpoint {
         if self.opened.is_some() {
             return false;
         }
-        if let Some(beyond) = &mut self.beyond {
-            return self.mail.is_empty() && beyond.watch(looks, news);
+        if let Some(remote) = &mut self.remote {
+            return self.mail.is_empty() && remote.watch(looks, news);
         }
         if spin_until(looks, || !self.mail.is_empty()) {
             match self.mail.try_recv() {
@@ -207,7 +207,7 @@ impl Transport for Endpoint {
         if self.opened.is_some() || !self.mail.is_empty() {
             return;
         }
-        let nap = match self.beyond.as_mut().map_or(Sleep::UntilMail, |beyond| beyond.sleep()) {
+        let nap = match self.remote.as_mut().map_or(Sleep::UntilMail, |remote| remote.sleep()) {
             Sleep::NotYet => return self.idle.restart(),
             Sleep::Briefly => Some(self.idle.nap()),
             Sleep::UntilMail => None,
@@ -229,23 +229,23 @@ impl Transport for Endpoint {
     }
 
     fn message_cost(&self, to: usize) -> Duration {
-        match &self.beyond {
-            Some(beyond) if !self.mailboxes.ranks.contains(&to) => beyond.message_cost(to),
+        match &self.remote {
+            Some(remote) if !self.mailboxes.ranks.contains(&to) => remote.message_cost(to),
             _ => HANDOVER_COST,
         }
     }
 
     fn uses_shared_memory(&self) -> bool {
-        self.beyond.as_ref().is_some_and(|beyond| beyond.uses_shared_memory())
+        self.remote.as_ref().is_some_and(|remote| remote.uses_shared_memory())
     }
 
     fn forget(&mut self, lost: usize) {
-        self.beyond.iter_mut().for_each(|beyond| beyond.forget(lost));
+        self.remote.iter_mut().for_each(|remote| remote.forget(lost));
     }
 
     #[allow(unsafe_code)]
     fn die(&mut self) {
-        if self.beyond.is_some() {
+        if self.remote.is_some() {
             // SAFETY: raising a signal touches no memory.
             unsafe { libc::raise(libc::SIGKILL) };
         }

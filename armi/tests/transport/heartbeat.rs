@@ -77,3 +77,24 @@ fn a_sender_that_stops_in_the_middle_of_a_call_is_silent() {
         }
     });
 }
+
+/// With 12 processes, rank 0 is no partner of rank 1, 2 or 3, and must be pinged by them.
+#[test]
+fn in_a_job_where_not_all_are_partners_only_the_stopped_process_is_silent() {
+    let job = job(|world| {
+        let target = world.register(());
+        world.barrier()?;
+        target.async_rmi(0, |(), ()| (), ());
+        world.flush();
+        thread::sleep(NAP);
+        world.barrier()?;
+        if world.rank() == 7 {
+            freeze(false);
+        }
+        world.barrier()
+    });
+    let job = job.env("ARMI_HEARTBEAT", HEARTBEAT).mpirun(12);
+    for job in [job.clone(), through_mpi(job)] {
+        assert_fails_with(&job.run(), "lost rank 7: it has been silent");
+    }
+}

@@ -12,14 +12,14 @@ use parking_lot::{ArcMutexGuard, RawMutex};
 use super::{POLLS_BETWEEN_MPI, Paths, Remote, SHM_COST};
 use crate::error::Result;
 use crate::transport::idle::Idle;
-use crate::transport::process::{Beyond, Sleep};
+use crate::transport::process::{RemoteLink, Sleep};
 use crate::transport::{Event, Outgoing, Short};
 
 /// Bulk data from this length on is copied into a buffer on every path, which takes a while.
 const LONG_TAIL: usize = 4 << 20;
 
 /// For a location that drives the process's traffic itself, when it sends, polls or waits.
-pub(crate) fn driving(remote: &Arc<Remote>) -> Box<dyn Beyond> {
+pub(crate) fn driving(remote: &Arc<Remote>) -> Box<dyn RemoteLink> {
     let kept = remote.has_one_receiver.then(|| remote.paths.lock_arc());
     Box::new(Driving { remote: remote.clone(), kept, moved: 0 })
 }
@@ -43,7 +43,7 @@ impl Driving {
     }
 }
 
-impl Beyond for Driving {
+impl RemoteLink for Driving {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
         if message.tail.len() >= LONG_TAIL {
             // Copied outside the lock, where it does not hold up the heartbeat.
@@ -104,7 +104,7 @@ impl Beyond for Driving {
     }
 }
 
-enum Order {
+enum Command {
     Send(usize, Vec<u8>),
     Forget(usize),
 }
@@ -113,20 +113,20 @@ enum Order {
 #[derive(Clone)]
 pub(crate) struct Delegating {
     remote: Arc<Remote>,
-    orders: Sender<Order>,
+    commands: Sender<Command>,
     thread: Thread,
 }
 
 impl Delegating {
-    fn order(&self, order: Order) {
-        self.orders.send(order).expect("the communication thread outlives the locations");
+    fn command(&self, command: Command) {
+        self.commands.send(command).expect("the communication thread outlives the locations");
         self.thread.unpark();
     }
 }
 
-impl Beyond for Delegating {
+impl RemoteLink for Delegating {
     fn send(&mut self, to: usize, message: Outgoing<'_>) {
-        self.order(Order::Send(to, message.into_vec()));
+        self.command(Command::Send(to, message.into_vec()));
     }
 
     fn drive(&mut self) -> Option<Event> {
@@ -150,7 +150,7 @@ impl Beyond for Delegating {
     }
 
     fn forget(&mut self, lost: usize) {
-        self.order(Order::Forget(lost));
+        self.command(Command::Forget(lost));
     }
 }
 
@@ -182,27 +182,29 @@ pub(crate) fn with_communication_thread<R>(
     locations: impl FnOnce(&Delegating) -> R,
 ) -> Result<R> {
     remote.paths.lock().link.pace_sends();
-    let (orders, ordered) = crossbeam_channel::unbounded();
+    let (commands, received) = crossbeam_channel::unbounded();
     beside(
         "communication",
-        |stop| communicate(remote, &ordered, stop, crowded),
-        |thread| locations(&Delegating { remote: remote.clone(), orders, thread: thread.clone() }),
+        |stop| communicate(remote, &received, stop, crowded),
+        |thread| {
+            locations(&Delegating { remote: remote.clone(), commands, thread: thread.clone() })
+        },
     )
 }
 
-fn communicate(remote: &Remote, orders: &Receiver<Order>, stop: &AtomicBool, crowded: bool) {
+fn communicate(remote: &Remote, commands: &Receiver<Command>, stop: &AtomicBool, crowded: bool) {
     let (mut idle, mut rounds) = (Idle::new(crowded), 0);
-    while !(stop.load(Ordering::Acquire) && orders.is_empty()) {
+    while !(stop.load(Ordering::Acquire) && commands.is_empty()) {
         let mut paths = remote.paths.lock();
         let mut busy = false;
-        for order in orders.try_iter().take(64) {
-            match order {
-                Order::Send(to, mut bytes) => remote.send(
+        for command in commands.try_iter().take(64) {
+            match command {
+                Command::Send(to, mut bytes) => remote.send(
                     &mut paths,
                     remote.locate(to),
                     Outgoing { head: &mut bytes, tail: &[], awaited: false },
                 ),
-                Order::Forget(lost) => remote.forget(&mut paths, remote.locate(lost).0),
+                Command::Forget(lost) => remote.forget(&mut paths, remote.locate(lost).0),
             }
             busy = true;
         }

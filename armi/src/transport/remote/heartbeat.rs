@@ -1,8 +1,8 @@
 //! Notices processes that have gone silent without dying.
 //!
-//! A thread of its own sends an empty message to every other process, and listens, so a location
-//! that computes for long is not silent. Silence is counted in that thread's own beats, not by the
-//! clock: a process that was itself stopped does not blame the others for the time that it missed.
+//! A thread of its own runs the protocol of `../silence`, so a location that computes for long is
+//! not silent. Silence is counted in that thread's own ticks, not by the clock: a process that was
+//! itself stopped does not blame the others for the time that it missed.
 //!
 //! A beat can queue behind a long message, or behind calls that their receiver has no room for. So
 //! anything at all from a process counts as a sign of life: a part of a message, and also a message
@@ -15,10 +15,10 @@ use std::time::{Duration, Instant};
 use super::drivers::beside;
 use super::{Paths, Remote};
 use crate::error::Result;
+use crate::transport::message::{ANSWER, PING};
+use crate::transport::silence::{Action, Detector, Ring, TICKS};
 use crate::transport::{Event, Outgoing};
 
-/// Beats in one heartbeat time.
-const BEATS: u32 = 5;
 /// While messages are under way in MPI: how often it is visited between two beats, and polled each time.
 const VISITS: u32 = 64;
 const POLLS: u32 = 16;
@@ -30,20 +30,21 @@ pub(crate) fn with_heartbeat<R>(
     locations: impl FnOnce() -> R,
 ) -> Result<R> {
     match time {
-        Some(time) => beside("heartbeat", |stop| beat(remote, time / BEATS, stop), |_| locations()),
+        Some(time) => beside("heartbeat", |stop| beat(remote, time / TICKS, stop), |_| locations()),
         None => Ok(locations()),
     }
 }
 
 fn beat(remote: &Remote, interval: Duration, stop: &AtomicBool) {
-    let mut missed = vec![0; remote.paths.lock().is_lost.len()];
+    let own = remote.locate(remote.mailboxes.ranks.start).0;
+    let mut detector = Detector::new(Ring { own, size: remote.paths.lock().peers.len() });
     let mut last_beat = Instant::now();
     while !stop.load(Ordering::Acquire) {
         let mut paths = remote.paths.lock();
         listen(remote, &mut paths, interval / 4);
         if last_beat.elapsed() >= interval {
             last_beat = Instant::now();
-            count_and_send(remote, &mut paths, &mut missed);
+            tick(remote, &mut paths, &mut detector);
         }
         let nap = if paths.link.is_busy() { interval / VISITS } else { interval };
         drop(paths);
@@ -63,17 +64,19 @@ fn listen(remote: &Remote, paths: &mut Paths, time: Duration) {
     }
 }
 
-fn count_and_send(remote: &Remote, paths: &mut Paths, missed: &mut [u32]) {
-    let own = remote.locate(remote.mailboxes.ranks.start).0;
-    for (process, missed) in missed.iter_mut().enumerate().filter(|(process, _)| *process != own) {
-        *missed = if remote.was_heard(paths, process) { 0 } else { missed.saturating_add(1) };
-        if *missed == BEATS + 1 && !paths.is_lost[process] {
-            remote.announce(process, Event::Silent);
+fn tick(remote: &Remote, paths: &mut Paths, detector: &mut Detector) {
+    for action in detector.tick(|process| remote.take_contact(paths, process)) {
+        match action {
+            Action::Ping(process) => send_beat(remote, paths, process, PING),
+            Action::Answer(process) => send_beat(remote, paths, process, ANSWER),
+            Action::ReportSilent(process) => remote.announce(process, Event::Silent),
         }
-        remote.send(
-            paths,
-            (process, 0),
-            Outgoing { head: &mut Vec::new(), tail: &[], awaited: false },
-        );
     }
+}
+
+fn send_beat(remote: &Remote, paths: &mut Paths, process: usize, kind: usize) {
+    let beat = Outgoing { head: &mut Vec::new(), tail: &[], awaited: false };
+    remote.send(paths, (process, kind), beat);
+    // It is no location's message, and the tick has taken note of those.
+    paths.peers[process].was_sent_to = false;
 }

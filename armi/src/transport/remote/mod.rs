@@ -21,6 +21,7 @@ use super::message::Delivery;
 use super::mpi::{Comm, Failures, Link, Reduction};
 use super::process::Mailboxes;
 use super::shm::Shm;
+use super::silence::Contact;
 use super::{Event, Outgoing};
 use crate::error::{Error, Result};
 
@@ -40,7 +41,14 @@ struct Paths {
     polls: u32,
     backlogs: Backlogs,
     /// For each process.
-    is_lost: Vec<bool>,
+    peers: Vec<Peer>,
+}
+
+#[derive(Clone, Default)]
+struct Peer {
+    is_lost: bool,
+    /// A location has sent it a message since the heartbeat's last tick.
+    was_sent_to: bool,
 }
 
 pub(crate) struct Remote {
@@ -84,7 +92,7 @@ impl Remote {
                 broken: None,
                 polls: 0,
                 backlogs: Backlogs::new(mailboxes.ranks.len()),
-                is_lost: vec![false; comm.size],
+                peers: vec![Peer::default(); comm.size],
             })),
             mailboxes,
             neighbours,
@@ -109,9 +117,11 @@ impl Remote {
     #[inline]
     fn send(&self, paths: &mut Paths, (process, thread): (usize, usize), message: Outgoing<'_>) {
         // Sending to the dead stalls MPI's traffic between survivors.
-        if paths.is_lost[process] {
+        let peer = &mut paths.peers[process];
+        if peer.is_lost {
             return;
         }
+        peer.was_sent_to = true;
         if let Some((shm, neighbour)) = self.neighbour(paths, process) {
             shm.send(neighbour, thread, message);
         } else {
@@ -145,19 +155,24 @@ impl Remote {
     }
 
     fn forget(&self, paths: &mut Paths, process: usize) {
-        paths.is_lost[process] = true;
+        paths.peers[process].is_lost = true;
         paths.link.forget(process);
         if let Some((shm, neighbour)) = self.neighbour(paths, process) {
             shm.forget(neighbour);
         }
     }
 
-    /// Whether a process has shown a sign of life since this was last asked.
-    fn was_heard(&self, paths: &mut Paths, process: usize) -> bool {
-        match self.neighbour(paths, process) {
-            Some((shm, neighbour)) => shm.was_heard(neighbour),
-            None => paths.link.was_heard(process, |thread| paths.backlogs.has_room(thread)),
-        }
+    /// What has passed between this process and another since this was last asked.
+    fn take_contact(&self, paths: &mut Paths, process: usize) -> Contact {
+        let (heard, is_sending) = match self.neighbour(paths, process) {
+            Some((shm, neighbour)) => (shm.take_heard(neighbour), shm.is_sending_to(neighbour)),
+            None => (
+                paths.link.take_heard(process, |thread| paths.backlogs.has_room(thread)),
+                paths.link.is_sending_to(process),
+            ),
+        };
+        let Peer { is_lost, was_sent_to } = &mut paths.peers[process];
+        Contact { heard, was_sent_to: std::mem::take(was_sent_to), is_sending, is_lost: *is_lost }
     }
 
     #[inline]
@@ -247,8 +262,8 @@ impl Remote {
 
     /// The processes that are known to be lost.
     pub fn lost(&self) -> Vec<usize> {
-        let is_lost = &self.paths.lock().is_lost;
-        (0..is_lost.len()).filter(|&process| is_lost[process]).collect()
+        let peers = &self.paths.lock().peers;
+        (0..peers.len()).filter(|&process| peers[process].is_lost).collect()
     }
 
     /// Ends without the other processes, some of which may be dead: MPI's resources are not freed.

@@ -14,8 +14,9 @@ use memory::Memory;
 use ring::{Consumer, PAYLOAD, Producer};
 
 use super::idle::spin_until;
-use super::message::Delivery;
+use super::message::{ANSWER, Delivery};
 use super::mpi::Comm;
+use super::silence::Heard;
 use super::{Message, Outgoing, Short};
 use crate::error::Result;
 
@@ -43,8 +44,10 @@ struct Peer {
     producer: Producer,
     consumer: Consumer,
     reading: Reading,
-    /// The consumer's position when `was_heard` last asked.
+    /// The consumer's position when `take_heard` last asked.
     heard_up_to: u64,
+    /// How many of the slots since then were answers to our pings.
+    answers: u64,
 }
 
 /// What the next slot from a peer is taken for.
@@ -220,7 +223,7 @@ impl Shm {
 
     #[inline]
     fn receive_from(&mut self, from: usize) -> Option<Delivery> {
-        let Peer { consumer, reading, .. } = &mut self.peers[from];
+        let Peer { consumer, reading, answers, .. } = &mut self.peers[from];
         let ring = self.memory.ring(from, self.own);
         for _ in 0..PARTS_IN_A_ROW {
             let (label, mut message) = consumer.pop(ring)?;
@@ -249,17 +252,32 @@ impl Shm {
                 message = Message::Heap(std::mem::take(so_far));
                 *reading = Reading::Messages;
             }
+            if message.is_empty() && thread == ANSWER {
+                *answers += 1;
+            }
             return Some(Delivery { thread, message });
         }
         None
     }
 
-    /// Whether a process has written a slot since this was last asked, or one that is still unread.
-    pub fn was_heard(&mut self, process: usize) -> bool {
-        let Peer { consumer, reading, heard_up_to, .. } = &mut self.peers[process];
-        let has_moved = std::mem::replace(heard_up_to, consumer.position()) != consumer.position();
-        (has_moved || consumer.has_news(self.memory.ring(process, self.own)))
-            && !matches!(reading, Reading::Nothing)
+    /// What a process has written since this was last asked. A slot that is still unread counts.
+    pub fn take_heard(&mut self, process: usize) -> Heard {
+        let Peer { consumer, reading, heard_up_to, answers, .. } = &mut self.peers[process];
+        let slots = consumer.position() - std::mem::replace(heard_up_to, consumer.position());
+        let answers = std::mem::take(answers);
+        if matches!(reading, Reading::Nothing) {
+            Heard::Nothing
+        } else if slots > answers || consumer.has_news(self.memory.ring(process, self.own)) {
+            Heard::Request
+        } else if answers > 0 {
+            Heard::Answer
+        } else {
+            Heard::Nothing
+        }
+    }
+
+    pub fn is_sending_to(&self, process: usize) -> bool {
+        self.unsent.contains_key(&process)
     }
 
     /// Takes back all that a dead process has been lent.

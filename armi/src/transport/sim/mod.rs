@@ -7,6 +7,7 @@ mod model;
 mod network;
 mod random;
 mod scheduler;
+mod silence;
 
 use std::sync::Arc;
 use std::time::Duration;

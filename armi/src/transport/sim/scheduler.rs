@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::network::Network;
+use super::silence::{Heartbeats, Silence};
 use super::{Simulation, Traffic, nanos};
 use crate::error::{Error, ErrorKind};
 use crate::transport::{Event, Message, Short};
@@ -24,8 +25,9 @@ pub(super) struct Until {
 /// A time, a seeded tie-breaker, and a rank.
 type Turn = (u64, u64, usize);
 
+/// One location, as the scheduler sees it.
 #[derive(Default)]
-struct Place {
+struct Process {
     clock: u64,
     /// By arrival, then in the order sent.
     mail: BTreeMap<(u64, u64), Event>,
@@ -38,15 +40,15 @@ struct Place {
 
 pub(super) struct State {
     pub network: Network,
-    places: Vec<Place>,
+    processes: Vec<Process>,
     turns: BTreeSet<Turn>,
     running: Option<usize>,
     /// The time of the latest turn.
     now: u64,
     lookahead: u64,
     posted: u64,
-    /// How long it takes to notice silence, if that is noticed.
-    heartbeat: Option<u64>,
+    /// If silence is noticed.
+    heartbeats: Option<Heartbeats>,
 }
 
 type Fail = Box<dyn Fn(Error) + Send + Sync>;
@@ -60,26 +62,26 @@ pub(crate) struct Simulator {
 
 impl State {
     pub fn clock(&self, rank: usize) -> u64 {
-        self.places[rank].clock
+        self.processes[rank].clock
     }
 
     /// Gives `rank` a turn at `time`, unless it has an earlier one.
     fn schedule(&mut self, rank: usize, time: u64) {
-        let place = &mut self.places[rank];
-        let time = time.max(place.clock);
-        if place.next_turn.is_none_or(|(scheduled, ..)| time < scheduled) {
+        let process = &mut self.processes[rank];
+        let time = time.max(process.clock);
+        if process.next_turn.is_none_or(|(scheduled, ..)| time < scheduled) {
             let turn = (time, self.network.random.next(), rank);
-            place.next_turn.replace(turn).map(|old| self.turns.remove(&old));
+            process.next_turn.replace(turn).map(|old| self.turns.remove(&old));
             self.turns.insert(turn);
         }
     }
 
     fn post(&mut self, to: usize, arrival: u64, event: Event) {
-        let place = &mut self.places[to];
-        if !place.is_dead && !place.has_finished {
+        let process = &mut self.processes[to];
+        if !process.is_dead && !process.has_finished {
             self.posted += 1;
-            place.mail.insert((arrival, self.posted), event);
-            if place.asleep.is_some() {
+            process.mail.insert((arrival, self.posted), event);
+            if process.asleep.is_some() {
                 self.schedule(to, arrival);
             }
         }
@@ -89,11 +91,16 @@ impl State {
         if self.network.dies_at_next_message(from) {
             self.kill(from);
         }
-        if !self.places[from].is_dead {
+        if !self.processes[from].is_dead {
             let (overhead, arrival) = self.network.carry(from, to, message.len(), self.clock(from));
-            self.places[from].clock = self.clock(from).saturating_add(overhead);
+            self.processes[from].clock = self.clock(from).saturating_add(overhead);
             if let Some(arrival) = arrival {
                 self.post(to, arrival, Event::Message(message));
+            }
+            if arrival.is_none() || self.processes[to].is_dead && self.network.goes_silently(to) {
+                let (silence, now) = (Silence { listener: from, silent: to }, self.clock(from));
+                let time = self.heartbeats.as_mut().and_then(|it| it.send_in_vain(silence, now));
+                self.report(silence, time);
             }
             for pair in self.network.cuts_after_message(from) {
                 self.notice_cut(pair, self.clock(from));
@@ -102,11 +109,12 @@ impl State {
     }
 
     pub fn receive(&mut self, rank: usize) -> Option<Event> {
-        let place = &mut self.places[rank];
-        if place.is_dead {
+        let process = &mut self.processes[rank];
+        if process.is_dead {
             return Some(Event::Killed);
         }
-        let event = place.mail.first_entry().filter(|first| first.key().0 <= place.clock)?.remove();
+        let event =
+            process.mail.first_entry().filter(|first| first.key().0 <= process.clock)?.remove();
         if let Event::Message(message) = &event {
             self.network.count_received(rank, message.len());
         }
@@ -115,16 +123,16 @@ impl State {
 
     /// Receives the next event only if it is a short message.
     pub fn receive_short(&mut self, rank: usize) -> Option<Short> {
-        let place = &self.places[rank];
-        let Event::Message(Message::Short(short)) = *place.mail.values().next()? else {
+        let process = &self.processes[rank];
+        let Event::Message(Message::Short(short)) = *process.mail.values().next()? else {
             return None;
         };
         matches!(self.receive(rank)?, Event::Message(_)).then_some(short)
     }
 
     pub fn kill(&mut self, rank: usize) {
-        if !std::mem::replace(&mut self.places[rank].is_dead, true) {
-            for to in 0..self.places.len() {
+        if !std::mem::replace(&mut self.processes[rank].is_dead, true) {
+            for to in 0..self.processes.len() {
                 let arrival = self.network.notice_of_death(rank, to, self.clock(rank));
                 if self.network.goes_silently(rank) {
                     self.notice_silence(rank, to, arrival);
@@ -132,14 +140,26 @@ impl State {
                     self.post(to, arrival, Event::Lost(rank));
                 }
             }
+            let now = self.clock(rank);
+            if let Some(heartbeats) = &mut self.heartbeats
+                && !self.network.goes_silently(rank)
+            {
+                for (silence, time) in heartbeats.note_death(rank, now) {
+                    self.report(silence, Some(time));
+                }
+            }
         }
     }
 
     fn notice_silence(&mut self, silent: usize, listener: usize, since: u64) {
-        if let Some(heartbeat) = self.heartbeat {
-            // Heartbeats come five to a period, and each listener looks at its own moments.
-            let late = self.network.random.below(heartbeat / 5);
-            self.post(listener, since.saturating_add(heartbeat + late), Event::Silent(silent));
+        let (silence, random) = (Silence { listener, silent }, &mut self.network.random);
+        let time = self.heartbeats.as_mut().and_then(|it| it.begin(silence, since, random));
+        self.report(silence, time);
+    }
+
+    fn report(&mut self, Silence { listener, silent }: Silence, time: Option<u64>) {
+        if let Some(time) = time {
+            self.post(listener, time, Event::Silent(silent));
         }
     }
 
@@ -149,12 +169,13 @@ impl State {
     }
 
     fn death_ahead(&self, rank: usize) -> Option<u64> {
-        self.network.dies_at(rank).filter(|_| !self.places[rank].is_dead)
+        self.network.dies_at(rank).filter(|_| !self.processes[rank].is_dead)
     }
 
     /// Why nobody has a turn, unless all have finished or another thread may yet wake someone.
     fn stall(&self) -> Option<Error> {
-        let sleepers: Vec<Until> = self.places.iter().filter_map(|place| place.asleep).collect();
+        let sleepers: Vec<Until> =
+            self.processes.iter().filter_map(|process| process.asleep).collect();
         (!sleepers.is_empty() && !sleepers.iter().any(|until| until.has_waker)).then(|| {
             let cuts: String = self
                 .network
@@ -163,8 +184,8 @@ impl State {
                 .map(|(a, b)| format!("; the link between ranks {a} and {b} is cut"))
                 .collect();
             let is_frozen =
-                |rank: &usize| self.places[*rank].is_dead && self.network.goes_silently(*rank);
-            let frozen: String = (0..self.places.len())
+                |rank: &usize| self.processes[*rank].is_dead && self.network.goes_silently(*rank);
+            let frozen: String = (0..self.processes.len())
                 .filter(is_frozen)
                 .map(|rank| format!("; rank {rank} is frozen"))
                 .collect();
@@ -202,16 +223,16 @@ impl Simulator {
     pub fn new(model: Simulation, heartbeat: Option<Duration>) -> Arc<Self> {
         let (size, lookahead) = (model.locations(), model.least_latency());
         make_room_for_sleepers(size);
-        let places = (0..size).map(|_| Place::default()).collect();
+        let processes = (0..size).map(|_| Process::default()).collect();
         let mut state = State {
             network: Network::new(model),
-            places,
+            processes,
             turns: BTreeSet::new(),
             running: None,
             now: 0,
             lookahead,
             posted: 0,
-            heartbeat: heartbeat.map(nanos),
+            heartbeats: heartbeat.map(|time| Heartbeats::new(nanos(time), size)),
         };
         for (pair, time) in state.network.timed_cuts() {
             state.notice_cut(pair, time);
@@ -241,17 +262,18 @@ impl Simulator {
     /// Ends a location's last turn, and says whether it was killed.
     pub fn finish(&self, rank: usize) -> bool {
         let mut state = self.lock();
-        state.places[rank].has_finished = true;
-        state.places[rank].mail.clear();
+        state.processes[rank].has_finished = true;
+        state.processes[rank].mail.clear();
         self.pass_turn(&mut state);
-        state.places[rank].is_dead
+        state.processes[rank].is_dead
     }
 
     /// The virtual time at the end, each location's traffic, and who was killed.
     pub fn outcome(&self) -> (Duration, Vec<Traffic>, Vec<usize>) {
         let state = self.lock();
-        let time = state.places.iter().map(|place| place.clock).max().unwrap_or(0);
-        let killed = (0..state.places.len()).filter(|&rank| state.places[rank].is_dead).collect();
+        let time = state.processes.iter().map(|process| process.clock).max().unwrap_or(0);
+        let killed =
+            (0..state.processes.len()).filter(|&rank| state.processes[rank].is_dead).collect();
         (Duration::from_nanos(time), state.network.traffic(), killed)
     }
 
@@ -272,7 +294,7 @@ impl Simulator {
             .saturating_add(time)
             .min(death.unwrap_or(u64::MAX))
             .max(state.clock(rank));
-        state.places[rank].clock = until;
+        state.processes[rank].clock = until;
         let is_ahead = state
             .turns
             .first()
@@ -290,12 +312,12 @@ impl Simulator {
 
     pub(super) fn sleep(&self, rank: usize, until: Until) {
         let mut state = self.lock();
-        let place = &mut state.places[rank];
-        if std::mem::take(&mut place.alarmed) || place.is_dead {
+        let process = &mut state.processes[rank];
+        if std::mem::take(&mut process.alarmed) || process.is_dead {
             return;
         }
-        place.asleep = Some(until);
-        let mail = place.mail.first_key_value().map(|(key, _)| key.0);
+        process.asleep = Some(until);
+        let mail = process.mail.first_key_value().map(|(key, _)| key.0);
         if let Some(time) =
             [mail, until.deadline, state.death_ahead(rank)].into_iter().flatten().min()
         {
@@ -307,8 +329,8 @@ impl Simulator {
 
     pub(super) fn sound_alarm(&self, rank: usize) {
         let mut state = self.lock();
-        if state.places[rank].asleep.is_none() {
-            state.places[rank].alarmed = true;
+        if state.processes[rank].asleep.is_none() {
+            state.processes[rank].alarmed = true;
             return;
         }
         let now = state.now;
@@ -349,8 +371,8 @@ impl Simulator {
         }
         state.running = state.turns.pop_first().map(|(time, _, rank)| {
             state.now = state.now.max(time);
-            let place = &mut state.places[rank];
-            (place.clock, place.next_turn, place.asleep) = (time, None, None);
+            let process = &mut state.processes[rank];
+            (process.clock, process.next_turn, process.asleep) = (time, None, None);
             self.your_turn[rank].notify_one();
             rank
         });

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::transfer::{Address, Fault, Transfer};
 use super::wire::{Arrival, Wire};
+use crate::transport::silence::Heard;
 
 /// While this many bytes are being received, a sender gets to move one message at a time.
 const MOST_STARTED: usize = 4 << 20;
@@ -26,8 +27,8 @@ pub(super) struct Receives {
     /// The queue that is looked at first. They take turns, so that no sender starves.
     next: Address,
     started_bytes: usize,
-    /// For each process, whether something has come from it since `was_heard` last asked.
-    heard: Vec<bool>,
+    /// For each process, what has come from it since `take_heard` last asked.
+    heard: Vec<Heard>,
     /// The processes of which a message is missing, so that none after it may be handed on.
     cut_off: BTreeSet<usize>,
     /// Counts the parts of unfinished messages that have come.
@@ -37,23 +38,25 @@ pub(super) struct Receives {
 impl Receives {
     pub fn new(processes: usize) -> Self {
         let (queues, next, started_bytes, cut_off, steps) = Default::default();
-        Self { queues, next, started_bytes, heard: vec![false; processes], cut_off, steps }
+        Self { queues, next, started_bytes, heard: vec![Heard::Nothing; processes], cut_off, steps }
     }
 
     pub fn is_receiving(&self) -> bool {
         self.started_bytes > 0
     }
 
-    pub fn hear(&mut self, process: usize) {
-        self.heard[process] = true;
+    pub fn hear(&mut self, process: usize, heard: Heard) {
+        self.heard[process] = self.heard[process].max(heard);
     }
 
-    /// See [`Link::was_heard`](super::Link::was_heard).
-    pub fn was_heard(&mut self, process: usize, has_room: impl Fn(usize) -> bool) -> bool {
+    /// See [`Link::take_heard`](super::Link::take_heard).
+    pub fn take_heard(&mut self, process: usize, has_room: impl Fn(usize) -> bool) -> Heard {
         let first = |process| Address { process, thread: 0 };
         let mut queues = self.queues.range(first(process)..first(process + 1));
+        if queues.any(|(from, queue)| !queue.waiting.is_empty() && !has_room(from.thread)) {
+            self.hear(process, Heard::Request);
+        }
         std::mem::take(&mut self.heard[process])
-            || queues.any(|(from, queue)| !queue.waiting.is_empty() && !has_room(from.thread))
     }
 
     pub fn cut_off(&mut self, process: usize) {
@@ -136,7 +139,7 @@ impl Receives {
         let before = first.parts_finished();
         let is_complete = first.advance()?;
         if first.parts_finished() > before {
-            self.heard[from.process] = true;
+            self.heard[from.process] = Heard::Request;
             self.steps += 1;
         }
         if !is_complete {

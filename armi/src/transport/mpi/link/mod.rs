@@ -18,7 +18,8 @@ use super::Failures;
 use super::comm::{Comm, MOST_BYTES};
 use crate::error::Result;
 use crate::transport::idle::Idle;
-use crate::transport::message::Delivery;
+use crate::transport::message::{ANSWER, Delivery};
+use crate::transport::silence::Heard;
 use crate::transport::{Message, Outgoing};
 
 /// Longer messages say more about bandwidth than about the cost of a message.
@@ -141,7 +142,8 @@ impl Link {
             self.receives.cut_off(source);
             return Ok(None);
         }
-        self.receives.hear(source);
+        let is_answer = Wire::is_heartbeat(&matched, ANSWER);
+        self.receives.hear(source, if is_answer { Heard::Answer } else { Heard::Request });
         let Some((from, arrival)) = Wire::read(matched)? else {
             self.received += 1;
             return Ok(None);
@@ -181,10 +183,11 @@ impl Link {
         self.receives.forget(process);
     }
 
-    /// Whether a process has shown a sign of life since this was last asked. One that we are not
-    /// listening to has.
-    pub fn was_heard(&mut self, process: usize, has_room: impl Fn(usize) -> bool) -> bool {
-        self.receives.was_heard(process, has_room) || self.peers.state(process) == State::Suspect
+    /// What has come from a process since this was last asked. One that we are not listening to
+    /// may be pinging us.
+    pub fn take_heard(&mut self, process: usize, has_room: impl Fn(usize) -> bool) -> Heard {
+        let heard = self.receives.take_heard(process, has_room);
+        if self.peers.state(process) == State::Suspect { Heard::Request } else { heard }
     }
 
     /// Whether an awaited message has yet to get away. Pacing then holds it back no longer: its
@@ -195,6 +198,10 @@ impl Link {
 
     pub fn is_sending(&self) -> bool {
         !self.sends.is_empty()
+    }
+
+    pub fn is_sending_to(&self, process: usize) -> bool {
+        self.sends.is_sending_to(process)
     }
 
     /// Whether messages are under way that move only while MPI is called.

@@ -53,6 +53,11 @@ impl Sends {
         self.queues.is_empty()
     }
 
+    pub fn is_sending_to(&self, process: usize) -> bool {
+        let first = |process| Address { process, thread: 0 };
+        self.queues.range(first(process)..first(process + 1)).next().is_some()
+    }
+
     /// See [`Link::owes_awaited`](super::Link::owes_awaited).
     pub fn hurry_awaited(&mut self) -> bool {
         let mut is_owed = false;

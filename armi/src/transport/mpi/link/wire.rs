@@ -44,6 +44,10 @@ impl Wire {
         ]
     }
 
+    pub fn is_heartbeat(matched: &Matched, kind: usize) -> bool {
+        matched.length() == 0 && matched.tag == 2 * kind
+    }
+
     /// For which of our threads a match is, and what it is. `None` for a heartbeat.
     pub fn read(matched: Matched) -> Result<Option<(Address, Arrival)>, Fault> {
         let from = Address { process: matched.source, thread: matched.tag / 2 };
