@@ -255,7 +255,7 @@ impl Folder {
         manifest.on_disk.retain(|entry| entry.number == number);
         let last = LazyCell::new(|| {
             let world_ranks = Vec::from_iter(team.iter().map(|&rank| all.world_rank(rank)));
-            Succession::new(&manifest.team, &world_ranks, Placement::Rebalance)
+            Succession::new(&manifest.team.to_vec(), &world_ranks, Placement::Rebalance)
         });
         let reader_of = |section: &Section, origin: usize| {
             let heir = manifest.heir(section, origin).and_then(|heir| last.heir(heir));

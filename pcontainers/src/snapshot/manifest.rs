@@ -4,6 +4,7 @@ use armi::Wire;
 use serde::{Deserialize, Serialize};
 
 use super::Succession;
+use super::team::Team;
 use crate::saved::{has_shape, shape_of};
 
 /// The checkpoint that wrote a section, and the section's position in it.
@@ -17,7 +18,7 @@ pub(super) type Key = (SectionId, usize);
 pub(super) struct Manifest {
     pub number: u64,
     /// The world ranks of the group that last wrote or restored it.
-    pub team: Vec<usize>,
+    pub team: Team,
     /// How the group has changed since the oldest section was written.
     pub successions: Vec<Succession>,
     pub sections: Vec<Section>,

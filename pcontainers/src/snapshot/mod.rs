@@ -44,6 +44,7 @@ mod restore;
 mod shelf;
 mod store;
 mod succession;
+mod team;
 
 use armi::Result;
 

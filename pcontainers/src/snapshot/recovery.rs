@@ -62,8 +62,8 @@ impl Store {
             return Ok(None);
         };
         new_team.iter_mut().for_each(|rank| *rank = all.world_rank(*rank));
-        manifest.successions.push(Succession::new(&manifest.team, &new_team, placement));
-        manifest.team = new_team;
+        manifest.successions.push(Succession::new(&manifest.team.to_vec(), &new_team, placement));
+        manifest.team = new_team.into();
         let assignments = inventory.map(|inventory| inventory.assign(&manifest));
         let Assignment { sends, kept, seconds, first_keepers } = all.scatter(0, assignments)?;
         self.send_copies(all, sends)?;

@@ -11,7 +11,7 @@ use armi::{Group, Result};
 use super::checkpoint::{Checkpoint, Outlet};
 use super::folder::Folder;
 use super::manifest::{Key, Manifest};
-use super::partners::partners;
+use super::partners::own_partner;
 use super::shelf::{Courier, Shelf};
 
 /// One location's share of the checkpoints of a job. It belongs to no group, and so outlives any.
@@ -99,14 +99,13 @@ impl Store {
     /// under the new number, and this member's partner.
     #[track_caller]
     fn begin(&mut self, group: &Group) -> Result<(Manifest, Option<usize>)> {
-        let team = group.world_ranks();
+        let team = (0..group.size()).map(|rank| group.world_rank(rank)).collect();
         let version = |of: &Manifest| (of.number, of.successions.len(), of.team == team);
         let own_version = self.latest.as_ref().map(version);
         let own = (self.last_number, own_version, own_version);
         let (last_number, oldest, newest) =
             group.all_reduce(own, |a, b| (a.0.max(b.0), a.1.min(b.1), a.2.max(b.2)))?;
-        let nodes = group.gather(0, group.node())?;
-        let partner = group.scatter(0, nodes.map(|nodes| partners(&nodes)))?;
+        let partner = own_partner(group)?;
         // Only the fence of some members may have seen the last checkpoint through.
         if self.pending.as_ref().is_some_and(|it| Some(it.number) == newest.map(|it| it.0)) {
             self.adopt_pending(group);
@@ -138,9 +137,10 @@ impl Store {
         let Some(manifest) = self.pending.take() else { return };
         self.shelf.borrow_mut().keep_only(&manifest);
         self.kept.retain(|key| manifest.has(key));
-        let is_own = |&((number, _), origin): &Key| {
-            number == manifest.number && manifest.team[origin] == group.world_rank(group.rank())
-        };
+        let world_rank = group.world_rank(group.rank());
+        let own = manifest.team.iter().position(|member| member == world_rank);
+        let is_own =
+            |&((number, _), origin): &Key| number == manifest.number && Some(origin) == own;
         self.kept.extend(manifest.keys().filter(is_own));
         self.latest = Some(manifest);
     }
