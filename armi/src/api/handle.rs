@@ -235,7 +235,7 @@ impl<T: 'static> Handle<T> {
             Err(error) => super::fail(error),
         };
         let slot = self.target.slot_for(&location, to);
-        or_end_run(send(slot));
+        or_end_run(send(slot).inspect_err(|_| drop(location.dispatch().replies().close(slot))));
         // Made last, so that it need not lie in memory in case sending unwinds.
         Reply::in_slot(location, slot)
     }

@@ -66,6 +66,12 @@ impl Ticket {
         self.location().dispatch().replies().is_answered(self.slot)
     }
 
+    /// The answer may come from outside the contained group that the wait lies in.
+    #[inline(always)]
+    fn awaited_in(&self, wait: Wait) -> Wait {
+        wait.on_depth(self.location().dispatch().replies().group_depth(self.slot))
+    }
+
     /// Takes over the duty to free the slot.
     #[inline(always)]
     fn redeem(mut self) -> (Rc<Location>, Slot) {
@@ -128,7 +134,7 @@ impl<R: 'static> Reply<R> {
             ticket.location().may_wait(wait)?;
             ticket.location().flush();
         } else {
-            ticket.location().wait_for(wait, || Ok(ticket.is_answered()))?;
+            ticket.location().wait_for(ticket.awaited_in(wait), || Ok(ticket.is_answered()))?;
         }
         let (location, slot) = ticket.redeem();
         let closed = location.dispatch().replies().close(slot);
@@ -191,7 +197,11 @@ impl<R: 'static> Reply<R> {
             return Err(Error::misuse("Reply::wait_any of no replies"));
         };
         let find = || replies.iter().position(|reply| reply.ticket.is_answered());
-        first.ticket.location().wait_for(Wait::here("Reply::wait_any"), || Ok(find().is_some()))?;
+        let mut wait = Wait::here("Reply::wait_any");
+        if first.ticket.location().depth() > 0 {
+            wait = replies.iter().fold(wait, |wait, reply| reply.ticket.awaited_in(wait));
+        }
+        first.ticket.location().wait_for(wait, || Ok(find().is_some()))?;
         Ok(find().expect("one has been answered"))
     }
 }

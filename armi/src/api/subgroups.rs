@@ -70,13 +70,13 @@ impl Group {
     /// members disagree on a collective or deadlock, then every member gets that same error. The
     /// group's calls, replies and timers are dropped, and all that lies outside it goes on as before.
     /// Otherwise the group is fenced, and each member gets its own result. Objects in that result
-    /// stay usable.
+    /// stay usable. Like any group, the new one is freed by a later fence of this one.
     ///
     /// Inside `f`, make objects and call collectives only on the new group, or on those split from it.
     /// Outer objects can still be read and called, but what their methods do is not contained.
     ///
     /// A wait on the new group counts as stuck unless something from inside can end it: a call, a reply,
-    /// or a timer or [`Waker`](crate::Waker) that `f` has made. To wait for something else, wait on an
+    /// or a timer or [`Waker`](crate::Waker) of that group. To wait for something else, wait on an
     /// outer group. A lost rank fails the group too, and breaks the outer ones as usual.
     ///
     /// ```
@@ -99,14 +99,15 @@ impl Group {
     pub fn contain<R>(&self, f: impl FnOnce(&Group) -> Result<R>) -> Result<R> {
         let (mut f, mut result) = (Some(f), None);
         self.contain_with(&mut |inner| {
-            result = f.take().map(|f| f(inner)).transpose()?;
+            result = f.take().zip(inner).map(|(f, inner)| f(inner)).transpose()?;
             Ok(())
         })?;
         Ok(result.expect("it has run without an error"))
     }
 
+    /// `f` is called again with `None` if its result is to be dropped.
     #[track_caller]
-    fn contain_with(&self, f: &mut dyn FnMut(&Group) -> Result<()>) -> Result<()> {
+    fn contain_with(&self, f: &mut dyn FnMut(Option<&Group>) -> Result<()>) -> Result<()> {
         let (location, ending) = (self.location(), Operation::new("the end of contain"));
         if location.depth() == DEEPEST {
             return Err(Error::misuse(format_args!(
@@ -116,11 +117,15 @@ impl Group {
         let inner = self.duplicate(Operation::new("contain"), GroupKind::Contained)?;
         let state = inner.state().clone();
         let own = location.run_contained(&state, &mut || {
-            f(&inner)?;
+            f(Some(&inner))?;
             location.fence(&state, Cover::Everything, ending, None)
         });
         drop(inner);
         let failure = self.agree_on_failure(ending, own).unwrap_or_else(Some);
+        if failure.is_some() {
+            // Closing frees the objects that have been dropped by then.
+            _ = f(None);
+        }
         location.close_contained(&state, failure.as_ref())?;
         failure.map_or(Ok(()), Err)
     }

@@ -46,13 +46,13 @@ impl Group {
     pub fn after(&self, delay: Duration, f: impl FnOnce() + 'static) -> Timer {
         let location = self.location().clone();
         let due = location.now().saturating_add(delay);
-        let key = location.dispatch().timers().start(due, location.depth(), Box::new(f));
+        let key = location.dispatch().timers().start(due, self.state().depth(), Box::new(f));
         Timer { location, key }
     }
 
     /// A waker for this location. Local; does not wait.
     pub fn waker(&self) -> Waker {
-        Waker(self.location().dispatch().wakers().add(self.location().depth()))
+        Waker(self.location().dispatch().wakers().add(self.state().depth()))
     }
 }
 

@@ -39,14 +39,16 @@ impl Dropped {
         }
     }
 
-    /// For a wave of a fence of `group`. It also hears of the detached groups that hang from it.
+    /// For a wave of a fence of `group`. It also hears of the detached groups below it.
     pub fn list_all(&self, group: &GroupInfo) -> Vec<((u64, u64), Drops)> {
         let names = self.until_fence.iter().chain(self.early.iter().map(|(name, _)| name));
         let is_meant = |(its_group, object): &&Name| {
             let is_detached_group = *object == RUNTIME_OBJECT && its_group.is_detached();
-            its_group.is_covered_by(group)
-                || is_detached_group
-                    && its_group.lineage().nth(1).is_some_and(|parent| parent.is_covered_by(group))
+            if is_detached_group {
+                its_group.is_within(group)
+            } else {
+                its_group.is_covered_by(group)
+            }
         };
         list(names.filter(is_meant).map(|name| (name, false)))
     }

@@ -143,6 +143,15 @@ impl Replies {
         };
     }
 
+    /// The depth of the group that the answer is to come through.
+    #[inline]
+    pub fn group_depth(&mut self, slot: Slot) -> Depth {
+        match self.state(slot) {
+            Some(State::Pending(terms)) => terms.group_depth,
+            _ => Depth::MAX,
+        }
+    }
+
     /// Whether the slot has its answer, or has failed.
     #[inline]
     pub fn is_answered(&mut self, slot: Slot) -> bool {

@@ -10,7 +10,7 @@ pub(crate) type TimerKey = (Duration, u64);
 
 struct Timer {
     callback: Box<dyn FnOnce()>,
-    /// Of the code that started it.
+    /// Of the group that it was started on.
     depth: Depth,
     is_background: bool,
 }

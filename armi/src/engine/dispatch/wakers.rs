@@ -59,7 +59,7 @@ impl Wakers {
         }
     }
 
-    /// A waker for code at `depth`.
+    /// A waker for a group at `depth`.
     pub fn add(&self, depth: Depth) -> WakeHandle {
         let mut live = self.live.borrow_mut();
         let index = live.iter().position(|(own, _)| *own == depth).unwrap_or_else(|| {

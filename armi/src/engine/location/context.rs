@@ -81,6 +81,12 @@ impl Wait {
         Self { depth: 0, ..self }
     }
 
+    /// For a wait that something at `depth` may end.
+    #[inline]
+    pub fn on_depth(self, depth: Depth) -> Self {
+        Self { depth: self.depth.min(depth), ..self }
+    }
+
     pub fn at_most(self, time: Duration, now: Duration) -> Self {
         Self { deadline: Some(now.saturating_add(time)), ..self }
     }

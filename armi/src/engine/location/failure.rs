@@ -155,7 +155,6 @@ impl Location {
             self.drop_like_a_method(self.dispatch.abandon_from(depth));
             self.free_broken();
             self.context.set(outer);
-            self.forget_groups(|retired| retired.failure().is_some());
         }
         self.protocols.containment.close(&self.groups);
         self.dispatch.lift_to(outer.depth);

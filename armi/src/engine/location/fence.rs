@@ -163,6 +163,7 @@ impl Location {
             self.like_a_method(group.depth(), || {
                 let found = self.dispatch.objects().find(&group, object);
                 let stays = match found {
+                    _ if group.failure().is_some() => false,
                     Lookup::Live(entry) => hook(&entry)?,
                     Lookup::NotYet => true,
                     Lookup::Freed => false,

@@ -157,18 +157,19 @@ impl Location {
         }
     }
 
-    /// Searches the contained group that the wait lies in, if only that group's messages can end it.
+    /// Searches each contained group that the wait lies in, if only that group's messages can end it.
     fn search_contained(&self, wait: Wait, stuck_since: Duration) -> Option<Duration> {
-        let depth = self.depth();
-        let group = self.protocols.containment.group_at(depth)?;
-        let may_end = wait.deadline.is_some()
-            || wait.depth < depth
-            || !self.outbox.is_flushed()
-            || self.dispatch.has_local_work()
-            || self.dispatch.wakers().has_live(depth)
-            || self.dispatch.timers().has_foreground(depth)
-            || self.dispatch.replies().awaits_outside(depth);
-        if may_end { None } else { self.search(&group, wait, stuck_since) }
+        let search = |depth| {
+            let group = self.protocols.containment.group_at(depth)?;
+            let may_end = wait.deadline.is_some()
+                || !self.outbox.is_flushed()
+                || self.dispatch.has_local_work()
+                || self.dispatch.wakers().has_live(depth)
+                || self.dispatch.timers().has_foreground(depth)
+                || self.dispatch.replies().awaits_outside(depth);
+            if may_end { None } else { self.search(&group, wait, stuck_since) }
+        };
+        (1..=self.depth().min(wait.depth)).filter_map(search).min()
     }
 
     /// Takes a stuck location's part in the proof. Returns when to come back, if not for a message.
@@ -210,10 +211,9 @@ impl Location {
     }
 
     fn end_deadlock(&self, group: &GroupInfo, echo: &Echo) {
-        if group.depth() > 0 {
-            return self.fail(report("every member of a contained group", echo));
-        }
-        let error = report("every location", echo);
+        let who =
+            if group.depth() > 0 { "every member of a contained group" } else { "every location" };
+        let error = report(who, echo);
         let Some((&(deepest, _), _)) = echo.contained.last_key_value() else {
             return self.abort(error);
         };

@@ -130,6 +130,30 @@ fn what_a_failed_group_has_left_never_runs(world: &Group) -> Result<()> {
     Ok(())
 }
 
+fn outer_timers_and_late_calls_on_its_handles_outlast_a_failure(world: &Group) -> Result<()> {
+    let (mut handle, rung) = (None, Counter::default());
+    let outcome = world.contain(|job| {
+        let mut bell = rung.clone();
+        world.after(MOMENT, move || count(&mut bell, ()));
+        handle = Some(job.register(0).handle());
+        Err::<(), _>(Error::other("on purpose"))
+    });
+    assert!(outcome.is_err());
+    handle.unwrap().async_rmi(0, add, 1);
+    world.wait_until(|| rung.get() == 1)?;
+    world.fence()
+}
+
+fn a_result_is_freed_with_its_group_if_another_member_fails(world: &Group) -> Result<()> {
+    let piece = Rc::new(());
+    let outcome = world.contain(|job| {
+        let object = job.register(piece.clone());
+        if job.rank() == last(job) { Err(Error::other("on purpose")) } else { Ok(object) }
+    });
+    assert!(outcome.is_err() && Rc::strong_count(&piece) == 1);
+    Ok(())
+}
+
 fn an_inner_failure_spares_the_outer_group_but_not_the_reverse(world: &Group) -> Result<()> {
     let failures = world.contain(|job| {
         let half = job.split(job.rank() % 2, 0)?;
@@ -192,10 +216,28 @@ fn a_deadlock_that_involves_the_outside_is_contained_too(world: &Group) -> Resul
     Ok(())
 }
 
+fn a_deadlock_through_an_outer_job_fails_the_inner_one(world: &Group) -> Result<()> {
+    let _waker = world.waker();
+    let outcome = world.contain(|job| {
+        let piece = job.register(());
+        let guard = piece.local_mut();
+        let outcome = job.contain(|_| piece.sync_rmi(next(job), |(), ()| (), ()));
+        drop(guard);
+        Ok(outcome)
+    })?;
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Deadlock);
+    Ok(())
+}
+
 fn waiting_for_the_outside_or_for_a_timer_is_no_deadlock(world: &Group) -> Result<()> {
     const LONG: Duration = Duration::from_millis(700);
     let outer = world.register(7);
     let part = world.split(usize::from(world.rank() == 0), 0)?;
+    if world.rank() == 0 {
+        compute(world, LONG);
+    }
+    let asked_before = outer.read_rmi(0, get, ());
+    part.contain(|_| asked_before.value())?;
     if world.rank() == 0 {
         compute(world, LONG);
     }
@@ -229,11 +271,14 @@ testkit::everywhere!(
     members_that_disagree_get_both_lines,
     collectives_and_objects_of_outer_groups_are_refused,
     what_a_failed_group_has_left_never_runs,
+    outer_timers_and_late_calls_on_its_handles_outlast_a_failure,
+    a_result_is_freed_with_its_group_if_another_member_fails,
     an_inner_failure_spares_the_outer_group_but_not_the_reverse,
     a_failure_in_a_method_of_an_outer_object_ends_the_run,
 );
 testkit::everywhere!(
     sleepy: a_deadlock_is_proved_while_the_rest_of_the_run_is_busy,
     a_deadlock_that_involves_the_outside_is_contained_too,
+    a_deadlock_through_an_outer_job_fails_the_inner_one,
     waiting_for_the_outside_or_for_a_timer_is_no_deadlock,
 );

@@ -61,7 +61,7 @@ fn the_end_of_the_run_covers_it(setup: &Setup) {
 
 fn once_all_have_dropped_it_the_second_fence_frees_it(world: &Group) -> Result<()> {
     let runs = Counter::default();
-    let object = world.detached()?.register(runs.clone());
+    let object = world.detached()?.detached()?.register(runs.clone());
     object.async_rmi(next(world), count, ());
     let kept = (world.rank() == 0).then_some(object);
     (0..3).try_for_each(|_| world.fence())?;
