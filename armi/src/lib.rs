@@ -56,8 +56,8 @@ mod transport;
 #[doc(hidden)]
 pub use api::CapturesNothing;
 pub use api::{
-    Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId, Reply, Responder,
-    Span, Timer, Waker, caller, catch_panic, fail, uninterrupted,
+    Batch, Exchange, Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId,
+    Reply, Responder, Span, Timer, Waker, caller, catch_panic, fail, uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::census;
 use crate::distribution::Distribution;
-use crate::parcel::{Parcel, parcels};
-use crate::shipment::Shipment;
+use crate::parcel::{Parcel, exchange_by_tag, parcels};
 
 /// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
 ///
@@ -142,16 +141,17 @@ impl<T: Wire> PBag<T> {
     pub fn rebalance(&self) -> Result<()> {
         self.fence()?;
         let here = self.local().len();
-        let gifts = gifts(&self.group().all_gather(here)?, self.group().rank())?;
-        let (mut shipment, mut kept) = (Shipment::new(self.group()), here);
+        let rank = self.group().rank();
+        let gifts = gifts(&self.group().all_gather(here)?, rank)?;
+        let (mut exchange, mut kept) = (exchange_by_tag(self.group(), self.group().size()), here);
         let mut items = self.local_mut();
         for (to, count) in gifts {
-            shipment.send(to, &items, kept - count..kept)?;
+            exchange.send(to, rank, &items[kept - count..kept])?;
             kept -= count;
         }
-        let arrived = shipment.complete()?;
+        let arrived = exchange.finish_all_or_none()?;
         items.drain(kept..here);
-        arrived.into_values().for_each(|mut part| items.append(&mut part));
+        arrived.into_iter().for_each(|mut part| items.append(&mut part));
         items.shrink_to_fit();
         Ok(())
     }

@@ -31,7 +31,6 @@ pub mod matrix;
 mod parcel;
 pub mod saved;
 mod set;
-mod shipment;
 pub mod snapshot;
 mod union_find;
 mod vector;

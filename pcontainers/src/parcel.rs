@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use armi::{Plain, Wire};
+use armi::{Exchange, Group, Plain, Wire};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const PARCEL_BYTES: usize = 64 << 10;
@@ -18,6 +18,26 @@ pub(crate) fn parcels<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<It
         let parcel: Vec<T> = items.by_ref().take(parcel_len::<T>()).collect();
         (!parcel.is_empty()).then_some(Parcel(parcel))
     })
+}
+
+/// Collective: an exchange that collects the items in `parts` lists, by their tag.
+#[track_caller]
+pub(crate) fn exchange_by_tag<T: Wire>(group: &Group, parts: usize) -> Exchange<T, Vec<Vec<T>>> {
+    let parts = (0..parts).map(|_| Vec::new()).collect();
+    Exchange::new(group, parts, |parts: &mut Vec<_>, batch| {
+        batch.append_to(&mut parts[batch.tag()])
+    })
+}
+
+/// The parts that have items, each with its tag.
+pub(crate) fn filled<T>(parts: Vec<Vec<T>>) -> Vec<(usize, Vec<T>)> {
+    let mut filled = Vec::new();
+    for (tag, part) in parts.into_iter().enumerate() {
+        if !part.is_empty() {
+            filled.push((tag, part));
+        }
+    }
+    filled
 }
 
 /// Items of any type, which are packed by one copy if they are numbers.

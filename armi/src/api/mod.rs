@@ -4,6 +4,7 @@ mod all_or_none;
 mod calls;
 mod captures;
 mod collectives;
+mod exchange;
 mod group;
 mod guard;
 mod handle;
@@ -19,6 +20,7 @@ mod tree;
 mod wake;
 
 pub use captures::CapturesNothing;
+pub use exchange::{Batch, Exchange};
 pub use group::{Group, Span};
 pub use guard::{Guard, GuardMut};
 pub use handle::{Handle, ObjectId};

@@ -88,22 +88,29 @@ pub(crate) fn cuts_by<S: Wire>(
     compare_to: impl Fn(usize, &S) -> Ordering,
     compare_samples: impl Fn(&S, &S) -> Ordering,
 ) -> Result<Vec<usize>> {
-    let total = group.all_reduce(len, |a, b| a + b)?;
-    let mut search = Search { positions, cuts: vec![len; positions.len()], gaps: Vec::new() };
-    let mut small = Vec::new();
-    let ends = [Before { here: 0, everywhere: 0 }, Before { here: len, everywhere: total }];
-    search.divide(0..positions.len(), ends);
+    find_cuts(group, len, positions, &sample, &compare_to, &compare_samples)
+}
+
+/// It compares few items, so it is compiled once for a type of sample, and not for each comparison.
+#[track_caller]
+fn find_cuts<S: Wire>(
+    group: &Group,
+    len: usize,
+    positions: &[usize],
+    sample: &dyn Fn(usize) -> S,
+    compare_to: &dyn Fn(usize, &S) -> Ordering,
+    compare_samples: &dyn Fn(&S, &S) -> Ordering,
+) -> Result<Vec<usize>> {
+    let (mut search, mut small) = (Search::start(group, len, positions)?, Vec::new());
     for round in 0..MOST_ROUNDS {
-        let mut gaps = std::mem::take(&mut search.gaps);
-        small.extend(gaps.extract_if(.., |gap| gap.len() <= SAMPLES * group.size()));
+        let gaps = search.take_gaps(SAMPLES * group.size(), &mut small);
         if gaps.is_empty() {
-            small.sort_unstable_by_key(|gap: &Gap| gap.start.everywhere);
             search.settle(&small, &positions_within(group, &small, sample, compare_samples)?);
             return Ok(search.cuts);
         }
-        let drawn = draw_samples(&gaps, group.rank(), round, &sample);
-        let samples = share_sorted(group, drawn, &compare_samples)?;
-        let here = count_before(&samples, &gaps, group.rank(), &compare_to);
+        let drawn = draw_samples(&gaps, group.rank(), round, sample);
+        let samples = share_sorted(group, drawn, compare_samples)?;
+        let here = count_before(&samples, &gaps, group.rank(), compare_to);
         let everywhere = sum_over(group, here.clone())?;
         let points = here.into_iter().zip(everywhere);
         let mut points = points.map(|(here, everywhere)| Before { here, everywhere });
@@ -124,7 +131,24 @@ struct Search<'a> {
     gaps: Vec<Gap>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// Collective. At first, one gap holds all items.
+    #[track_caller]
+    fn start(group: &Group, len: usize, positions: &'a [usize]) -> Result<Self> {
+        let total = group.all_reduce(len, |a, b| a + b)?;
+        let mut search = Search { positions, cuts: vec![len; positions.len()], gaps: Vec::new() };
+        let ends = [Before { here: 0, everywhere: 0 }, Before { here: len, everywhere: total }];
+        search.divide(0..positions.len(), ends);
+        Ok(search)
+    }
+
+    /// Takes the gaps that have more than `few` items. The others join `small`, which stays in order.
+    fn take_gaps(&mut self, few: usize, small: &mut Vec<Gap>) -> Vec<Gap> {
+        small.extend(self.gaps.extract_if(.., |gap| gap.len() <= few));
+        small.sort_by_key(|gap| gap.start.everywhere);
+        std::mem::take(&mut self.gaps)
+    }
+
     /// Settles the wanted positions that fall on one of `points`, and opens gaps for those between.
     fn divide(&mut self, mut wanted: Range<usize>, points: impl IntoIterator<Item = Before>) {
         let mut previous = None;
@@ -179,12 +203,24 @@ fn share_sorted<S: Wire>(
     drawn: Vec<Sample<S>>,
     compare: impl Fn(&S, &S) -> Ordering,
 ) -> Result<Vec<Sample<S>>> {
-    let mut all = group.reduce(ROOT, drawn, joined)?;
-    if let Some(all) = &mut all {
-        // Stable, so equal items stay in order of rank and index.
-        all.sort_by(|a, b| a.gap.cmp(&b.gap).then_with(|| compare(&a.item, &b.item)));
-    }
-    group.broadcast(ROOT, all)
+    let sorted = group.reduce(ROOT, drawn, joined)?.map(|all| {
+        // Equal items stay in order of rank and index.
+        let order = stable_order(all.len(), &|a, b| {
+            all[a].gap.cmp(&all[b].gap).then_with(|| compare(&all[a].item, &all[b].item))
+        });
+        let mut all: Vec<_> = all.into_iter().map(Some).collect();
+        order.into_iter().filter_map(|index| all[index].take()).collect()
+    });
+    group.broadcast(ROOT, sorted)
+}
+
+/// The indices below `len`, in the order of `compare`. Samples of all types share this one copy of
+/// the standard library's sort, which takes long to compile.
+#[inline(never)]
+fn stable_order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..len).collect();
+    order.sort_by(|&a, &b| compare(a, b));
+    order
 }
 
 /// The counts ascend and stay within their gaps, whatever the comparison says.
@@ -235,14 +271,20 @@ fn positions_within<S: Wire>(
     let mut positions = vec![Vec::new(); size];
     for (list, gap) in gaps.iter().skip(group.rank()).step_by(size).enumerate() {
         let lists = by_sender.iter().map(|lists| &lists[list]).enumerate();
-        let mut items: Vec<_> =
+        let items: Vec<_> =
             lists.flat_map(|(sender, list)| list.iter().map(move |item| (sender, item))).collect();
-        items.sort_by(|a, b| compare(a.1, b.1));
-        for ((sender, _), position) in items.into_iter().zip(gap.start.everywhere..) {
-            positions[sender].push(position);
+        let order = stable_order(items.len(), &|a, b| compare(items[a].1, items[b].1));
+        for (index, position) in order.into_iter().zip(gap.start.everywhere..) {
+            positions[items[index].0].push(position);
         }
     }
-    let mut own = group.all_to_all(positions)?.concat();
+    return_positions(group, positions)
+}
+
+/// Collective. Tells each sender its items' positions, and returns this location's, ascending.
+#[track_caller]
+fn return_positions(group: &Group, by_sender: Vec<Vec<usize>>) -> Result<Vec<usize>> {
+    let mut own = group.all_to_all(by_sender)?.concat();
     own.sort_unstable();
     Ok(own)
 }

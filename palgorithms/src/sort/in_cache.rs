@@ -47,9 +47,9 @@ fn to_starts(counts: &mut [usize]) {
 }
 
 #[inline]
-fn deal<K: Key>(keys: &[K], dealt: &mut [K], next: &mut [usize], pile: impl Fn(K) -> usize) {
+fn deal<K: Key>(keys: &[K], dealt: &mut [K], next: &mut [usize], bucket: impl Fn(K) -> usize) {
     for &key in keys {
-        let next = &mut next[pile(key)];
+        let next = &mut next[bucket(key)];
         dealt[*next] = key;
         *next += 1;
     }

@@ -3,14 +3,12 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 
-use armi::{Group, Result, Wire};
+use armi::{Batch, Exchange, Group, Result, Wire};
 use bytemuck::{Pod, cast_slice_mut};
 use pcontainers::Distribution;
 
 use super::{Key, cuts, merge, others, radix, share_bounds};
 use crate::workers::Workers;
-
-const PARCEL_BYTES: usize = 128 << 10;
 
 pub(super) fn is_integer<T: Any>() -> bool {
     let unsigned = [TypeId::of::<u32>(), TypeId::of::<u64>(), TypeId::of::<usize>()];
@@ -81,17 +79,13 @@ fn sort_unsigned<K: Key + Wire>(
     if group.size() == 1 {
         return Ok(());
     }
-    let inbox = group.register(Inbox::new(keys.len()));
+    let mut exchange = Exchange::new(group, Inbox::new(keys.len()), Inbox::receive);
     let cuts = cuts(group, keys, &share_bounds(distribution), K::cmp)?;
     for to in others(group) {
         let run = &keys[cuts[to]..cuts[to + 1]];
-        for parcel in run.chunks(PARCEL_BYTES / size_of::<K>()) {
-            inbox.slice_rmi(to, Inbox::receive, run.len(), parcel);
-        }
+        exchange.send(to, run.len(), run)?;
     }
-    inbox.fence_all_or_none()?;
-    let Inbox { keys: mut received, ends, .. } =
-        std::mem::replace(&mut *inbox.local_mut(), Inbox::new(0));
+    let Inbox { keys: mut received, ends, .. } = exchange.finish_all_or_none()?;
     received.truncate(ends.last().copied().unwrap_or(0));
     let kept = cuts[group.rank()]..cuts[group.rank() + 1];
     merge::merge_received(keys, kept, &mut received, ends, &workers);
@@ -102,23 +96,24 @@ fn sort_unsigned<K: Key + Wire>(
 struct Inbox<K> {
     keys: Vec<K>,
     ends: Vec<usize>,
-    /// Where each sender's next parcel goes.
+    /// Where each sender's next batch goes.
     next: BTreeMap<usize, usize>,
 }
 
-impl<K: Key> Inbox<K> {
+impl<K: Key + Wire> Inbox<K> {
     /// Zeroed memory costs nothing until it is written.
     fn new(most_keys: usize) -> Self {
         Self { keys: bytemuck::zeroed_vec(most_keys), ends: Vec::new(), next: BTreeMap::new() }
     }
 
-    fn receive(&mut self, run_len: usize, parcel: &[K]) {
-        let next = self.next.entry(armi::caller()).or_insert_with(|| {
+    /// The tag is the length of the sender's whole run.
+    fn receive(&mut self, batch: Batch<'_, K>) {
+        let next = self.next.entry(batch.sender()).or_insert_with(|| {
             let start = self.ends.last().copied().unwrap_or(0);
-            self.ends.push(start + run_len);
+            self.ends.push(start + batch.tag());
             start
         });
-        self.keys[*next..][..parcel.len()].copy_from_slice(parcel);
-        *next += parcel.len();
+        self.keys[*next..][..batch.count()].copy_from_slice(&batch.items());
+        *next += batch.count();
     }
 }

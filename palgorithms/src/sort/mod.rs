@@ -12,9 +12,9 @@
 //! everywhere. So a sort that fails can put back what it took.
 
 mod cuts;
-mod exchange;
 mod in_cache;
 mod integers;
+mod items;
 mod merge;
 mod partition;
 mod radix;
@@ -25,7 +25,7 @@ use armi::{Result, Wire};
 use pcontainers::{Distribution, PVector};
 
 pub(crate) use cuts::{cuts, cuts_by};
-pub(crate) use exchange::sort_items;
+pub(crate) use items::sort_items;
 
 /// An unsigned integer.
 trait Key: bytemuck::Pod + Ord + Into<u64> + Send + Sync {}

@@ -9,7 +9,7 @@ use std::ops::Range;
 use pcontainers::io::LineBuffer;
 
 use super::common_prefix;
-use super::pile::Pile;
+use super::write_buffer::WriteBuffer;
 
 const KEY_BYTES: usize = 5;
 const NUMBER_BITS: u32 = 21;
@@ -75,7 +75,7 @@ impl InCache {
     /// Even this many empty lines can be numbered.
     pub const MOST_BYTES: usize = 1 << NUMBER_BITS;
 
-    pub fn sort_into(&mut self, sorted: &mut Pile, lines: LineBuffer) {
+    pub fn sort_into(&mut self, sorted: &mut WriteBuffer, lines: LineBuffer) {
         let Text { bytes, starts } = &mut self.text;
         bytes.clear();
         lines.into_blocks().into_iter().for_each(|block| bytes.extend_from_slice(&block));

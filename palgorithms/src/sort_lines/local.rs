@@ -6,9 +6,9 @@
 use pcontainers::io::LineBuffer;
 
 use super::in_cache::InCache;
-use super::pile::Pile;
 use super::sample::sorted_sample;
 use super::splitters::Splitters;
+use super::write_buffer::WriteBuffer;
 use crate::workers::Workers;
 
 /// What a bucket is meant to hold. The largest come out a few times that.
@@ -18,7 +18,7 @@ const SAMPLES_A_BUCKET: usize = 8;
 
 pub(super) fn sort(lines: LineBuffer, workers: &Workers) -> LineBuffer {
     let sort_one = |bucket: Bucket| {
-        let mut sorted = Pile::new();
+        let mut sorted = WriteBuffer::new();
         bucket.sort_into(&mut sorted, &mut InCache::default());
         sorted.take()
     };
@@ -36,7 +36,7 @@ struct Bucket {
 }
 
 impl Bucket {
-    fn sort_into(self, sorted: &mut Pile, in_cache: &mut InCache) {
+    fn sort_into(self, sorted: &mut WriteBuffer, in_cache: &mut InCache) {
         let Bucket { lines, all_equal } = self;
         if all_equal {
             lines.into_blocks().into_iter().for_each(|text| sorted.push_text(&text));
@@ -56,7 +56,7 @@ fn deal(lines: LineBuffer) -> Vec<Bucket> {
     let splitters =
         Splitters::new((1..parts).map(|part| samples[samples.len() * part / parts].line));
 
-    let mut buckets = vec![Pile::new(); splitters.buckets()];
+    let mut buckets = vec![WriteBuffer::new(); splitters.buckets()];
     let mut placed = Vec::new();
     for block in lines.into_blocks() {
         splitters.place(&block, &mut placed);
@@ -64,8 +64,8 @@ fn deal(lines: LineBuffer) -> Vec<Bucket> {
             buckets[bucket].push(&block, span);
         }
     }
-    let bucket = |(number, pile): (usize, &mut Pile)| Bucket {
-        lines: pile.take(),
+    let bucket = |(number, buffer): (usize, &mut WriteBuffer)| Bucket {
+        lines: buffer.take(),
         all_equal: Splitters::holds_equal_lines(number),
     };
     buckets.iter_mut().enumerate().map(bucket).collect()

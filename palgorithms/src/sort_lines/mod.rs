@@ -3,12 +3,12 @@
 //! Lines are sent to their locations first, and sorted once, there. Every step frees a block of lines
 //! as soon as it has passed them on, so the sort needs little more memory than the lines themselves.
 
-mod exchange;
+mod distribute;
 mod in_cache;
 mod local;
-mod pile;
 mod sample;
 mod splitters;
+mod write_buffer;
 
 use armi::Result;
 use pcontainers::io::Lines;
@@ -45,7 +45,7 @@ pub fn sort_lines(lines: &mut Lines) -> Result<()> {
     let workers = Workers::of(&group)?;
     let own = lines.local_mut();
     if group.size() > 1 {
-        exchange::exchange(&group, own)?;
+        distribute::distribute(&group, own)?;
     }
     *own = local::sort(std::mem::take(own), &workers);
     Ok(())

@@ -4,16 +4,18 @@
 //! indices, and calls between two locations keep their order. So the receiver, which knows both
 //! distributions, knows which index each element that arrives has.
 //!
-//! Copies of the elements travel in a shipment, whose fence ends the move. A member takes the new
+//! Copies of the elements travel in an exchange, whose fence ends the move. A member takes the new
 //! distribution and its new elements right after that fence, with no poll between: calls from
 //! members that left the fence sooner find both in place.
+
+use std::ops::Range;
 
 use armi::{Error, Result, Wire};
 
 use super::PVector;
 use super::routing::Routing;
 use crate::distribution::Distribution;
-use crate::shipment::Shipment;
+use crate::parcel::{exchange_by_tag, filled};
 
 impl<T: Wire> PVector<T> {
     /// Moves the elements to where `distribution` puts them. Their indices stay, and so do handles.
@@ -83,42 +85,65 @@ impl<T: Wire> PVector<T> {
     #[track_caller]
     fn move_items(&self, items: &mut Vec<T>, from: &Distribution, to: &Distribution) -> Result<()> {
         let rank = self.group().rank();
+        let mut exchange = exchange_by_tag(self.group(), self.group().size());
         if from == to {
-            return Shipment::<T>::new(self.group()).complete().map(drop);
+            return exchange.finish_all_or_none().map(drop);
         }
-        let (mut shipment, mut start) = (Shipment::new(self.group()), 0);
-        // Which of `items` stay, a bit each. Between blocks they are all in one run.
-        let in_blocks = from.is_contiguous() && to.is_contiguous();
-        let mut stay = vec![0_u64; if in_blocks { 0 } else { items.len().div_ceil(64) }];
-        let mut middle = 0..0;
-        for (place, run) in from.ranges(rank).flat_map(|range| to.runs(range)) {
-            let (owner, len) = (place.owner, run.len());
-            if owner != rank {
-                shipment.send(owner, items, start..start + len)?;
-            } else if in_blocks {
-                middle = start..start + len;
-            } else {
-                (start..start + len).for_each(|at| stay[at / 64] |= 1 << (at % 64));
-            }
-            start += len;
-        }
-        let mut arrived = shipment.complete()?;
+        let send = &mut |owner, run: Range<usize>| exchange.send(owner, rank, &items[run]);
+        let staying = send_leaving(rank, from, to, send)?;
+        let mut arrived = exchange.finish_all_or_none()?;
 
-        if in_blocks {
-            items.truncate(middle.end);
-            items.drain(..middle.start);
-            items.reserve_exact(to.local_len(rank) - items.len());
-            arrived.split_off(&rank).into_values().for_each(|mut part| items.append(&mut part));
-            let front: Vec<T> = arrived.into_values().flatten().collect();
-            items.splice(..0, front);
-            items.shrink_to_fit();
-        } else {
-            let mut stays = (0..).map(|at: usize| stay[at / 64] >> (at % 64) & 1 == 1);
-            items.retain(|_| stays.next() == Some(true));
-            items.shrink_to_fit();
-            arrived.insert(rank, std::mem::take(items));
-            *items = from.interleave(to.ranges(rank), arrived.into_iter().collect());
+        match staying {
+            Staying::Run(run) => {
+                items.truncate(run.end);
+                items.drain(..run.start);
+                items.reserve_exact(to.local_len(rank) - items.len());
+                arrived[..rank].iter_mut().for_each(|part| items.extend(std::mem::take(part)));
+                items.rotate_left(run.len());
+                arrived.into_iter().for_each(|part| items.extend(part));
+                items.shrink_to_fit();
+            }
+            Staying::Bits(bits) => {
+                let mut stays = (0..).map(|at: usize| bits[at / 64] >> (at % 64) & 1 == 1);
+                items.retain(|_| stays.next() == Some(true));
+                items.shrink_to_fit();
+                arrived[rank] = std::mem::take(items);
+                *items = from.interleave(to.ranges(rank), filled(arrived));
+            }
         }
         Ok(())
     }
+}
+
+/// Which of a location's elements stay there.
+enum Staying {
+    /// Between blocks, they are all in one run.
+    Run(Range<usize>),
+    /// A bit for each element.
+    Bits(Vec<u64>),
+}
+
+/// Calls `send` with the new owner and the offsets of each run of elements that leaves `rank`.
+fn send_leaving(
+    rank: usize,
+    from: &Distribution,
+    to: &Distribution,
+    send: &mut dyn FnMut(usize, Range<usize>) -> Result<()>,
+) -> Result<Staying> {
+    let mut staying = if from.is_contiguous() && to.is_contiguous() {
+        Staying::Run(0..0)
+    } else {
+        Staying::Bits(vec![0; from.local_len(rank).div_ceil(64)])
+    };
+    let mut start = 0;
+    for (place, run) in from.ranges(rank).flat_map(|range| to.runs(range)) {
+        let offsets = start..start + run.len();
+        start = offsets.end;
+        match &mut staying {
+            _ if place.owner != rank => send(place.owner, offsets)?,
+            Staying::Run(run) => *run = offsets,
+            Staying::Bits(bits) => offsets.for_each(|at| bits[at / 64] |= 1 << (at % 64)),
+        }
+    }
+    Ok(staying)
 }

@@ -1,15 +1,14 @@
 //! A vector in a checkpoint.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeMap;
 
-use armi::{Result, Wire};
+use armi::{Exchange, Result, Wire};
 use bytemuck::Pod;
 
 use super::PVector;
 use crate::Distribution;
 use crate::matrix::{Indices, recut_block};
-use crate::parcel::{Parcel, for_each_number, parcel_len, parcels};
+use crate::parcel::{exchange_by_tag, filled, for_each_number, parcel_len};
 use crate::snapshot::{Checkpoint, Restore, Snapshot, Succession};
 
 /// Cyclic blocks beyond this many a location are dealt anew: a table of them would be too long.
@@ -80,25 +79,21 @@ fn checked_distribution(
 fn restore_plain<E: Pod + Wire>(from: &Restore<'_>, old: &Distribution) -> Result<PVector<E>> {
     let (group, parts) = (from.group(), from.plain::<E>("elements")?);
     let new = checked_distribution(from, old, parts.iter().map(|it| (it.0, it.1.len())))?;
-    let items = group.register(bytemuck::zeroed_vec::<E>(new.local_len(group.rank())));
-    let put =
-        |items: &mut Vec<E>, at: usize, run: &[E]| items[at..][..run.len()].copy_from_slice(run);
+    let items = bytemuck::zeroed_vec::<E>(new.local_len(group.rank()));
+    let mut exchange = Exchange::new(group, items, |items, run| {
+        items[run.tag()..][..run.count()].copy_from_slice(&run.items());
+    });
     for (origin, part) in &parts {
         let held = Indices::new(old.ranges(*origin));
         // This member's own share comes last, so that the others need not wait for it.
         for to in (group.rank() + 1..group.size()).chain(0..=group.rank()) {
             let runs = held.overlap(&Indices::new(new.ranges(to)));
             for run in runs.into_iter().flat_map(|run| run.pieces(parcel_len::<E>())) {
-                let values = &part[run.from..][..run.len];
-                if to == group.rank() {
-                    put(&mut items.local_mut(), run.to, values);
-                } else {
-                    items.slice_rmi(to, put, run.to, values);
-                }
+                exchange.send_batch(to, run.to, &part[run.from..][..run.len])?;
             }
         }
     }
-    PVector::from_parts(group, new, items.into_inner()?)
+    PVector::from_parts(group, new, exchange.finish()?)
 }
 
 /// No index travels: the elements of one part reach each owner in the order of their indices.
@@ -106,25 +101,23 @@ fn restore_plain<E: Pod + Wire>(from: &Restore<'_>, old: &Distribution) -> Resul
 fn restore_items<T: Wire>(from: &Restore<'_>, old: &Distribution) -> Result<PVector<T>> {
     let (group, parts) = (from.group(), from.checked(from.items::<T>("elements").map(Some))?);
     let new = checked_distribution(from, old, parts.iter().map(|it| (it.0, it.1.len())))?;
-    let by_origin = group.register(BTreeMap::<usize, Vec<T>>::new());
-    let append = |parts: &mut BTreeMap<usize, Vec<T>>, (origin, mut parcel): (_, Parcel<T>)| {
-        parts.entry(origin).or_default().append(&mut parcel.0);
-    };
+    let (mut exchange, mut by_origin) = (exchange_by_tag(group, old.locations()), Vec::new());
     for (origin, items) in parts {
-        let (mut items, mut by_owner) = (items.into_iter(), BTreeMap::<usize, Vec<T>>::new());
+        let (mut items, mut own) = (items.into_iter(), Vec::new());
         for (place, run) in old.ranges(origin).flat_map(|range| new.runs(range)) {
-            by_owner.entry(place.owner).or_default().extend(items.by_ref().take(run.len()));
-        }
-        if let Some(own) = by_owner.remove(&group.rank()) {
-            by_origin.local_mut().insert(origin, own);
-        }
-        for (owner, items) in by_owner {
-            for parcel in parcels(items.into_iter()) {
-                by_origin.async_rmi(owner, append, (origin, parcel));
+            if place.owner == group.rank() {
+                own.extend(items.by_ref().take(run.len()));
+            } else {
+                exchange.send(place.owner, origin, &items.as_slice()[..run.len()])?;
+                items.by_ref().take(run.len()).for_each(drop);
             }
         }
+        by_origin.push((origin, own));
     }
-    let parts = by_origin.into_inner()?.into_iter().collect();
-    let items = old.interleave(new.ranges(group.rank()), parts);
+    let mut parts = exchange.finish()?;
+    for (origin, own) in by_origin.into_iter().filter(|(_, own)| !own.is_empty()) {
+        parts[origin] = own;
+    }
+    let items = old.interleave(new.ranges(group.rank()), filled(parts));
     PVector::from_parts(group, new, items)
 }

@@ -4,6 +4,7 @@ mod calls;
 mod collectives;
 mod contain;
 mod detached;
+mod exchange;
 mod groups;
 mod replies;
 mod simulator;

@@ -6,13 +6,13 @@
 
 use std::cmp::Ordering;
 
-use armi::{Group, Object, Plain, Result};
+use armi::{Exchange, Group, Plain, Result};
 use pcontainers::io::LineBuffer;
 use serde::{Deserialize, Serialize};
 
-use super::pile::Pile;
 use super::sample::sorted_sample;
 use super::splitters::Splitters;
+use super::write_buffer::WriteBuffer;
 use crate::sort::cuts_by;
 
 /// For each location. Shares then differ by a percent or two.
@@ -33,14 +33,14 @@ impl Boundary {
 
 /// Collective. Replaces `lines`, so that none is greater than one that a higher rank gets.
 #[track_caller]
-pub(super) fn exchange(group: &Group, lines: &mut LineBuffer) -> Result<()> {
+pub(super) fn distribute(group: &Group, lines: &mut LineBuffer) -> Result<()> {
     let routes = Routes::new(group.rank(), &boundaries(group, lines)?);
-    let inbox = group.register(LineBuffer::new());
+    let mut exchange =
+        Exchange::new(group, LineBuffer::new(), |inbox, text| inbox.push_text(&text.items()));
     // Only a resilient run goes on after an error here, so only there is a copy worth its memory.
     let leaving = if group.is_resilient() { lines.clone() } else { std::mem::take(lines) };
-    let mut own = send_lines(&inbox, &routes, leaving)?;
-    inbox.fence_all_or_none()?;
-    own.append(std::mem::take(&mut *inbox.local_mut()));
+    let mut own = send_lines(group, &mut exchange, &routes, leaving)?;
+    own.append(exchange.finish_all_or_none()?);
     *lines = own;
     Ok(())
 }
@@ -48,15 +48,14 @@ pub(super) fn exchange(group: &Group, lines: &mut LineBuffer) -> Result<()> {
 /// Sends the lines that belong elsewhere, and returns the others.
 #[track_caller]
 fn send_lines(
-    inbox: &Object<LineBuffer>,
+    group: &Group,
+    exchange: &mut Exchange<u8, LineBuffer>,
     routes: &Routes,
     lines: LineBuffer,
 ) -> Result<LineBuffer> {
-    let group = inbox.group();
-    let send = |to: usize, block: Vec<u8>| {
-        inbox.slice_rmi(to, |inbox, (), text| inbox.push_text(text), (), &block);
-    };
-    let mut outboxes = vec![Pile::new(); group.size()];
+    // A batch is a whole block, so that no line is cut.
+    let mut send = |to: usize, block: Vec<u8>| exchange.send_batch(to, 0, &block);
+    let mut outboxes = vec![WriteBuffer::new(); group.size()];
     let (mut placed, mut before) = (Vec::new(), 0);
     for block in lines.into_blocks() {
         routes.splitters.place(&block, &mut placed);
@@ -67,13 +66,13 @@ fn send_lines(
         // What arrives takes the memory of the block that is freed here.
         drop(block);
         for (to, outbox) in outboxes.iter_mut().enumerate().filter(|&(to, _)| to != group.rank()) {
-            outbox.drain_full_blocks().for_each(|block| send(to, block));
+            outbox.drain_full_blocks().try_for_each(|block| send(to, block))?;
         }
         group.poll()?;
     }
     let own = outboxes[group.rank()].take();
     for (to, outbox) in outboxes.iter_mut().enumerate() {
-        outbox.take().into_blocks().into_iter().for_each(|block| send(to, block));
+        outbox.take().into_blocks().into_iter().try_for_each(|block| send(to, block))?;
     }
     Ok(own)
 }

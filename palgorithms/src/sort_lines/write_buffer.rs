@@ -1,26 +1,26 @@
 //! Collects lines one at a time, faster than a `LineBuffer` does.
 //!
-//! Storing single lines all over memory stalls on every one. So they gather in a tray that stays in
+//! Storing single lines all over memory stalls on every one. So they gather in an array that stays in
 //! the cache, and leave it together.
 
 use std::ops::Range;
 
 use pcontainers::io::LineBuffer;
 
-const TRAY_BYTES: usize = 1024;
+const STAGING_BYTES: usize = 1024;
 /// A line shorter than this is copied with the bytes after it, which takes no branch.
 const SHORT_BYTES: usize = 80;
 
 #[derive(Clone)]
-pub(super) struct Pile {
+pub(super) struct WriteBuffer {
     lines: LineBuffer,
     used: usize,
-    tray: [u8; TRAY_BYTES + SHORT_BYTES],
+    staging: [u8; STAGING_BYTES + SHORT_BYTES],
 }
 
-impl Pile {
+impl WriteBuffer {
     pub fn new() -> Self {
-        Pile { lines: LineBuffer::new(), used: 0, tray: [0; TRAY_BYTES + SHORT_BYTES] }
+        WriteBuffer { lines: LineBuffer::new(), used: 0, staging: [0; STAGING_BYTES + SHORT_BYTES] }
     }
 
     /// Adds the line `block[span]`, which a newline follows.
@@ -28,8 +28,8 @@ impl Pile {
     pub fn push(&mut self, block: &[u8], span: Range<usize>) {
         let len = span.end + 1 - span.start;
         match block[span.start..].first_chunk::<SHORT_BYTES>() {
-            Some(bytes) if len <= SHORT_BYTES && self.used <= TRAY_BYTES => {
-                self.tray[self.used..][..SHORT_BYTES].copy_from_slice(bytes);
+            Some(bytes) if len <= SHORT_BYTES && self.used <= STAGING_BYTES => {
+                self.staging[self.used..][..SHORT_BYTES].copy_from_slice(bytes);
                 self.used += len;
             }
             _ => self.push_text(&block[span.start..=span.end]),
@@ -38,10 +38,10 @@ impl Pile {
 
     /// Adds whole lines with their newlines.
     pub fn push_text(&mut self, text: &[u8]) {
-        if self.used > TRAY_BYTES || self.used + text.len() > self.tray.len() {
-            self.empty_tray();
+        if self.used > STAGING_BYTES || self.used + text.len() > self.staging.len() {
+            self.flush();
         }
-        match self.tray.get_mut(self.used..self.used + text.len()) {
+        match self.staging.get_mut(self.used..self.used + text.len()) {
             Some(room) => {
                 room.copy_from_slice(text);
                 self.used += text.len();
@@ -56,11 +56,11 @@ impl Pile {
 
     /// Takes all lines away.
     pub fn take(&mut self) -> LineBuffer {
-        self.empty_tray();
+        self.flush();
         std::mem::take(&mut self.lines)
     }
 
-    fn empty_tray(&mut self) {
-        self.lines.push_text(&self.tray[..std::mem::take(&mut self.used)]);
+    fn flush(&mut self) {
+        self.lines.push_text(&self.staging[..std::mem::take(&mut self.used)]);
     }
 }
