@@ -37,7 +37,9 @@ mod workers;
 pub use prange::{PRange, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use sort_lines::sort_lines;
-pub use standard::{Elements, Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform};
+pub use standard::{
+    Container, Elements, Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform,
+};
 
 /// The traits that make the standard algorithms methods of the containers.
 pub mod prelude {

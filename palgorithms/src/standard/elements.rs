@@ -12,7 +12,8 @@ use crate::workers::Workers;
 pub(super) const CHUNK: usize = 1 << 12;
 
 /// A container that the standard algorithms run on: a [`PVector`](pcontainers::PVector),
-/// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet) or [`PMap`](pcontainers::PMap).
+/// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet) or [`PMap`](pcontainers::PMap), or
+/// one of your own that implements [`Container`](super::Container).
 ///
 /// A vector's elements are in the order of their indices, under any distribution. A set's or a map's
 /// are in the order of their keys' hashes, on any number of locations unless it has a partitioner. A

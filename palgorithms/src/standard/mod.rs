@@ -5,6 +5,7 @@
 //! the algorithm ends with a collective, so that nobody can write to them too early.
 
 mod containers;
+mod custom;
 mod elements;
 mod entries;
 mod inspect;
@@ -16,6 +17,7 @@ mod select;
 mod sequence;
 mod transform;
 
+pub use custom::Container;
 pub use elements::Elements;
 pub use inspect::Inspect;
 pub use keyed::Keyed;

@@ -5,6 +5,7 @@ mod interrupted;
 mod layouts;
 mod linalg;
 mod long_sums;
+mod own_container;
 mod prange;
 mod resilient;
 mod resilient_contract;
