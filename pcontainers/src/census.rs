@@ -12,8 +12,16 @@ pub(crate) fn total<P>(object: &Object<P>, count: impl FnOnce(&P) -> usize) -> R
     object.group().all_reduce(here, |a, b| a + b)
 }
 
-/// The `k` greatest with their offsets, greatest first and equal ones in order, in linear time
-/// and with room for 2 k.
+/// The `k` greatest of `elements` by `compare`, each after its offset. This is the local step of a
+/// container's `top_k`. Local.
+///
+/// The greatest comes first, and equal ones keep their order. Choosing them takes linear time and
+/// room for about `2 * k` elements.
+///
+/// ```
+/// let best = pcontainers::greatest([3, 9, 4, 9].into_iter(), 3, |a, b| a.cmp(&b));
+/// assert_eq!(best, [(1, 9), (3, 9), (2, 4)]);
+/// ```
 pub fn greatest<E: Copy>(
     elements: impl Iterator<Item = E>,
     k: usize,

@@ -36,8 +36,6 @@ mod union_find;
 mod vector;
 
 pub use bag::{BagHandle, PBag};
-// Only for palgorithms.
-#[doc(hidden)]
 pub use census::greatest;
 pub use distribution::{Distribution, Place};
 pub use graph::{GraphHandle, PGraph};

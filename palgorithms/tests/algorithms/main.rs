@@ -1,6 +1,7 @@
 //! The algorithms against serial code, on every transport.
 
 mod graph;
+mod hidden_items;
 mod interrupted;
 mod layouts;
 mod linalg;

@@ -12,6 +12,19 @@ const FIRST_BLOCK_BYTES: usize = 1 << 10;
 ///
 /// The lines lie end to end in blocks, each followed by `\n`. So they take the memory that they take
 /// on disk, cost no allocation each, and can be moved and freed a block at a time.
+///
+/// ```
+/// use pcontainers::io::LineBuffer;
+///
+/// let mut lines = LineBuffer::new();
+/// lines.push_text(b"pear\nfig");
+/// let mut longest = 0;
+/// for block in lines.into_blocks() {
+///     // Each block is freed before the next is read.
+///     longest = LineBuffer::split(&block).map(<[u8]>::len).fold(longest, usize::max);
+/// }
+/// assert_eq!(longest, 4);
+/// ```
 #[derive(Clone, Default)]
 pub struct LineBuffer {
     /// None is empty, and each ends with a newline.
@@ -19,8 +32,7 @@ pub struct LineBuffer {
 }
 
 impl LineBuffer {
-    /// The most that a block holds, unless a longer line needs more.
-    #[doc(hidden)]
+    /// The most that a block holds, unless a longer line or text is added at once.
     pub const BLOCK_BYTES: usize = 64 << 10;
 
     /// No lines.
@@ -36,10 +48,7 @@ impl LineBuffer {
         block.push(b'\n');
     }
 
-    // What is hidden from the docs serves `palgorithms::sort_lines`, and may change with it.
-
     /// Adds the lines of `text`, whose last newline may be missing.
-    #[doc(hidden)]
     pub fn push_text(&mut self, text: &[u8]) {
         if !text.is_empty() {
             self.push(text.strip_suffix(b"\n").unwrap_or(text));
@@ -62,33 +71,28 @@ impl LineBuffer {
     }
 
     /// The blocks. Each holds one or more whole lines with their newlines.
-    #[doc(hidden)]
     pub fn blocks(&self) -> &[Vec<u8>] {
         &self.blocks
     }
 
     /// The [blocks](Self::blocks), so that each can be freed when it has been used.
-    #[doc(hidden)]
     pub fn into_blocks(self) -> Vec<Vec<u8>> {
         self.blocks
     }
 
-    /// Takes away all blocks but the last, which may still have room.
-    #[doc(hidden)]
+    /// Takes away all [blocks](Self::blocks) but the last, which may still have room.
     pub fn drain_full_blocks(&mut self) -> impl Iterator<Item = Vec<u8>> {
         self.blocks.drain(..self.blocks.len().saturating_sub(1))
     }
 
-    /// Where the lines of a block lie, without their newlines.
+    /// Where the lines of one of the [blocks](Self::blocks) lie, without their newlines.
     #[inline]
-    #[doc(hidden)]
     pub fn spans(block: &[u8]) -> impl Iterator<Item = Range<usize>> {
         Spans::new(block)
     }
 
-    /// The lines of a block, without their newlines.
+    /// The lines of one of the [blocks](Self::blocks), without their newlines.
     #[inline]
-    #[doc(hidden)]
     pub fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
         Self::spans(block).map(|span| &block[span])
     }
