@@ -20,6 +20,7 @@
 
 mod bag;
 mod census;
+pub mod contents;
 mod directory;
 mod distribution;
 pub mod graph;

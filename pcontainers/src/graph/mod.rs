@@ -8,12 +8,12 @@
 mod adjacency;
 mod call_site;
 mod compact;
+mod contents;
 mod handle;
 mod local;
 mod mirrors;
 mod piece;
 mod placement;
-mod snapshot;
 mod topology;
 mod values;
 

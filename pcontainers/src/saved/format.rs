@@ -74,17 +74,17 @@ impl Header {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Contents {
+pub(super) struct TableOfContents {
     pub kind: String,
     pub sections: Vec<Section>,
 }
 
-impl Contents {
+impl TableOfContents {
     pub fn parse(header: &Header, bytes: &[u8]) -> Result<Self, String> {
         if xxh3_64(bytes) != header.checksum {
             return Err(damaged("its table of contents fails its checksum"));
         }
-        let contents: Contents = codec::from_bytes(bytes).map_err(damaged)?;
+        let contents: TableOfContents = codec::from_bytes(bytes).map_err(damaged)?;
         match contents.sections.iter().find(|section| !section.fits_below(header.offset)) {
             Some(section) => Err(damaged(format!("{:?} claims more than it has", section.name))),
             None => Ok(contents),

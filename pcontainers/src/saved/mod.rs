@@ -1,5 +1,8 @@
 //! The file format of `save` and `load`, for containers of your own.
 //!
+//! [`Contents`](crate::contents::Contents) is the shorter way, and serves checkpoints too. Use this
+//! module where each member must choose the items that it reads.
+//!
 //! A file has a kind and named sections. A section is a sequence of items: the members' items joined
 //! in rank order. Any number of locations can read it back, each taking the part that it wants.
 //! Every location writes and reads its own bytes, so all must see the same file under the same path.
@@ -26,12 +29,11 @@
 //! # Ok::<(), armi::Error>(())
 //! ```
 
-mod containers;
+mod file;
 mod format;
 mod item;
 mod reader;
 mod shape;
-mod source;
 mod writer;
 
 pub(crate) use item::{append_item, take_item};

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use armi::{Error, ErrorKind, Group, Result, Wire};
 
-use super::format::{Contents, Section};
+use super::file::{Cursor, SavedFile};
+use super::format::{Section, TableOfContents};
 use super::shape::{has_shape, shape_of};
-use super::source::{Cursor, Source};
 use crate::distribution::Distribution;
 use crate::io::{about, everywhere, on_every_member};
 
@@ -16,8 +16,8 @@ use crate::io::{about, everywhere, on_every_member};
 pub struct Reader {
     group: Group,
     path: PathBuf,
-    source: Source,
-    contents: Contents,
+    saved: SavedFile,
+    contents: TableOfContents,
 }
 
 impl Reader {
@@ -28,15 +28,15 @@ impl Reader {
     pub fn open(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
         let path = path.as_ref();
         group.agree("the file's path", path.to_string_lossy().into_owned())?;
-        let opened = Source::open(path).map_err(|cause| about(path, cause));
-        let (source, header, contents) = everywhere(group, opened)?;
+        let opened = SavedFile::open(path).map_err(|cause| about(path, cause));
+        let (saved, header, contents) = everywhere(group, opened)?;
         let same = |a: Option<u64>, b| a.filter(|_| a == b);
         let problem = if group.all_reduce(Some(header.checksum), same)?.is_none() {
             "the locations see different files under this path".to_owned()
         } else if contents.kind != kind {
             format!("the file holds a {}, not a {kind}", contents.kind.escape_debug())
         } else {
-            return Ok(Reader { group: group.clone(), path: path.into(), source, contents });
+            return Ok(Reader { group: group.clone(), path: path.into(), saved, contents });
         };
         Err(on_every_member(ErrorKind::Io, about(path, problem)))
     }
@@ -98,7 +98,7 @@ impl Reader {
                 section.shape.escape_debug()
             )));
         }
-        let mut cursor = Cursor::new(&self.source, section);
+        let mut cursor = Cursor::new(&self.saved, section);
         let mut ranges = ranges.into_iter().map(|range| range.start as u64..range.end as u64);
         let read = ranges.try_for_each(|range| cursor.read(range, &mut f));
         everywhere(&self.group, read.map_err(|cause| about(&self.path, cause)))
@@ -107,6 +107,10 @@ impl Reader {
     /// An error about this file, for what every member finds wrong in it. Local.
     pub fn error(&self, cause: impl fmt::Display) -> Error {
         on_every_member(ErrorKind::Io, about(&self.path, cause))
+    }
+
+    pub(crate) fn group(&self) -> &Group {
+        &self.group
     }
 
     fn section(&self, name: &str) -> Result<&Section> {

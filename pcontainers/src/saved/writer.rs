@@ -14,7 +14,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::append_item;
-use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Contents, Header, IndexEntry, Section};
+use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Header, IndexEntry, Section, TableOfContents};
 use super::shape::shape_of;
 use crate::io::{SharedDraft, about, everywhere, on_every_member};
 
@@ -25,7 +25,7 @@ pub struct Writer {
     group: Group,
     path: PathBuf,
     draft: SharedDraft,
-    contents: Contents,
+    contents: TableOfContents,
 }
 
 /// A block that has been packed. `first` counts this location's items only, until the last round.
@@ -47,7 +47,7 @@ impl Writer {
         };
         draft
             .append(group, (group.rank() == 0).then_some([0; Header::BYTES as usize]).as_slice())?;
-        let contents = Contents { kind: kind.to_owned(), sections: Vec::new() };
+        let contents = TableOfContents { kind: kind.to_owned(), sections: Vec::new() };
         Ok(Writer { group: group.clone(), path: path.into(), draft, contents })
     }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::Snapshot;
 use super::manifest::{Form, Key, Manifest, Section};
-use super::shelf::{Courier, PIECE, Shelf};
+use super::replicas::{PIECE, ReplicaSender, ReplicaStore};
 use crate::saved::append_item;
 
 /// A checkpoint in the making: see [`Store::checkpoint`](super::Store::checkpoint).
@@ -21,7 +21,7 @@ pub struct Checkpoint<'a> {
     pub(super) manifest: Manifest,
     /// The sections of the last checkpoint that this one can share.
     pub(super) earlier: &'a [Section],
-    pub(super) outlet: Outlet<'a>,
+    pub(super) targets: PartTargets<'a>,
     /// The names of the objects that are being saved, each with a slash.
     pub(super) prefix: String,
     pub(super) is_read_only: bool,
@@ -29,15 +29,15 @@ pub struct Checkpoint<'a> {
 
 /// Where this member's parts go.
 #[derive(Clone, Copy)]
-pub(super) struct Outlet<'a> {
-    pub shelf: &'a RefCell<Shelf>,
-    pub courier: &'a Courier,
+pub(super) struct PartTargets<'a> {
+    pub replicas: &'a RefCell<ReplicaStore>,
+    pub sender: &'a ReplicaSender,
     pub partner: Option<usize>,
 }
 
 /// Both copies of a part, as they grow.
 struct Part<'a> {
-    outlet: Outlet<'a>,
+    targets: PartTargets<'a>,
     key: Key,
     own: Vec<u8>,
 }
@@ -47,8 +47,8 @@ impl Part<'_> {
     fn append(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(PIECE) {
             self.own.extend_from_slice(piece);
-            if let Some(partner) = self.outlet.partner {
-                self.outlet.courier.append(partner, self.key, piece);
+            if let Some(partner) = self.targets.partner {
+                self.targets.sender.append(partner, self.key, piece);
             }
         }
     }
@@ -72,10 +72,10 @@ impl Part<'_> {
 
     #[track_caller]
     fn end(self) {
-        if let Some(partner) = self.outlet.partner {
-            self.outlet.courier.end(partner, self.key);
+        if let Some(partner) = self.targets.partner {
+            self.targets.sender.end(partner, self.key);
         }
-        self.outlet.shelf.borrow_mut().copies.insert(self.key, Rc::new(self.own));
+        self.targets.replicas.borrow_mut().copies.insert(self.key, Rc::new(self.own));
     }
 }
 
@@ -185,11 +185,11 @@ impl<'a> Checkpoint<'a> {
 
     #[track_caller]
     fn begin(&self, key: Key, capacity: usize) -> Part<'a> {
-        if let Some(partner) = self.outlet.partner {
-            self.outlet.courier.begin(partner, key, capacity);
+        if let Some(partner) = self.targets.partner {
+            self.targets.sender.begin(partner, key, capacity);
         }
-        let own = self.outlet.shelf.borrow_mut().blank(key, capacity);
-        Part { outlet: self.outlet, key, own }
+        let own = self.targets.replicas.borrow_mut().empty_buffer(key, capacity);
+        Part { targets: self.targets, key, own }
     }
 }
 

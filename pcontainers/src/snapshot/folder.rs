@@ -21,7 +21,7 @@ use armi::{Error, ErrorKind, Group, Result};
 use super::claim::{Claim, job_number};
 use super::manifest::{Manifest, OnDisk, Section};
 use super::parts::{self, Parts};
-use super::shelf::Shelf;
+use super::replicas::ReplicaStore;
 use super::{Placement, Succession};
 use crate::io::{
     about, drop_cached_pages, everywhere, is_local, on_every_member, revalidate, sync_folder,
@@ -208,14 +208,14 @@ impl Folder {
         Ok(())
     }
 
-    /// Collective: puts the newest sound checkpoint on the shelves of `team`, given as ranks of
+    /// Collective: puts the newest sound checkpoint in the replica stores of `team`, given as ranks of
     /// `all`. Returns its manifest, and the folder's highest number.
     #[track_caller]
     pub fn read(
         &self,
         all: &Group,
         team: &[usize],
-        shelf: &RefCell<Shelf>,
+        replicas: &RefCell<ReplicaStore>,
     ) -> Result<(Option<Manifest>, u64)> {
         let (numbers, mut damage) = (self.numbers(all)?, Vec::new());
         for &number in numbers.iter().rev() {
@@ -227,7 +227,7 @@ impl Folder {
                     for cause in damage.iter().filter(|_| all.rank() == 0) {
                         eprintln!("armi: warning: {cause}; falling back to an older checkpoint");
                     }
-                    shelf.borrow_mut().copies.extend(parts);
+                    replicas.borrow_mut().copies.extend(parts);
                     return Ok((Some(manifest), numbers.last().copied().unwrap_or(0)));
                 }
             }

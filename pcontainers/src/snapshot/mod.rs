@@ -33,15 +33,14 @@
 
 mod checkpoint;
 mod claim;
-mod containers;
 mod folder;
 mod inventory;
 mod manifest;
 mod partners;
 mod parts;
 mod recovery;
+mod replicas;
 mod restore;
-mod shelf;
 mod store;
 mod succession;
 mod team;
@@ -55,8 +54,9 @@ pub use succession::{Placement, Succession};
 
 /// A distributed object that can go into a checkpoint, and be made again from it on another group.
 ///
-/// Every container is one. A type of your own saves its containers, the values that all members
-/// have alike, and each member's own part:
+/// Every container is one, and so is whatever implements [`Contents`](crate::contents::Contents).
+/// Another type of your own saves its containers, the values that all members have alike, and each
+/// member's own part:
 ///
 /// ```
 /// use armi::Result;

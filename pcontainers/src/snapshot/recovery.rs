@@ -6,7 +6,7 @@ use armi::{Error, Group, Result};
 
 use super::inventory::{Assignment, Holding, Inventory, Summary};
 use super::manifest::{Key, Manifest};
-use super::shelf::{Courier, PIECE};
+use super::replicas::{PIECE, ReplicaSender};
 use super::{Placement, Restore, Store, Succession};
 
 impl Store {
@@ -48,7 +48,7 @@ impl Store {
         if let (None, Some(folder)) = (&found, &self.folder) {
             placement = Placement::Rebalance;
             let highest;
-            (found, highest) = folder.read(all, &new_team, &self.shelf)?;
+            (found, highest) = folder.read(all, &new_team, &self.replicas)?;
             self.last_number = self.last_number.max(highest);
             (inventory, _) = self.take_stock(all, team)?;
         }
@@ -70,7 +70,7 @@ impl Store {
 
         self.kept = BTreeSet::from_iter(kept);
         let seconds = BTreeSet::from_iter(seconds);
-        self.shelf.borrow_mut().retain(|key| self.kept.contains(key) || seconds.contains(key));
+        self.replicas.borrow_mut().retain(|key| self.kept.contains(key) || seconds.contains(key));
         (self.latest, self.pending) = (team.map(|_| manifest), None);
         let (Some(group), Some(manifest)) = (team, &self.latest) else { return Ok(None) };
         let parts = &self.kept_parts().collect();
@@ -93,7 +93,7 @@ impl Store {
             node: all.node(),
             place: team.map(|team| (team.rank(), team.size())),
             manifests: self.manifests().map(|manifest| manifest.number).collect(),
-            copies: self.shelf.borrow().copies.keys().copied().collect(),
+            copies: self.replicas.borrow().copies.keys().copied().collect(),
             last_number: self.last_number,
             has_committed: self.has_committed,
         };
@@ -124,15 +124,15 @@ impl Store {
     /// Collective: sends each of these parts to a member, and waits for those that others send.
     #[track_caller]
     fn send_copies(&self, all: &Group, sends: Vec<(Key, usize)>) -> Result<()> {
-        let courier = Courier::new(all, &self.shelf);
+        let sender = ReplicaSender::new(all, &self.replicas);
         for (key, to) in sends {
-            let copy = self.shelf.borrow().copies[&key].clone();
-            courier.begin(to, key, copy.len());
+            let copy = self.replicas.borrow().copies[&key].clone();
+            sender.begin(to, key, copy.len());
             for piece in copy.chunks(PIECE) {
-                courier.append(to, key, piece);
+                sender.append(to, key, piece);
             }
-            courier.end(to, key);
+            sender.end(to, key);
         }
-        courier.finish()
+        sender.finish()
     }
 }

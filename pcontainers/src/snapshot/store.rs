@@ -8,18 +8,18 @@ use std::rc::Rc;
 
 use armi::{Group, Result};
 
-use super::checkpoint::{Checkpoint, Outlet};
+use super::checkpoint::{Checkpoint, PartTargets};
 use super::folder::Folder;
 use super::manifest::{Key, Manifest};
 use super::partners::own_partner;
-use super::shelf::{Courier, Shelf};
+use super::replicas::{ReplicaSender, ReplicaStore};
 
 /// One location's share of the checkpoints of a job. It belongs to no group, and so outlives any.
 ///
 /// See the [module](super) for an example.
 #[derive(Default)]
 pub struct Store {
-    pub(super) shelf: Rc<RefCell<Shelf>>,
+    pub(super) replicas: Rc<RefCell<ReplicaStore>>,
     /// The last checkpoint that is known here to be whole.
     pub(super) latest: Option<Manifest>,
     /// A later one, all of whose own parts this location has written.
@@ -54,7 +54,7 @@ impl Store {
 
     /// The bytes of all the copies that this location holds. Local.
     pub fn bytes(&self) -> usize {
-        self.shelf.borrow().copies.values().map(|copy| copy.len()).sum()
+        self.replicas.borrow().copies.values().map(|copy| copy.len()).sum()
     }
 
     /// Makes a checkpoint of all that `save` adds to it, atomically: after an error or a loss, a
@@ -67,14 +67,14 @@ impl Store {
         group: &Group,
         save: impl FnOnce(&mut Checkpoint<'_>) -> Result<()>,
     ) -> Result<()> {
-        let courier = Courier::new(group, &self.shelf);
+        let sender = ReplicaSender::new(group, &self.replicas);
         let (manifest, partner) = self.begin(group)?;
         let continued = self.latest.as_ref().filter(|_| !manifest.sections.is_empty());
         let mut checkpoint = Checkpoint {
             group,
             earlier: continued.map_or(&[], |latest| &latest.sections),
             manifest: Manifest { sections: Vec::new(), ..manifest },
-            outlet: Outlet { shelf: &self.shelf, courier: &courier, partner },
+            targets: PartTargets { replicas: &self.replicas, sender: &sender, partner },
             prefix: String::new(),
             is_read_only: false,
         };
@@ -83,9 +83,9 @@ impl Store {
         let contents = manifest.sections.iter().map(|it| format!("{}: {}", it.name, it.form));
         group.agree("the contents of a checkpoint", Vec::from_iter(contents))?;
         self.pending = Some(manifest.clone());
-        courier.finish()?;
+        sender.finish()?;
 
-        self.shelf.borrow_mut().free_unused();
+        self.replicas.borrow_mut().free_unused();
         self.adopt_pending(group);
         if let Some(folder) = &self.folder {
             folder.write(group, &mut manifest, self.kept_parts().collect())?;
@@ -112,7 +112,7 @@ impl Store {
         }
         self.last_number = last_number;
         self.pending = None;
-        self.shelf.borrow_mut().keep_only(self.latest.as_ref().unwrap_or(&Manifest::default()));
+        self.replicas.borrow_mut().keep_only(self.latest.as_ref().unwrap_or(&Manifest::default()));
         if let Some(folder) = &mut self.folder {
             self.last_number = self.last_number.max(folder.claim(group)?);
         }
@@ -130,12 +130,12 @@ impl Store {
     }
 
     pub(super) fn kept_parts(&self) -> impl Iterator<Item = (Key, Rc<Vec<u8>>)> {
-        self.kept.iter().map(|key| (*key, self.shelf.borrow().copies[key].clone()))
+        self.kept.iter().map(|key| (*key, self.replicas.borrow().copies[key].clone()))
     }
 
     fn adopt_pending(&mut self, group: &Group) {
         let Some(manifest) = self.pending.take() else { return };
-        self.shelf.borrow_mut().keep_only(&manifest);
+        self.replicas.borrow_mut().keep_only(&manifest);
         self.kept.retain(|key| manifest.has(key));
         let world_rank = group.world_rank(group.rank());
         let own = manifest.team.iter().position(|member| member == world_rank);

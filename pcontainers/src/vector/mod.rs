@@ -1,6 +1,7 @@
 //! A vector whose elements are spread over a group.
 
 mod bulk;
+mod contents;
 mod element;
 mod handle;
 mod local;

@@ -1,4 +1,4 @@
-//! A vector in a checkpoint.
+//! Moving the parts of a vector in a checkpoint to their new owners.
 
 use std::any::{Any, TypeId};
 
@@ -9,36 +9,21 @@ use super::PVector;
 use crate::Distribution;
 use crate::matrix::{Indices, recut_block};
 use crate::parcel::{exchange_by_tag, filled, for_each_number, parcel_len};
-use crate::snapshot::{Checkpoint, Restore, Snapshot, Succession};
+use crate::snapshot::{Restore, Succession};
 
 /// Cyclic blocks beyond this many a location are dealt anew: a table of them would be too long.
 const MOST_BLOCKS_A_LOCATION: usize = 256;
 
-/// Numbers are copied at the speed of `memcpy`, and other elements are packed one by one.
-impl<T: Wire> Snapshot for PVector<T> {
-    fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
-        to.check_group(self.group())?;
-        self.fence()?;
-        to.value("distribution", self.distribution())?;
-        let piece = self.object.local();
-        for_each_number!(Number => {
-            if let Some(numbers) = (&piece.items as &dyn Any).downcast_ref::<Vec<Number>>() {
-                return to.plain("elements", [&numbers[..]]);
-            }
-        });
-        to.items::<T>("elements", &piece.items)
-    }
-
-    fn restore(from: &Restore<'_>) -> Result<Self> {
-        let old: Distribution = from.value("distribution")?;
-        for_each_number!(Number => {
-            if TypeId::of::<T>() == TypeId::of::<Number>() {
-                let vector: Box<dyn Any> = Box::new(restore_plain::<Number>(from, &old)?);
-                return Ok(*vector.downcast().expect("the types have been compared"));
-            }
-        });
-        restore_items(from, &old)
-    }
+#[track_caller]
+pub(super) fn restore<T: Wire>(from: &Restore<'_>) -> Result<PVector<T>> {
+    let old: Distribution = from.value("distribution")?;
+    for_each_number!(Number => {
+        if TypeId::of::<T>() == TypeId::of::<Number>() {
+            let vector: Box<dyn Any> = Box::new(restore_plain::<Number>(from, &old)?);
+            return Ok(*vector.downcast().expect("the types have been compared"));
+        }
+    });
+    restore_items(from, &old)
 }
 
 /// The distribution after a change of the group. It follows a matrix whose rows lie in the same way.

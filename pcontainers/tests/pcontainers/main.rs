@@ -3,6 +3,7 @@
 mod bag;
 mod captures;
 mod checkpoint_folder;
+mod contents;
 mod distribution;
 mod graph;
 mod io;

@@ -9,27 +9,27 @@ use std::path::Path;
 use armi::Wire;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::format::{BLOCK_ITEMS, Contents, Header, IndexEntry, Section, damaged};
+use super::format::{BLOCK_ITEMS, Header, IndexEntry, Section, TableOfContents, damaged};
 use super::take_item;
 use crate::io::length;
 
-pub(super) struct Source {
+pub(super) struct SavedFile {
     file: File,
     len: u64,
 }
 
-impl Source {
-    pub fn open(path: &Path) -> Result<(Self, Header, Contents), String> {
-        let open = || -> std::io::Result<Source> {
+impl SavedFile {
+    pub fn open(path: &Path) -> Result<(Self, Header, TableOfContents), String> {
+        let open = || -> std::io::Result<SavedFile> {
             // Refuses a pipe before opening it would block. A save may replace the file meanwhile.
             length(path)?;
             let file = File::open(path)?;
-            Ok(Source { len: file.metadata()?.len(), file })
+            Ok(SavedFile { len: file.metadata()?.len(), file })
         };
-        let source = open().map_err(|error| error.to_string())?;
-        let header = Header::parse(&source.read(0, Header::BYTES.min(source.len))?, source.len)?;
-        let contents = Contents::parse(&header, &source.read(header.offset, header.len)?)?;
-        Ok((source, header, contents))
+        let saved = open().map_err(|error| error.to_string())?;
+        let header = Header::parse(&saved.read(0, Header::BYTES.min(saved.len))?, saved.len)?;
+        let contents = TableOfContents::parse(&header, &saved.read(header.offset, header.len)?)?;
+        Ok((saved, header, contents))
     }
 
     fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>, String> {
@@ -59,7 +59,7 @@ impl Source {
 
 /// A place among the items of a section. While it moves forward, no block is read twice.
 pub(super) struct Cursor<'a> {
-    source: &'a Source,
+    saved: &'a SavedFile,
     section: &'a Section,
     block: u64,
     bytes: Vec<u8>,
@@ -71,9 +71,9 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(source: &'a Source, section: &'a Section) -> Self {
+    pub fn new(saved: &'a SavedFile, section: &'a Section) -> Self {
         let bytes = Vec::new();
-        Cursor { source, section, block: 0, bytes, ahead: 0..0, unpacked: 0, bytes_read: 0 }
+        Cursor { saved, section, block: 0, bytes, ahead: 0..0, unpacked: 0, bytes_read: 0 }
     }
 
     pub fn read<T: Wire>(
@@ -109,10 +109,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn load_block_with(&mut self, item: u64) -> Result<(), String> {
-        let (source, section @ Section { name, .. }) = (self.source, self.section);
-        let block = source.block_of(section, item)?;
-        let entry = source.entry(section, block)?;
-        let bytes = source.read(entry.offset, entry.len)?;
+        let (saved, section @ Section { name, .. }) = (self.saved, self.section);
+        let block = saved.block_of(section, item)?;
+        let entry = saved.entry(section, block)?;
+        let bytes = saved.read(entry.offset, entry.len)?;
         if entry.checksum != entry.checksum_for(xxh3_64(&bytes)) {
             return Err(damaged(format!("block {block} of its {name} fails its checksum")));
         }
@@ -121,7 +121,7 @@ impl<'a> Cursor<'a> {
             return Err(damaged(format!("the index of its {name} lacks item {item}")));
         }
         self.bytes_read = entry.len + if item < self.ahead.start { 0 } else { self.bytes_read };
-        if self.bytes_read > source.len {
+        if self.bytes_read > saved.len {
             return Err(damaged(format!("the blocks of its {name} overlap")));
         }
         (self.block, self.bytes, self.ahead, self.unpacked) = (block, bytes, held, 0);

@@ -12,7 +12,7 @@ use super::manifest::{Key, Manifest};
 pub(super) const PIECE: usize = 64 << 10;
 
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(super) struct ReplicaStore {
     /// Only whole ones.
     pub copies: BTreeMap<Key, Rc<Vec<u8>>>,
     arriving: BTreeMap<Key, Vec<u8>>,
@@ -21,9 +21,9 @@ pub(super) struct Shelf {
     unused: BTreeMap<(usize, usize), Vec<u8>>,
 }
 
-impl Shelf {
+impl ReplicaStore {
     /// An empty buffer for a part.
-    pub fn blank(&mut self, ((_, position), origin): Key, capacity: usize) -> Vec<u8> {
+    pub fn empty_buffer(&mut self, ((_, position), origin): Key, capacity: usize) -> Vec<u8> {
         let old = self.unused.remove(&(position, origin));
         let mut buffer = old.filter(|old| old.capacity() >= capacity).unwrap_or_default();
         buffer.clear();
@@ -53,29 +53,29 @@ impl Shelf {
     }
 }
 
-/// Carries parts to the shelves of a group's members.
-pub(super) struct Courier(Object<Rc<RefCell<Shelf>>>);
+/// Carries parts to the replica stores of a group's members.
+pub(super) struct ReplicaSender(Object<Rc<RefCell<ReplicaStore>>>);
 
-impl Courier {
+impl ReplicaSender {
     /// Collective; does not wait.
     #[track_caller]
-    pub fn new(group: &Group, shelf: &Rc<RefCell<Shelf>>) -> Self {
-        Courier(group.register(shelf.clone()))
+    pub fn new(group: &Group, replicas: &Rc<RefCell<ReplicaStore>>) -> Self {
+        ReplicaSender(group.register(replicas.clone()))
     }
 
     #[track_caller]
     pub fn begin(&self, to: usize, key: Key, capacity: usize) {
-        let begin = |shelf: &mut Rc<RefCell<Shelf>>, (key, capacity)| {
-            let buffer = shelf.borrow_mut().blank(key, capacity);
-            shelf.borrow_mut().arriving.insert(key, buffer);
+        let begin = |replicas: &mut Rc<RefCell<ReplicaStore>>, (key, capacity)| {
+            let buffer = replicas.borrow_mut().empty_buffer(key, capacity);
+            replicas.borrow_mut().arriving.insert(key, buffer);
         };
         self.0.async_rmi(to, begin, (key, capacity));
     }
 
     #[track_caller]
     pub fn append(&self, to: usize, key: Key, bytes: &[u8]) {
-        let append = |shelf: &mut Rc<RefCell<Shelf>>, key, bytes: &[u8]| {
-            if let Some(buffer) = shelf.borrow_mut().arriving.get_mut(&key) {
+        let append = |replicas: &mut Rc<RefCell<ReplicaStore>>, key, bytes: &[u8]| {
+            if let Some(buffer) = replicas.borrow_mut().arriving.get_mut(&key) {
                 buffer.extend_from_slice(bytes);
             }
         };
@@ -84,9 +84,9 @@ impl Courier {
 
     #[track_caller]
     pub fn end(&self, to: usize, key: Key) {
-        let end = |shelf: &mut Rc<RefCell<Shelf>>, key| {
-            let whole = shelf.borrow_mut().arriving.remove(&key);
-            shelf.borrow_mut().copies.extend(whole.map(|whole| (key, Rc::new(whole))));
+        let end = |replicas: &mut Rc<RefCell<ReplicaStore>>, key| {
+            let whole = replicas.borrow_mut().arriving.remove(&key);
+            replicas.borrow_mut().copies.extend(whole.map(|whole| (key, Rc::new(whole))));
         };
         self.0.async_rmi(to, end, key);
     }
