@@ -10,6 +10,7 @@ usage: scripts/compat.sh CHECK...
   programs  the release's examples build, and its manual's programs run, against today's libraries
   stored    files that the release writes open whole today
   tests     the release's integration tests pass against today's libraries
+  slow      so do those that it marks as slow, in a release build; this takes long
   semver    cargo-semver-checks finds no break
 END
 }
@@ -64,16 +65,26 @@ stored() {
     cargo run --locked --package armi-compat -- check "$home/stored"
 }
 
-tests() (
+# Runs the release's tests. The arguments are cargo's flags, `--`, and those that choose among the tests.
+released_tests() (
     mapfile -t excluded < <(awk '/^[^#]/ { print "--skip"; print $1 }' compat/excluded-tests.txt)
     # The release would take it for a folder.
     [[ ${REFERENCE_DATA:-} != none ]] || unset REFERENCE_DATA
     enter_hybrid
     # It reads the runtime's sources, and is no test of the public API.
     rm armi/tests/layers.rs
-    cargo test "${features[@]}" --no-fail-fast --tests -- --exact "${excluded[@]}"
-    cargo test "${features[@]}" --no-fail-fast --tests -- --ignored real_kills --skip many_runs "${excluded[@]}"
+    cargo test "${features[@]}" --no-fail-fast --tests "$@" "${excluded[@]}"
 )
+
+tests() {
+    released_tests --
+    released_tests -- --ignored real_kills --skip many_runs
+}
+
+slow() {
+    released_tests --release -- --ignored --skip real_kills
+    released_tests -- --ignored real_kills::many_runs
+}
 
 semver() {
     local tools=$root/target/tools
@@ -87,7 +98,7 @@ semver() {
 (($#)) || { usage >&2 && exit 2; }
 for check; do
     case $check in
-    programs | stored | tests | semver) "$check" ;;
+    programs | stored | tests | slow | semver) "$check" ;;
     -h | --help) usage ;;
     *) usage >&2 && exit 2 ;;
     esac

@@ -8,23 +8,24 @@ usage() {
 usage: scripts/test.sh [--full [PART]...]
 
 Without arguments, runs the quick tests. --full runs all of these parts, or the ones named:
-  quick        the quick tests
-  slow         the tests marked #[ignore], in a release build
-  faer         linear algebra on faer's kernels, and on OpenBLAS
-  valgrind     the conformance cases on real threads, under memcheck
-  loom         the rings under loom
-  two-nodes    the conformance suite across two network namespaces (needs root)
-  openmpi5     the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
-  kills        processes that are killed or stopped, on Open MPI 5 (needs micromamba)
-  many-kills   68 more runs of the example `resilient` with such kills (needs micromamba)
-  random-kills 300 jobs that get SIGKILL from outside at a random moment (needs micromamba)
-  mpich        the conformance suite on MPICH (needs micromamba)
-  nfs          files, checkpoints and the task log on NFS, in an emulated machine (needs Debian)
-  slurm        the manual's batch script on a real Slurm (needs root, Debian and micromamba)
-  installs     a new project that sorts, from `cargo package` and from a git URL
-  compat       the release's examples and manual build, and the files that it stored open
-  released     the release's integration tests pass, and cargo-semver-checks finds no break
-  oldest       a build with the oldest Rust that is stated (needs micromamba)
+  quick          the quick tests
+  slow           the tests marked #[ignore], in a release build
+  faer           linear algebra on faer's kernels, and on OpenBLAS
+  valgrind       the conformance cases on real threads, under memcheck
+  loom           the rings under loom
+  two-nodes      the conformance suite across two network namespaces (needs root)
+  openmpi5       the conformance suite on Open MPI 5, also across two nodes (needs micromamba)
+  kills          processes that are killed or stopped, on Open MPI 5 (needs micromamba)
+  many-kills     68 more runs of the example `resilient` with such kills (needs micromamba)
+  random-kills   300 jobs that get SIGKILL from outside at a random moment (needs micromamba)
+  mpich          the conformance suite on MPICH (needs micromamba)
+  nfs            files, checkpoints and the task log on NFS, in an emulated machine (needs Debian)
+  slurm          the manual's batch script on a real Slurm (needs root, Debian and micromamba)
+  installs       a new project that sorts, from `cargo package` and from a git URL
+  compat         the release's examples and manual build, and the files that it stored open
+  released       the release's integration tests pass, and cargo-semver-checks finds no break
+  released-slow  the release's slow tests pass
+  oldest         a build with the oldest Rust that is stated (needs micromamba)
 USAGE
 }
 
@@ -183,13 +184,17 @@ released() {
     against_release tests semver
 }
 
+released-slow() {
+    against_release slow
+}
+
 oldest() {
     have_micromamba "the oldest Rust" || return 0
     scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}"
 }
 
 all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich nfs slurm installs
-    compat released oldest)
+    compat released released-slow oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) ;;
 1:--full) parts=("${all_parts[@]}") ;;
