@@ -8,8 +8,8 @@
 //! a slow job cannot remove a newer claim by mistake. On the holder's node, `/proc` tells at once that
 //! it has ended. Other nodes watch its heartbeat: a file that a thread of the holder keeps changing.
 //!
-//! A holder that is only stalled may be taken for dead. Its folder is gone then, so it can neither
-//! finish a checkpoint nor reach the step that deletes old ones, and it gets an error.
+//! A holder that is only stalled may be taken for dead. Its folder is gone then, so it cannot finish
+//! another checkpoint, and gets an error. It deletes only checkpoints older than its own last one.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -44,10 +44,11 @@ pub(super) fn job_number(group: &Group, folder: &Path) -> Result<u64> {
     thread_local! {
         static JOBS: RefCell<BTreeMap<PathBuf, u64>> = const { RefCell::new(BTreeMap::new()) };
     }
-    let known = JOBS.with_borrow(|jobs| jobs.get(folder).copied());
+    let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+    let known = JOBS.with_borrow(|jobs| jobs.get(&folder).copied());
     let proposal = (known.is_none(), known.unwrap_or_else(unique_number));
     let (_, job) = group.all_reduce(proposal, Ord::min)?;
-    JOBS.with_borrow_mut(|jobs| jobs.insert(folder.to_owned(), job));
+    JOBS.with_borrow_mut(|jobs| jobs.insert(folder, job));
     Ok(job)
 }
 

@@ -112,6 +112,12 @@ impl Folder {
         }
     }
 
+    /// Collective: lets any of the members take over the claim that one of them has for this job.
+    #[track_caller]
+    pub fn share_claim(&self, group: &Group) -> Result<()> {
+        job_number(group, &self.path).map(drop)
+    }
+
     /// Collective: makes sure that this job may write here. If others may have written since its last
     /// checkpoint, returns the folder's highest number, and otherwise 0.
     #[track_caller]
@@ -167,7 +173,7 @@ impl Folder {
         let previous = earlier.last().cloned();
         manifest.on_disk = previous.into_iter().chain([OnDisk { number, read_only }]).collect();
         self.write_file(group, CHECKPOINT, manifest, &changing)?;
-        self.on_root(group, || self.delete_all_but(&manifest.on_disk))
+        self.on_root(group, || self.delete_older_than(number, &manifest.on_disk))
     }
 
     #[track_caller]
@@ -197,11 +203,13 @@ impl Folder {
         self.on_root(group, || fs::rename(draft, name).and_then(|()| sync_folder(&self.path)))
     }
 
-    fn delete_all_but(&self, kept: &[OnDisk]) -> io::Result<()> {
+    /// Newer ones are those of a job that has taken over while this one was stalled.
+    fn delete_older_than(&self, written: u64, kept: &[OnDisk]) -> io::Result<()> {
         for kind in [CHECKPOINT, READ_ONLY] {
             let its_number =
                 |of: &OnDisk| if kind == CHECKPOINT { of.number } else { of.read_only.1 };
-            for number in &self.numbers_here(kind)? - &kept.iter().map(its_number).collect() {
+            let unwanted = &self.numbers_here(kind)? - &kept.iter().map(its_number).collect();
+            for &number in unwanted.range(..written) {
                 fs::remove_file(self.path.join(file_name(kind, number)))?;
             }
         }

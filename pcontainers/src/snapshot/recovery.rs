@@ -44,6 +44,10 @@ impl Store {
         let Some(mut new_team) = summary.team else {
             return Err(Error::misuse("a restore needs all the members of one group as its team"));
         };
+        if let Some(folder) = &self.folder {
+            // The new team may have no member of the one that has written so far.
+            folder.share_claim(all)?;
+        }
         let mut found = self.newest_in_memory(all, inventory.as_ref(), &summary.manifests)?;
         if let (None, Some(folder)) = (&found, &self.folder) {
             placement = Placement::Rebalance;

@@ -35,6 +35,43 @@ fn names_in(dir: &Path) -> Result<Vec<String>> {
 }
 
 #[test]
+fn a_job_that_moves_to_other_ranks_keeps_its_folder() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    Runtime::threads(4).run(|world| {
+        let (half, is_first) = (world.split(world.rank() / 2, 0)?, world.rank() < 2);
+        let mut store = Store::with_folder(dir.path(), "job");
+        if is_first {
+            store.checkpoint(&half, |to| to.value("step", &1_u32))?;
+        }
+        let team = (!is_first).then_some(&half);
+        let step = store
+            .restore_on(world, team, Placement::Rebalance, |from| from.value::<u32>("step"))?;
+        if let Some(step) = step {
+            store.checkpoint(&half, |to| to.value("step", &(step + 1)))?;
+        }
+        world.barrier()
+    })?;
+    assert_eq!(saved_step(dir.path(), "job")?, Some(2));
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_never_deletes_a_newer_one() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let dir = dir.path();
+    Runtime::threads(1).run(|world| {
+        let mut store = store_with_step(world, dir, "job", 1)?;
+        let own = names_in(dir)?.into_iter().find(|name| name.starts_with("checkpoint")).unwrap();
+        let newer = dir.join(own.replacen('1', "9", 1));
+        fs::copy(dir.join(own), &newer)?;
+        store.checkpoint(world, |to| to.value("step", &2_u32))?;
+        assert!(newer.exists());
+        Ok(())
+    })?;
+    Ok(())
+}
+
+#[test]
 fn a_second_job_may_read_but_not_write_and_the_first_goes_on() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let dir = dir.path();
