@@ -113,7 +113,8 @@ pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
 ///
 /// Prefer [`unpack`] for a [`Wire`] type. Without the `Serialize`, a skipped variant looks just like
 /// a gap between explicit discriminants. So if an enum has a `repr`, or takes at most 8 bytes, the
-/// variants that follow a `#[serde(skip)]` variant may come out as others.
+/// variants that follow a `#[serde(skip)]` variant may come out as others. So may those of an
+/// enum with fields, `repr(isize)` and explicit discriminants.
 #[inline]
 pub fn from_bytes<'a, V: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<V> {
     whole(take(&mut bytes)?, bytes)

@@ -113,13 +113,13 @@ fn is_typed_at_slurm_shell(variable: &dyn Fn(&str) -> Option<String>) -> bool {
         let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(2).map(str::to_owned);
         Some((fields.next()?, fields.next()?))
     };
-    let is_part_of_task = || {
-        let task = variable("SLURM_TASK_PID")?;
+    let is_part_of_task = |task: String| {
         Some(group_and_session(&task)?.1 != task || group_and_session("self")?.0 == task)
     };
     variable("SLURM_PTY_PORT").is_some()
         && variable("SLURM_PROCID").is_none_or(|rank| rank == "0")
-        && is_part_of_task() != Some(true)
+        // A task in a container may be unable to look, and must not run the program alone.
+        && variable("SLURM_TASK_PID").is_none_or(|task| is_part_of_task(task) == Some(false))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The folder of logged results. `docs/tasks.md` gives the format.
 //!
 //! A file has one writer, so nodes never share a page of it. Nobody appends to it after a failed write
-//! or in a later run, so a torn record is never written over or followed by another.
+//! or from another process, so a torn record is never written over or followed by another.
 //!
 //! When a pool ends, its location keeps the index and goes on with the same file in its next pool on
 //! that folder. Otherwise each pool would read all that the earlier ones wrote.

@@ -36,7 +36,7 @@ pub(crate) fn has_shape<T: DeserializeOwned>(stored: &str) -> bool {
 #[derive(Clone, Copy, PartialEq)]
 enum Aliases {
     Grouped,
-    /// Each name counts as a part of its own. The files of armi 0.1.0 have such shapes.
+    /// Each name counts as a part of its own. The files of the first release have such shapes.
     AsParts,
 }
 

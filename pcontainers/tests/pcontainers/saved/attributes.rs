@@ -101,7 +101,7 @@ fn an_alias_may_come_and_go(world: &Group, dir: &Path) -> Result<()> {
     check_checkpoint(world, dir, "aliased", bare)
 }
 
-/// Armi 0.1.0 wrote these on one location, with `store` and with tasks called "op" that return
+/// The first release wrote these on one location, with `store` and with tasks called "op" that return
 /// `op(index)`. They must never be written again.
 const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/attributes-version-1");
 
