@@ -260,4 +260,5 @@ fn a_circle_is_found_through_re_exports() {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     assert_eq!(Modules::of("engine").in_or_above_circles(), [""; 0]);
+    assert_eq!(Modules::of("task").in_or_above_circles(), [""; 0]);
 }

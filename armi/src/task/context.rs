@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use corosensei::Yielder;
 
-use super::habits::Habits;
 use super::log::Log;
 use super::node::Node;
 use super::slab::Key;
+use super::spawn_predictor::SpawnPredictor;
 use super::state::{Awaited, Site, State};
-use super::worker::Worker;
 use crate::{Group, Result};
 
 /// A task that does nothing but start others looks for thieves this often.
@@ -23,17 +22,17 @@ const TOO_SOON: Duration = Duration::from_micros(2);
 const MOST_SKIPPED: u8 = 4;
 
 /// What all tasks on a location have in common.
-pub(super) struct Place {
+pub(super) struct LocalPool {
     pub group: Group,
     pub node: Rc<Node>,
     pub log: Option<RefCell<Log>>,
     pub last_poll: Cell<Duration>,
     /// How many more polls may be left out.
     pub skips: Cell<u8>,
-    pub habits: Habits,
+    pub spawn_predictor: SpawnPredictor,
 }
 
-impl Place {
+impl LocalPool {
     #[track_caller]
     fn poll(&self, now: Duration) -> Result<()> {
         self.last_poll.set(now);
@@ -58,7 +57,7 @@ impl Place {
         if now >= self.last_poll.get() + POLL_INTERVAL {
             self.poll(now)?;
         }
-        let is_awaited_at_once = self.habits.waits_at_once(Location::caller());
+        let is_awaited_at_once = self.spawn_predictor.waits_at_once(Location::caller());
         let is_in_demand = self.node.update(|state| {
             let is_in_demand = state.has_hungry() && state.has_queued();
             state.share_while_running(usize::from(is_awaited_at_once));
@@ -66,10 +65,21 @@ impl Place {
         });
         self.group.flush();
         if is_in_demand {
-            self.habits.note_start(Location::caller(), self.group.now());
+            self.spawn_predictor.note_start(Location::caller(), self.group.now());
         }
         Ok(())
     }
+}
+
+/// The loop that runs a location's tasks, as the driver enters it.
+pub(super) trait Scheduler {
+    /// Runs tasks, or parks, until `done`.
+    #[track_caller]
+    fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()>;
+
+    /// For a driver that polls: serves, and runs at most one task.
+    #[track_caller]
+    fn take_turn(&self, may_begin: bool) -> Result<()>;
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +87,7 @@ pub(super) enum Waiting<'a> {
     /// A task goes back to the worker's loop.
     BySuspending(&'a Yielder<(), ()>),
     /// The driver runs that loop.
-    ByWorking(&'a Worker),
+    ByWorking(&'a dyn Scheduler),
 }
 
 /// The driver's or a task's access to its pool: the first parameter of each.
@@ -86,7 +96,7 @@ pub(super) enum Waiting<'a> {
 /// lock or [guard](crate::Guard) should be held across it. Every wait returns an error once the
 /// caller has been [deleted](super::Task::delete), or a task whose handle it dropped has failed.
 pub struct Tasks<'a> {
-    pub(super) place: &'a Place,
+    pub(super) pool: &'a LocalPool,
     pub(super) frame: Key,
     pub(super) waiting: Waiting<'a>,
 }
@@ -94,12 +104,12 @@ pub struct Tasks<'a> {
 impl Tasks<'_> {
     /// The pool's locations, as the one that runs the caller sees them. Does not wait.
     pub fn group(&self) -> &Group {
-        &self.place.group
+        &self.pool.group
     }
 
     /// How many of the caller's tasks have been answered from the log so far. Does not wait.
     pub fn replayed(&self) -> u64 {
-        self.place.node.state().frames[self.frame].replayed
+        self.pool.node.state().frames[self.frame].replayed
     }
 
     /// Serves the other locations, and lets tasks here whose wait is over have a turn. Counts as a
@@ -119,17 +129,17 @@ impl Tasks<'_> {
 
     #[track_caller]
     fn give_way(&self, to_queued: bool) -> Result<()> {
-        self.place.skips.set(0);
+        self.pool.skips.set(0);
         match self.waiting {
             Waiting::BySuspending(yielder) => {
-                let mut state = self.place.node.state();
+                let mut state = self.pool.node.state();
                 state.ready.push_back(self.frame);
                 state.begins_next = to_queued;
                 drop(state);
                 yielder.suspend(());
             }
             Waiting::ByWorking(worker) => {
-                self.place.node.state().begins_next = to_queued;
+                self.pool.node.state().begins_next = to_queued;
                 worker.take_turn(to_queued)?;
             }
         }
@@ -137,7 +147,7 @@ impl Tasks<'_> {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        self.place.node.state().frames[self.frame].interruption.clone().map_or(Ok(()), Err)
+        self.pool.node.state().frames[self.frame].interruption.clone().map_or(Ok(()), Err)
     }
 
     /// Waits until `look` finds something. The state must wake this frame when it may.
@@ -150,7 +160,7 @@ impl Tasks<'_> {
     ) -> Result<T> {
         loop {
             self.check()?;
-            let mut state = self.place.node.state();
+            let mut state = self.pool.node.state();
             if let Some(found) = look(&mut state) {
                 return Ok(found);
             }

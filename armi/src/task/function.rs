@@ -4,72 +4,54 @@
 //! made for that function, which leaves there the means to run it and to introduce it further.
 
 use std::any::{TypeId, type_name};
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
-use super::node::Node;
+use super::node::{Node, fixed_hash};
 use super::packed::Packed;
-use super::{Tasks, mentions};
+use super::state::FunctionId;
+use super::{Tasks, shared_refs};
 use crate::{Handle, Result, Wire, codec};
 
-pub(super) type FunctionId = u64;
+type Body = dyn Fn(&Tasks<'_>, Packed) -> Result<Packed>;
 
-/// A hash that is the same in all processes of one build.
-pub(super) fn fixed_hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+/// A task's function, from packed arguments to a packed result.
+pub(super) struct Function {
+    name: &'static str,
+    body: Box<Body>,
 }
 
-pub(super) trait Function {
-    fn name(&self) -> &'static str;
-    fn run(&self, tasks: &Tasks<'_>, args: Packed) -> Result<Packed>;
-    fn introduce(&self, nodes: Handle<Rc<Node>>, to: usize);
-}
-
-struct Typed<F, A, R>(F, std::marker::PhantomData<fn(A) -> R>);
-
-impl<A: Wire, R: Wire, F> Function for Typed<F, A, R>
-where
-    F: Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
-{
-    fn name(&self) -> &'static str {
-        type_name::<F>()
-    }
-
-    fn run(&self, tasks: &Tasks<'_>, packed: Packed) -> Result<Packed> {
-        let args = codec::unpack(&packed)?;
-        drop(packed);
-        mentions::pack_result(&self.0(tasks, args)?, self.name())
-    }
-
-    fn introduce(&self, nodes: Handle<Rc<Node>>, to: usize) {
-        let f = self.0;
-        nodes.async_rmi(to, move |node, ()| _ = node.state().functions.learn(f), ());
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Functions {
-    known: BTreeMap<FunctionId, Rc<dyn Function>>,
-    introduced: BTreeSet<(FunctionId, usize)>,
-}
-
-impl Functions {
-    pub fn learn<A: Wire, R: Wire, F>(&mut self, f: F) -> FunctionId
+impl Function {
+    /// Makes `f` known on this location, unless it is already.
+    pub fn learn<A: Wire, R: Wire, F>(node: &Node, f: F) -> FunctionId
     where
         F: Fn(&Tasks<'_>, A) -> Result<R> + Copy + Send + 'static,
     {
-        let id = fixed_hash(TypeId::of::<Typed<F, A, R>>());
-        self.known.entry(id).or_insert_with(|| Rc::new(Typed(f, std::marker::PhantomData)));
+        let id = fixed_hash(TypeId::of::<(F, A, R)>());
+        if !node.knows(id) {
+            let name = type_name::<F>();
+            let body = Box::new(move |tasks: &Tasks<'_>, packed: Packed| {
+                let args = codec::unpack(&packed)?;
+                drop(packed);
+                shared_refs::pack_result(&f(tasks, args)?, name)
+            });
+            let introduce = Box::new(move |nodes: Handle<Rc<Node>>, to: usize| {
+                nodes.async_rmi(to, move |node, ()| _ = Self::learn::<A, R, F>(node, f), ());
+            });
+            node.add_function(id, name, Rc::new(Self { name, body }), introduce);
+        }
         id
     }
 
-    pub fn get(&self, id: FunctionId) -> &Rc<dyn Function> {
-        &self.known[&id]
+    /// One that this location has learnt.
+    pub fn find(node: &Node, id: FunctionId) -> Rc<Self> {
+        node.function(id).downcast().expect("only `learn` adds functions")
     }
 
-    /// The function, if this location has yet to introduce it to `rank`.
-    pub fn new_to(&mut self, rank: usize, id: FunctionId) -> Option<Rc<dyn Function>> {
-        self.introduced.insert((id, rank)).then(|| self.get(id).clone())
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn run(&self, tasks: &Tasks<'_>, args: Packed) -> Result<Packed> {
+        (self.body)(tasks, args)
     }
 }

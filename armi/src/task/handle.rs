@@ -42,7 +42,7 @@ impl<'a, R: Wire> Task<'a, R> {
     /// Whether the result has come in. It does so while the caller waits or
     /// [polls](Tasks::yield_now). Does not wait.
     pub fn has_ended(&self) -> bool {
-        self.tasks.place.node.state().end_order(self.job).is_some()
+        self.tasks.pool.node.state().end_order(self.job).is_some()
     }
 
     /// Deletes the task, and all that it has started. One-sided; does not wait.
@@ -50,14 +50,14 @@ impl<'a, R: Wire> Task<'a, R> {
     /// A task that has not begun when the word reaches it never does. One that has gets an error
     /// from its next wait or poll, and whatever it returns is thrown away.
     pub fn delete(self) {
-        self.tasks.place.node.update(|state| state.delete_job(self.job));
+        self.tasks.pool.node.update(|state| state.delete_job(self.job));
         self.tasks.group().flush();
     }
 }
 
 impl<R> Drop for Task<'_, R> {
     fn drop(&mut self) {
-        self.tasks.place.node.state().drop_job(self.job);
+        self.tasks.pool.node.state().drop_job(self.job);
     }
 }
 

@@ -9,9 +9,9 @@ use super::state::{Awaited, Name, Output, Spec};
 use crate::{Result, codec};
 
 impl Tasks<'_> {
-    pub(super) fn run(&self, function: &dyn Function, spec: Spec) -> Result<Output> {
+    pub(super) fn run(&self, function: &Function, spec: Spec) -> Result<Output> {
         let key = spec.name.map(|name| self.log_key(*name)).transpose()?;
-        let entry = self.place.log.as_ref().zip(key);
+        let entry = self.pool.log.as_ref().zip(key);
         if let Some((log, key)) = &entry {
             // Before any loss, no other location can have run this very task.
             let may_have_grown = spec.is_rerun;
@@ -39,10 +39,10 @@ impl Tasks<'_> {
             key.extend(number.to_le_bytes());
             if number == next {
                 self.fetch(cell, Awaited::Inputs, None)?;
-                let mut state = self.place.node.state();
+                let mut state = self.pool.node.state();
                 let value = &state.content(cell).expect("it has just been fetched").value;
                 key.extend(value.digest.to_le_bytes());
-                unvisited.extend(&value.mentions);
+                unvisited.extend(&value.shared_refs);
             }
         }
         Ok(key)

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::context::Place;
+use super::context::LocalPool;
 use super::state::Message;
 use crate::Timer;
 
@@ -16,7 +16,7 @@ pub(super) const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 pub(super) struct Meter(Rc<Gauge>);
 
 struct Gauge {
-    place: Rc<Place>,
+    pool: Rc<LocalPool>,
     period: RefCell<Option<Period>>,
 }
 
@@ -29,20 +29,20 @@ struct Period {
 }
 
 impl Meter {
-    pub fn new(place: Rc<Place>) -> Self {
-        Self(Rc::new(Gauge { place, period: RefCell::new(None) }))
+    pub fn new(pool: Rc<LocalPool>) -> Self {
+        Self(Rc::new(Gauge { pool, period: RefCell::new(None) }))
     }
 
     pub fn set_idle(&self, is_idle: bool) {
-        let Gauge { place, period } = &*self.0;
-        if place.node.state().watcher.is_none() {
+        let Gauge { pool, period } = &*self.0;
+        if pool.node.state().watcher.is_none() {
             return;
         }
         if let Some(period) = &mut *period.borrow_mut() {
             match (period.busy_since, is_idle) {
-                (None, false) => period.busy_since = Some(place.group.now()),
+                (None, false) => period.busy_since = Some(pool.group.now()),
                 (Some(since), true) => {
-                    period.busy += place.group.now() - since;
+                    period.busy += pool.group.now() - since;
                     period.busy_since = None;
                 }
                 _ => {}
@@ -59,16 +59,15 @@ impl Meter {
 
 impl Gauge {
     fn begin_period(self: &Rc<Self>, is_busy: bool) {
-        let (gauge, start) = (self.clone(), self.place.group.now());
-        let timer =
-            self.place.group.after(REPORT_INTERVAL, move || gauge.end_period()).background();
+        let (gauge, start) = (self.clone(), self.pool.group.now());
+        let timer = self.pool.group.after(REPORT_INTERVAL, move || gauge.end_period()).background();
         let busy_since = is_busy.then_some(start);
         self.period.replace(Some(Period { timer, start, busy: Duration::ZERO, busy_since }));
     }
 
     fn end_period(self: &Rc<Self>) {
         let Some(Period { start, busy, busy_since, .. }) = self.period.take() else { return };
-        let now = self.place.group.now();
+        let now = self.pool.group.now();
         let busy = busy + busy_since.map_or(Duration::ZERO, |since| now - since);
         if !busy.is_zero() {
             self.begin_period(busy_since.is_some());
@@ -77,7 +76,7 @@ impl Gauge {
     }
 
     fn report(&self, busy: f64, is_running: bool) {
-        self.place.node.update(|state| {
+        self.pool.node.update(|state| {
             if let Some(watcher) = state.watcher {
                 state.post(watcher, Message::Load(state.load(busy, is_running)));
             }

@@ -30,18 +30,19 @@
 
 mod context;
 mod function;
-mod habits;
 mod handle;
 mod life;
+mod load;
 mod log;
-mod mentions;
 mod meter;
 mod node;
 mod overflow;
 mod packed;
 mod pool;
 mod shared;
+mod shared_refs;
 mod slab;
+mod spawn_predictor;
 mod stacks;
 mod start;
 mod state;
@@ -50,7 +51,8 @@ mod worker;
 
 pub use context::Tasks;
 pub use handle::Task;
+pub use load::Load;
 pub use pool::{Pool, run};
 pub use shared::Shared;
 pub use start::Start;
-pub use view::{Load, Overview};
+pub use view::Overview;

@@ -6,14 +6,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::context::{Place, Waiting};
+use super::context::{LocalPool, Scheduler, Waiting};
 use super::log::Log;
 use super::node::Node;
 use super::packed::Packed;
 use super::state::{Output, State};
 use super::view::{self, Show, Watcher};
 use super::worker::Worker;
-use super::{Overview, Tasks, mentions};
+use super::{Overview, Tasks, shared_refs};
 use crate::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
 
 const DEFAULT_STACK: usize = 1 << 20;
@@ -108,9 +108,16 @@ impl Pool {
         let _losses = group.on_loss(move |rank| mourner.update(|state| state.lose(rank)));
         let _explanation = group.explain_deadlock(move || explainer.state().explain());
         let log = self.log.clone().map(|folder| RefCell::new(Log::new(folder, group.rank())));
-        let (last_poll, skips, habits) = Default::default();
-        let place = Rc::new(Place { group, node: node.clone(), log, last_poll, skips, habits });
-        let worker = Worker::new(place.clone(), self.stack);
+        let (last_poll, skips, spawn_predictor) = Default::default();
+        let pool = Rc::new(LocalPool {
+            group,
+            node: node.clone(),
+            log,
+            last_poll,
+            skips,
+            spawn_predictor,
+        });
+        let worker = Worker::new(pool.clone(), self.stack);
 
         worker.work_until(&|state| state.is_stopped || state.is_driver())?;
         if !node.state().is_stopped {
@@ -121,7 +128,7 @@ impl Pool {
         worker.work_until(&|state| state.frames.len() == 0)?;
         let outcome = node.state().outcome.take().expect("a pool stops with an outcome");
         node.update(State::clear);
-        if let Some(log) = &place.log {
+        if let Some(log) = &pool.log {
             log.borrow_mut().sync()?;
         }
         codec::unpack(&outcome?)
@@ -159,25 +166,26 @@ impl Pool {
         worker: &Worker,
         driver: impl FnOnce(&Tasks<'_>) -> Result<R>,
     ) -> Result<Plain<u8>> {
-        let place = &worker.place;
-        if let Some(log) = &place.log {
+        let pool = &worker.pool;
+        if let Some(log) = &pool.log {
             log.borrow_mut().refresh()?;
         }
         let is_drawn = matches!(self.view, View::Terminal) && std::io::stderr().is_terminal();
         let _watcher = match &self.view {
-            View::Own(show) => Some(Watcher::new(place, show.clone())),
-            _ => is_drawn.then(|| Watcher::new(place, Rc::new(view::draw_on_terminal))),
+            View::Own(show) => Some(Watcher::new(pool, show.clone())),
+            _ => is_drawn.then(|| Watcher::new(pool, Rc::new(view::draw_on_terminal))),
         };
-        let frame = place.node.state().begin_driver();
-        let tasks = Tasks { place, frame, waiting: Waiting::ByWorking(worker) };
-        let mut outcome = driver(&tasks).and_then(|value| mentions::pack_result(&value, "driver"));
+        let frame = pool.node.state().begin_driver();
+        let tasks = Tasks { pool, frame, waiting: Waiting::ByWorking(worker) };
+        let mut outcome =
+            driver(&tasks).and_then(|value| shared_refs::pack_result(&value, "driver"));
         if outcome.is_ok()
             && let Err(error) = tasks.join()
         {
             outcome = Err(error);
         }
         let nothing = Output { bytes: Packed::default(), is_from_log: false };
-        place.node.state().end_frame(frame, Ok(nothing));
+        pool.node.state().end_frame(frame, Ok(nothing));
         if is_drawn {
             view::clear_terminal();
         }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::node::Node;
 use super::slab::Key;
 use super::state::{Awaited, CellId, Site, Value};
-use super::{Tasks, mentions};
+use super::{Tasks, shared_refs};
 use crate::{Error, Plain, Result, Wire, codec};
 
 /// Names a value that is [put](Tasks::put) once, and that tasks can [get](Tasks::get).
@@ -56,7 +56,7 @@ impl Drop for Lease {
 impl Tasks<'_> {
     /// Makes shared data that has no value yet. Does not wait.
     pub fn shared<T: Wire>(&self) -> Shared<T> {
-        let node = self.place.node.clone();
+        let node = self.pool.node.clone();
         let cell = node.state().make_cell(self.frame);
         let lease = Lease { node, frame: self.frame, cell: cell.key };
         Shared { cell, lease: Some(Rc::new(lease)), value: PhantomData }
@@ -76,19 +76,19 @@ impl Tasks<'_> {
     #[track_caller]
     pub fn put<T: Wire>(&self, shared: &Shared<T>, value: &T) -> Result<()> {
         self.check()?;
-        let (bytes, mentions) = mentions::pack(value)?;
-        if mentions.iter().any(|inner| inner.depth > shared.cell.depth) {
+        let (bytes, shared_refs) = shared_refs::pack(value)?;
+        if shared_refs.iter().any(|inner| inner.depth > shared.cell.depth) {
             return Err(Error::misuse(
                 "shared data cannot hold a `Shared` that was made further down, and ends sooner",
             ));
         }
-        let digest = match self.place.log {
+        let digest = match self.pool.log {
             None => 0,
-            Some(_) if mentions.is_empty() => xxh3_128(&bytes),
-            Some(_) => xxh3_128(&mentions::pack_blanked(value)?.0),
+            Some(_) if shared_refs.is_empty() => xxh3_128(&bytes),
+            Some(_) => xxh3_128(&shared_refs::pack_blanked(value)?.0),
         };
-        let value = Value { bytes: Plain(bytes), mentions, digest };
-        self.place.node.update(|state| state.put(self.frame, shared.cell, value));
+        let value = Value { bytes: Plain(bytes), shared_refs, digest };
+        self.pool.node.update(|state| state.put(self.frame, shared.cell, value));
         self.group().flush();
         self.wait_for_answer(Awaited::Put, Some(Location::caller()))
     }
@@ -98,7 +98,7 @@ impl Tasks<'_> {
     #[track_caller]
     pub fn get<T: Wire>(&self, shared: &Shared<T>) -> Result<Rc<T>> {
         self.fetch(shared.cell, Awaited::Data, Some(Location::caller()))?;
-        let mut state = self.place.node.state();
+        let mut state = self.pool.node.state();
         let content = state.content(shared.cell).expect("it has just been fetched");
         let unpacked = match &content.unpacked {
             Some(unpacked) => unpacked.clone(),
@@ -118,8 +118,8 @@ impl Tasks<'_> {
     #[track_caller]
     pub(super) fn fetch(&self, cell: CellId, awaited: Awaited, site: Option<Site>) -> Result<()> {
         self.check()?;
-        while self.place.node.state().content(cell).is_none() {
-            self.place.node.update(|state| state.fetch(self.frame, cell));
+        while self.pool.node.state().content(cell).is_none() {
+            self.pool.node.update(|state| state.fetch(self.frame, cell));
             self.wait_for_answer(awaited, site)?;
         }
         Ok(())
@@ -150,7 +150,7 @@ impl<T> fmt::Debug for Shared<T> {
 
 impl<T> Serialize for Shared<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        mentions::note(self.cell).serialize(serializer)
+        shared_refs::note(self.cell).serialize(serializer)
     }
 }
 

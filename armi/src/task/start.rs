@@ -2,9 +2,10 @@
 
 use std::panic::Location;
 
+use super::function::Function;
 use super::packed::Packed;
 use super::state::{Name, Spec};
-use super::{Task, Tasks, mentions};
+use super::{Task, Tasks, shared_refs};
 use crate::{Error, Plain, Result, Wire, assert_captures_nothing};
 
 /// How a task is to be started: from [`Tasks::on`] or [`Tasks::named`]. A plain value, until
@@ -70,13 +71,13 @@ impl<'a> Start<'a, '_> {
         args: A,
     ) -> Task<'a, R> {
         assert_captures_nothing!(f);
-        let Tasks { place, frame, .. } = *self.tasks;
+        let Tasks { pool, frame, .. } = *self.tasks;
         let spec = self.pack(&args);
-        let mut state = place.node.state();
-        let function = state.functions.learn(f);
+        let function = Function::learn(&pool.node, f);
+        let mut state = pool.node.state();
         let job = state.start_job(frame, spec.map(|spec| Spec { function, ..spec }), self.rank);
         drop(state);
-        if let Err(error) = place.share() {
+        if let Err(error) = pool.share() {
             crate::fail(error);
         }
         Task::new(self.tasks, job)
@@ -91,7 +92,7 @@ impl<'a> Start<'a, '_> {
         let site = Location::caller();
         let at_site = |error: Error| Error::new(error.kind(), format_args!("{error}, at {site}"));
         let name = self.name.map(|text| {
-            let (blanked, inputs) = mentions::pack_blanked(args).map_err(at_site)?;
+            let (blanked, inputs) = shared_refs::pack_blanked(args).map_err(at_site)?;
             Result::<_>::Ok(Box::new(Name {
                 text: text.into(),
                 blanked_args: Plain(blanked),

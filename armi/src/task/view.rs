@@ -5,9 +5,8 @@ use std::fmt;
 use std::io::Write;
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
-use super::context::Place;
+use super::context::LocalPool;
+use super::load::Load;
 use super::meter::REPORT_INTERVAL;
 use super::state::Message;
 use crate::Timer;
@@ -15,24 +14,6 @@ use crate::Timer;
 /// With more locations than this, neighbouring ranks share a row.
 const MOST_ROWS: usize = 16;
 const BAR_WIDTH: usize = 20;
-
-/// What a location last reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Load {
-    /// Its rank in the pool.
-    pub rank: usize,
-    /// The share of the recent time in which it worked, from 0 to 1.
-    pub busy: f64,
-    /// Tasks that are queued or suspended there.
-    pub waiting: usize,
-    /// 1 if it is running a task or the driver, and otherwise 0.
-    pub running: usize,
-    /// Tasks that have ended there.
-    pub done: u64,
-    /// Whether it has been lost.
-    pub is_lost: bool,
-}
 
 /// The loads of a pool's locations. It displays as a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,18 +70,18 @@ pub(super) fn clear_terminal() {
 pub(super) struct Watcher(Rc<Cell<Option<Timer>>>);
 
 impl Watcher {
-    pub fn new(place: &Rc<Place>, show: Show) -> Self {
-        place.node.update(|state| (0..state.size).for_each(|to| state.post(to, Message::Watch)));
+    pub fn new(pool: &Rc<LocalPool>, show: Show) -> Self {
+        pool.node.update(|state| (0..state.size).for_each(|to| state.post(to, Message::Watch)));
         let timer = Rc::default();
-        Self::show_later(place.clone(), show, Rc::clone(&timer));
+        Self::show_later(pool.clone(), show, Rc::clone(&timer));
         Self(timer)
     }
 
-    fn show_later(place: Rc<Place>, show: Show, timer: Rc<Cell<Option<Timer>>>) {
-        let (group, slot) = (place.group.clone(), timer.clone());
+    fn show_later(pool: Rc<LocalPool>, show: Show, timer: Rc<Cell<Option<Timer>>>) {
+        let (group, slot) = (pool.group.clone(), timer.clone());
         let tick = move || {
-            show(&overview(&place));
-            Self::show_later(place, show, timer);
+            show(&overview(&pool));
+            Self::show_later(pool, show, timer);
         };
         slot.set(Some(group.after(REPORT_INTERVAL, tick).background()));
     }
@@ -112,8 +93,8 @@ impl Drop for Watcher {
     }
 }
 
-fn overview(place: &Place) -> Overview {
-    let state = place.node.state();
+fn overview(pool: &LocalPool) -> Overview {
+    let state = pool.node.state();
     let load = |rank| {
         let last = state.loads.get(&rank).copied().unwrap_or(Load { rank, ..Load::default() });
         match state.losses.has(rank) {

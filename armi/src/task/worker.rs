@@ -8,7 +8,8 @@ use std::time::Duration;
 use corosensei::stack::Stack;
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::context::{Place, Tasks, Waiting};
+use super::context::{LocalPool, Scheduler, Tasks, Waiting};
+use super::function::Function;
 use super::meter::Meter;
 use super::overflow::{self, Running};
 use super::slab::Key;
@@ -40,58 +41,23 @@ pub(super) struct Worker {
     stacks: RefCell<Stacks>,
     meter: Meter,
     world_rank: usize,
-    pub place: Rc<Place>,
+    pub pool: Rc<LocalPool>,
 }
 
 impl Worker {
-    pub fn new(place: Rc<Place>, stack: usize) -> Self {
-        let (stacks, meter) = (RefCell::new(Stacks::new(stack)), Meter::new(place.clone()));
-        let world_rank = place.group.world_rank(place.group.rank());
+    pub fn new(pool: Rc<LocalPool>, stack: usize) -> Self {
+        let (stacks, meter) = (RefCell::new(Stacks::new(stack)), Meter::new(pool.clone()));
+        let world_rank = pool.group.world_rank(pool.group.rank());
         overflow::watch();
-        Self { fibers: RefCell::default(), stacks, meter, world_rank, place }
-    }
-
-    /// Runs tasks, or parks, until `done`.
-    #[track_caller]
-    pub fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()> {
-        let Place { group, node, .. } = &*self.place;
-        loop {
-            self.serve()?;
-            if done(&node.state()) {
-                break;
-            }
-            match self.choose(true)? {
-                Some(next) => self.run(next)?,
-                None => self.park()?,
-            }
-        }
-        self.meter.set_idle(false);
-        node.update(|state| {
-            state.become_busy();
-            state.share_while_running(0);
-        });
-        group.flush();
-        Ok(())
-    }
-
-    /// For a driver that polls: serves, and runs at most one task.
-    #[track_caller]
-    pub fn take_turn(&self, may_begin: bool) -> Result<()> {
-        self.serve()?;
-        if let Some(next) = self.choose(may_begin)? {
-            self.run(next)?;
-        }
-        self.place.node.update(|state| state.share_while_running(0));
-        self.place.group.flush();
-        Ok(())
+        Self { fibers: RefCell::default(), stacks, meter, world_rank, pool }
     }
 
     #[track_caller]
     fn serve(&self) -> Result<()> {
-        let Place { group, node, log, habits, .. } = &*self.place;
-        habits.note_wait(|| group.now());
+        let LocalPool { group, node, log, spawn_predictor, .. } = &*self.pool;
+        spawn_predictor.note_wait(|| group.now());
         node.send();
-        self.place.poll_between_tasks()?;
+        self.pool.poll_between_tasks()?;
         node.state().has_news = false;
         match log {
             Some(log) => log.borrow_mut().sync_if_due(group.now()),
@@ -101,7 +67,7 @@ impl Worker {
 
     #[track_caller]
     fn park(&self) -> Result<()> {
-        let Place { group, node, log, .. } = &*self.place;
+        let LocalPool { group, node, log, .. } = &*self.pool;
         self.meter.set_idle(true);
         node.update(State::become_idle);
         let has_news = || node.state().has_news;
@@ -114,7 +80,7 @@ impl Worker {
     }
 
     fn choose(&self, may_begin: bool) -> Result<Option<Next>> {
-        let mut state = self.place.node.state();
+        let mut state = self.pool.node.state();
         // Also with nothing queued: a location asks for work only if it has a stack to begin it on.
         state.is_out_of_stacks = match self.stacks.borrow_mut().reserve() {
             Ok(has_spare) => !has_spare,
@@ -133,7 +99,7 @@ impl Worker {
 
     #[track_caller]
     fn run(&self, next: Next) -> Result<()> {
-        let Place { group, node, .. } = &*self.place;
+        let LocalPool { group, node, .. } = &*self.pool;
         self.meter.set_idle(false);
         node.update(State::become_busy);
         let witness = match self.rerun_id(&next) {
@@ -159,7 +125,7 @@ impl Worker {
     }
 
     fn rerun_id(&self, next: &Next) -> Option<u64> {
-        let state = self.place.node.state();
+        let state = self.pool.node.state();
         let job = match *next {
             Next::Resume(frame) => state.frames[frame].job?,
             Next::Begin(job) => job,
@@ -170,7 +136,7 @@ impl Worker {
     /// Waits until this location knows all about earlier deaths, and another knows what it runs.
     #[track_caller]
     fn find_witness(&self, task: u64) -> Result<Option<usize>> {
-        let Place { group, node, .. } = &*self.place;
+        let LocalPool { group, node, .. } = &*self.pool;
         let or_stopped = |done: &dyn Fn(&State) -> bool| {
             let state = node.state();
             state.is_stopped || done(&state)
@@ -198,25 +164,24 @@ impl Worker {
 
     /// `None` if the job has been deleted since it was chosen, or is given up.
     fn begin(&self, job: Key) -> Option<(Key, Fiber)> {
-        let mut state = self.place.node.state();
+        let mut state = self.pool.node.state();
         if state.is_stopped || state.job(job).is_none() || state.give_up(job) {
             return None;
         }
         let (frame, spec) = state.begin_frame(job);
-        let (place, body) = (self.place.clone(), state.functions.get(spec.function).clone());
+        let (pool, body) = (self.pool.clone(), Function::find(&self.pool.node, spec.function));
         let (function, name) = (body.name(), spec.name.as_ref().map(|name| name.text.clone()));
         let stack = self.stacks.borrow_mut().take();
         let addresses = stack.limit().get()..stack.base().get();
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
-            Tasks { place: &place, frame, waiting: Waiting::BySuspending(yielder) }
-                .run(&*body, spec)
+            Tasks { pool: &pool, frame, waiting: Waiting::BySuspending(yielder) }.run(&body, spec)
         });
         Some((frame, Fiber { coroutine, function, name, addresses }))
     }
 
     fn resume(&self, frame: Key, mut fiber: Fiber) {
         let name = fiber.name.as_deref().unwrap_or(fiber.function);
-        let span = self.place.group.span(name);
+        let span = self.pool.group.span(name);
         let (addresses, stack_bytes) = (fiber.addresses.clone(), self.stacks.borrow().bytes());
         let running = Running { name, world_rank: self.world_rank, addresses, stack_bytes };
         let step = crate::catch_panic(|| running.during(|| fiber.coroutine.resume(())));
@@ -233,6 +198,41 @@ impl Worker {
             }
         };
         self.stacks.borrow_mut().give_back(fiber.coroutine.into_stack());
-        self.place.node.state().end_frame(frame, outcome);
+        self.pool.node.state().end_frame(frame, outcome);
+    }
+}
+
+impl Scheduler for Worker {
+    #[track_caller]
+    fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()> {
+        let LocalPool { group, node, .. } = &*self.pool;
+        loop {
+            self.serve()?;
+            if done(&node.state()) {
+                break;
+            }
+            match self.choose(true)? {
+                Some(next) => self.run(next)?,
+                None => self.park()?,
+            }
+        }
+        self.meter.set_idle(false);
+        node.update(|state| {
+            state.become_busy();
+            state.share_while_running(0);
+        });
+        group.flush();
+        Ok(())
+    }
+
+    #[track_caller]
+    fn take_turn(&self, may_begin: bool) -> Result<()> {
+        self.serve()?;
+        if let Some(next) = self.choose(may_begin)? {
+            self.run(next)?;
+        }
+        self.pool.node.update(|state| state.share_while_running(0));
+        self.pool.group.flush();
+        Ok(())
     }
 }

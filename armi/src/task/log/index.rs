@@ -8,11 +8,16 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::about;
 use super::format::{CHECKSUM, HEADER, Record, read_header};
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) const EXTENSION: &str = "tasklog";
+
+pub(super) fn about(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        Error::new(crate::ErrorKind::Io, format_args!("the task log {}: {cause}", path.display()))
+    }
+}
 
 struct Source {
     path: PathBuf,

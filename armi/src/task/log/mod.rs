@@ -17,8 +17,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::format::{Record, header};
-use self::index::{EXTENSION, Index};
-use crate::{Error, ErrorKind, Result};
+use self::index::{EXTENSION, Index, about};
+use crate::Result;
 
 /// A record is handed to the system at once. Forcing it to the disk is shared with its neighbours.
 const SYNC_INTERVAL: Duration = Duration::from_millis(100);
@@ -55,10 +55,6 @@ pub(super) struct Log {
     index: Index,
     writer: Option<Writer>,
     next_sync: Duration,
-}
-
-fn about(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::new(ErrorKind::Io, format_args!("the task log {}: {cause}", path.display()))
 }
 
 impl Log {

@@ -1,82 +1,10 @@
 //! Shared data. A *cell* lives at its *home*, the location of the task that made it, and every
 //! location that reads it keeps a copy until the home frees it.
 
-use std::any::Any;
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
-use serde::{Deserialize, Serialize};
-
+use super::cell_table::{Cell, CellId, Content, Value};
 use super::{Message, State};
-use crate::task::slab::{Key, Slab};
-use crate::{Error, ErrorKind, Plain, Result};
-
-/// With this many tasks about to get an answer, no more begin: once begun, they cannot be stolen.
-const MOST_ASKING: usize = 2;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(in crate::task) struct CellId {
-    pool: u64,
-    home: u32,
-    pub key: Key,
-    /// That of the task that made it.
-    pub depth: u32,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(in crate::task) struct Value {
-    pub bytes: Plain<u8>,
-    pub mentions: Vec<CellId>,
-    /// Of the bytes with the mentions blanked. Zero in a pool without a log.
-    pub digest: u128,
-}
-
-/// A location's copy of a value. Its bytes give way to `unpacked` at the first `get`.
-pub(in crate::task) struct Content {
-    pub value: Value,
-    pub unpacked: Option<Rc<dyn Any>>,
-}
-
-#[derive(Default)]
-struct Cell {
-    value: Option<Value>,
-    readers: Vec<usize>,
-    /// Another cell mentions it, so dropping its handles does not free it.
-    is_mentioned: bool,
-}
-
-#[derive(Default)]
-struct Fetch {
-    waiters: Vec<Key>,
-    /// The home has said that there is no value yet.
-    is_pending: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Cells {
-    homed: Slab<Cell>,
-    fetches: BTreeMap<CellId, Fetch>,
-    copies: BTreeMap<CellId, Content>,
-    /// Frames that a home is about to answer, with that home.
-    asking: BTreeMap<Key, usize>,
-}
-
-impl Cells {
-    pub fn expects_answers(&self) -> bool {
-        self.asking.len() >= MOST_ASKING
-    }
-
-    pub fn stop_asking(&mut self, frame: Key) {
-        self.asking.remove(&frame);
-    }
-
-    /// Whoever waits for a cell of a lost home stays suspended: it is an orphan, soon deleted.
-    pub fn lose(&mut self, home: usize) {
-        self.asking.retain(|_, asked| *asked != home);
-        self.fetches.retain(|cell, _| cell.home as usize != home);
-        self.copies.retain(|cell, _| cell.home as usize != home);
-    }
-}
+use crate::task::slab::Key;
+use crate::{Error, ErrorKind, Result};
 
 fn freed() -> Error {
     Error::new(ErrorKind::Misuse, "this shared data has been freed, with the task that made it")
@@ -175,7 +103,7 @@ impl State {
             self.post(reader, Message::Value(id, Box::new(value.clone())));
         }
         // Cells of tasks higher up outlive this one anyway.
-        for sibling in value.mentions.iter().filter(|other| other.depth == id.depth) {
+        for sibling in value.shared_refs.iter().filter(|other| other.depth == id.depth) {
             self.cells.homed.get_mut(sibling.key).into_iter().for_each(|s| s.is_mentioned = true);
         }
         self.cells.homed[id.key].value = Some(value);

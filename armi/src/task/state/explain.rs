@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::jobs::Stage;
+use super::job::Stage;
 use super::{Awaited, Frame, State};
 
 impl State {

@@ -1,70 +1,10 @@
-//! A *job* is a location's record of a task that it has started or borrowed, until its result has
-//! been handed on.
+//! How jobs are started, lent, ended and deleted.
 
-use serde::{Deserialize, Serialize};
-
-use super::{CellId, Message, Outgoing, State};
-use crate::task::function::FunctionId;
+use super::job::{Interest, Job, Output, Owner, Spec, Stage};
+use super::{Message, Outgoing, State};
+use crate::Result;
 use crate::task::packed::Packed;
 use crate::task::slab::Key;
-use crate::{Plain, Result};
-
-/// All that it takes to run a task anywhere.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(in crate::task) struct Spec {
-    pub function: FunctionId,
-    pub args: Packed,
-    pub name: Option<Box<Name>>,
-    /// Follows from the task's place in the tree of tasks, so it is the same when it runs again.
-    pub id: u64,
-    /// The driver's is 0.
-    pub depth: u32,
-    /// It, or a task above it, has been lost with a location.
-    pub is_rerun: bool,
-    pub is_placed: bool,
-}
-
-/// What the log knows a task by.
-#[derive(Clone, Serialize, Deserialize)]
-pub(in crate::task) struct Name {
-    pub text: String,
-    pub blanked_args: Plain<u8>,
-    pub inputs: Vec<CellId>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::task) struct Output {
-    pub bytes: Packed,
-    pub is_from_log: bool,
-}
-
-pub(in crate::task) struct Job {
-    pub spec: Spec,
-    pub(super) owner: Owner,
-    pub(super) stage: Stage,
-    /// Where `select` saw it last, in a long list.
-    pub(super) place: u32,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Owner {
-    Parent { frame: Key, number: u64, interest: Interest },
-    Lender { rank: usize, key: Key },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Interest {
-    Held,
-    Awaited,
-    Dropped,
-}
-
-pub(super) enum Stage {
-    Queued,
-    Lent(usize),
-    Started { frame: Key },
-    Ended { order: u64, outcome: Result<Output> },
-}
 
 impl State {
     /// Adds a child to `frame`. If its `spec` is an error, it ends with that at once.
@@ -102,9 +42,9 @@ impl State {
                 false => std::mem::take(&mut job.spec.args),
             };
             if loan.last().is_none_or(|(_, last)| last.function != job.spec.function)
-                && let Some(function) = self.functions.new_to(to, job.spec.function)
+                && self.introduced.insert((job.spec.function, to))
             {
-                self.outbox.push_back((to, Outgoing::Introduction(function)));
+                self.outbox.push_back((to, Outgoing::Introduction(job.spec.function)));
             }
             loan.push((key, Spec { args, name: job.spec.name.clone(), ..job.spec }));
         }
@@ -130,7 +70,7 @@ impl State {
 
     /// The name that the user gave a job, or else that of its function.
     pub fn name_of<'a>(&'a self, spec: &'a Spec) -> &'a str {
-        spec.name.as_ref().map_or_else(|| self.functions.get(spec.function).name(), |n| &n.text)
+        spec.name.as_ref().map_or_else(|| self.function_names[&spec.function], |n| &n.text)
     }
 
     /// Hands a result to the job's owner, unless the job has been deleted.

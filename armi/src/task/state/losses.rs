@@ -1,53 +1,12 @@
 //! What a location does about lost ones, and how a task that kills its locations is found.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::jobs::Stage;
+use super::job::Stage;
 use super::{Message, State};
 use crate::task::slab::Key;
 use crate::{Error, ErrorKind};
 
 /// A task is given up at this many deaths. The first makes it a rerun, which is then watched.
 const MOST_DEATHS: usize = 3;
-
-#[derive(Default)]
-pub(in crate::task) struct Losses {
-    lost: BTreeSet<usize>,
-    /// For each loss, who has said that it has dealt with it.
-    noticed: BTreeMap<usize, BTreeSet<usize>>,
-    is_unsettled: bool,
-    /// Jobs that came back from the lost, until that is settled.
-    returned: Vec<Key>,
-    /// The rerun that each location has said it is running.
-    witnessed: BTreeMap<usize, u64>,
-    /// How many of this location's announcements each witness has yet to answer.
-    unanswered: BTreeMap<usize, u32>,
-    /// For each rerun, the locations that died while they ran it.
-    deaths: BTreeMap<u64, BTreeSet<usize>>,
-}
-
-impl Losses {
-    pub fn has(&self, rank: usize) -> bool {
-        self.lost.contains(&rank)
-    }
-
-    pub fn count(&self) -> usize {
-        self.lost.len()
-    }
-
-    /// Whether all survivors have dealt with every loss heard of here.
-    pub fn is_settled(&self) -> bool {
-        !self.is_unsettled
-    }
-
-    pub fn has_answered(&self, witness: usize) -> bool {
-        self.unanswered.get(&witness).is_none_or(|&count| count == 0)
-    }
-
-    pub(super) fn accept_witnessed(&mut self, witness: usize) {
-        self.unanswered.entry(witness).and_modify(|count| *count -= 1);
-    }
-}
 
 impl State {
     fn living(&self) -> impl Iterator<Item = usize> {

@@ -4,22 +4,12 @@
 //! where in the list it was seen last. If the earliest of *all* the frame's ended children is in the
 //! list, it is the answer. A remembered place is only a hint, and is checked before it is used.
 
-use std::collections::BTreeMap;
-
 use super::State;
+use super::frame::Selection;
 use crate::task::slab::Key;
 
 /// A list of up to this many tasks is simply read whole.
 const SHORT: usize = 16;
-
-#[derive(Default)]
-pub(super) struct Selection {
-    /// Children whose results have not been taken, by the order of their ends. It lacks those that
-    /// ended before the first long list and have been in none.
-    pub ended: BTreeMap<u64, Key>,
-    /// The list's length at the last answer, and that answer.
-    last: (usize, usize),
-}
 
 pub(in crate::task) enum Guess {
     At(usize),

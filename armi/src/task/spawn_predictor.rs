@@ -13,7 +13,7 @@ use super::state::Site;
 const AT_ONCE: Duration = Duration::from_micros(10);
 
 #[derive(Default)]
-pub(super) struct Habits {
+pub(super) struct SpawnPredictor {
     waiting_at_once: RefCell<BTreeSet<usize>>,
     /// The running task's first start that somebody was hungry for.
     first_start: Cell<Option<(usize, Duration)>>,
@@ -24,7 +24,7 @@ fn address(site: Site) -> usize {
     std::ptr::from_ref(site).addr()
 }
 
-impl Habits {
+impl SpawnPredictor {
     pub fn waits_at_once(&self, site: Site) -> bool {
         self.waiting_at_once.borrow().contains(&address(site))
     }
