@@ -1,13 +1,13 @@
 //! One location's piece of a network: it runs the stations, and carries their messages as calls.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use super::filter::{DownFilter, Filter, Filters, unpack_filters};
 use super::protocol::{Context, Layout, Message, NetworkStats, Role, Roster, Station, Terms};
-use crate::{Group, Handle, LossWatch, Object, Result, Timer, Wire, caller, fail};
+use crate::{Group, Handle, LossWatch, Object, Result, Timer, Wire, caller, fail, uninterrupted};
 
 /// Streams are numbered from 1, in the order in which they are opened.
 pub type StreamId = u64;
@@ -55,9 +55,8 @@ pub struct Node {
     handle: Handle<Rc<Node>>,
     this: Weak<Node>,
     state: RefCell<State>,
-    /// Making a call may run methods, so calls wait here until `state` is no longer borrowed.
+    /// What the stations have said. After [`Node::release`] it waits here for the next poll or fence.
     unposted: RefCell<VecDeque<(Kind, usize, StreamId, Message)>>,
-    is_posting: Cell<bool>,
     _watch: LossWatch,
 }
 
@@ -106,7 +105,6 @@ impl Node {
             this: this.clone(),
             state: RefCell::new(state),
             unposted: RefCell::default(),
-            is_posting: Cell::new(false),
             _watch: group.on_loss(callback(this, Self::lose)),
         })
     }
@@ -244,15 +242,11 @@ impl Node {
     }
 
     fn post(&self) {
-        // A method that runs during a call below leaves its messages to this loop, to keep order.
-        if self.is_posting.replace(true) {
-            return;
-        }
-        let next = || self.unposted.borrow_mut().pop_front();
-        while let Some((kind, to, id, message)) = next() {
-            (kind.post)(self.handle, to, id, message);
-        }
-        self.is_posting.set(false);
+        uninterrupted(|| {
+            for (kind, to, id, message) in self.unposted.borrow_mut().drain(..) {
+                (kind.post)(self.handle, to, id, message);
+            }
+        });
     }
 
     fn post_and_flush(&self) {

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::borrow::Borrow;
-use std::collections::{HashMap, hash_map};
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::rc::Rc;
 
@@ -13,8 +13,6 @@ type Deliver<K, V> = Rc<dyn Fn(usize, K, V)>;
 
 pub(super) struct Cache<K, V> {
     waiting: HashMap<K, Waiting<V>, FixedState>,
-    /// What a drain has taken from `waiting` and not sent yet.
-    leaving: hash_map::IntoIter<K, Waiting<V>>,
     /// Every operation seen so far. Values combine only with those of the same one.
     operations: Vec<(TypeId, Deliver<K, V>)>,
     most_keys: usize,
@@ -50,12 +48,7 @@ impl<K, V> Outgoing<K, V> {
 
 impl<K: Hash + Eq, V> Cache<K, V> {
     pub(super) fn new(most_keys: usize) -> Self {
-        let (waiting, leaving) = Default::default();
-        Cache { waiting, leaving, operations: Vec::new(), most_keys }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
+        Cache { waiting: HashMap::default(), operations: Vec::new(), most_keys }
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -99,31 +92,21 @@ impl<K: Hash + Eq, V> Cache<K, V> {
     }
 
     pub(super) fn remove(&mut self, key: &K) -> Option<Outgoing<K, V>> {
-        let entry = self.waiting.remove_entry(key)?;
-        Some(self.outgoing(entry))
-    }
-
-    /// Makes all entries leave; none may be leaving already. A cache that filled up is likely to
-    /// again, so it keeps its size.
-    pub(super) fn begin_drain(&mut self) {
-        let capacity = if self.is_full() { self.most_keys } else { 0 };
-        let fresh = HashMap::with_capacity_and_hasher(capacity, FixedState::default());
-        self.leaving = std::mem::replace(&mut self.waiting, fresh).into_iter();
-    }
-
-    #[inline]
-    pub(super) fn next_leaving(&mut self) -> Option<Outgoing<K, V>> {
-        let Some(entry) = self.leaving.next() else {
-            // Frees the table that has been walked.
-            self.leaving = Default::default();
-            return None;
-        };
-        Some(self.outgoing(entry))
-    }
-
-    #[inline]
-    fn outgoing(&self, (key, waiting): (K, Waiting<V>)) -> Outgoing<K, V> {
+        let (key, waiting) = self.waiting.remove_entry(key)?;
         let deliver = self.operations[waiting.operation as usize].1.clone();
-        Outgoing { key, waiting, deliver }
+        Some(Outgoing { key, waiting, deliver })
+    }
+
+    /// Sends every entry. A cache that filled up is likely to again, so only then it keeps its size.
+    pub(super) fn send_all(&mut self) {
+        let was_full = self.is_full();
+        for (key, Waiting { value, owner, operation }) in self.waiting.drain() {
+            if let Some(value) = value {
+                (self.operations[operation as usize].1)(owner as usize, key, value);
+            }
+        }
+        if !was_full {
+            self.waiting = HashMap::default();
+        }
     }
 }

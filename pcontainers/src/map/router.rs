@@ -2,9 +2,6 @@
 //!
 //! Values that wait in the cache are writes already made. So a write to a key first sends that key's
 //! cached value, a read sends them all, and so does every fence before it counts.
-//!
-//! Sending them all may run methods, which may use the map. Whatever those send first finishes the
-//! drain that they interrupted, so that nothing overtakes a value on its way out.
 
 use std::borrow::Borrow;
 use std::cell::{Cell, RefCell};
@@ -16,7 +13,7 @@ use armi::{Error, Handle, Reply, Result, Wire, codec};
 use serde::Serialize;
 
 use super::Piece;
-use super::cache::{Cache, Combined, Outgoing};
+use super::cache::{Cache, Combined};
 use crate::hash::hash_owner;
 
 /// Fills a table of 2^15 slots, which stays in the processor's cache.
@@ -144,7 +141,6 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
         self.caching.set(true);
         let displaced = self.cache.borrow_mut().insert::<F>(owner, key, value, || Rc::new(deliver));
         if let Some(displaced) = displaced {
-            self.finish_drain();
             displaced.send();
         }
         if self.cache.borrow().is_full() {
@@ -168,24 +164,17 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
 
     #[inline(never)]
     fn send_cached(&self, key: &K) {
-        self.finish_drain();
         let cached = self.cache.borrow_mut().remove(key);
-        cached.into_iter().for_each(Outgoing::send);
-    }
-
-    /// Sends all that the cache holds.
-    pub(super) fn drain(&self) {
-        if self.caching.get() {
-            self.finish_drain();
-            self.cache.borrow_mut().begin_drain();
-            self.finish_drain();
-            self.caching.set(!self.cache.borrow().is_empty());
+        if let Some(cached) = cached {
+            cached.send();
         }
     }
 
-    /// The cache is not borrowed while an entry is sent, since methods may accumulate.
-    fn finish_drain(&self) {
-        std::iter::from_fn(|| self.cache.borrow_mut().next_leaving()).for_each(Outgoing::send);
+    /// Sends all that the cache holds. No method runs meanwhile, so none can overtake a value.
+    pub(super) fn drain(&self) {
+        if self.caching.replace(false) {
+            armi::uninterrupted(|| self.cache.borrow_mut().send_all());
+        }
     }
 }
 
