@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cores::Timing;
-use super::pace::{Pace, Ratios, TOLERANCE};
+use super::progress::{ProgressFilter, Ratios, TOLERANCE};
 use super::{CostModel, Plan, Survey};
 use crate::{ErrorKind, Group, Result, Wire};
 
@@ -28,7 +28,7 @@ pub struct Contract<Choice> {
     rank: usize,
     survey: Survey,
     plan: Plan<Choice>,
-    pace: Pace,
+    progress: ProgressFilter,
     includes_waits: bool,
 }
 
@@ -54,7 +54,7 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
             rank: group.rank(),
             survey: survey.clone(),
             plan: plan.clone(),
-            pace: Pace::new(least.max(WINDOW * plan.seconds)),
+            progress: ProgressFilter::new(least.max(WINDOW * plan.seconds)),
             includes_waits: false,
         }
     }
@@ -75,13 +75,13 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
     #[track_caller]
     pub fn record(&mut self, predicted: f64, actual: Duration) {
         assert!(predicted >= 0.0 && predicted.is_finite(), "work cannot take {predicted} seconds");
-        self.pace.record(predicted, actual.as_secs_f64());
+        self.progress.record(predicted, actual.as_secs_f64());
     }
 
     /// Whether this location has stayed slow. Until that is so somewhere, a review finds nothing.
     /// Local; does not wait.
     pub fn is_broken(&self) -> bool {
-        self.pace.ratios().lasting > TOLERANCE
+        self.progress.ratios().lasting > TOLERANCE
     }
 
     /// Advises a move if a location has stayed slow, and another plan ends at least a tenth sooner.
@@ -106,14 +106,15 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
             advice = Some(self.advise(slow, rest));
         }
         let advice = workers.broadcast(0, advice)?;
-        self.pace.back_off();
+        self.progress.back_off();
         advice
     }
 
     /// Collective.
     #[track_caller]
     fn find_slow(&self, workers: &Group) -> Result<Vec<(usize, f64)>> {
-        let paces: Vec<(usize, Ratios)> = workers.all_gather((self.rank, self.pace.ratios()))?;
+        let paces: Vec<(usize, Ratios)> =
+            workers.all_gather((self.rank, self.progress.ratios()))?;
         let model_error =
             paces.iter().map(|it| it.1.at_best).fold(f64::INFINITY, f64::min).max(1.0);
         if paces.iter().all(|(_, ratios)| ratios.lasting <= TOLERANCE * model_error) {

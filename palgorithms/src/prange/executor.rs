@@ -11,7 +11,7 @@ use std::iter::repeat_with;
 use armi::{Error, Object, Result, Wire};
 
 use super::PRange;
-use super::pace::Pace;
+use super::poll_schedule::PollSchedule;
 use super::scheduler::{Ready, Scheduler};
 use super::turn::Turn;
 
@@ -58,9 +58,9 @@ pub fn p_for_all<const N: usize, V: Wire>(
     mut work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     scheduler: impl Scheduler<N>,
 ) -> Result<()> {
-    let (mut run, mut pace) = (Run::start(range, scheduler), Pace::default());
+    let (mut run, mut poll_schedule) = (Run::start(range, scheduler), PollSchedule::default());
     for _ in 0..range.subranges.len() {
-        if pace.is_due(|| range.group.now()) {
+        if poll_schedule.is_due(|| range.group.now()) {
             run.serve()?;
         }
         let index = run.next()?;

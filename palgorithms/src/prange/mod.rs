@@ -6,7 +6,7 @@ mod cycle;
 mod dependences;
 mod executor;
 mod grain;
-mod pace;
+mod poll_schedule;
 mod region;
 mod scheduler;
 mod tiling;

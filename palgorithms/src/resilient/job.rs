@@ -14,8 +14,8 @@ use pcontainers::snapshot::{Placement, Restore, Store};
 use serde::{Deserialize, Serialize};
 
 use super::interval::Schedule;
+use super::monitor::{ProgressMonitor, Stopwatch};
 use super::roster::Roster;
-use super::watch::{Stopwatch, Watch};
 use super::{Application, Executor, Mode, Outcome};
 
 /// Beside the application's own names in a checkpoint.
@@ -95,9 +95,9 @@ impl<'a, A: Application> Job<'a, A> {
         let place = self.roster.place_of(world.world_rank(world.rank()));
         let group = world.split(place.is_some().into(), place.unwrap_or(0))?;
 
-        let mut watch = None;
+        let mut monitor = None;
         if self.settings.has_contract {
-            watch = Some(Watch::new(&world, self.roster.workers(), self.most_workers)?);
+            monitor = Some(ProgressMonitor::new(&world, self.roster.workers(), self.most_workers)?);
         }
 
         let (began, stopwatch) = (world.now(), Stopwatch::start(&world));
@@ -115,8 +115,8 @@ impl<'a, A: Application> Job<'a, A> {
                 _ => Ok(End::Finished(None)),
             };
         }
-        if let Some(watch) = &mut watch {
-            watch.note_copying(stopwatch.stop(&world));
+        if let Some(monitor) = &mut monitor {
+            monitor.note_copying(stopwatch.stop(&world));
         }
         let interval = self.settings.interval;
         let schedule = restored.as_ref().map(|it| Schedule::new(interval, &group, it.0, began));
@@ -128,7 +128,7 @@ impl<'a, A: Application> Job<'a, A> {
             self.application.on_resume(&group, iteration);
         }
         let crew = Crew { workers: group, orders, idle: self.idle() };
-        self.work(&crew, state, iteration, schedule, watch)
+        self.work(&crew, state, iteration, schedule, monitor)
     }
 
     /// Ranks in the world.
@@ -145,7 +145,7 @@ impl<'a, A: Application> Job<'a, A> {
         mut state: A::State,
         mut iteration: u64,
         mut schedule: Option<Schedule>,
-        mut watch: Option<Watch>,
+        mut monitor: Option<ProgressMonitor>,
     ) -> Result<End<A::Output>> {
         let workers = &crew.workers;
         let (mut next_workers, mut is_advised) = (None, false);
@@ -167,8 +167,8 @@ impl<'a, A: Application> Job<'a, A> {
                     self.application.checkpoint(&state, to)
                 })?;
                 schedule = Some(Schedule::new(self.settings.interval, workers, iteration, began));
-                if let Some(watch) = &mut watch {
-                    watch.note_copying(stopwatch.stop(workers));
+                if let Some(monitor) = &mut monitor {
+                    monitor.note_copying(stopwatch.stop(workers));
                 }
             }
             if let Some(next_workers) = next_workers {
@@ -177,14 +177,14 @@ impl<'a, A: Application> Job<'a, A> {
                 crew.order(Order::Regroup, |_| true);
                 return Ok(End::Regrouping);
             }
-            let watching = watch.as_mut().map(|watch| (watch, Stopwatch::start(workers)));
+            let watching = monitor.as_mut().map(|monitor| (monitor, Stopwatch::start(workers)));
             self.application.step(&mut state, iteration)?;
-            let watching = watching.map(|(watch, stopwatch)| (watch, stopwatch.stop(workers)));
+            let watching = watching.map(|(monitor, stopwatch)| (monitor, stopwatch.stop(workers)));
             iteration += 1;
             next_workers = self.application.review(&state, iteration)?;
-            if let (None, Some((watch, cost))) = (&next_workers, watching)
+            if let (None, Some((monitor, cost))) = (&next_workers, watching)
                 && let Some(advice) =
-                    watch.after_step(workers, self.application, iteration, cost)?
+                    monitor.after_step(workers, self.application, iteration, cost)?
             {
                 self.application.on_move(workers, &advice);
                 let ranks = advice.plan.ranks.iter().map(|&rank| self.world.world_rank(rank));

@@ -45,8 +45,8 @@ mod application;
 mod executor;
 mod interval;
 mod job;
+mod monitor;
 mod roster;
-mod watch;
 
 pub use application::Application;
 pub use executor::{Executor, Mode, Outcome};

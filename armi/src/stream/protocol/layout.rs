@@ -10,11 +10,11 @@ pub type Position = u32;
 pub struct Layout {
     position_of: Vec<Position>,
     /// By position.
-    places: Vec<Place>,
+    places: Vec<TreePosition>,
     height: u32,
 }
 
-struct Place {
+struct TreePosition {
     rank: u32,
     /// The root's is itself.
     parent: Position,
@@ -51,13 +51,13 @@ impl Layout {
         }
 
         let mut position_of = vec![NONE; size];
-        let mut places = Vec::<Place>::with_capacity(size);
+        let mut places = Vec::<TreePosition>::with_capacity(size);
         while let Some(rank) = stack.pop() {
             let position = places.len() as Position;
             position_of[rank] = position;
             let parent = parents[rank].map_or(0, |parent| position_of[parent]);
             let depth = places.get(parent as usize).map_or(0, |parent| parent.depth + 1);
-            places.push(Place { rank: rank as u32, parent, end: position + 1, depth });
+            places.push(TreePosition { rank: rank as u32, parent, end: position + 1, depth });
             let mut child = last_child[rank];
             while child != NONE {
                 stack.push(child as usize);
@@ -70,14 +70,14 @@ impl Layout {
             )));
         }
         for position in (1..size).rev() {
-            let Place { parent, end, .. } = places[position];
+            let TreePosition { parent, end, .. } = places[position];
             places[parent as usize].end = places[parent as usize].end.max(end);
         }
         let height = places.iter().map(|place| place.depth).max().unwrap_or(0);
         Ok(Self { position_of, places, height })
     }
 
-    fn place(&self, rank: usize) -> &Place {
+    fn place(&self, rank: usize) -> &TreePosition {
         &self.places[self.position(rank) as usize]
     }
 

@@ -12,13 +12,13 @@ const STRETCHES_PER_STEP: u32 = 8;
 const MOST_BETWEEN_POLLS: u32 = 64;
 
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct PollSchedule {
     polled_at: Duration,
     brief_stretches: u32,
     until_poll: u32,
 }
 
-impl Pace {
+impl PollSchedule {
     /// Whether to poll before the next subrange.
     pub fn is_due(&mut self, now: impl FnOnce() -> Duration) -> bool {
         if self.until_poll > 0 {
@@ -47,11 +47,11 @@ mod tests {
     #[test]
     fn only_brief_subranges_share_a_poll() {
         let (brief, long) = (Duration::from_nanos(50), Duration::from_micros(100));
-        let (mut pace, mut now) = (Pace::default(), Duration::ZERO);
+        let (mut poll_schedule, mut now) = (PollSchedule::default(), Duration::ZERO);
         let mut polls = |count, each| {
             let is_due = |time: &Duration| {
                 now += *time;
-                pace.is_due(|| now)
+                poll_schedule.is_due(|| now)
             };
             repeat_n(each, count).filter(is_due).count()
         };

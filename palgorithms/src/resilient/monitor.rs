@@ -55,8 +55,8 @@ impl Stopwatch {
     }
 }
 
-/// One worker's watch on one round. Its ranks are those of that round's world.
-pub(super) struct Watch {
+/// One worker's monitor of one round. Its ranks are those of that round's world.
+pub(super) struct ProgressMonitor {
     world: Group,
     survey: Survey,
     surveying: Cost,
@@ -69,14 +69,14 @@ pub(super) struct Watch {
     contract: Option<(Contract<()>, Cost)>,
 }
 
-impl Watch {
+impl ProgressMonitor {
     /// Collective over `world`. `workers` are world ranks.
     #[track_caller]
     pub fn new(world: &Group, workers: &[usize], most_workers: usize) -> Result<Self> {
         let stopwatch = Stopwatch::start(world);
         let survey = Survey::measure(world)?;
         let rank_of = |&worker: &usize| (0..world.size()).find(|&r| world.world_rank(r) == worker);
-        Ok(Watch {
+        Ok(ProgressMonitor {
             world: world.clone(),
             survey,
             surveying: stopwatch.stop(world),

@@ -24,7 +24,7 @@ impl Times {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Pace {
+pub(super) struct ProgressFilter {
     /// The seconds of actual time that close a window.
     window: f64,
     open: Times,
@@ -43,10 +43,10 @@ pub(super) struct Ratios {
     pub lasting: f64,
 }
 
-impl Pace {
+impl ProgressFilter {
     pub fn new(window: f64) -> Self {
         let none = Times::default();
-        Pace { window, open: none, total: none, ratios: VecDeque::new(), at_best: None }
+        ProgressFilter { window, open: none, total: none, ratios: VecDeque::new(), at_best: None }
     }
 
     pub fn record(&mut self, predicted: f64, actual: f64) {
