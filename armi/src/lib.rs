@@ -56,8 +56,9 @@ mod transport;
 #[doc(hidden)]
 pub use api::CapturesNothing;
 pub use api::{
-    Batch, Exchange, Explanation, Group, Guard, GuardMut, Handle, LossWatch, Object, ObjectId,
-    Reply, Responder, Span, Timer, Waker, caller, catch_panic, fail, uninterrupted,
+    Attachment, Batch, Exchange, Explanation, Group, Guard, GuardMut, Handle, Local, LossWatch,
+    Object, ObjectId, Reply, Responder, Span, Timer, Waker, caller, catch_panic, fail,
+    uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

@@ -1,16 +1,13 @@
 //! The threads that one location may compute on.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
-use armi::{Error, Group, Result};
+use armi::{Error, Group, Local, Result};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-thread_local! {
-    /// Kept between algorithms. Its threads end with the location's.
-    static POOL: RefCell<Option<Arc<ThreadPool>>> = const { RefCell::new(None) };
-}
+/// Kept between algorithms. Its threads end with the run.
+static KEPT: Local<Workers> = Local::new();
 
 /// A rayon pool as large as the location's own share of the cores, or just its thread. Rayon's
 /// global pool would give every process of a node a thread for every core.
@@ -18,20 +15,18 @@ pub(crate) struct Workers(Option<Arc<ThreadPool>>);
 
 impl Workers {
     pub fn of(group: &Group) -> Result<Self> {
-        Self::new(group.cores())
+        if KEPT.try_get().is_none_or(|kept| kept.count() != group.cores()) {
+            KEPT.set(Self::new(group.cores())?);
+        }
+        Ok(Self(KEPT.get().0.clone()))
     }
 
     pub fn new(threads: usize) -> Result<Self> {
         if threads <= 1 {
             return Ok(Self(None));
         }
-        POOL.with_borrow_mut(|pool| {
-            if pool.as_ref().is_none_or(|pool| pool.current_num_threads() != threads) {
-                let built = ThreadPoolBuilder::new().num_threads(threads).build();
-                *pool = Some(Arc::new(built.map_err(Error::other)?));
-            }
-            Ok(Self(pool.clone()))
-        })
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::other)?;
+        Ok(Self(Some(Arc::new(pool))))
     }
 
     pub fn count(&self) -> usize {

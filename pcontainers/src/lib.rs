@@ -21,7 +21,6 @@
 mod bag;
 mod census;
 pub mod contents;
-mod directory;
 mod distribution;
 pub mod graph;
 mod hash;

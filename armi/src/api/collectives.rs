@@ -148,6 +148,31 @@ impl Group {
         self.prefix(Operation::new("exclusive_scan").of::<V>(), &value, &op)
     }
 
+    /// Makes a step that may fail on some members succeed on all or fail on all. Collective; waits.
+    ///
+    /// If every member gives `Ok`, each gets its own value back. Otherwise all get the error of the
+    /// lowest rank that has one, so none goes on to wait for a member that has given up. The outer
+    /// `Result` is that of the collective itself, which is one [`all_reduce`](Self::all_reduce).
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let text = ["1", "two", "three"][world.rank()];
+    /// let number = text.parse::<u32>().map_err(|_| format!("{text} is not a number"));
+    /// assert_eq!(world.first_error(number)?, Err("two is not a number".to_owned()));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn first_error<T, E: Wire>(&self, outcome: Result<T, E>) -> Result<Result<T, E>> {
+        let (value, error) = match outcome {
+            Ok(value) => (Some(value), None),
+            Err(error) => (None, Some(error)),
+        };
+        Ok(match self.all_reduce(error, Option::or)? {
+            Some(first) => Err(first),
+            None => Ok(value.expect("no member has failed")),
+        })
+    }
+
     /// Checks that all members give the same `value`, such as a container's length. If not, each gets
     /// an error that names `what`, two of the values, and both lines. Collective; waits.
     #[track_caller]

@@ -8,6 +8,7 @@ mod collectives;
 mod config;
 mod dispatch;
 mod hash;
+pub(crate) mod locals;
 mod location;
 mod membership;
 mod messages;

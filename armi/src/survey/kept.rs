@@ -139,7 +139,7 @@ impl Survey {
         } else {
             Some(format!("the survey is of {} locations, but the group has {size}", self.size()))
         };
-        group.all_reduce(own, Option::or)
+        Ok(group.first_error(own.map_or(Ok(()), Err))?.err())
     }
 
     /// The first part that would make the planner index out of range, or divide by zero.

@@ -109,12 +109,7 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
             .agree("a PRange's shape, grain, axes and number of depends_on calls", description)?;
         let tiling = self.tiling()?;
 
-        let local = self.local_part(&tiling);
-        let local = match self.group.all_reduce(local.as_ref().err().cloned(), Option::or)? {
-            Some(error) => return Err(error),
-            None => local?,
-        };
-        let (tiles, inputs) = local;
+        let (tiles, inputs) = self.group.first_error(self.local_part(&tiling))??;
         let subranges = tiles.iter().map(|&tile| tiling.subrange(tile)).collect();
         let dependences = Dependences::link(&self.group, &tiles, inputs)?;
         if let Some(cycle) = cycle::find(&self.group, &tiles, &dependences)? {

@@ -7,12 +7,10 @@
 use std::cell::RefCell;
 use std::panic::Location;
 
-use armi::{Error, ErrorKind, Handle};
+use armi::{Error, ErrorKind, Handle, Local};
 use serde::{Deserialize, Serialize};
 
-thread_local! {
-    static SITES: RefCell<Vec<&'static Location<'static>>> = const { RefCell::new(Vec::new()) };
-}
+static SITES: Local<RefCell<Vec<&'static Location<'static>>>> = Local::new();
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct CallSite(u32);
@@ -22,20 +20,23 @@ impl CallSite {
     #[inline]
     pub fn here() -> Self {
         let here = Location::caller();
-        SITES.with_borrow_mut(|sites| {
-            let known = sites.iter().position(|&site| std::ptr::eq(site, here));
-            Self(known.unwrap_or_else(|| {
-                sites.push(here);
-                sites.len() - 1
-            }) as u32)
-        })
+        let sites = SITES.try_get().unwrap_or_else(|| {
+            SITES.set(RefCell::default());
+            SITES.get()
+        });
+        let mut sites = sites.borrow_mut();
+        let known = sites.iter().position(|&site| std::ptr::eq(site, here));
+        Self(known.unwrap_or_else(|| {
+            sites.push(here);
+            sites.len() - 1
+        }) as u32)
     }
 
     /// Ends the run, from the method of `object` that was called at this site.
     #[cold]
     pub fn blame<P: 'static>(self, object: Handle<P>, complaint: String) {
         let fail = |_: &mut P, (Self(number), complaint): (Self, String)| {
-            let site = SITES.with_borrow(|sites| sites[number as usize]);
+            let site = SITES.get().borrow()[number as usize];
             Err(Error::new(ErrorKind::Misuse, format_args!("{complaint}, at {site}")))
         };
         object.try_rmi(armi::caller(), fail, (self, complaint));

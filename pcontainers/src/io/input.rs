@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use armi::{Group, Result};
 
 use super::disk::revalidate;
-use super::outcome::{Fault, about, ask_root, everywhere, first_failure, on_every_member};
+use super::outcome::{Fault, about, ask_root, everywhere, on_every_member};
 use super::reader::Reader;
 
 /// A path, with the length that the group has agreed on.
@@ -106,7 +106,7 @@ impl Input {
     /// Collective: this location's value if all succeeded, else the file's first fault.
     #[track_caller]
     pub fn settle<T>(&self, group: &Group, outcome: Result<T, Fault>) -> Result<T> {
-        match first_failure(group, outcome)? {
+        match group.first_error(outcome)? {
             Ok(value) => Ok(value),
             Err(fault) => self.report(group, fault, count_record_lines),
         }

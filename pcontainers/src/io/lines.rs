@@ -12,7 +12,7 @@ use memchr::memchr_iter;
 use super::disk::revalidate;
 use super::input::{Input, length, share};
 use super::line_buffer::LineBuffer;
-use super::outcome::{Fault, about, ask_root, first_failure};
+use super::outcome::{Fault, about, ask_root};
 use super::output::write_bytes;
 use super::reader::Reader;
 
@@ -162,7 +162,7 @@ fn for_each_block(
         }
         read_blocks(&input(file), part, &mut f).map_err(|fault| (file, fault))
     });
-    match first_failure(group, outcome)? {
+    match group.first_error(outcome)? {
         Ok(()) => Ok(()),
         Err((file, fault)) => input(file).report(group, fault, count_raw_lines),
     }

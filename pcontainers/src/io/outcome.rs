@@ -50,20 +50,10 @@ pub(super) fn quoted(text: &str) -> String {
     }
 }
 
-/// Collective: this location's value if all succeeded, else the failure of the lowest rank.
-#[track_caller]
-pub(super) fn first_failure<T, E: Wire + Clone>(
-    group: &Group,
-    outcome: Result<T, E>,
-) -> Result<Result<T, E>> {
-    let first = group.all_reduce(outcome.as_ref().err().cloned(), Option::or)?;
-    Ok(first.map_or(outcome, Err))
-}
-
-/// Collective: [`first_failure`], for a failure of the file system, as a finished message.
+/// Collective: [`Group::first_error`], for a failure of the file system, as a finished message.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
-    first_failure(group, outcome)?.or_else(|message| {
+    group.first_error(outcome)?.or_else(|message| {
         // A member that leaves at a loss takes its draft along. Then the loss is the cause, and
         // since that member never comes here, the barrier says so.
         group.barrier()?;

@@ -12,9 +12,8 @@ use std::fmt;
 use std::hash::Hash;
 use std::rc::Rc;
 
-use armi::{Group, Object, Result, Wire};
+use armi::{Attachment, Group, Object, Result, Wire};
 
-use crate::directory::Listing;
 use crate::hash::FixedState;
 use router::Partitioner;
 
@@ -51,7 +50,7 @@ pub(crate) struct Piece<K: Wire, V: Wire> {
     pub(crate) table: HashMap<K, V, FixedState>,
     /// For methods that pass a call on to another key.
     pub(crate) router: Rc<Router<K, V>>,
-    _listing: Listing,
+    _attachment: Attachment,
 }
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
@@ -86,7 +85,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
             Piece {
                 table: HashMap::with_hasher(FixedState::named(piece.id())),
                 router: router.clone(),
-                _listing: Listing::new(piece, router.clone()),
+                _attachment: piece.attach(router.clone()),
             }
         });
         PMap { object: object.freed_early(), router: made.expect("registering makes the piece") }

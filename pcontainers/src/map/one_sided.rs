@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use super::router::{Router, owned_key};
 use super::{PMap, Piece};
-use crate::directory;
 
 macro_rules! one_sided_operations {
     () => {
@@ -211,7 +210,7 @@ impl<K: Wire + Hash + Eq, V: Wire> MapHandle<K, V> {
     #[track_caller]
     #[inline]
     pub(crate) fn router(&self) -> Rc<Router<K, V>> {
-        match directory::find(self.piece) {
+        match self.piece.attached() {
             Some(router) => router,
             None => Rc::new(Router::for_one_call(self.piece)),
         }

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::sparse::pack_cell;
 use super::storage::Portable;
 use super::{Layout, PMatrix, Panel, Piece, Sparse, Storage};
-use crate::directory;
 
 /// A name for a [`PMatrix`]: store it in a piece, or pass it as an argument.
 ///
@@ -105,7 +104,7 @@ impl<S: Storage> PMatrix<S> {
         let own = layout.panels_of(group.rank());
         let drafts =
             group.register(Vec::from_iter(own.iter().map(|own| Sparse::draft(own.shape()))));
-        let mut outside = None;
+        let mut outcome = Ok(());
         for (row, column, value) in entries {
             match owner(&layout, row, column) {
                 Ok(owner) => {
@@ -117,15 +116,13 @@ impl<S: Storage> PMatrix<S> {
                     );
                 }
                 Err(error) => {
-                    outside = Some(error);
+                    outcome = Err(error);
                     break;
                 }
             }
         }
         let drafts = drafts.into_inner()?;
-        if let Some(error) = group.all_reduce(outside, Option::or)? {
-            return Err(error);
-        }
+        group.first_error(outcome)??;
         let panels = drafts.into_iter().map(|draft| Sparse::finish(draft).convert()).collect();
         Self::register(group, layout, panels)
     }
@@ -165,7 +162,7 @@ impl<S: Storage> MatrixHandle<S> {
     /// The rank that holds a cell. One that is out of bounds ends the run. Local.
     #[track_caller]
     pub fn owner(&self, row: usize, column: usize) -> usize {
-        let Some(layout) = directory::find::<_, Layout>(self.piece) else {
+        let Some(layout) = self.piece.attached::<Layout>() else {
             armi::fail(Error::misuse("this handle's matrix has been freed, or is another group's"))
         };
         owner(&layout, row, column).unwrap_or_else(|error| armi::fail(error))

@@ -18,9 +18,7 @@ mod transfer;
 use std::fmt;
 use std::rc::Rc;
 
-use armi::{Error, ErrorKind, Group, Guard, GuardMut, Object, Result};
-
-use crate::directory::Listing;
+use armi::{Attachment, Error, ErrorKind, Group, Guard, GuardMut, Object, Result};
 
 pub use dense::Dense;
 pub use duplicated::{DupMatrix, DupVector};
@@ -62,7 +60,7 @@ struct Piece<S> {
     panels: Vec<S>,
     layout: Layout,
     rank: usize,
-    _listing: Listing,
+    _attachment: Attachment,
 }
 
 impl PMatrix<Dense> {
@@ -141,7 +139,7 @@ impl<S: Storage> PMatrix<S> {
             panels,
             layout: layout.clone(),
             rank: group.rank(),
-            _listing: Listing::new(piece, Rc::new(layout.clone())),
+            _attachment: piece.attach(Rc::new(layout.clone())),
         });
         // No member may be sent a handle before it has the layout to go with it.
         group.barrier()?;

@@ -137,10 +137,9 @@ impl<'a> Restore<'a> {
                 )
             })
         });
-        match self.group.all_reduce(read.as_ref().err().cloned(), Option::or)? {
-            Some(error) => Err(on_every_member(error.kind(), error.to_string())),
-            None => read,
-        }
+        self.group
+            .first_error(read)?
+            .map_err(|error| on_every_member(error.kind(), error.to_string()))
     }
 
     fn parts(&self, section: &Section) -> impl Iterator<Item = (usize, &'a [u8])> {

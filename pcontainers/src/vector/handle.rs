@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::routing::{Route, Routing};
 use super::{Piece, element};
-use crate::directory;
 
 /// A name for a [`PVector`](super::PVector): store it in a piece, or pass it as an argument.
 ///
@@ -122,7 +121,7 @@ impl<T: Wire> VectorHandle<T> {
     #[track_caller]
     #[inline]
     fn routing(&self) -> Rc<RefCell<Routing>> {
-        match directory::find(self.piece) {
+        match self.piece.attached() {
             Some(routing) => routing,
             None => armi::fail(Error::misuse(
                 "this handle's vector has been freed, or this location is not in its group",

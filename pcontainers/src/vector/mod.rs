@@ -13,9 +13,8 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-use armi::{Error, Group, Object, Result, Wire};
+use armi::{Attachment, Error, Group, Object, Result, Wire};
 
-use crate::directory::Listing;
 use crate::distribution::Distribution;
 use routing::Routing;
 
@@ -54,7 +53,7 @@ pub struct PVector<T: Wire> {
 struct Piece<T> {
     items: Vec<T>,
     first_slot: usize,
-    _listing: Listing,
+    _attachment: Attachment,
 }
 
 impl<T> Piece<T> {
@@ -129,7 +128,7 @@ impl<T: Wire> PVector<T> {
         let object = group.register_with(|piece| Piece {
             items,
             first_slot,
-            _listing: Listing::new(piece, listed.clone()),
+            _attachment: piece.attach(listed.clone()),
         });
         PVector { object: object.freed_early(), routing, listed }
     }

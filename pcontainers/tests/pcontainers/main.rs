@@ -10,6 +10,7 @@ mod io;
 mod lifetimes;
 mod map;
 mod matrix;
+mod parameters;
 mod saved;
 mod set;
 mod snapshot;

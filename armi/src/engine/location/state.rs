@@ -15,12 +15,12 @@ use crate::engine::dispatch::{Dispatch, Freeing, Name, RUNTIME_OBJECT};
 use crate::engine::membership::{Depth, GroupInfo, GroupKind, Groups, Losses, Members};
 use crate::engine::observe::{self, Activity, Counters, Observer, Record, Stats};
 use crate::engine::outbox::Outbox;
-use crate::engine::panics;
 use crate::engine::protocols::containment::Containment;
 use crate::engine::protocols::credit::Ledger;
 use crate::engine::protocols::deadlock::{Detector, Explain, Explanations, Traffic};
 use crate::engine::protocols::recovery::Recovery;
 use crate::engine::protocols::termination::Counts;
+use crate::engine::{locals, panics};
 use crate::transport::machine::Machine;
 use crate::transport::{Closed, Transport};
 
@@ -116,10 +116,18 @@ impl Location {
 
     /// Drops all that the program left here, which may refer back to this location.
     pub fn leave(&self) {
-        while let remains = self.dispatch.abandon_all()
-            && !remains.is_empty()
-        {
-            self.drop_like_a_method(remains);
+        loop {
+            while let remains = self.dispatch.abandon_all()
+                && !remains.is_empty()
+            {
+                self.drop_like_a_method(remains);
+            }
+            // After the pieces, whose `drop` may read them.
+            let values = locals::take_all();
+            if values.is_empty() {
+                break;
+            }
+            self.drop_like_a_method(values);
         }
         // Messages may lie in memory that is about to be unmapped.
         self.dispatch.inbox().clear();

@@ -10,7 +10,7 @@ use super::Csv;
 use super::formula::needs_guard;
 use crate::PVector;
 use crate::io::in_order::in_order;
-use crate::io::outcome::{about, first_failure, on_every_member};
+use crate::io::outcome::{about, on_every_member};
 use crate::io::output::write_bytes;
 
 const RECORDS_A_BATCH: usize = 1024;
@@ -33,7 +33,7 @@ impl Csv {
         });
         let text = batches.collect::<csv::Result<Vec<_>>>();
         drop(records);
-        let text = first_failure(group, text.map_err(|error| about(path.as_ref(), error)))?;
+        let text = group.first_error(text.map_err(|error| about(path.as_ref(), error)))?;
         write_bytes(
             group,
             path,

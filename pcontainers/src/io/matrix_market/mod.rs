@@ -10,7 +10,7 @@ use armi::{Error, Group, Result};
 use serde::{Deserialize, Serialize};
 
 use super::number::Number;
-use super::outcome::{about, first_failure};
+use super::outcome::about;
 use super::output::write_bytes;
 
 pub use header::{MatrixField, MatrixFormat, MatrixHeader, MatrixSymmetry};
@@ -59,7 +59,7 @@ pub fn write_matrix_market<T: Number>(
         body.push(b'\n');
         count = count.map(|count: usize| count + 1);
     }
-    let count = match first_failure(group, count)? {
+    let count = match group.first_error(count)? {
         Ok(count) => group.all_reduce(count, |a, b| a + b)?,
         Err(cause) => return Err(Error::misuse(about(path.as_ref(), cause)).on_every_member()),
     };
