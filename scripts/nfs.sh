@@ -5,6 +5,8 @@
 #
 #     scripts/nfs.sh [CARGO_FLAG]...
 #
+# Give --release for a full run, because emulating a debug build takes far longer.
+#
 # NFS_TRIES is the number of tries (100). The writers, the checkpoints and the task log get that many
 # for each version and number of clients. The other cases share them among those four combinations.
 # TEST_CASE runs only the cases whose name contains it.
@@ -73,9 +75,11 @@ cases=$(cargo test --locked --workspace --no-default-features "$@" --test nfs --
     --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\/nfs-[^"]*\)".*/\1/p')
 make_guest "$cases"
 
+# Each of these saves work that is slow under emulation.
+speed="mitigations=off init_on_alloc=0 apparmor=0 audit=0 tsc=reliable no_timer_check highres=off"
 LD_LIBRARY_PATH=$libraries QEMU_MODULE_DIR=$tools/usr/lib/x86_64-linux-gnu/qemu \
     timeout --foreground $((900 + 60 * tries)) "$tools/usr/bin/qemu-system-x86_64" \
     -L "$tools/usr/share/qemu" -L "$tools/usr/share/seabios" -accel tcg -m 1024 -nodefaults -display none \
     -serial stdio -no-reboot -kernel "$tools"/boot/vmlinuz-* -initrd "$scratch/initrd" \
-    -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check" </dev/null | tee "$scratch/log"
+    -append "console=ttyS0 loglevel=1 panic=-1 $speed" </dev/null | tee "$scratch/log"
 grep -q '^all cases passed' "$scratch/log"

@@ -61,9 +61,9 @@ fn matrix(world: &Group, bytes: usize) -> Result<PMatrix> {
 
 const SIZES: usize = 5;
 
-/// The bytes from each location. Emulation is slow, so only every fifth try fills pages of 64 KiB.
+/// The bytes from each location. Emulation is slow, so only two of five tries fill pages of 64 KiB.
 pub fn bytes_in_try(number: usize, locations: usize) -> usize {
-    [5_003, 140_001 / locations, 700, 2_999, 150][number % SIZES]
+    [5_003, 140_001 / locations, 700, 70_001, 150][number % SIZES]
 }
 
 pub fn every_writer_stores_what_it_does_locally(cluster: &Cluster) -> Result<()> {
