@@ -85,10 +85,12 @@ impl Cluster {
     }
 }
 
-/// The names in a folder, sorted.
+/// The names in a folder, sorted. A client renames a deleted file to `.nfs...` while its kernel still
+/// refers to it, and removes it when it pleases, so those are left out.
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().display().to_string()));
     let mut names = names.collect::<Result<Vec<_>>>()?;
+    names.retain(|name| !name.starts_with(".nfs"));
     names.sort();
     Ok(names)
 }
