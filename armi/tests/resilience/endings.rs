@@ -177,12 +177,10 @@ mod real_kills {
     #[test]
     #[ignore = "needs Open MPI 5"]
     fn open_mpis_advice_is_shown_when_no_death_is_to_blame() {
-        let job = testkit::job(|| armi::run(Group::fence)).env("OMPI_MCA_btl", "self,nonesuch");
-        let output = job.mpirun_ulfm(1).run();
-        assert!(
-            output.code != Some(0) && output.stderr.contains("Component: nonesuch"),
-            "{output}"
-        );
+        // A warning, because the text of a fatal error may be lost with the process.
+        let job = testkit::job(|| armi::run(Group::fence)).over_tcp();
+        let output = job.env("OMPI_MCA_btl_tcp_if_include", "lo,nonesuch/8").mpirun_ulfm(1).run();
+        assert!(output.assert_survivors(1).stderr.contains("nonesuch/8"), "{output}");
     }
 
     #[test]
