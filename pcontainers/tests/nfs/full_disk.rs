@@ -17,11 +17,16 @@ use crate::{Cluster, names_in};
 const PAGE: u64 = 4096;
 const DISK: u64 = 1 << 20;
 
-/// The space that the files below `path` take.
+/// The space that the files below `path` take for good.
 fn bytes_in(path: &Path) -> Result<u64> {
-    match path.is_dir() {
-        true => fs::read_dir(path)?.map(|entry| bytes_in(&entry?.path())).sum(),
-        false => Ok(path.metadata()?.blocks() * 512),
+    if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".nfs")) {
+        // A client has deleted it, and would otherwise free its space in the middle of a try.
+        _ = fs::remove_file(path);
+        Ok(0)
+    } else if path.is_dir() {
+        fs::read_dir(path)?.map(|entry| bytes_in(&entry?.path())).sum()
+    } else {
+        Ok(path.metadata()?.blocks() * 512)
     }
 }
 
