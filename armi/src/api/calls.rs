@@ -177,7 +177,7 @@ pub(super) fn each_call<'a, A: Wire>(
 ) -> Result<Outcome> {
     let mut calls = Decoder::new(run.bytes);
     for _ in 0..run.count {
-        let args = calls.item().map_err(unpacking_failed::<A>)?;
+        let args = calls.item().map_err(|error| unpacking_failed(error, type_name::<A>()))?;
         call(args, &mut calls)?;
     }
     match calls.rest().len() {
@@ -200,11 +200,8 @@ pub(super) fn answer_each_call<'a, A: Wire, R: Wire>(
 }
 
 #[cold]
-fn unpacking_failed<A>(error: Error) -> Error {
-    Error::new(
-        error.kind(),
-        format_args!("cannot unpack a call's argument `{}`: {error}", type_name::<A>()),
-    )
+fn unpacking_failed(error: Error, argument: &str) -> Error {
+    Error::new(error.kind(), format_args!("cannot unpack a call's argument `{argument}`: {error}"))
 }
 
 /// The method that runs `body` with the piece borrowed mutably. The user's function names it.

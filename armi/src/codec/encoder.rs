@@ -1,5 +1,7 @@
 //! Values to bytes.
 
+use std::any::type_name;
+
 use serde::Serialize;
 use serde::ser;
 
@@ -34,8 +36,8 @@ pub(super) trait Output {
     /// Leaves room for the length of a sequence or map.
     fn begin_items(&mut self);
     fn end_items(&mut self, length_at: usize, length: u64);
-    fn begin_part<V: ?Sized>(&mut self) -> Result<Self::Mark>;
-    fn end_part<V: ?Sized>(&mut self, mark: Self::Mark);
+    fn begin_part(&mut self, type_name: Name) -> Result<Self::Mark>;
+    fn end_part(&mut self, type_name: Name, mark: Self::Mark);
     fn variant(&mut self, of: Name, index: u32, name: Name);
 }
 
@@ -63,12 +65,12 @@ impl<S: Sink> Output for S {
     }
 
     #[inline(always)]
-    fn begin_part<V: ?Sized>(&mut self) -> Result<()> {
+    fn begin_part(&mut self, _: Name) -> Result<()> {
         Ok(())
     }
 
     #[inline(always)]
-    fn end_part<V: ?Sized>(&mut self, (): ()) {}
+    fn end_part(&mut self, _: Name, (): ()) {}
 
     #[inline(always)]
     fn variant(&mut self, _: Name, _: u32, _: Name) {}
@@ -99,9 +101,9 @@ struct Encoder<'a, S> {
 impl<S: Output> Encoder<'_, S> {
     #[inline(always)]
     fn part<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
-        let mark = self.sink.begin_part::<V>()?;
+        let mark = self.sink.begin_part(type_name::<V>())?;
         value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth })?;
-        self.sink.end_part::<V>(mark);
+        self.sink.end_part(type_name::<V>(), mark);
         Ok(())
     }
 

@@ -89,8 +89,8 @@ pub fn append<V: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &V) -> Result<(
 /// # Ok::<(), armi::Error>(())
 /// ```
 #[inline]
-pub fn unpack<V: Wire>(mut bytes: &[u8]) -> Result<V> {
-    whole(unpack_front(&mut bytes)?, bytes)
+pub fn unpack<V: Wire>(bytes: &[u8]) -> Result<V> {
+    unpack_with(Decoder::new(bytes))
 }
 
 /// Like [`unpack`], for the value at the front of `bytes`, and moves past it.
@@ -105,8 +105,18 @@ pub fn unpack_front<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
 /// Like [`unpack`], without the warning and the packing that it takes.
 #[inline]
 pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
-    let mut decoder: Decoder<'_> = Decoder::quiet(bytes);
-    whole(decoder.value(Some(replay::repack::<V>))?, decoder.rest())
+    unpack_with(Decoder::quiet(bytes))
+}
+
+#[inline(always)]
+fn unpack_with<V: Wire>(mut decoder: Decoder<'_>) -> Result<V> {
+    // Beside an allocation one more call costs little, and it saves compiling a second `Deserialize`.
+    let value = if const { std::mem::needs_drop::<V>() } {
+        decoder.careful_value(Some(replay::repack::<V>))
+    } else {
+        decoder.value(Some(replay::repack::<V>))
+    };
+    whole(value?, decoder.rest())
 }
 
 /// Unpacks a value that fills `bytes` exactly, and may borrow from them.
@@ -192,9 +202,13 @@ fn too_deep() -> Error {
     failure(format_args!("a value nests more than {MAX_DEPTH} levels deep"))
 }
 
-#[cold]
+#[inline(always)]
 pub(crate) fn left_over<V>(bytes: usize) -> Error {
-    let name = std::any::type_name::<V>();
+    left_over_by(std::any::type_name::<V>(), bytes)
+}
+
+#[cold]
+fn left_over_by(name: Name, bytes: usize) -> Error {
     failure(format_args!(
         "unpacking `{name}` left {bytes} bytes over: its Serialize writes more than its Deserialize reads"
     ))
@@ -222,6 +236,12 @@ impl serde::ser::Error for Error {
 impl serde::de::Error for Error {
     fn custom<T: Display>(message: T) -> Self {
         failure(message)
+    }
+
+    // Every derived `Deserialize` calls this. Serde's own would be compiled into each program.
+    #[cold]
+    fn invalid_length(length: usize, expected: &dyn serde::de::Expected) -> Self {
+        failure(format_args!("invalid length {length}, expected {expected}"))
     }
 }
 

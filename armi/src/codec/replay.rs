@@ -4,7 +4,6 @@
 //! sequence may have been made from one. So inside a sequence or map, only how often each byte occurs
 //! is compared.
 
-use std::any::type_name;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -50,13 +49,11 @@ pub(super) struct Replay<'a> {
     variants: Option<BTreeSet<WrittenVariant>>,
 }
 
-pub(super) fn repack<V: Serialize>(value: &V, replay: &mut Replay<'_>) {
-    // The program did not ask for this packing, so its failure must not reach the program.
-    replay.ending = match catch_unwind(AssertUnwindSafe(|| encode_to(replay, value))) {
-        Ok(Ok(())) => Ending::Complete,
-        Ok(Err(_)) => Ending::Stopped,
-        Err(_) => Ending::Panicked,
-    };
+/// Runs a value's `Serialize` into a replay.
+pub(super) type Repack<V> = fn(&V, &mut Replay<'_>) -> Result<()>;
+
+pub(super) fn repack<V: Serialize>(value: &V, replay: &mut Replay<'_>) -> Result<()> {
+    encode_to(replay, value)
 }
 
 impl<'a> Replay<'a> {
@@ -74,6 +71,15 @@ impl<'a> Replay<'a> {
             holder: "",
             variants: lists_variants.then(BTreeSet::new),
         }
+    }
+
+    pub fn run(&mut self, repack: &dyn Fn(&mut Replay<'_>) -> Result<()>) {
+        // The program did not ask for this packing, so its failure must not reach the program.
+        self.ending = match catch_unwind(AssertUnwindSafe(|| repack(self))) {
+            Ok(Ok(())) => Ending::Complete,
+            Ok(Err(_)) => Ending::Stopped,
+            Err(_) => Ending::Panicked,
+        };
     }
 
     pub fn ending(&self) -> Ending {
@@ -154,19 +160,18 @@ impl Output for Replay<'_> {
         }
     }
 
-    fn begin_part<V: ?Sized>(&mut self) -> Result<Self::Mark> {
-        self.holder = type_name::<V>();
+    fn begin_part(&mut self, name: Name) -> Result<Self::Mark> {
+        self.holder = name;
         if self.position > self.limit {
             return Err(failure("enough has been compared"));
         }
         Ok((self.position, self.balance))
     }
 
-    fn end_part<V: ?Sized>(&mut self, (start, balance): Self::Mark) {
+    fn end_part(&mut self, name: Name, (start, balance): Self::Mark) {
         if self.difference_at.is_none_or(|at| at < start) {
             return;
         }
-        let name = type_name::<V>();
         if !self.has_changed && self.balance == balance {
             (self.difference_at, self.culprit) = (None, None);
         } else if starts_with_any(name, &["std::collections::hash", "hashbrown::"]) {

@@ -1,62 +1,39 @@
 //! The slow path after a value has been unpacked: is it the one that was packed?
 
-use std::any::type_name;
-
 use super::replay::{Ending, Replay};
 use super::variants::{Search, Verdict};
 use super::{Name, lossy};
 use crate::error::{Error, Result};
 
-/// Runs a value's `Serialize` into a replay.
-pub(super) type Repack<V> = fn(&V, &mut Replay<'_>);
-
-/// One pass of a `Deserialize` over `bytes`.
-pub(super) struct Attempt<'a, V> {
-    pub value: &'a Result<V>,
-    pub bytes: &'a [u8],
-    pub repack: Option<Repack<V>>,
-    /// Whether to look for a loss in it.
-    pub is_sampled: bool,
-}
-
 /// Packs the unpacked value again, as often as asked.
 pub(super) struct Repacker<'a> {
-    repack: &'a dyn Fn(&mut Replay<'_>),
+    repack: &'a dyn Fn(&mut Replay<'_>) -> Result<()>,
     bytes: &'a [u8],
     /// Some `Serialize` take the contents out of their value, which must then be unpacked anew.
     has_spoilt_value: bool,
 }
 
 impl<'a> Repacker<'a> {
+    pub fn new(repack: &'a dyn Fn(&mut Replay<'_>) -> Result<()>, bytes: &'a [u8]) -> Self {
+        Self { repack, bytes, has_spoilt_value: false }
+    }
+
     pub fn replay(&mut self, limit: usize, lists_variants: bool) -> Replay<'a> {
         let mut first = Replay::new(self.bytes, limit, lists_variants);
-        (self.repack)(&mut first);
+        first.run(self.repack);
         self.has_spoilt_value |= first.ending() == Ending::Panicked || {
             let mut second = Replay::new(self.bytes, limit, false);
-            (self.repack)(&mut second);
+            second.run(self.repack);
             !second.is_like(&first)
         };
         first
     }
 }
 
-/// Returns the search for another pass, or `None` if this pass stands.
+/// Judges one pass of a `Deserialize` over `length` bytes, and looks for a loss in it if its type is
+/// given. Returns the search for another pass, or `None` if this pass stands.
 #[cold]
-#[inline(never)]
-pub(super) fn review<V>(
-    attempt: Attempt<'_, V>,
-    search: Option<Box<Search>>,
-) -> Result<Option<Box<Search>>> {
-    let Attempt { value, bytes, repack, is_sampled } = attempt;
-    let repack = value.as_ref().ok().zip(repack);
-    let repack = repack.map(|(value, repack)| move |replay: &mut Replay<'_>| repack(value, replay));
-    let repacker =
-        repack.as_ref().map(|repack| Repacker { repack, bytes, has_spoilt_value: false });
-    judge(value.as_ref().err(), bytes.len(), repacker, is_sampled.then(type_name::<V>), search)
-}
-
-/// Not generic, so that it is compiled once.
-fn judge(
+pub(super) fn review(
     error: Option<&Error>,
     length: usize,
     mut repacker: Option<Repacker<'_>>,

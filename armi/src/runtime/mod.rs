@@ -32,7 +32,12 @@ use crate::transport::sim::Simulation;
 /// [`Runtime::run`]. Collective over the processes; waits.
 #[track_caller]
 pub fn run(f: impl Fn(&Group) -> Result<()> + Sync) -> Result<()> {
-    Runtime::from_env()?.run(f).map(drop)
+    // Not generic, so that programs do not compile the runtime's threads and simulator again.
+    #[track_caller]
+    fn run_program(program: Program<'_, ()>) -> Result<()> {
+        Runtime::from_env()?.run(program).map(drop)
+    }
+    run_program(&f)
 }
 
 /// Says where and how a program runs. Each setting also has an `ARMI_*` variable, which only

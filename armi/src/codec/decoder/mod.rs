@@ -5,6 +5,7 @@ mod passes;
 
 use std::any::type_name;
 use std::mem::ManuallyDrop;
+use std::str::Utf8Error;
 
 use serde::de::{self, DeserializeSeed, Visitor};
 
@@ -42,6 +43,16 @@ fn ended_early() -> Error {
     failure(
         "the bytes ended inside a value: they are cut short, or its Deserialize reads more than its Serialize writes",
     )
+}
+
+#[cold]
+fn not_a_flag(byte: u8) -> Error {
+    failure(format_args!("found the byte {byte} where 0 or 1 belongs"))
+}
+
+#[cold]
+fn not_text(error: Utf8Error) -> Error {
+    failure(error)
 }
 
 impl<'de> Decoder<'de> {
@@ -134,7 +145,7 @@ impl<'de, const MODE: u8> Decoder<'de, MODE> {
         match self.array()? {
             [0] => Ok(false),
             [1] => Ok(true),
-            [other] => Err(failure(format_args!("found the byte {other} where 0 or 1 belongs"))),
+            [other] => Err(not_a_flag(other)),
         }
     }
 
@@ -183,7 +194,7 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
 
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_borrowed_str(str::from_utf8(self.sized_bytes()?).map_err(failure)?)
+        visitor.visit_borrowed_str(str::from_utf8(self.sized_bytes()?).map_err(not_text)?)
     }
 
     #[inline]
