@@ -9,26 +9,34 @@ use csv::ByteRecord;
 use serde::de::value::BorrowedBytesDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
+use super::shape::Shape;
 use super::value::{boolean, float, integer};
 use crate::io::outcome::quoted;
 
-/// `names` has one for each field, if columns go by name.
-pub(super) fn decode<T: DeserializeOwned>(
-    row: &ByteRecord,
-    names: Option<&ByteRecord>,
-    decimal_comma: bool,
-) -> Result<T, String> {
-    let mut fields = Fields { row, names, decimal_comma, next: 0 };
-    T::deserialize(&mut fields).map_err(|Refusal { column, cause }| {
-        let Some(column) = column else { return cause };
-        let name = names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);
-        let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
-        format!("column {}{name}: {cause}", column + 1)
-    })
+/// Where the records go. Only this knows their type, so the rest of a reader is compiled once.
+pub(super) trait Records {
+    fn shape(&self) -> Shape;
+
+    /// Makes a record, and adds it if it is to be kept.
+    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<()>;
+}
+
+impl<T: DeserializeOwned> Records for Vec<T> {
+    fn shape(&self) -> Shape {
+        Shape::of::<T>()
+    }
+
+    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<()> {
+        let record = T::deserialize(fields)?;
+        if keep {
+            self.push(record);
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug)]
-struct Refusal {
+pub(super) struct Refusal {
     column: Option<usize>,
     cause: String,
 }
@@ -50,7 +58,7 @@ impl de::Error for Refusal {
 type Outcome<T> = Result<T, Refusal>;
 
 /// A tuple, struct or sequence takes as many fields as it wants, so they may nest.
-struct Fields<'de> {
+pub(super) struct Fields<'de> {
     row: &'de ByteRecord,
     names: Option<&'de ByteRecord>,
     decimal_comma: bool,
@@ -58,6 +66,24 @@ struct Fields<'de> {
 }
 
 impl<'de> Fields<'de> {
+    /// `names` has one for each field, if columns go by name.
+    pub fn new(row: &'de ByteRecord, names: Option<&'de ByteRecord>, decimal_comma: bool) -> Self {
+        Fields { row, names, decimal_comma, next: 0 }
+    }
+
+    pub fn give(mut self, records: &mut dyn Records, keep: bool) -> Result<(), String> {
+        records.decode(&mut self, keep).map_err(|Refusal { column, cause }| {
+            let Some(column) = column else { return cause };
+            let name = self.names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);
+            let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
+            format!("column {}{name}: {cause}", column + 1)
+        })
+    }
+
+    fn text(&mut self) -> Outcome<&'de str> {
+        self.parsed(Ok)
+    }
+
     fn bytes(&mut self) -> Outcome<&'de [u8]> {
         let field = self.row.get(self.next);
         let field = field.ok_or_else(|| de::Error::custom("the row has too few fields"))?;
@@ -83,10 +109,14 @@ impl<'de> Fields<'de> {
 }
 
 macro_rules! numbers {
-    ($parse:ident: $($method:ident $visit:ident),*) => {$(
+    ($parse:ident: $($method:ident $visit:ident $number:ty),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-            let decimal_comma = self.decimal_comma;
-            visitor.$visit(self.parsed(|text| $parse(text, decimal_comma))?)
+            // Not generic, so that no program compiles the parser.
+            fn number(fields: &mut Fields<'_>) -> Outcome<$number> {
+                let decimal_comma = fields.decimal_comma;
+                fields.parsed(|text| $parse(text, decimal_comma))
+            }
+            visitor.$visit(number(self)?)
         }
     )*};
 }
@@ -104,11 +134,13 @@ type Name = &'static str;
 impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
     type Error = Refusal;
 
-    numbers!(integer: deserialize_u8 visit_u8, deserialize_u16 visit_u16, deserialize_u32 visit_u32);
-    numbers!(integer: deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32);
-    numbers!(integer: deserialize_u64 visit_u64, deserialize_u128 visit_u128);
-    numbers!(integer: deserialize_i64 visit_i64, deserialize_i128 visit_i128);
-    numbers!(float: deserialize_f32 visit_f32, deserialize_f64 visit_f64);
+    numbers!(integer: deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16);
+    numbers!(integer: deserialize_u32 visit_u32 u32);
+    numbers!(integer: deserialize_i8 visit_i8 i8, deserialize_i16 visit_i16 i16);
+    numbers!(integer: deserialize_i32 visit_i32 i32);
+    numbers!(integer: deserialize_u64 visit_u64 u64, deserialize_u128 visit_u128 u128);
+    numbers!(integer: deserialize_i64 visit_i64 i64, deserialize_i128 visit_i128 i128);
+    numbers!(float: deserialize_f32 visit_f32 f32, deserialize_f64 visit_f64 f64);
 
     forward! {
         deserialize_char() => deserialize_str;
@@ -123,7 +155,7 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
 
     /// For types such as untagged enums: the narrowest kind that the field can be.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        let text = self.parsed(Ok)?;
+        let text = self.text()?;
         if let Ok(flag) = text.parse() {
             visitor.visit_bool(flag)
         } else if let Ok(number) = text.parse() {
@@ -142,7 +174,7 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_borrowed_str(self.parsed(Ok)?)
+        visitor.visit_borrowed_str(self.text()?)
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -184,7 +216,7 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
         variants: &'static [Name],
         visitor: V,
     ) -> Outcome<V::Value> {
-        let name = self.parsed(Ok)?;
+        let name = self.text()?;
         visitor.visit_enum(name.into_deserializer()).map_err(|refusal: Refusal| {
             if variants.contains(&name) {
                 return refusal;

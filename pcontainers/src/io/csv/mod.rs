@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 use super::input::Input;
 use crate::PVector;
+use decode::Records;
 use table::Table;
 
 /// Reads a CSV file into a vector, with the settings of [`Csv::new`]. Collective; waits.
@@ -143,9 +144,16 @@ impl Csv {
         group: &Group,
         path: impl AsRef<Path>,
     ) -> Result<Vec<T>> {
+        let mut records = Vec::new();
+        self.read_into(group, path.as_ref(), &mut records)?;
+        Ok(records)
+    }
+
+    #[track_caller]
+    fn read_into(&self, group: &Group, path: &Path, records: &mut dyn Records) -> Result<()> {
         self.check(group)?;
-        let input = Input::open(group, path.as_ref())?;
-        let table = input.settle(group, Table::<T>::find(self, &input))?;
+        let input = Input::open(group, path)?;
+        let mut table = input.settle(group, Table::find(self, &input, records))?;
         let own = split::own_rows(group, &input, table.body, table.syntax)?;
         input.settle(group, table.read(&input, own))
     }

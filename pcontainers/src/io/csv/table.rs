@@ -1,14 +1,12 @@
 //! What the top of a CSV file says about the rest, and reading the rest by it.
 
 use std::io;
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use csv::ByteRecord;
-use serde::de::DeserializeOwned;
 
 use super::Csv;
-use super::decode::decode;
+use super::decode::{Fields, Records};
 use super::row::{Row, Syntax};
 use super::shape::Shape;
 use crate::io::fields::looks_numeric;
@@ -20,18 +18,22 @@ use crate::io::records::fault;
 const SAMPLE_ROWS: usize = 16;
 const SAMPLE_BYTES: u64 = 1 << 20;
 
-pub(super) struct Table<'a, T> {
+pub(super) struct Table<'a> {
     pub syntax: Syntax,
     /// Where the records start.
     pub body: u64,
     settings: &'a Csv,
     names: Option<ByteRecord>,
     width: usize,
-    record: PhantomData<T>,
+    records: &'a mut dyn Records,
 }
 
-impl<'a, T: DeserializeOwned> Table<'a, T> {
-    pub fn find(settings: &'a Csv, input: &Input) -> Result<Self, Fault> {
+impl<'a> Table<'a> {
+    pub fn find(
+        settings: &'a Csv,
+        input: &Input,
+        records: &'a mut dyn Records,
+    ) -> Result<Self, Fault> {
         let (body, declared) = pass_preamble(settings, input)?;
         let syntax = Syntax {
             separator: b',',
@@ -39,8 +41,7 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
             trim: settings.trim,
             guard_formulas: settings.guard_formulas,
         };
-        let mut table =
-            Table { syntax, body, settings, names: None, width: 0, record: PhantomData };
+        let mut table = Table { syntax, body, settings, names: None, width: 0, records };
         table.syntax.separator = match settings.separator.or(declared) {
             Some(separator) => separator,
             None => table.best_separator(input)?,
@@ -49,7 +50,7 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
         Ok(table)
     }
 
-    fn best_separator(&self, input: &Input) -> io::Result<u8> {
+    fn best_separator(&mut self, input: &Input) -> io::Result<u8> {
         let mut best = (b',', None);
         // Commas come last, since they also stand in text and in numbers.
         for separator in [b'\t', b';', b','] {
@@ -57,8 +58,8 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
             let Some(first) = sample.first().filter(|row| row.fields.len() > 1) else { continue };
             let is_regular =
                 |row: &Row| row.flaw().is_none() && row.fields.len() == first.fields.len();
-            let is_understood = Shape::of::<T>().names_in(&first.fields).is_some()
-                || self.decode(&first.fields).is_ok();
+            let is_understood = self.records.shape().names_in(&first.fields).is_some()
+                || self.decode(&first.fields, false).is_ok();
             let fit = Some((is_understood, sample.iter().all(is_regular)));
             if fit > best.1 && first.flaw().is_none() {
                 best = (separator, fit);
@@ -100,7 +101,7 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
         }
         self.width = first.fields.len();
 
-        let shape = Shape::of::<T>();
+        let shape = self.records.shape();
         let has_number = first.fields.iter().any(|f| looks_numeric(&String::from_utf8_lossy(f)));
         // NumPy, among others, writes the names as a comment.
         let commented = comment.filter(|(row, _)| row.fields.len() == self.width);
@@ -113,7 +114,7 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
             _ if has_number => return Ok(()),
             _ => match shape {
                 Shape::Struct(fields) => return Err(row_fault(&first, neither(fields))),
-                _ if self.decode(&first.fields).is_ok() => return Ok(()),
+                _ if self.decode(&first.fields, false).is_ok() => return Ok(()),
                 _ => (None, reader.offset()),
             },
         };
@@ -125,14 +126,13 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
         Ok(())
     }
 
-    /// The records that start in `range`.
-    pub fn read(&self, input: &Input, range: Range<u64>) -> Result<Vec<T>, Fault> {
+    /// Adds the records that start in `range`.
+    pub fn read(&mut self, input: &Input, range: Range<u64>) -> Result<(), Fault> {
         let mut reader = input.read_from(range.start)?;
-        let (mut records, mut row) = (Vec::new(), Row::default());
+        let mut row = Row::default();
         while !range.is_empty() && row.read(&mut reader, range.end, self.syntax)? {
             match self.record(&mut row) {
-                Ok(record) if !row.is_comment => records.push(record),
-                Ok(_) if self.settings.comments.is_none() => {
+                Ok(()) if row.is_comment && self.settings.comments.is_none() => {
                     let cause = "this line could be a comment or a record: set `Csv::comments`";
                     return Err(Fault::at(row.offset, cause));
                 }
@@ -142,10 +142,10 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
                 _ => {}
             }
         }
-        Ok(records)
+        Ok(())
     }
 
-    fn record(&self, row: &mut Row) -> Result<T, String> {
+    fn record(&mut self, row: &mut Row) -> Result<(), String> {
         if let Some(flaw) = row.flaw() {
             return Err(flaw.to_owned());
         }
@@ -155,11 +155,11 @@ impl<'a, T: DeserializeOwned> Table<'a, T> {
             return Err(format!("this row has {found} fields, but the first has {width}"));
         }
         row.fields.truncate(width);
-        self.decode(&row.fields)
+        self.decode(&row.fields, !row.is_comment)
     }
 
-    fn decode(&self, fields: &ByteRecord) -> Result<T, String> {
-        decode(fields, self.names.as_ref(), self.settings.decimal_comma)
+    fn decode(&mut self, row: &ByteRecord, keep: bool) -> Result<(), String> {
+        Fields::new(row, self.names.as_ref(), self.settings.decimal_comma).give(self.records, keep)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Writes CSV that reads back as it was.
 
+use std::ops::Range;
 use std::path::Path;
 
-use armi::{ErrorKind, Result, Wire};
-use csv::{ByteRecord, QuoteStyle, ReaderBuilder, WriterBuilder};
-use serde::Serialize;
+use armi::{ErrorKind, Group, Result, Wire};
+use csv::{ByteRecord, QuoteStyle, ReaderBuilder, Writer, WriterBuilder};
 
 use super::Csv;
 use super::formula::needs_guard;
@@ -14,6 +14,9 @@ use crate::io::outcome::{about, on_every_member};
 use crate::io::output::write_bytes;
 
 const RECORDS_A_BATCH: usize = 1024;
+
+/// Writes a range of the local records, whatever their type.
+type Serialize<'a> = dyn Fn(&mut Writer<Vec<u8>>, Range<usize>) -> csv::Result<()> + 'a;
 
 impl Csv {
     /// Writes a vector, a row for each element, as [`write_bytes`] does. Collective; fences the
@@ -27,13 +30,30 @@ impl Csv {
         let group = vector.group();
         self.check(group)?;
         let records = in_order(vector)?;
-        let is_first = group.exclusive_scan(records.len(), |a, b| a + b)?.unwrap_or(0) == 0;
-        let batches = records.chunks(RECORDS_A_BATCH).enumerate().map(|(number, batch)| {
-            self.format(batch, is_first && number == 0 && self.header != Some(false))
+        let count = records.len();
+        // It owns the records, so that they are let go of before the file is written.
+        let serialize = move |writer: &mut Writer<Vec<u8>>, batch: Range<usize>| {
+            records[batch].iter().try_for_each(|record| writer.serialize(record))
+        };
+        self.write_records(group, path.as_ref(), count, Box::new(serialize))
+    }
+
+    #[track_caller]
+    fn write_records(
+        &self,
+        group: &Group,
+        path: &Path,
+        count: usize,
+        records: Box<Serialize<'_>>,
+    ) -> Result<()> {
+        let is_first = group.exclusive_scan(count, |a, b| a + b)?.unwrap_or(0) == 0;
+        let batches = (0..count).step_by(RECORDS_A_BATCH).map(|start| {
+            let with_header = is_first && start == 0 && self.header != Some(false);
+            self.format(&*records, start..count.min(start + RECORDS_A_BATCH), with_header)
         });
         let text = batches.collect::<csv::Result<Vec<_>>>();
         drop(records);
-        let text = group.first_error(text.map_err(|error| about(path.as_ref(), error)))?;
+        let text = group.first_error(text.map_err(|error| about(path, error)))?;
         write_bytes(
             group,
             path,
@@ -43,13 +63,18 @@ impl Csv {
 
     /// The csv crate turns records into fields, but hands them out only as text. They are read back
     /// from that, since more of them need quotes than it knows of.
-    fn format<T: Serialize>(&self, records: &[T], with_header: bool) -> csv::Result<Vec<u8>> {
+    fn format(
+        &self,
+        records: &Serialize<'_>,
+        batch: Range<usize>,
+        with_header: bool,
+    ) -> csv::Result<Vec<u8>> {
         let mut writer = WriterBuilder::new()
             .has_headers(with_header)
             .flexible(true)
             .quote_style(QuoteStyle::Always)
             .from_writer(Vec::new());
-        records.iter().try_for_each(|record| writer.serialize(record))?;
+        records(&mut writer, batch)?;
         writer.flush()?;
         let quoted = &writer.get_ref()[..];
         let mut reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(quoted);
