@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use super::Group;
-use super::steps::{Parcel, join};
+use super::steps::{Route, join};
 use crate::codec::{self, Wire};
 use crate::engine::{Cover, Operation};
 use crate::error::{Error, ErrorKind, Result};
@@ -102,8 +102,8 @@ impl Group {
     #[track_caller]
     pub fn scatter<V: Wire>(&self, root: usize, values: Option<Vec<V>>) -> Result<V> {
         let values = values.filter(|values| self.rank() == root && values.len() == self.size());
-        let parcels = self.address_to_all(values.unwrap_or_default());
-        match self.deliver(Operation::new("scatter").of::<V>().rooted(root), parcels)?.pop() {
+        let operation = Operation::new("scatter").of::<V>().rooted(root);
+        match self.deliver(operation, Route::Butterfly, values.unwrap_or_default())?.pop() {
             Some(value) => Ok(value),
             None => Err(Error::misuse(format_args!(
                 "scatter needs `Some` of {} values at its root, rank {root}",
@@ -123,15 +123,9 @@ impl Group {
             )));
         }
         let operation = Operation::new("all_to_all").of::<V>();
-        if self.state().routes().is_direct() {
-            self.swap_directly(operation, values)
-        } else {
-            self.deliver(operation, self.address_to_all(values))
-        }
-    }
-
-    fn address_to_all<V>(&self, values: Vec<V>) -> Vec<Parcel<V>> {
-        values.into_iter().zip(0..).map(|(value, to)| (self.rank() as u32, to, value)).collect()
+        let route =
+            if self.state().routes().is_direct() { Route::Direct } else { Route::Butterfly };
+        self.deliver(operation, route, values)
     }
 
     /// Folds the values of ranks up to and including this one with the associative `op`.

@@ -8,8 +8,47 @@ use crate::codec::{self, Wire};
 use crate::engine::{Butterfly, Collective, Operation, Stage, Step, Turn};
 use crate::error::Result;
 
-/// A value on its way: from whom, to whom, and what.
-pub(super) type Parcel<V> = (u32, u32, V);
+/// The values that a member holds during a scatter or an all-to-all, in numbered slots.
+trait Slots {
+    /// Packs the value in `slot`, and empties it.
+    fn pack(&mut self, slot: usize, bytes: &mut Vec<u8>) -> Result<()>;
+
+    /// Fills `slot`, which is empty or just past the last, from the front of `bytes`.
+    fn unpack(&mut self, slot: usize, bytes: &mut &[u8]) -> Result<()>;
+}
+
+impl<V: Wire> Slots for Vec<Option<V>> {
+    fn pack(&mut self, slot: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        codec::append(bytes, &self[slot].take().expect("a value leaves once"))
+    }
+
+    fn unpack(&mut self, slot: usize, bytes: &mut &[u8]) -> Result<()> {
+        let value = Some(codec::unpack_next(bytes)?);
+        match self.get_mut(slot) {
+            Some(empty) => *empty = value,
+            None => self.push(value),
+        }
+        Ok(())
+    }
+}
+
+/// How the values of [`Group::deliver`] travel.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    Butterfly,
+    /// Every member must have a value for every other.
+    Direct,
+}
+
+struct Parcel {
+    from: u32,
+    to: u32,
+    slot: usize,
+}
+
+fn nothing_left<V>(bytes: &[u8]) -> Result<()> {
+    if bytes.is_empty() { Ok(()) } else { Err(codec::left_over::<V>(bytes.len())) }
+}
 
 pub(super) fn join<V>(mut left: Vec<V>, right: Vec<V>) -> Vec<V> {
     left.extend(right);
@@ -115,57 +154,90 @@ impl Group {
         Ok(held)
     }
 
-    /// Carries each parcel to its member, and returns the values for this one in their senders' order.
+    /// Takes `values[rank]` to each member, and returns what arrived here, by sender.
     pub(super) fn deliver<V: Wire>(
         &self,
         operation: Operation,
-        mut parcels: Vec<Parcel<V>>,
+        route: Route,
+        values: Vec<V>,
     ) -> Result<Vec<V>> {
-        let butterfly = self.butterfly();
+        let count = values.len();
+        let mut slots = Vec::from_iter(values.into_iter().map(Some));
+        let by_sender = match route {
+            Route::Butterfly => self.forward(operation, count, &mut slots, nothing_left::<V>),
+            Route::Direct => self.swap_directly(operation, &mut slots, nothing_left::<V>),
+        }?;
+        let mut values = Vec::with_capacity(by_sender.len());
+        for slot in by_sender {
+            values.push(slots[slot].take().expect("each value arrives in a slot of its own"));
+        }
+        Ok(values)
+    }
+
+    /// Takes each of the first `count` slots to the member of that rank, along the butterfly. Returns
+    /// the slots of what arrived, by sender.
+    fn forward(
+        &self,
+        operation: Operation,
+        count: usize,
+        slots: &mut dyn Slots,
+        check_end: fn(&[u8]) -> Result<()>,
+    ) -> Result<Vec<usize>> {
+        let (butterfly, from) = (self.butterfly(), self.rank() as u32);
+        let mut parcels =
+            Vec::from_iter((0..count).map(|slot| Parcel { from, to: slot as u32, slot }));
+        let mut empty = Vec::new();
         self.exchange(operation, &mut |step, turn| match turn {
             Turn::Send(bytes) => {
-                let leaves = |(_, to, _): &mut Parcel<V>| butterfly.leads_to(step, *to as usize);
-                codec::append(bytes, &Vec::from_iter(parcels.extract_if(.., leaves)))
+                let leaves = |parcel: &mut Parcel| butterfly.leads_to(step, parcel.to as usize);
+                let leaving = Vec::from_iter(parcels.extract_if(.., leaves));
+                codec::append(bytes, &leaving.len())?;
+                for Parcel { from, to, slot } in leaving {
+                    codec::append(bytes, &(from, to))?;
+                    slots.pack(slot, bytes)?;
+                    empty.push(slot);
+                }
+                Ok(())
             }
-            Turn::Receive(bytes) => codec::unpack(bytes).map(|more: Vec<_>| parcels.extend(more)),
+            Turn::Receive(mut bytes) => {
+                for _ in 0..codec::take::<usize>(&mut bytes)? {
+                    let (from, to) = codec::take(&mut bytes)?;
+                    // With no slot empty, there are as many slots as parcels.
+                    let slot = empty.pop().unwrap_or(parcels.len());
+                    slots.unpack(slot, &mut bytes)?;
+                    parcels.push(Parcel { from, to, slot });
+                }
+                check_end(bytes)
+            }
         })?;
-        // Each sender has one for this member. Placing them spares each type a sort of its own.
-        let mut by_sender = Vec::from_iter((0..self.size()).map(|_| None));
-        parcels.into_iter().for_each(|(from, _, value)| by_sender[from as usize] = Some(value));
+        let mut by_sender = vec![None; self.size()];
+        parcels.iter().for_each(|parcel| by_sender[parcel.from as usize] = Some(parcel.slot));
         Ok(by_sender.into_iter().flatten().collect())
     }
 
-    /// Sends each member its value in a message of its own, and returns what each has sent here.
-    pub(super) fn swap_directly<V: Wire>(
+    /// Like [`forward`](Self::forward), with a message from each member to each other.
+    fn swap_directly(
         &self,
         operation: Operation,
-        values: Vec<V>,
-    ) -> Result<Vec<V>> {
-        let mut values = Vec::from_iter(values.into_iter().map(Some));
-        self.visit_all(operation, &mut |member, turn| match turn {
-            Turn::Send(bytes) => codec::append(bytes, &values[member].take()),
-            Turn::Receive(bytes) => codec::unpack(bytes).map(|value| values[member] = value),
-        })?;
-        Ok(values.into_iter().flatten().collect())
-    }
-
-    fn visit_all(
-        &self,
-        operation: Operation,
-        turn: &mut dyn FnMut(usize, Turn<'_>) -> Result<()>,
-    ) -> Result<()> {
+        slots: &mut dyn Slots,
+        check_end: fn(&[u8]) -> Result<()>,
+    ) -> Result<Vec<usize>> {
         let (rank, size) = (self.rank(), self.size());
         self.collective(operation, &mut |all| {
             // Members that disagree find out only along the butterfly.
             all.exchange(&mut |_, _| Ok(()))?;
             for to in (1..size).map(|distance| (rank + distance) % size) {
-                all.send(to, &mut |bytes| turn(to, Turn::Send(bytes)))?;
+                all.send(to, &mut |bytes| slots.pack(to, bytes))?;
             }
             for from in (1..size).map(|distance| (rank + size - distance) % size) {
-                all.receive(from, &mut |bytes| turn(from, Turn::Receive(bytes)))?;
+                all.receive(from, &mut |mut bytes| {
+                    slots.unpack(from, &mut bytes)?;
+                    check_end(bytes)
+                })?;
             }
             Ok(())
-        })
+        })?;
+        Ok((0..size).collect())
     }
 
     /// The fold of the values of all lower ranks.

@@ -30,6 +30,8 @@ impl Sink for Vec<u8> {
 pub(super) trait Output {
     /// What an output remembers from the start of a part until its end.
     type Mark;
+    /// Whether it wants to hear where each part begins and ends.
+    const FOLLOWS_PARTS: bool;
 
     fn bytes(&mut self, bytes: &[u8]);
     fn position(&mut self) -> usize;
@@ -43,6 +45,7 @@ pub(super) trait Output {
 
 impl<S: Sink> Output for S {
     type Mark = ();
+    const FOLLOWS_PARTS: bool = false;
 
     #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
@@ -101,6 +104,9 @@ struct Encoder<'a, S> {
 impl<S: Output> Encoder<'_, S> {
     #[inline(always)]
     fn part<V: Serialize + ?Sized>(&mut self, value: &V) -> Result<()> {
+        if const { !S::FOLLOWS_PARTS } {
+            return value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth });
+        }
         let mark = self.sink.begin_part(type_name::<V>())?;
         value.serialize(Encoder { sink: &mut *self.sink, depth: self.depth })?;
         self.sink.end_part(type_name::<V>(), mark);

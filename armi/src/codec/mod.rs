@@ -110,13 +110,26 @@ pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
 
 #[inline(always)]
 fn unpack_with<V: Wire>(mut decoder: Decoder<'_>) -> Result<V> {
+    whole(large_value(&mut decoder)?, decoder.rest())
+}
+
+/// Like [`unpack_front`], with less code, for values that are a message each or a large part of one.
+#[inline]
+pub(crate) fn unpack_next<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
+    let mut decoder = Decoder::new(bytes);
+    let value = large_value(&mut decoder);
+    *bytes = decoder.rest();
+    value
+}
+
+#[inline(always)]
+fn large_value<V: Wire>(decoder: &mut Decoder<'_>) -> Result<V> {
     // Beside an allocation one more call costs little, and it saves compiling a second `Deserialize`.
-    let value = if const { std::mem::needs_drop::<V>() } {
+    if const { std::mem::needs_drop::<V>() } {
         decoder.careful_value(Some(replay::repack::<V>))
     } else {
         decoder.value(Some(replay::repack::<V>))
-    };
-    whole(value?, decoder.rest())
+    }
 }
 
 /// Unpacks a value that fills `bytes` exactly, and may borrow from them.

@@ -62,17 +62,21 @@ impl<E: Pod> de::Visitor<'_> for Items<E> {
     type Value = Plain<E>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Saved files keep this text, so it has no name that a program could change.
-        match std::any::type_name::<E>() {
-            name if name.contains("::") => write!(f, "plain items of {} bytes", size_of::<E>()),
-            name if size_of::<usize>() == 8 => write!(f, "plain {}", name.replace("size", "64")),
-            name => write!(f, "plain {name}"),
-        }
+        describe_items(f, std::any::type_name::<E>(), size_of::<E>())
     }
 
     fn visit_bytes<X: de::Error>(self, bytes: &[u8]) -> Result<Plain<E>, X> {
         let items = aligned(bytes).ok_or_else(|| X::invalid_length(bytes.len(), &self))?;
         Ok(Plain(items.into_owned()))
+    }
+}
+
+/// Saved files keep this text, so it has no name that a program could change.
+fn describe_items(f: &mut fmt::Formatter<'_>, type_name: &str, size: usize) -> fmt::Result {
+    match type_name {
+        name if name.contains("::") => write!(f, "plain items of {size} bytes"),
+        name if size_of::<usize>() == 8 => write!(f, "plain {}", name.replace("size", "64")),
+        name => write!(f, "plain {name}"),
     }
 }
 

@@ -138,6 +138,7 @@ fn is_programs_own(name: Name) -> bool {
 impl Output for Replay<'_> {
     /// The position and the balance.
     type Mark = (usize, u64);
+    const FOLLOWS_PARTS: bool = true;
 
     fn bytes(&mut self, bytes: &[u8]) {
         self.compare(self.position, bytes);
