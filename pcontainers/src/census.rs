@@ -42,3 +42,24 @@ pub fn greatest<E: Copy>(
     best.truncate(k);
     best
 }
+
+/// The `k` greatest of two lists that have their greatest first. Of equal ones, the left come first.
+pub(crate) fn merge_greatest<E>(
+    left: Vec<E>,
+    right: Vec<E>,
+    k: usize,
+    compare: impl Fn(&E, &E) -> Ordering,
+) -> Vec<E> {
+    let mut merged = Vec::with_capacity(k.min(left.len() + right.len()));
+    let (mut left, mut right) = (left.into_iter(), right.into_iter());
+    while merged.len() < k {
+        let side = match (left.as_slice(), right.as_slice()) {
+            ([a, ..], [b, ..]) if compare(a, b).is_lt() => &mut right,
+            ([], _) => &mut right,
+            _ => &mut left,
+        };
+        let Some(next) = side.next() else { break };
+        merged.push(next);
+    }
+    merged
+}

@@ -57,10 +57,19 @@ macro_rules! for_each_number {
 }
 pub(crate) use for_each_number;
 
+/// Rules most types out before any code is generated for them, which a test of `TypeId`s cannot.
+const fn may_be<T, Number>() -> bool {
+    size_of::<T>() == size_of::<Number>()
+        && align_of::<T>() == align_of::<Number>()
+        && !std::mem::needs_drop::<T>()
+}
+
 impl<T: Wire> Serialize for Parcel<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         for_each_number!(Number => {
-            if let Some(numbers) = (&self.0 as &dyn Any).downcast_ref::<Vec<Number>>() {
+            if const { may_be::<T, Number>() }
+                && let Some(numbers) = (&self.0 as &dyn Any).downcast_ref::<Vec<Number>>()
+            {
                 return serializer.serialize_bytes(bytemuck::cast_slice(numbers));
             }
         });
@@ -72,7 +81,9 @@ impl<'de, T: Wire> Deserialize<'de> for Parcel<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut items: Vec<T> = Vec::new();
         for_each_number!(Number => {
-            if let Some(numbers) = (&mut items as &mut dyn Any).downcast_mut::<Vec<Number>>() {
+            if const { may_be::<T, Number>() }
+                && let Some(numbers) = (&mut items as &mut dyn Any).downcast_mut::<Vec<Number>>()
+            {
                 *numbers = Plain::deserialize(deserializer)?.0;
                 return Ok(Parcel(items));
             }

@@ -98,7 +98,12 @@ impl<T: Wire> Elements for PVector<T> {
         T: Clone,
     {
         self.fence()?;
-        Part::under(self, &in_order(self.distribution()), self.group().rank())
+        // Not `Part::under`, which would compile a `gather` that blocks never need.
+        if self.distribution().is_contiguous() {
+            return Ok(Part::Own(self.local()));
+        }
+        let own = in_order(self.distribution()).ranges(self.group().rank()).next();
+        Ok(Part::Copied(self.get_range(own.unwrap_or(0..0))?))
     }
 
     fn iterate<'a>(view: &'a Part<'_, T>) -> slice::Iter<'a, T> {

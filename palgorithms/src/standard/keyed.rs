@@ -41,7 +41,7 @@ pub trait Keyed: Elements<Item: Clone> {
         entry: impl FnMut(Self::Ref<'_>) -> (K, V),
         op: impl Fn(V, V) -> V,
     ) -> Result<PMap<K, V>> {
-        let here = combined(0, Self::iterate(&self.view_in_order()?).map(entry), &op);
+        let here = combined(Self::iterate(&self.view_in_order()?).map(entry), &op);
         combined_over(self.members(), here, op)
     }
 
@@ -59,9 +59,9 @@ pub trait Keyed: Elements<Item: Clone> {
     {
         let parts =
             on_chunks(self.members(), Self::iterate(&self.view_in_order()?), |_, chunk| {
-                combined(0, chunk.map(&entry), &op)
+                combined(chunk.map(&entry), &op)
             })?;
-        combined_over(self.members(), combined(0, parts.into_iter().flatten(), &op), &op)
+        combined_over(self.members(), combined(parts.into_iter().flatten(), &op), &op)
     }
 
     /// The inner join: a pair for each element here and each of `other` with an equal key, in this
@@ -90,10 +90,13 @@ pub trait Keyed: Elements<Item: Clone> {
         };
         let numbered: Vec<usize> = Self::iterate(&view).map(&mut number_of).collect();
         let matches = by_key.gather(&keys)?;
-        let pairs = Self::iterate(&view).zip(numbered).flat_map(|(element, number)| {
-            matches[number].iter().flatten().map(move |other| (Self::own(element), other.clone()))
-        });
-        self.collect(pairs.collect())
+        let mut pairs = Vec::new();
+        for (element, number) in Self::iterate(&view).zip(numbered) {
+            for other in matches[number].as_deref().unwrap_or_default() {
+                pairs.push((Self::own(element), other.clone()));
+            }
+        }
+        self.collect(pairs)
     }
 }
 
@@ -120,33 +123,71 @@ pub(super) fn first_of_each<T: Wire + Hash + Eq + Clone>(
 /// A floating-point total stops growing once it dwarfs its terms. So when the keys have had many
 /// numbers each, their totals are set aside and begin anew, which costs next to nothing.
 fn combined<K: Hash + Eq, V>(
-    capacity: usize,
     entries: impl Iterator<Item = (K, V)>,
     op: impl Fn(V, V) -> V,
 ) -> Vec<(K, V)> {
-    let op = either(op);
-    let add = |table: &mut HashMap<K, Option<V>, FixedState>, key, value| {
-        let total = table.entry(key).or_default();
-        *total = op(total.take(), value);
-    };
-    let mut recent = HashMap::with_capacity_and_hasher(capacity, FixedState::named(capacity));
-    let mut earlier = HashMap::with_hasher(FixedState::named((capacity, "earlier")));
-    let mut count = 0_usize;
+    let mut totals = Totals::new(0);
     for (key, value) in entries {
-        add(&mut recent, key, Some(value));
-        count += 1;
-        if is_number_like::<V>() && count.is_multiple_of(CHUNK) && count / RUN >= recent.capacity()
-        {
-            recent.drain().for_each(|(key, total)| add(&mut earlier, key, total));
-            count = 0;
+        totals.add(key, value, &op);
+    }
+    totals.finish(&op)
+}
+
+/// Each key's values, combined in order. Only [`add`](Self::add) is compiled for each operation.
+struct Totals<K, V> {
+    /// A total is `None` only while the operation runs.
+    recent: HashMap<K, Option<V>, FixedState>,
+    earlier: HashMap<K, Option<V>, FixedState>,
+    /// How many values the recent totals hold.
+    count: usize,
+}
+
+impl<K: Hash + Eq, V> Totals<K, V> {
+    fn new(capacity: usize) -> Self {
+        Totals {
+            recent: HashMap::with_capacity_and_hasher(capacity, FixedState::named(capacity)),
+            earlier: HashMap::with_hasher(FixedState::named((capacity, "earlier"))),
+            count: 0,
         }
     }
-    // The totals set aside are the fewer, so they join the recent ones.
-    for (key, total) in earlier {
-        let later = recent.entry(key).or_default();
-        *later = op(total, later.take());
+
+    #[inline(always)]
+    fn add(&mut self, key: K, value: V, op: &impl Fn(V, V) -> V) {
+        let total = self.recent.entry(key).or_default();
+        *total = either(op)(total.take(), Some(value));
+        if const { is_number_like::<V>() } {
+            self.count += 1;
+            if self.count.is_multiple_of(CHUNK) && self.count / RUN >= self.recent.capacity() {
+                self.set_aside(op);
+            }
+        }
     }
-    recent.into_iter().filter_map(|(key, total)| Some((key, total?))).collect()
+
+    #[inline(never)]
+    fn set_aside(&mut self, op: &dyn Fn(V, V) -> V) {
+        for (key, later) in self.recent.drain() {
+            let total = self.earlier.entry(key).or_default();
+            *total = either(op)(total.take(), later);
+        }
+        self.count = 0;
+    }
+
+    #[inline(never)]
+    fn finish(self, op: &dyn Fn(V, V) -> V) -> Vec<(K, V)> {
+        let Totals { mut recent, earlier, .. } = self;
+        if const { is_number_like::<V>() } {
+            // The totals set aside are the fewer, so they join the recent ones.
+            for (key, total) in earlier {
+                let later = recent.entry(key).or_default();
+                *later = either(op)(total, later.take());
+            }
+        }
+        let mut totals = Vec::with_capacity(recent.len());
+        for (key, total) in recent {
+            totals.push((key, total.expect("the operation has returned")));
+        }
+        totals
+    }
 }
 
 /// Collective. Combines the members' entries in rank order. Upserts would combine them in the order
@@ -164,7 +205,13 @@ fn combined_over<K: Wire + Hash + Eq, V: Wire>(
     }
     let by_sender = group.all_to_all(by_owner)?;
     let at_least = by_sender.iter().map(Vec::len).max().unwrap_or(0);
-    for (key, value) in combined(at_least, by_sender.into_iter().flatten(), op) {
+    let mut totals = Totals::new(at_least);
+    for entries in by_sender {
+        for (key, value) in entries {
+            totals.add(key, value, &op);
+        }
+    }
+    for (key, value) in totals.finish(&op) {
         map.insert(key, value);
     }
     map.fence()?;

@@ -91,6 +91,12 @@ impl Distribution {
         Self::from_runs(counts.len(), counts.iter().copied().enumerate())
     }
 
+    /// Collective: one block for each member, of the `count` that it gives.
+    #[track_caller]
+    pub(crate) fn joined(group: &armi::Group, count: usize) -> Result<Self> {
+        Self::from_counts(&group.all_gather(count)?)
+    }
+
     /// Index `i` lives on rank `owner(i)`. It is called once for each index, and the result takes
     /// memory for each change of owner, on every location.
     #[track_caller]

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 use armi::{Result, Wire};
 
 use super::PMap;
-use crate::census::{self, greatest};
+use crate::census::{self, greatest, merge_greatest};
 use crate::hash::FixedState;
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
@@ -99,11 +99,8 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
             .into_iter()
             .map(|(_, (key, value))| (key.clone(), value.clone()))
             .collect();
-        self.group().all_reduce(here, |mut left: Vec<(K, V)>, mut right| {
-            left.append(&mut right);
-            left.sort_by(|a, b| compare((&b.0, &b.1), (&a.0, &a.1)));
-            left.truncate(k);
-            left
+        self.group().all_reduce(here, |left: Vec<(K, V)>, right| {
+            merge_greatest(left, right, k, |a, b| compare((&a.0, &a.1), (&b.0, &b.1)))
         })
     }
 }

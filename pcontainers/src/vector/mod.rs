@@ -103,7 +103,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_local(group: &Group, items: Vec<T>) -> Result<Self> {
-        let distribution = Distribution::from_counts(&group.all_gather(items.len())?)?;
+        let distribution = Distribution::joined(group, items.len())?;
         Ok(Self::register(group, distribution, items))
     }
 

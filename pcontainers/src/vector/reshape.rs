@@ -65,7 +65,7 @@ impl<T: Wire> PVector<T> {
     #[track_caller]
     fn move_joined(&self, items: &mut Vec<T>) -> Result<()> {
         self.fence()?;
-        let from = Distribution::from_counts(&self.group().all_gather(items.len())?)?;
+        let from = Distribution::joined(self.group(), items.len())?;
         self.check_len(from.len())?;
         self.move_items(items, &from, self.distribution())
     }
