@@ -26,7 +26,9 @@ pub(crate) use dispatch::{
 };
 pub(crate) use location::{Collective, Cover, Location, Turn, Wait, current};
 pub(crate) use membership::{GroupInfo, GroupKind, Members};
-pub(crate) use messages::{LONE_CALL_OFFSET, Method, Stamp, image, is_object_id};
+#[cfg(feature = "mpi")]
+pub(crate) use messages::image;
+pub(crate) use messages::{LONE_CALL_OFFSET, Method, Stamp, is_object_id};
 pub use outbox::BufferSize;
 pub(crate) use outbox::{Address, Call, ShortCall, try_append, try_switch};
 pub(crate) use protocols::deadlock::Explain;
