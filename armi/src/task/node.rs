@@ -16,13 +16,15 @@ pub(super) fn fixed_hash(value: impl Hash) -> u64 {
 
 /// Makes the call that teaches a function to the node of a rank.
 type Introduce = Box<dyn Fn(Handle<Rc<Node>>, usize)>;
+/// A function, of whatever type, and the way to pass it on.
+type Known = (Rc<dyn Any>, Introduce);
 
 /// A location's piece of the pool.
 pub(super) struct Node {
     nodes: Handle<Rc<Node>>,
     state: RefCell<State>,
     /// A node only keeps functions and passes them on, so it need not know their type.
-    functions: RefCell<BTreeMap<FunctionId, (Rc<dyn Any>, Introduce)>>,
+    functions: RefCell<BTreeMap<FunctionId, Known>>,
 }
 
 impl Node {

@@ -57,7 +57,7 @@ fn a_users_container_loads_on_any_number_of_locations() -> Result<()> {
     for (writers, readers) in [(1, 3), (2, 5), (3, 2), (5, 1)] {
         Runtime::threads(writers).run(|world| contents::save(&Readings::sent(world), &path))?;
         Runtime::threads(readers).run(|world| {
-            let error = PBag::<usize>::load(world, &path).err().expect("the kinds differ");
+            let error = PBag::<usize>::load(world, &path).expect_err("the kinds differ");
             assert!(error.to_string().contains("holds a Readings, not a PBag"), "{error}");
             contents::load::<Readings>(world, &path)?.check()
         })?;

@@ -94,10 +94,10 @@ fn members_that_disagree_get_both_lines(world: &Group) -> Result<()> {
 }
 
 fn collectives_and_objects_of_outer_groups_are_refused(world: &Group) -> Result<()> {
-    let jobs: [&dyn Fn(&Group) -> Result<()>; 3] =
-        [&|_| world.fence(), &|_| world.recover().map(drop), &|_| Ok(drop(world.register(())))];
-    for job in jobs {
-        assert_mentions(&failure_of(world, job)?, &["from outside `contain`"]);
+    let misuses: [fn(&Group) -> Result<()>; 3] =
+        [Group::fence, |outer| outer.recover().map(drop), |outer| outer.register(()).into_inner()];
+    for misuse in misuses {
+        assert_mentions(&failure_of(world, |_| misuse(world))?, &["from outside `contain`"]);
     }
     Ok(())
 }

@@ -11,6 +11,9 @@ use super::transfer::{Address, Fault, Transfer};
 use super::wire::{Arrival, Wire};
 use crate::transport::silence::Heard;
 
+/// A whole message, and where it comes from.
+type Received = (Address, Vec<u8>);
+
 /// While this many bytes are being received, a sender gets to move one message at a time.
 const MOST_STARTED: usize = 4 << 20;
 
@@ -106,7 +109,7 @@ impl Receives {
         &mut self,
         wire: &Wire,
         has_room: impl Fn(usize) -> bool,
-    ) -> Result<Option<(Address, Vec<u8>)>, (usize, Fault)> {
+    ) -> Result<Option<Received>, (usize, Fault)> {
         for _ in 0..self.queues.len() {
             let mut in_turn = self.queues.range(self.next..).chain(&self.queues);
             let from = *in_turn.next().expect("there is a queue").0;
