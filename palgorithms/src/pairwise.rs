@@ -61,8 +61,20 @@ pub(crate) fn over_items<I: Iterator + Clone, R>(
 }
 
 /// The length of the runs in which to combine values of type `T`.
-pub(crate) const fn run_for<T>() -> usize {
-    if is_number_like::<T>() { RUN } else { usize::MAX }
+#[inline]
+pub(crate) fn run_for<T>() -> usize {
+    if is_number_like::<T>() && !is_integer::<T>() { RUN } else { usize::MAX }
+}
+
+/// Integers do not round, and are added so quickly that short runs would cost half as much again.
+#[inline]
+fn is_integer<T>() -> bool {
+    macro_rules! is_one_of {
+        ($($integer:ty),*) => {
+            [$(typeid::of::<$integer>(), typeid::of::<Option<$integer>>()),*].contains(&typeid::of::<T>())
+        };
+    }
+    is_one_of!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize)
 }
 
 /// Combines `values`, or gives `None` if there are none.
@@ -75,6 +87,17 @@ pub(crate) fn reduce<T>(values: Vec<T>, op: impl Fn(T, T) -> T) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_may_round_is_cut_into_runs() {
+        let runs = [
+            run_for::<f32>(),
+            run_for::<(u8, f64)>(),
+            run_for::<Option<u64>>(),
+            run_for::<String>(),
+        ];
+        assert_eq!(runs, [RUN, RUN, usize::MAX, usize::MAX]);
+    }
 
     #[test]
     fn every_item_is_taken_once_and_in_order() {
