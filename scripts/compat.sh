@@ -71,8 +71,8 @@ released_tests() (
     # The release would take it for a folder.
     [[ ${REFERENCE_DATA:-} != none ]] || unset REFERENCE_DATA
     enter_hybrid
-    # It reads the runtime's sources, and is no test of the public API.
-    rm armi/tests/layers.rs
+    # These read the release's sources and the links to them, and are no tests of the public API.
+    rm armi/tests/layers.rs examples/tests/manual.rs
     cargo test "${features[@]}" --no-fail-fast --tests "$@" "${excluded[@]}"
 )
 
