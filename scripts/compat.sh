@@ -46,6 +46,10 @@ enter_hybrid() {
     sed -i 's|, "benches"||' Cargo.toml
     rm -r scripts && ln -s "$root/scripts" scripts && ln -s "$root/target" target
     cp "$root/Cargo.lock" .
+    # The release's tests of compiler errors expect the libraries' files to have relative paths, as in a workspace.
+    printf '#!/usr/bin/env bash\nexec "$@" --remap-path-prefix %q\n' "$root/armi=armi" >rustc-wrapper
+    chmod +x rustc-wrapper
+    export RUSTC_WRAPPER=$PWD/rustc-wrapper
 }
 
 programs() (
