@@ -6,6 +6,8 @@ use armi::{Group, Result};
 /// it is done. The run would survive that loss, and succeed with its result cut short. Collective
 /// over all survivors of the run; waits.
 pub fn print_result(survivors: &Group, print: impl FnOnce() -> Result<()>) -> Result<()> {
+    // A rank that dies as a recovery ends may have another group than the rest, and take itself for the first.
+    survivors.recover()?;
     if survivors.rank() == 0 {
         print()?;
     }

@@ -130,6 +130,7 @@ fn work(world: &Group, diary: &Arc<Diary>) -> Result<()> {
 
     diary.enter("printing");
     let survivors = world.recover()?;
+    survivors.recover()?;
     if survivors.rank() == 0 {
         writeln!(std::io::stdout(), "the answer is {tasks} tasks and {pages} pages")?;
     }
