@@ -42,8 +42,7 @@ impl<'a> Inside<'a> {
         stamp: impl FnOnce() -> Stamp,
     ) -> Result<Self> {
         if let Some(outer) = location.phase().operation() {
-            let message =
-                format_args!("{} inside the {} at {}", operation.name, outer.name, outer.site);
+            let message = format!("{} inside the {} at {}", operation.name, outer.name, outer.site);
             return Err(Error::misuse_at(operation.site, message));
         }
         location.phase().enter(operation, stamp());
@@ -155,7 +154,7 @@ impl<'a> Collective<'a> {
             return Err(error.clone());
         }
         if let Some(root) = root.filter(|&root| root >= group.size()) {
-            let message = format_args!("{name} with root {root}, in a group of {}", group.size());
+            let message = format!("{name} with root {root}, in a group of {}", group.size());
             return Err(Error::misuse_at(site, message));
         }
         let mut sequence = 0;
