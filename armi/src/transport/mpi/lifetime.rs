@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use mpi::ffi;
 
 use super::request::{Pending, call};
-use super::watchdog::{Phase, Watchdog, say, turn};
+use super::watchdog::{NEWS_DELAY, Phase, Watchdog, say, turn};
 use super::{Comm, Failures, Reduction, pmix};
 use crate::error::Result;
 
@@ -123,7 +123,15 @@ impl Lifetime {
     /// After a loss, waits until it is this process's turn to return an error that all survivors have.
     pub fn await_turn(&self) {
         let began = Instant::now();
-        while began.elapsed() < turn(self.ahead()) {
+        // Over TCP, MPI also counts as lost a process that has just reported the error and exited.
+        // The launcher's news of that exit, which ends this process, comes a little later.
+        let may_have_exited = || {
+            let dead = pmix::dead();
+            (0..self.world.rank).any(|rank| !dead.contains(&rank))
+        };
+        while began.elapsed() < turn(self.ahead())
+            || began.elapsed() < NEWS_DELAY && may_have_exited()
+        {
             std::thread::sleep(PARTING);
         }
     }

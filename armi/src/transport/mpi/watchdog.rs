@@ -18,10 +18,9 @@ const TICK: Duration = Duration::from_millis(250);
 /// How long start-up may take before a warning, if it has no limit.
 const WARNING_AFTER: Duration = Duration::from_secs(60);
 /// How long after an error of MPI's the launcher may still tell of the death that caused it.
-const NEWS_DELAY: Duration = Duration::from_secs(2);
+pub(super) const NEWS_DELAY: Duration = Duration::from_secs(2);
 /// Enough for the first process to send its last messages, print the cause and exit.
-/// It is longer than `scripts/mpirun-ulfm.sh` takes to end an `mpirun` that has missed the exit.
-const FIRST_TURN: Duration = Duration::from_secs(8);
+const FIRST_TURN: Duration = Duration::from_secs(4);
 
 /// How long a process leaves a failure to be reported by one of the `ahead` living ones before it.
 /// The first that reports and exits ends the job, so the user sees the cause once.
