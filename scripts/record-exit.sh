@@ -4,6 +4,8 @@
 #     record-exit.sh FOLDER PROGRAM [ARGUMENT]...
 folder=$1
 shift
+# A rank that finds this file knows that the cause has been reported.
+export ULFM_FAILURE_RECORD="$folder/failed"
 
 # Signals from mpirun are meant for the rank, which gets them too. The shell's own messages are dropped.
 trap : HUP INT TERM USR1 USR2

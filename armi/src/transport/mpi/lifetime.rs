@@ -4,12 +4,13 @@
 
 #![allow(unsafe_code)]
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use mpi::ffi;
 
 use super::request::{Pending, call};
-use super::watchdog::{NEWS_DELAY, Phase, Watchdog, say, turn};
+use super::watchdog::{Phase, Watchdog, say, turn};
 use super::{Comm, Failures, Reduction, pmix};
 use crate::error::Result;
 
@@ -18,6 +19,9 @@ const LINGER: Duration = Duration::from_secs(2);
 /// How long a process that knows the exit status leaves its sockets open. Open MPI 5 aborts, with a
 /// status of its own, a process that is still listening when one closes.
 const PARTING: Duration = Duration::from_millis(100);
+/// Names the file that `scripts/record-exit.sh` makes when a rank has exited with a failure.
+const FAILURE_RECORD: &str = "ULFM_FAILURE_RECORD";
+const NEWS_OF_EXIT: Duration = Duration::from_secs(1);
 const NAP: Duration = Duration::from_micros(500);
 
 pub(super) struct Lifetime {
@@ -123,16 +127,14 @@ impl Lifetime {
     /// After a loss, waits until it is this process's turn to return an error that all survivors have.
     pub fn await_turn(&self) {
         let began = Instant::now();
-        // Over TCP, MPI also counts as lost a process that has just reported the error and exited.
-        // The launcher's news of that exit, which ends this process, comes a little later.
-        let may_have_exited = || {
-            let dead = pmix::dead();
-            (0..self.world.rank).any(|rank| !dead.contains(&rank))
-        };
-        while began.elapsed() < turn(self.ahead())
-            || began.elapsed() < NEWS_DELAY && may_have_exited()
-        {
+        while began.elapsed() < turn(self.ahead()) {
             std::thread::sleep(PARTING);
+        }
+        // The exit of one that has reported may be what has let us come this far: it looks like a
+        // death, and it ends a wait for that process. The news of its status comes a little later.
+        std::thread::sleep(NEWS_OF_EXIT);
+        if std::env::var_os(FAILURE_RECORD).is_some_and(|path| Path::new(&path).exists()) {
+            leave(0);
         }
     }
 

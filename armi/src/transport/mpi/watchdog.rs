@@ -18,7 +18,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// How long start-up may take before a warning, if it has no limit.
 const WARNING_AFTER: Duration = Duration::from_secs(60);
 /// How long after an error of MPI's the launcher may still tell of the death that caused it.
-pub(super) const NEWS_DELAY: Duration = Duration::from_secs(2);
+const NEWS_DELAY: Duration = Duration::from_secs(2);
 /// Enough for the first process to send its last messages, print the cause and exit.
 const FIRST_TURN: Duration = Duration::from_secs(4);
 
