@@ -130,8 +130,8 @@ impl Lifetime {
         while began.elapsed() < turn(self.ahead()) {
             std::thread::sleep(PARTING);
         }
-        // The exit of one that has reported may be what has let us come this far: it looks like a
-        // death, and it ends a wait for that process. The news of its status comes a little later.
+        // Another process may have just reported the error and exited. That looks like a death until
+        // the launcher has its exit status.
         std::thread::sleep(NEWS_OF_EXIT);
         if std::env::var_os(FAILURE_RECORD).is_some_and(|path| Path::new(&path).exists()) {
             leave(0);
