@@ -291,7 +291,10 @@ impl Shm {
         if let reading @ Reading::Parts(..) = &mut self.peers[process].reading {
             *reading = Reading::Nothing;
         }
-        if self.closes_rings && !self.to_close.contains(&process) {
+        if !self.closes_rings {
+            // It is dead. Another process may have said so long before MPI tells this one.
+            self.recall_from_dead(process);
+        } else if !self.to_close.contains(&process) {
             self.to_close.push(process);
         }
         self.awaited -= self
