@@ -149,7 +149,7 @@ impl Runtime {
         let by_hand = switch("ARMI_MPI")?;
         let launcher = Launcher::of_this_process().filter(|_| by_hand != Some(false));
         let is_launched = by_hand.unwrap_or(launcher.is_some());
-        let is_one_of_several = launcher.is_some_and(|launcher| launcher.size != Some(1));
+        let is_one_of_several = launcher.is_some_and(Launcher::has_started_several);
         let refuse = |why: &str| Err(Error::new(ErrorKind::Setup, why));
         let platform = match simulate()? {
             Some(_) if by_hand == Some(true) => {

@@ -86,6 +86,12 @@ impl Launcher {
             .or_else(|| (!is_typed).then(slurm)?)
     }
 
+    /// Whether the job is known to have other processes. Where the launcher gives no size, rank 0
+    /// may be unable to tell, but all the others can.
+    pub(super) fn has_started_several(&self) -> bool {
+        self.least_size > 1
+    }
+
     /// What is wrong if MPI's world has this many processes. Under the launcher of another MPI,
     /// each process finds itself alone, and would run the whole program.
     #[cfg(any(feature = "mpi", test))]

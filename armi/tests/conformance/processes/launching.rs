@@ -79,7 +79,8 @@ fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
     let mut launched = vec![
         without_mpi.clone().env("OMPI_COMM_WORLD_SIZE", "2").env("OMPI_COMM_WORLD_RANK", "0"),
         without_mpi.clone().env("PMI_SIZE", "2").env("PMI_RANK", "0"),
-        without_mpi.clone().env("PMI_ID", "0").env("PMI_PORT", "localhost:1"),
+        without_mpi.clone().env("PMI_ID", "1").env("PMI_PORT", "localhost:1"),
+        without_mpi.clone().env("ALPS_APP_PE", "1"),
         without_mpi.clone().env("MV2_COMM_WORLD_RANK", "0").env("MV2_COMM_WORLD_SIZE", "2"),
         without_mpi.clone().env("FLUX_TASK_RANK", "1").env("PALS_RANKID", "1"),
         without_mpi.clone().env("ARMI_MPI", "1"),
@@ -90,6 +91,7 @@ fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
         assert!(output.code == Some(1) && output.stdout.is_empty(), "{output}");
         assert!(output.stderr.contains("--features mpi"), "{output}");
     }
+    without_mpi.clone().env("ALPS_APP_PE", "0").run().assert_success();
     without_mpi.env("PMI_SIZE", "1").env("PMI_RANK", "0").run().assert_success();
 }
 
