@@ -30,6 +30,7 @@ pub(crate) struct SharedDraft {
     /// A failed append may take the end of an earlier one with it, so nothing is committed then.
     failure: Option<Error>,
     replaces: bool,
+    is_local: bool,
     owned: Option<Draft>,
 }
 
@@ -44,18 +45,28 @@ impl SharedDraft {
         })?;
         let Some((draft_path, replaces)) = made else { return Ok(None) };
         let draft_path = PathBuf::from(draft_path);
-        revalidate(&draft_path);
-        let file = OpenOptions::new().write(true).open(&draft_path).map_err(|error| {
+        let open = || OpenOptions::new().write(true).open(&draft_path);
+        // The name is new, so this node cannot remember another file by it.
+        let file = open().or_else(|_| {
+            revalidate(&draft_path);
+            open()
+        });
+        let file = file.map_err(|error| {
             cannot_write(path, error) + "; every location must see the same folder"
         });
+        let file = everywhere(group, file)?;
+        // A server sees its own disk where its clients see a network, so all members are asked.
+        let is_local = group.all_reduce(is_local(&file), |a, b| a && b)?;
         Ok(Some(SharedDraft {
             path: path.to_owned(),
             draft_path,
-            file: everywhere(group, file)?,
-            pages: Pages::default(),
+            file,
+            // A simulation stands for many nodes, and sends the same wherever its files lie.
+            pages: Pages::new(is_local && !group.is_simulated()),
             has_written_first_page: false,
             failure: None,
             replaces,
+            is_local,
             owned,
         }))
     }
@@ -92,12 +103,22 @@ impl SharedDraft {
     /// Collective: puts the draft in the target's place. A `durable` one is on the disk on return.
     #[track_caller]
     pub fn commit(self, group: &Group, durable: bool) -> Result<()> {
-        let SharedDraft { path, draft_path, file, mut pages, failure, replaces, owned, .. } = self;
+        let SharedDraft {
+            path,
+            draft_path,
+            file,
+            mut pages,
+            failure,
+            replaces,
+            is_local,
+            owned,
+            ..
+        } = self;
         failure.map_or(Ok(()), Err)?;
         let explain = |error| cannot_write(&path, error);
         // A power cut must not take both the old data and the new. And a file server tells of a full
         // disk only when the data reaches it.
-        let must_sync = durable || replaces || !is_local(&file);
+        let must_sync = durable || replaces || !is_local;
         let (offset, last_page) = pages.unfinished();
         let finished = file
             .write_all_at(last_page, offset)
@@ -105,7 +126,9 @@ impl SharedDraft {
             .and(file.close());
         everywhere(group, finished.map_err(explain))?;
         everywhere(group, owned.map_or(Ok(()), |draft| draft.rename(durable)).map_err(explain))?;
-        revalidate(&draft_path);
+        if !is_local {
+            revalidate(&draft_path);
+        }
         Ok(())
     }
 }

@@ -14,10 +14,15 @@ use super::owner::{Liveness, Owner};
 const SUFFIX: &str = ".partial";
 /// A draft from another node counts as abandoned when it has not changed for this long.
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
-/// A large folder is searched less often, so that a write pays for at most this many names.
+/// Most writes skip the search, so that each pays for at most this many names.
 const NAMES_PER_WRITE: usize = 32;
+/// Opening a folder costs about as much as reading this many names.
+const NAMES_PER_SEARCH: usize = 256;
+/// A process remembers this many folders, and then searches each of them again.
+const MOST_FOLDERS: usize = 1024;
 
-/// Makes a hidden file in `folder`, after removing the abandoned ones there.
+/// Makes a hidden file in `folder`. A process's first draft there, and then one in every few, also
+/// removes the abandoned ones.
 pub(super) fn new_draft(folder: &Path) -> io::Result<NamedTempFile> {
     remove_abandoned(folder);
     tempfile::Builder::new()
@@ -34,16 +39,18 @@ fn remove_abandoned(folder: &Path) {
         *left -= 1;
         return;
     }
-    let mut names = 0;
+    let mut names = NAMES_PER_SEARCH;
     for entry in fs::read_dir(folder).into_iter().flatten().map_while(Result::ok) {
         names += 1;
         if is_abandoned(&entry) {
             _ = fs::remove_file(entry.path());
         }
     }
-    if names >= NAMES_PER_WRITE {
-        writes_to_skip().insert(folder.to_owned(), names / NAMES_PER_WRITE);
+    let mut folders = writes_to_skip();
+    if folders.len() >= MOST_FOLDERS {
+        folders.clear();
     }
+    folders.insert(folder.to_owned(), names / NAMES_PER_WRITE);
 }
 
 fn is_abandoned(entry: &DirEntry) -> bool {

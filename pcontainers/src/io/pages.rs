@@ -5,6 +5,8 @@
 //! and a scan brings it the earlier bytes from the members before it. The file's last page may still
 //! grow, so it waits on rank 0 until it is full or the file ends. Less than a page of each member's
 //! bytes travels, and only collectives are used, so no guard or unfinished call can be in the way.
+//!
+//! Members that share one cache need none of this, and each writes its own bytes.
 
 use std::ops::Range;
 
@@ -18,14 +20,14 @@ fn page_start(offset: u64) -> u64 {
 }
 
 /// The end of a file to which a group appends.
-#[derive(Default)]
 pub(super) struct Pages {
+    share_one_cache: bool,
     len: u64,
     /// On rank 0, the bytes after the last full page.
     unfinished: Vec<u8>,
 }
 
-/// What one member has to write: whole pages, or nothing.
+/// What one member has to write.
 pub(super) struct Share<'a> {
     pub offset: u64,
     /// The start of the first page, from other members and from earlier appends.
@@ -41,6 +43,11 @@ impl Share<'_> {
 }
 
 impl Pages {
+    /// All members must give the same answer.
+    pub fn new(share_one_cache: bool) -> Self {
+        Self { share_one_cache, len: 0, unfinished: Vec::new() }
+    }
+
     pub fn len(&self) -> u64 {
         self.len
     }
@@ -57,6 +64,10 @@ impl Pages {
         let old_len = self.len;
         let start = old_len + group.exclusive_scan(len, |a, b| a + b)?.unwrap_or(0);
         self.len += group.all_reduce(len, |a, b| a + b)?;
+        if self.share_one_cache {
+            let own = slices(parts, 0..len).collect();
+            return Ok((start, Share { offset: start, inherited: Vec::new(), own }));
+        }
 
         let end_page = page_start(start + len);
         let ends_a_page = end_page > start;
@@ -126,7 +137,7 @@ mod tests {
                 start..len
             }));
             let writes = Runtime::simulated(size, seed).run(|world| {
-                let (mut pages, mut writes) = (Pages::default(), Vec::new());
+                let (mut pages, mut writes) = (Pages::new(false), Vec::new());
                 for range in ranges.iter().skip(world.rank()).step_by(size) {
                     let parts = Vec::from_iter(text[range.clone()].chunks(30_000));
                     let (start, share) = pages.append(world, &parts)?;

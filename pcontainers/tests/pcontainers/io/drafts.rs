@@ -33,7 +33,8 @@ fn locations_write_whole_pages_and_rank_0_the_last() -> Result<()> {
     const SAVED_HEADER: u64 = 48;
     let dir = tempfile::tempdir()?;
     let (array, saved) = (dir.path().join("array.npy"), dir.path().join("saved"));
-    Runtime::threads(3).run(|world| {
+    // A simulation writes as the nodes of a cluster do, also to a local disk.
+    Runtime::simulated(3, 0).run(|world| {
         let vector = PVector::from_fn(world, 27_001, |at| at as u64)?;
         let written = bytes_written(|| io::write_npy(&vector, &array))?;
         assert_eq!(
@@ -64,14 +65,14 @@ fn write_into(dir: &Path) -> Result<()> {
 }
 
 #[test]
-fn the_next_write_removes_the_draft_of_a_killed_job_but_not_of_a_running_one() -> Result<()> {
+fn later_writes_remove_the_draft_of_a_killed_job_but_not_of_a_running_one() -> Result<()> {
     let job = |world: &Group, dir: &Path| Writer::create(world, dir.join("out"), "Unfinished");
     let dir = tempfile::tempdir()?;
     let mut other_job = Bystander::start(dir.path(), job)?;
     write_into(dir.path())?;
     assert_eq!(drafts_in(dir.path())?.len(), 1);
     other_job.kill()?;
-    write_into(dir.path())?;
+    (0..10).try_for_each(|_| write_into(dir.path()))?;
     assert_eq!(drafts_in(dir.path())?.len(), 0);
     Ok(())
 }
