@@ -7,6 +7,23 @@ use super::Group;
 use crate::engine::{GroupKind, Location, Operation, Wait, panics};
 use crate::error::{Error, ErrorKind, Result};
 
+/// Who takes part in a recovery.
+#[derive(Clone, Copy)]
+enum Survivors {
+    OfRun,
+    OfGroup,
+}
+
+impl Survivors {
+    #[track_caller]
+    fn recover(self, group: &Group) -> Result<Group> {
+        match self {
+            Self::OfRun => group.recover(),
+            Self::OfGroup => group.recover_members(),
+        }
+    }
+}
+
 impl Group {
     /// Whether the run goes on when a location is lost. Does not wait.
     pub fn is_resilient(&self) -> bool {
@@ -70,19 +87,36 @@ impl Group {
     /// # Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
-    pub fn retry<R>(&self, mut attempt: impl FnMut(&Group) -> Result<R>) -> Result<R> {
-        let mut world = self.recover()?;
+    pub fn retry<R>(&self, attempt: impl FnMut(&Group) -> Result<R>) -> Result<R> {
+        self.retry_among(Survivors::OfRun, attempt)
+    }
+
+    /// As [`retry`](Self::retry), but on the survivors of this group alone, as
+    /// [`recover_members`](Self::recover_members) finds them. Collective over **this group's
+    /// survivors**; waits.
+    #[track_caller]
+    pub fn retry_members<R>(&self, attempt: impl FnMut(&Group) -> Result<R>) -> Result<R> {
+        self.retry_among(Survivors::OfGroup, attempt)
+    }
+
+    #[track_caller]
+    fn retry_among<R>(
+        &self,
+        among: Survivors,
+        mut attempt: impl FnMut(&Group) -> Result<R>,
+    ) -> Result<R> {
+        let mut group = among.recover(self)?;
         loop {
-            let outcome = match attempt(&world) {
+            let outcome = match attempt(&group) {
                 Err(error) if error.kind() != ErrorKind::Lost => return Err(error),
                 outcome => outcome,
             };
             // A loss may have interrupted only some members, and all must go the same way.
-            let survivors = world.recover()?;
-            if survivors.size() == world.size() {
+            let survivors = among.recover(&group)?;
+            if survivors == group {
                 return outcome;
             }
-            world = survivors;
+            group = survivors;
         }
     }
 

@@ -14,7 +14,7 @@ use super::state::{Output, State};
 use super::view::{self, Show, Watcher};
 use super::worker::Worker;
 use super::{Overview, Tasks, shared_refs};
-use crate::{Error, ErrorKind, Group, Plain, Result, Wire, codec};
+use crate::{Error, Group, Plain, Result, Wire, codec};
 
 const DEFAULT_STACK: usize = 1 << 20;
 const STACK_LIMITS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
@@ -142,22 +142,7 @@ impl Pool {
             return agree(group).map(|()| group.clone());
         }
         let attempt = |group: &Group| agree(group).and_then(|()| group.tolerant());
-        if group.spans_world() {
-            return group.retry(attempt);
-        }
-        let mut members = group.recover_members()?;
-        loop {
-            let pool = match attempt(&members) {
-                Err(error) if error.kind() != ErrorKind::Lost => return Err(error),
-                pool => pool,
-            };
-            // A loss may have interrupted only some members, and all must go the same way.
-            let survivors = members.recover_members()?;
-            if survivors == members {
-                return pool;
-            }
-            members = survivors;
-        }
+        if group.spans_world() { group.retry(attempt) } else { group.retry_members(attempt) }
     }
 
     #[track_caller]

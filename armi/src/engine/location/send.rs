@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::context::{Context, Mode, Wait};
+use super::serve::Intake;
 use super::state::Location;
 use crate::engine::dispatch::FREED;
 use crate::engine::membership::GroupInfo;
@@ -153,7 +154,7 @@ impl Location {
             return Ok(());
         }
         if self.context.get().mode == Mode::Program {
-            self.serve_all();
+            self.serve(Intake::All);
             // The last message is left out, so that one call of any size passes without waiting.
             let is_within = |budget: usize| {
                 self.protocols.credit.borrow().in_flight() <= cost_of(budget + length)

@@ -72,10 +72,6 @@ impl Location {
         });
     }
 
-    pub(super) fn serve_all(&self) {
-        self.serve(Intake::All);
-    }
-
     /// One bounded round of serving. Whether anything happened.
     #[inline]
     pub(super) fn serve(&self, intake: Intake) -> bool {
