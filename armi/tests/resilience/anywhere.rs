@@ -154,6 +154,8 @@ fn retry_repeats_until_nobody_is_lost(world: &Group) -> Result<()> {
 }
 
 fn the_last_survivor_finishes_alone(world: &Group) -> Result<()> {
+    // A death while another process is still starting would fail the job.
+    world.recover()?;
     if world.rank() != 2 {
         world.die();
     }
@@ -162,6 +164,7 @@ fn the_last_survivor_finishes_alone(world: &Group) -> Result<()> {
 }
 
 fn a_death_after_the_others_have_returned(world: &Group) -> Result<()> {
+    world.recover()?;
     if world.rank() == 0 {
         world.wait_until_timeout(Duration::from_millis(30), || false)?;
         world.die();

@@ -62,6 +62,8 @@ mod real_kills {
 
     /// With `LOSS`, rank 1 dies. Returns the survivors.
     fn maybe_lose_a_rank(world: &Group) -> Result<Group> {
+        // A death while another process is still starting would fail the job.
+        world.recover()?;
         if is_set("LOSS") && world.rank() == 1 {
             world.die();
         }

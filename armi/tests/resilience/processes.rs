@@ -148,6 +148,8 @@ mod real_kills {
     #[ignore = "needs Open MPI 5"]
     fn an_error_or_a_panic_after_a_loss_still_fails_the_job() {
         let job = job(|world| {
+            // A death while another process is still starting would fail the job.
+            world.recover()?;
             if world.rank() == 0 {
                 world.die();
             }
@@ -186,7 +188,7 @@ mod real_kills {
                 group.flush();
             }
             assert_eq!(ring_rounds(world, |_, _| ())?, [1, 2]);
-            group.wait_until_timeout(NAP, || false)?;
+            group.wait_until_timeout(2 * NAP, || false)?;
             assert_eq!(ring_rounds(&world.recover()?, |_, _| ())?, [1, 2]);
             Ok(())
         });

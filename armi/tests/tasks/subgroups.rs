@@ -52,10 +52,11 @@ fn a_broken_subgroup_gets_a_pool_of_its_survivors(world: &Group) -> Result<()> {
         }
         members(tasks)
     })?;
-    assert_eq!(found, half.world_ranks());
+    let expected = [&[2, 0], &[3, 1]][world.rank() % 2];
+    // Rank 4's last decision may die with it, and then the pool forms without it.
+    assert!(found == half.world_ranks() || found == expected, "{found:?}");
     // The odd half learns of the loss too, although it had no part in it.
     assert!(world.barrier().is_err());
-    let expected = [&[2, 0], &[3, 1]][world.rank() % 2];
     (0..2).try_for_each(|_| task::run(&half, members).map(|found| assert_eq!(found, expected)))
 }
 

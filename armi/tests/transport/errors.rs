@@ -47,6 +47,8 @@ mod real_kills {
     #[ignore = "needs Open MPI 5"]
     fn a_probe_that_fails_after_a_death_is_not_ignored() {
         let output = run_on_faulty_mpi(job(|world| {
+            // A death while another process is still starting would fail the job.
+            world.recover()?;
             if world.rank() == 3 {
                 world.die();
             }

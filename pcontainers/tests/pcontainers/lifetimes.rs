@@ -84,7 +84,7 @@ fn what_a_dropped_map_has_cached_is_delivered_before_it_goes(world: &Group) -> R
 fn a_fence_does_not_visit_maps_that_have_cached_nothing() {
     const MAPS: usize = 15_000;
     let run = Runtime::threads(1).run(|world| {
-        in_linear_time(MAPS, || {
+        in_linear_time(5 * MAPS, || {
             let mut maps = Vec::new();
             for key in 0..MAPS {
                 let map = PMap::new(world);

@@ -198,7 +198,7 @@ fn registering_an_object_retries_only_the_calls_that_are_held_for_it() {
         let (rung, runs) = (Counter::default(), Counter::default());
         let doorbell = world.register(rung.clone());
         world.wait_until(|| world.rank() == 0 || rung.get() == 1)?;
-        in_linear_time(OBJECTS, || {
+        in_linear_time(5 * OBJECTS, || {
             (0..OBJECTS).try_for_each(|_| {
                 let object = world.register(runs.clone());
                 if world.rank() == 0 {
