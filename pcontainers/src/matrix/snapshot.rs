@@ -1,4 +1,8 @@
 //! Matrices and duplicated vectors in a checkpoint.
+//!
+//! These types do not implement [`Contents`](crate::contents::Contents), because a checkpoint holds
+//! other data than their saved files do. It copies a sparse matrix's compressed rows, where a file
+//! lists entries. It keeps one copy of a duplicated type, whose `save` writes the distributed type.
 
 use armi::{Plain, Result};
 
