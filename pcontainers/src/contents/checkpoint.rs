@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use armi::{Group, Result, Wire};
+use bytemuck::Pod;
 use serde::Serialize;
 
 use super::traits::{Contents, Positioned, SealedSink, SealedSource, Sink, Source};
@@ -46,6 +47,14 @@ impl SealedSink for Checkpoint<'_> {
             }
         });
         self.items::<T>(name, elements)
+    }
+
+    fn plain<'s, E: Pod + Wire>(
+        &mut self,
+        name: &str,
+        slices: impl IntoIterator<Item = &'s [E]>,
+    ) -> Result<()> {
+        Checkpoint::plain(self, name, slices)
     }
 }
 

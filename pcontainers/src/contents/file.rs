@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use armi::{Group, Result, Wire};
+use bytemuck::Pod;
 use serde::Serialize;
 
 use super::traits::{Contents, Positioned, SealedSink, SealedSource, Sink, Source};
@@ -73,6 +74,14 @@ impl SealedSink for FileSink<'_> {
 
     fn elements<T: Wire>(&mut self, name: &str, elements: &Vec<T>) -> Result<()> {
         self.items::<T>(name, elements)
+    }
+
+    fn plain<'s, E: Pod + Wire>(
+        &mut self,
+        name: &str,
+        slices: impl IntoIterator<Item = &'s [E]>,
+    ) -> Result<()> {
+        self.items::<E>(name, slices.into_iter().flatten())
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a container implements, and what it writes to and reads from.
 
 use armi::{Group, Result, Wire};
+use bytemuck::Pod;
 use serde::Serialize;
 
 use crate::saved::Reader;
@@ -103,6 +104,14 @@ pub trait SealedSink {
     #[track_caller]
     #[allow(clippy::ptr_arg, reason = "`Any` finds out the type of a `Vec`, but not of a slice")]
     fn elements<T: Wire>(&mut self, name: &str, elements: &Vec<T>) -> Result<()>;
+
+    /// Adds the `slices` end to end: as items in a file, and as plain data in a checkpoint.
+    #[track_caller]
+    fn plain<'s, E: Pod + Wire>(
+        &mut self,
+        name: &str,
+        slices: impl IntoIterator<Item = &'s [E]>,
+    ) -> Result<()>;
 }
 
 /// For this crate's containers, where the two formats differ.

@@ -1,4 +1,4 @@
-//! Matrices in files: Matrix Market, `.npy`, and the format of `save`.
+//! Matrices in files: Matrix Market and `.npy`.
 
 use std::path::Path;
 
@@ -7,7 +7,6 @@ use armi::{Error, Group, Result};
 use super::transfer::sources;
 use super::{Dense, Layout, PMatrix, Panel, Shape, Storage};
 use crate::io::{self, MatrixEntry, MatrixPart, NpyArray, about};
-use crate::saved::{Reader, Writer};
 use crate::{Distribution, PVector};
 
 pub(super) fn is_npy(path: &Path) -> bool {
@@ -15,7 +14,7 @@ pub(super) fn is_npy(path: &Path) -> bool {
 }
 
 /// A member's balanced share of `0..len`.
-fn share(len: usize, rank: usize, size: usize) -> std::ops::Range<usize> {
+pub(super) fn share(len: usize, rank: usize, size: usize) -> std::ops::Range<usize> {
     Distribution::block(len, size).ranges(rank).next().unwrap_or(0..0)
 }
 
@@ -110,60 +109,12 @@ impl<S: Storage> PMatrix<S> {
             entries(own, &cells).map(|(row, column, value)| MatrixEntry { row, column, value });
         io::write_matrix_market(group, path, shape, entries)
     }
-
-    /// Writes the matrix to one file, atomically, as [`PVector::save`] does.
-    ///
-    /// Collective; fences this matrix.
-    #[track_caller]
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.fence()?;
-        let cells = self.local();
-        let mut file = Writer::create(self.group(), path, S::KIND)?;
-        file.value("layout", self.layout())?;
-        if S::IS_SPARSE {
-            let panels = self.local_panels().iter().zip(cells.iter());
-            let entries = panels.flat_map(|(panel, cells)| entries(panel, cells));
-            file.items::<(usize, usize, f64)>("entries", entries)?;
-        } else {
-            file.items::<f64>("values", cells.iter().flat_map(S::values))?;
-        }
-        file.commit()
-    }
-
-    /// Reads a matrix that any number of locations saved. On another number its blocks are cut anew.
-    ///
-    /// Collective; waits.
-    #[track_caller]
-    pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
-        let file = Reader::open(group, path, S::KIND)?;
-        let saved: Layout = file.value("layout")?;
-        let layout = saved.recut(group.size())?;
-        if S::IS_SPARSE {
-            return Self::from_entries(group, layout, file.share("entries")?);
-        }
-        if Some(file.count("values")?) != saved.shape().0.checked_mul(saved.shape().1) {
-            return Err(file.error("its layout does not fit its values"));
-        }
-        Self::admit(group, &layout)?;
-        // Each member reads some columns of each saved panel, which lie together in the file.
-        let (mut start, mut own, mut in_file) = (0, Vec::new(), Vec::new());
-        for panel in saved.panels() {
-            let (rows, columns) = panel.shape();
-            let offsets = share(columns, (group.rank() + panel.owner) % group.size(), group.size());
-            in_file.push(start + offsets.start * rows..start + offsets.end * rows);
-            own.push(Panel { columns: panel.columns.slice(offsets), ..panel.clone() });
-            start += rows * columns;
-        }
-        let mut values = Vec::new();
-        file.for_each_in("values", in_file, |value: f64| values.push(value))?;
-        let mut rest = super::storage::Arrays { starts: &[], columns: &[], values: &values };
-        let sources: Vec<_> =
-            own.iter().map(|panel| (panel, S::split_off(&mut rest, panel.shape()))).collect();
-        Self::assemble(group, layout, &sources)
-    }
 }
 
 /// The stored cells of a panel, with their rows and columns in the whole matrix.
-fn entries<S: Storage>(panel: &Panel, cells: &S) -> impl Iterator<Item = (usize, usize, f64)> {
+pub(super) fn entries<S: Storage>(
+    panel: &Panel,
+    cells: &S,
+) -> impl Iterator<Item = (usize, usize, f64)> {
     cells.entries().map(|(i, j, value)| (panel.rows.index_at(i), panel.columns.index_at(j), value))
 }

@@ -4,13 +4,13 @@
 //! A distributed vector is a [`PVector<f64>`](crate::PVector). The arithmetic is in
 //! `palgorithms::linalg`.
 
+mod contents;
 mod dense;
 mod duplicated;
 mod element;
 mod files;
 mod indices;
 mod layout;
-mod snapshot;
 mod sparse;
 mod storage;
 mod transfer;

@@ -138,12 +138,12 @@ fn has_the_documented_bytes<S: Storage>(kind: &'static str, locations: usize) ->
     Runtime::threads(locations).run(|world| {
         let matrix = filled::<S>(world, Layout::new((11, 7), locations)?)?;
         let documented = Documented(&matrix, kind);
-        matrix.save(path("own.armi"))?;
+        contents::save(&matrix, path("own.armi"))?;
         documented.save(&path("documented.armi"))?;
         let store = |name| Store::with_folder(path(name), "test");
         store("own").checkpoint(world, |to| to.save("a", &matrix))?;
         store("documented").checkpoint(world, |to| to.save("a", &documented))?;
-        let loaded = PMatrix::<S>::load(world, path("documented.armi"))?;
+        let loaded = contents::load::<PMatrix<S>>(world, path("documented.armi"))?;
         assert_eq!(loaded.to_whole()?, whole((11, 7)));
         Ok(())
     })?;
