@@ -43,7 +43,7 @@ impl Running<'_> {
         struct Restore(*const Running<'static>);
         impl Drop for Restore {
             fn drop(&mut self) {
-                RUNNING.set(self.0);
+                RUNNING.replace(self.0);
             }
         }
         let _outer = Restore(RUNNING.replace(ptr::from_ref(self).cast()));

@@ -22,7 +22,7 @@ impl Packed {
         codec::append(&mut bytes, value)?;
         let Some(short) = Self::short(&bytes) else { return Ok(Self::Long(bytes)) };
         bytes.clear();
-        SCRATCH.set(bytes);
+        SCRATCH.replace(bytes);
         Ok(short)
     }
 

@@ -110,7 +110,8 @@ impl State {
     /// Removes a job that has ended, and returns its result.
     pub fn take_result(&mut self, job: Key) -> Option<Result<Output>> {
         self.end_order(job)?;
-        match self.remove_job(job)?.stage {
+        self.forget_result_of(job);
+        match self.jobs.remove(job)?.stage {
             Stage::Ended { outcome, .. } => Some(outcome),
             _ => None,
         }
@@ -118,11 +119,21 @@ impl State {
 
     #[inline]
     fn remove_job(&mut self, key: Key) -> Option<Job> {
-        let job = self.jobs.remove(key)?;
-        if let (Owner::Parent { frame, .. }, Stage::Ended { order, .. }) = (job.owner, &job.stage) {
-            self.forget_result(frame, *order);
+        self.forget_result_of(key);
+        self.jobs.remove(key)
+    }
+
+    /// Looks at the job where it lies, since a job is costly to move.
+    #[inline]
+    fn forget_result_of(&mut self, key: Key) {
+        if let Some(&Job {
+            owner: Owner::Parent { frame, .. },
+            stage: Stage::Ended { order, .. },
+            ..
+        }) = self.jobs.get(key)
+        {
+            self.forget_result(frame, order);
         }
-        Some(job)
     }
 
     fn set_interest(&mut self, job: Key, new: Interest) {
