@@ -29,8 +29,8 @@
 //!
 //! # What is guaranteed
 //!
-//! - Calls from one member to another run exactly once, in order, each alone on the piece's thread,
-//!   and only while that thread sends, polls or waits.
+//! - Calls from one member to another run exactly once, each alone on the piece's thread, and only
+//!   while that thread sends, polls or waits. They run in order, unless they are [`Unordered`].
 //! - After a [fence](Group::fence), all earlier calls have run, with all that they caused.
 //! - A sender that outruns its receivers is slowed, so memory stays bounded.
 //! - A panic, an error, a mismatched collective or a deadlock ends the whole run, and says where.
@@ -56,9 +56,9 @@ mod transport;
 #[doc(hidden)]
 pub use api::CapturesNothing;
 pub use api::{
-    Attachment, Batch, Exchange, Explanation, Group, Guard, GuardMut, Handle, Local, LossWatch,
-    Object, ObjectId, Reply, Responder, Span, Timer, Waker, caller, catch_panic, fail,
-    uninterrupted,
+    Attachment, Batch, Borrowing, Contiguous, Exchange, Explanation, Group, Guard, GuardMut,
+    Handle, Lent, Local, LossWatch, Object, ObjectId, Packer, RefArg, Reply, Responder, Span,
+    Timer, Unordered, Unpacker, Waker, caller, catch_panic, fail, uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

@@ -6,12 +6,15 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::codec::{self, Decoder, Scratch, Sink, Wire};
+use crate::codec::{self, Bounded, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, DispatchContext, GroupInfo, Location, Method, Outcome, Run,
-    ShortCall, Slot, current, method_of,
+    self, Address, Answerers, Call, GroupInfo, Location, Method, Order, Outcome, Run, ShortCall,
+    Slot, Unpack, current, method_of,
 };
 use crate::error::{Error, Result, Site};
+
+/// Data of this length may be a message of its own, and is then not copied into a lane.
+const LONG_TAIL: usize = 16 << 10;
 
 /// An object of any type, as a handle knows it.
 #[derive(Clone, Copy)]
@@ -44,8 +47,41 @@ impl Target {
 
     /// A slot for a reply that the member `to` is to give.
     #[inline(always)]
-    pub fn slot_for(&self, location: &Location, to: usize) -> Slot {
-        location.open_slot(self.group, Answerers::Member(to))
+    pub fn slot_for(&self, location: &Location, to: usize, unpack: Unpack) -> Slot {
+        location.open_slot(self.group, Answerers::Member(to), unpack)
+    }
+
+    /// Sends a call that has no reply. A text or a vector of numbers is copied only once.
+    #[inline(always)]
+    pub fn send_value<A: Wire>(
+        &self,
+        order: Order,
+        to: usize,
+        method: Method,
+        args: &A,
+        site: Site,
+    ) -> Result<()> {
+        if const { Bounded::suits::<A>() }
+            && let Some(call) =
+                Bounded::new().pack(args).map_err(|error| packing_failed(error, site))?
+        {
+            if engine::try_append(&self.address, order, to, method, [call, &[]]) {
+                return Ok(());
+            }
+            let mut space = MaybeUninit::uninit();
+            let mut head = Scratch::new(&mut space);
+            head.put(call);
+            return self.detour(order, to, method, &mut head, &[], site);
+        }
+        let mut space = MaybeUninit::uninit();
+        let (mut head, mut tail) = (Scratch::new(&mut space), &[][..]);
+        if let Some((count, items)) = codec::items_of(args) {
+            head.put(&(count as u64).to_le_bytes());
+            tail = items;
+        } else {
+            codec::encode_item(&mut head, args).map_err(|error| packing_failed(error, site))?;
+        }
+        self.send_packed(order, to, method, &mut head, tail, site)
     }
 
     #[inline(always)]
@@ -53,10 +89,41 @@ impl Target {
         let mut space = MaybeUninit::uninit();
         let mut call = Scratch::new(&mut space);
         codec::encode_item(&mut call, args).map_err(|error| packing_failed(error, site))?;
-        if engine::try_append(&self.address, to, method, call.written()) {
+        self.send_packed(Order::Kept, to, method, &mut call, &[], site)
+    }
+
+    #[inline(always)]
+    pub fn send_packed(
+        &self,
+        order: Order,
+        to: usize,
+        method: Method,
+        head: &mut Scratch<'_>,
+        tail: &[u8],
+        site: Site,
+    ) -> Result<()> {
+        if tail.len() < LONG_TAIL
+            && engine::try_append(&self.address, order, to, method, [head.written(), tail])
+        {
             return Ok(());
         }
-        call.lend(|head| self.send_slowly(to, method, head, &[], site))
+        self.detour(order, to, method, head, tail, site)
+    }
+
+    #[inline(always)]
+    fn detour(
+        &self,
+        order: Order,
+        to: usize,
+        method: Method,
+        head: &mut Scratch<'_>,
+        tail: &[u8],
+        site: Site,
+    ) -> Result<()> {
+        engine::less_likely();
+        // An `Unordered` is a copy of a handle. Unless this is another, it is made for every call.
+        let target = if order == Order::Any { &{ *self } } else { self };
+        head.lend(|head| target.send_by_detour(order, to, method, head, tail, site))
     }
 
     /// Sends a call whose reply is about to be waited for.
@@ -80,24 +147,32 @@ impl Target {
         {
             return Ok(());
         }
-        self.send_slowly(to, method, call.written(), &[], site)
+        self.send_by_detour(Order::Kept, to, method, call.written(), &[], site)
     }
 
-    #[cold]
     #[inline(never)]
-    pub fn send_slowly(
+    fn send_by_detour(
         &self,
+        order: Order,
         to: usize,
         method: Method,
         head: &[u8],
         tail: &[u8],
         site: Site,
     ) -> Result<()> {
-        if tail.is_empty() && engine::try_switch(&self.address, to, method, head) {
+        if tail.len() < LONG_TAIL
+            && engine::try_detour(&self.address, order, to, method, [head, tail])
+        {
             return Ok(());
         }
+        self.send_slowly(order, to, Call { method, object: self.address.object, head, tail }, site)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn send_slowly(&self, order: Order, to: usize, call: Call<'_>, site: Site) -> Result<()> {
         let (location, group) = self.resolve(site)?;
-        location.send(&group, to, Call { method, object: self.address.object, head, tail }, site)
+        location.send(&group, to, call, order, site)
     }
 }
 
@@ -132,43 +207,6 @@ pub(super) fn serving_location() -> Rc<Location> {
     current().expect("methods run on a location")
 }
 
-/// Where the replies to a run of calls go.
-struct ReplyTo<'a> {
-    location: &'a Location,
-    group: &'a Rc<GroupInfo>,
-    address: Address,
-    caller: usize,
-}
-
-impl ReplyTo<'_> {
-    #[inline(always)]
-    pub fn send(&self, slot: Slot, value: &impl Serialize) -> Result<()> {
-        let mut space = MaybeUninit::uninit();
-        let mut reply = Scratch::new(&mut space);
-        engine::frame_reply(&mut reply, slot, value)?;
-        if engine::try_append(&self.address, self.caller, Method::REPLIES, reply.written()) {
-            return Ok(());
-        }
-        if self.location.is_hurried()
-            && let Some(short) = ShortCall::new(Method::REPLIES, 0, reply.written())
-            && self.location.send_alone(self.group, self.caller, &short)
-        {
-            return Ok(());
-        }
-        reply.lend(|head| self.send_slowly(head))
-    }
-
-    #[inline(never)]
-    fn send_slowly(&self, head: &[u8]) -> Result<()> {
-        self.location.send(
-            self.group,
-            self.caller,
-            Call { method: Method::REPLIES, object: 0, head, tail: &[] },
-            std::panic::Location::caller(),
-        )
-    }
-}
-
 /// Unpacks each call of a run and hands it to `call`. Nothing may be left over.
 #[inline(always)]
 pub(super) fn each_call<'a, A: Wire>(
@@ -177,54 +215,57 @@ pub(super) fn each_call<'a, A: Wire>(
 ) -> Result<Outcome> {
     let mut calls = Decoder::new(run.bytes);
     for _ in 0..run.count {
-        let args = calls.item().map_err(|error| unpacking_failed(error, type_name::<A>()))?;
-        call(args, &mut calls)?;
+        call(next_call(&mut calls)?, &mut calls)?;
     }
+    expect_end::<A>(&calls)
+}
+
+#[inline(always)]
+pub(super) fn next_call<A: Wire>(calls: &mut Decoder<'_>) -> Result<A> {
+    if const { size_of::<A>() >= 12 } {
+        codec::read_ahead(calls.rest());
+    }
+    calls.item().map_err(|error| codec::unpacking_failed(error, type_name::<A>()))
+}
+
+#[inline(always)]
+pub(super) fn expect_end<A>(calls: &Decoder<'_>) -> Result<Outcome> {
     match calls.rest().len() {
         0 => Ok(Outcome::Ran),
         bytes => Err(codec::left_over::<A>(bytes)),
     }
 }
 
-/// The same for calls that are answered with what `call` returns.
-#[inline(always)]
-pub(super) fn answer_each_call<'a, A: Wire, R: Wire>(
-    run: Run<'a>,
-    mut call: impl FnMut(A, &mut Decoder<'a>) -> Result<R>,
-) -> Result<Outcome> {
-    let (location, DispatchContext { group, caller, .. }) = (&*serving_location(), run.context);
-    let reply_to =
-        ReplyTo { location, group, address: location.outbox().address(group, 0), caller: *caller };
-    location.outbox().correct_calls(-i64::from(run.count));
-    each_call(run, |(slot, args): (Slot, A), rest| reply_to.send(slot, &call(args, rest)?))
-}
-
-#[cold]
-fn unpacking_failed(error: Error, argument: &str) -> Error {
-    Error::new(error.kind(), format_args!("cannot unpack a call's argument `{argument}`: {error}"))
-}
-
 /// The method that runs `body` with the piece borrowed mutably. The user's function names it.
 #[inline(always)]
-pub(super) fn writing<T: 'static, F>(
+pub(super) fn writing<T: 'static, A, F>(
     _: F,
     body: impl Fn(&mut T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    method_of::<F, _>(move |run| {
-        run.entry
-            .typed::<T>()?
-            .try_borrow_mut()
-            .map_or(Ok(Outcome::Blocked), |mut piece| body(&mut piece, run))
-    })
+    method_of::<F, A, _>(
+        #[inline(always)]
+        move |run| {
+            run.entry
+                .typed::<T>()?
+                .try_borrow_mut()
+                .map_or(Ok(Outcome::Blocked), |mut piece| body(&mut piece, run))
+        },
+    )
 }
 
 /// The same with the piece borrowed for reading.
 #[inline(always)]
-pub(super) fn reading<T: 'static, F>(
+pub(super) fn reading<T: 'static, A, F>(
     _: F,
     body: impl Fn(&T, Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
 ) -> Method {
-    method_of::<F, _>(move |run| {
-        run.entry.typed::<T>()?.try_borrow().map_or(Ok(Outcome::Blocked), |piece| body(&piece, run))
-    })
+    method_of::<F, A, _>(
+        #[inline(always)]
+        move |run| {
+            run.entry
+                .typed::<T>()?
+                .try_borrow()
+                .map_or(Ok(Outcome::Blocked), |piece| body(&piece, run))
+        },
+    )
 }

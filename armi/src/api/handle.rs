@@ -7,10 +7,12 @@ use std::panic::Location as Site;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::calls::{Target, answer_each_call, each_call, or_end_run, reading, writing};
+use super::answers::answer_each_call;
+use super::calls::{Target, each_call, or_end_run, reading, writing};
+use super::ticket::unpack_of;
 use super::{Reply, assert_captures_nothing};
 use crate::codec::Wire;
-use crate::engine::{Address, Entry, GroupInfo, Location, Method, Slot, current};
+use crate::engine::{Address, Entry, GroupInfo, Location, Method, Order, Slot, current};
 use crate::error::Result;
 
 /// Names an object, and makes calls on its pieces.
@@ -110,7 +112,13 @@ impl<T: 'static> Handle<T> {
         args: A,
     ) {
         assert_captures_nothing!(f);
-        or_end_run(self.target.send(to, Self::one_way(f), &args, Site::caller()));
+        or_end_run(self.target.send_value(
+            Order::Kept,
+            to,
+            Self::one_way(f),
+            &args,
+            Site::caller(),
+        ));
     }
 
     /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. Does not wait.
@@ -123,8 +131,12 @@ impl<T: 'static> Handle<T> {
         args: A,
     ) {
         assert_captures_nothing!(f);
-        let method = writing::<T, _>(f, move |piece, run| each_call(run, |args, _| f(piece, args)));
-        or_end_run(self.target.send(to, method, &args, Site::caller()));
+        let method = writing::<T, A, _>(
+            f,
+            #[inline(always)]
+            move |piece, run| each_call(run, |args, _| f(piece, args)),
+        );
+        or_end_run(self.target.send_value(Order::Kept, to, method, &args, Site::caller()));
     }
 
     /// Runs `f(piece, args)` on member `to`, and waits for its result.
@@ -140,10 +152,10 @@ impl<T: 'static> Handle<T> {
         let location = self.target.location(Site::caller())?;
         let wait = crate::engine::Wait::here("sync_rmi");
         location.may_wait(wait)?;
-        let slot = self.target.slot_for(&location, to);
+        let slot = self.target.slot_for(&location, to, unpack_of::<R>());
         let reply = Reply::in_slot(location.clone(), slot);
         self.target.send_now(&location, to, Self::answering(f), &(slot, args), Site::caller())?;
-        reply.value_after(wait)
+        reply.wait_and_take("sync_rmi", Site::caller())
     }
 
     /// Runs `f(piece, args)` on member `to`. Does not wait: the result comes in the [`Reply`].
@@ -171,9 +183,11 @@ impl<T: 'static> Handle<T> {
         args: A,
     ) -> Reply<R> {
         assert_captures_nothing!(f);
-        let method = reading::<T, _>(f, move |piece, run| {
-            answer_each_call(run, |args, _| Ok(f(piece, args)))
-        });
+        let method = reading::<T, A, _>(
+            f,
+            #[inline(always)]
+            move |piece, run| answer_each_call(run, |args| f(piece, args)),
+        );
         let site = Site::caller();
         self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
     }
@@ -206,12 +220,16 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) + Copy + Send + 'static,
     {
-        writing::<T, _>(f, move |piece, run| {
-            each_call(run, |args, _| {
-                f(piece, args);
-                Ok(())
-            })
-        })
+        writing::<T, A, _>(
+            f,
+            #[inline(always)]
+            move |piece, run| {
+                each_call(run, |args, _| {
+                    f(piece, args);
+                    Ok(())
+                })
+            },
+        )
     }
 
     #[inline(always)]
@@ -219,7 +237,11 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) -> R + Copy + Send + 'static,
     {
-        writing::<T, _>(f, move |piece, run| answer_each_call(run, |args, _| Ok(f(piece, args))))
+        writing::<T, A, _>(
+            f,
+            #[inline(always)]
+            move |piece, run| answer_each_call(run, |args| f(piece, args)),
+        )
     }
 
     /// Makes a reply, and sends the call that will answer it.
@@ -234,7 +256,7 @@ impl<T: 'static> Handle<T> {
             Ok(location) => location,
             Err(error) => super::fail(error),
         };
-        let slot = self.target.slot_for(&location, to);
+        let slot = self.target.slot_for(&location, to, unpack_of::<R>());
         or_end_run(send(slot).inspect_err(|_| drop(location.dispatch().replies().close(slot))));
         // Made last, so that it need not lie in memory in case sending unwinds.
         Reply::in_slot(location, slot)

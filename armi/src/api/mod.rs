@@ -1,10 +1,14 @@
 //! What a program sees: groups, objects, handles and replies.
 
 mod all_or_none;
+mod answers;
+mod borrowed_calls;
+mod borrowing;
 mod calls;
 mod captures;
 mod collectives;
 mod exchange;
+mod futures;
 mod group;
 mod guard;
 mod handle;
@@ -14,12 +18,14 @@ mod machine;
 mod object;
 mod reply;
 mod resilience;
-mod slices;
 mod steps;
 mod subgroups;
+mod ticket;
 mod tree;
+mod unordered;
 mod wake;
 
+pub use borrowing::{Borrowing, Contiguous, Lent, Packer, RefArg, Unpacker};
 pub use captures::CapturesNothing;
 pub use exchange::{Batch, Exchange};
 pub use group::{Group, Span};
@@ -30,6 +36,7 @@ pub use local::{Attachment, Local};
 pub use object::Object;
 pub use reply::{Reply, Responder};
 pub use resilience::LossWatch;
+pub use unordered::Unordered;
 pub use wake::{Timer, Waker};
 
 use crate::assert_captures_nothing;

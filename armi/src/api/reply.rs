@@ -1,20 +1,27 @@
 //! Results that come later.
 
+use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::calls::{or_end_run, packing_failed};
-use crate::codec::{self, Wire};
-use crate::engine::{self, Answerers, Call, GroupInfo, Location, Method, Slot, Wait, current};
+use super::ticket::{Settler, Ticket, unpack_of};
+use crate::codec::Wire;
+use crate::engine::{
+    self, Answerers, Call, GroupInfo, Location, Method, Order, Slot, Wait, current,
+};
 use crate::error::{Error, Result, Site};
 
 /// The result of a call or a promise, which may not have come yet.
 ///
-/// Dropping it discards the result; the call still runs. Nothing here is collective.
+/// Dropping it discards the result; the call still runs. Nothing here is collective. It is also a
+/// future, which [`Group::block_on`](crate::Group::block_on) can drive.
 ///
 /// ```
 /// # use armi::Reply;
@@ -28,77 +35,22 @@ use crate::error::{Error, Result, Site};
 #[must_use = "a call whose result is not wanted can be an `async_rmi`"]
 pub struct Reply<R> {
     ticket: Ticket,
-    unpack: Unpack<R>,
-}
-
-/// Frees its slot when dropped.
-struct Ticket {
-    /// `None` once the slot has been seen to.
-    location: Option<Rc<Location>>,
-    slot: Slot,
-}
-
-type UnpackAndMap<R> = dyn FnOnce(&[u8]) -> Result<R>;
-
-enum Unpack<R> {
-    Plain(fn(&[u8]) -> Result<R>),
-    Mapped(Box<UnpackAndMap<R>>),
-}
-
-impl<R> Unpack<R> {
-    #[inline(always)]
-    fn apply(self, bytes: &[u8]) -> Result<R> {
-        match self {
-            Self::Plain(unpack) => unpack(bytes),
-            Self::Mapped(unpack) => unpack(bytes),
-        }
-    }
-}
-
-impl Ticket {
-    #[inline(always)]
-    fn location(&self) -> &Location {
-        self.location.as_ref().expect("a ticket keeps its location until it is used")
-    }
-
-    #[inline(always)]
-    fn is_answered(&self) -> bool {
-        self.location().dispatch().replies().is_answered(self.slot)
-    }
-
-    /// The answer may come from outside the contained group that the wait lies in.
-    #[inline(always)]
-    fn awaited_in(&self, wait: Wait) -> Wait {
-        wait.on_depth(self.location().dispatch().replies().group_depth(self.slot))
-    }
-
-    /// Takes over the duty to free the slot.
-    #[inline(always)]
-    fn redeem(mut self) -> (Rc<Location>, Slot) {
-        (self.location.take().expect("a ticket is used once"), self.slot)
-    }
-}
-
-impl Drop for Ticket {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(location) = &self.location {
-            location.dispatch().replies().close(self.slot);
-        }
-    }
-}
-
-impl<R: Wire> Reply<R> {
-    #[inline(always)]
-    pub(super) fn in_slot(location: Rc<Location>, slot: Slot) -> Self {
-        Self {
-            ticket: Ticket { slot, location: Some(location) },
-            unpack: Unpack::Plain(|bytes| codec::unpack(bytes)),
-        }
-    }
+    /// The slot knows how to unpack one.
+    result: PhantomData<*mut R>,
 }
 
 impl<R: 'static> Reply<R> {
+    /// The slot must unpack an `R`.
+    #[inline(always)]
+    pub(super) fn in_slot(location: Rc<Location>, slot: Slot) -> Self {
+        Self::of(Ticket::new(location, slot))
+    }
+
+    #[inline(always)]
+    fn of(ticket: Ticket) -> Self {
+        Self { ticket, result: PhantomData }
+    }
+
     /// A reply that is ready at once. Does not wait.
     ///
     /// # Panics
@@ -106,9 +58,9 @@ impl<R: 'static> Reply<R> {
     #[track_caller]
     pub fn from_value(value: R) -> Self {
         let location = current().expect("a reply can be made only inside a run");
-        let slot = location.dispatch().replies().open();
-        location.dispatch().replies().answer(slot, &[]);
-        Reply::<()>::in_slot(location, slot).map(|()| value)
+        let (settler, ticket) = Settler::new(&location);
+        settler.succeed();
+        Reply::of(ticket).map(|()| value)
     }
 
     /// Whether [`value`](Self::value) would return at once, with the result or with the error that
@@ -121,24 +73,26 @@ impl<R: 'static> Reply<R> {
     }
 
     /// Waits for the result.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn value(self) -> Result<R> {
-        self.value_after(Wait::here("Reply::value"))
+        self.value_after("Reply::value", std::panic::Location::caller())
     }
 
-    #[inline]
-    pub(super) fn value_after(self, wait: Wait) -> Result<R> {
-        let Self { ticket, unpack } = self;
-        if ticket.is_answered() {
-            ticket.location().may_wait(wait)?;
-            ticket.location().flush();
-        } else {
-            ticket.location().wait_for(ticket.awaited_in(wait), || Ok(ticket.is_answered()))?;
+    #[inline(always)]
+    pub(super) fn value_after(mut self, what: &'static str, site: Site) -> Result<R> {
+        if self.ticket.location().may_skip_wait()
+            && let Some(result) = self.ticket.take_if_plain()
+        {
+            return result;
         }
-        let (location, slot) = ticket.redeem();
-        let closed = location.dispatch().replies().close(slot);
-        closed.answer().map_or_else(|| Err(location.reply_error()), |bytes| unpack.apply(bytes))
+        self.wait_and_take(what, site)
+    }
+
+    #[inline(never)]
+    pub(super) fn wait_and_take(mut self, what: &'static str, site: Site) -> Result<R> {
+        self.ticket.wait(Wait::new(what, site))?;
+        self.ticket.take_if_plain().unwrap_or_else(|| self.ticket.take())
     }
 
     /// Waits for the result, at most for `time`, and says whether it has come.
@@ -166,26 +120,49 @@ impl<R: 'static> Reply<R> {
     /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     pub fn then(self, f: impl FnOnce(R) + 'static) {
-        let Self { ticket, unpack } = self;
-        let (location, slot) = ticket.redeem();
-        location.when_answered(slot, Box::new(|bytes| unpack.apply(bytes).map(f)));
+        self.ticket.then(f);
     }
 
     /// A reply of `f(result)`. `f` runs when the result is taken. Does not wait.
     pub fn map<S: 'static>(self, f: impl FnOnce(R) -> S + 'static) -> Reply<S> {
-        let Self { ticket, unpack } = self;
-        Reply { ticket, unpack: Unpack::Mapped(Box::new(|bytes| unpack.apply(bytes).map(f))) }
+        self.ticket.map(f);
+        Reply::of(self.ticket)
+    }
+
+    /// The reply that `f` asks for when this result has come. Does not wait.
+    ///
+    /// `f` runs as that of [`then`](Self::then) does, and a fence covers the whole chain. If a loss makes
+    /// either reply fail, so does the new one.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let next = world.register(1 - world.rank());
+    /// let ask = { let next = next.handle(); move |rank| next.read_rmi(rank, |next, ()| *next, ()) };
+    /// assert_eq!(ask(0).and_then(ask).and_then(ask).value()?, 1);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
+    pub fn and_then<S: 'static>(self, f: impl FnOnce(R) -> Reply<S> + 'static) -> Reply<S> {
+        let ((settler, ticket), result) =
+            (Settler::new(self.ticket.location()), Rc::new(Cell::new(None)));
+        let kept = result.clone();
+        self.then(move |first| {
+            f(first).then(move |second| {
+                kept.set(Some(second));
+                settler.succeed();
+            });
+        });
+        Reply::of(ticket).map(move |()| result.take().expect("it has come"))
     }
 
     /// Waits for all the results, and returns them in order.
     #[track_caller]
     pub fn wait_all(replies: impl IntoIterator<Item = Self>) -> Result<Vec<R>> {
-        let wait = Wait::here("Reply::wait_all");
+        let site = std::panic::Location::caller();
         // An iterator that makes the calls must make them all before the first is waited for.
         let replies: Vec<Self> = replies.into_iter().collect();
         let mut values = Vec::with_capacity(replies.len());
         for reply in replies {
-            values.push(reply.value_after(wait)?);
+            values.push(reply.value_after("Reply::wait_all", site)?);
         }
         Ok(values)
     }
@@ -203,6 +180,25 @@ impl<R: 'static> Reply<R> {
         }
         first.ticket.location().wait_for(wait, || Ok(find().is_some()))?;
         Ok(find().expect("one has been answered"))
+    }
+}
+
+/// Outside `block_on`, a reply polls its location again and again. So other executors work there, but
+/// they keep the core busy, and a deadlock is not found.
+impl<R: 'static> Future for Reply<R> {
+    type Output = Result<R>;
+
+    #[inline(always)]
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<R>> {
+        let ticket = &mut self.get_mut().ticket;
+        if let Some(result) = ticket.take_if_plain() {
+            return Poll::Ready(result);
+        }
+        if ticket.wake_later(context.waker(), std::panic::Location::caller())? {
+            return Poll::Pending;
+        }
+        Poll::Ready(ticket.take())
     }
 }
 
@@ -231,7 +227,7 @@ impl<R: Wire> Responder<R> {
         group: &GroupInfo,
         answerers: Answerers,
     ) -> (Self, Reply<R>) {
-        let slot = location.open_slot(group.id(), answerers);
+        let slot = location.open_slot(group.id(), answerers, unpack_of::<R>());
         let (run, to) = (location.config().run, location.rank() as u32);
         let responder = Self { run, group: group.id(), to, slot, answer: PhantomData };
         (responder, Reply::in_slot(location.clone(), slot))
@@ -260,6 +256,7 @@ impl<R: Wire> Responder<R> {
             &group,
             to,
             Call { method: Method::REPLIES, object: 0, head: &head, tail: &[] },
+            Order::Kept,
             site,
         )
     }

@@ -48,7 +48,7 @@ fn spreading<T: 'static, A: Wire, F>(f: F) -> Method
 where
     F: Fn(&mut T, A) + Copy + Send + 'static,
 {
-    writing::<(), _>(Tree, move |(), run| {
+    writing::<(), (), _>(Tree, move |(), run| {
         each_call(run, |(ranks, call): (Range<usize>, TreeCall), _| {
             let location = serving_location();
             let tree = Handle::<()>::new(&location, run.context.group, RUNTIME_OBJECT);
@@ -67,7 +67,7 @@ where
     F: Fn(&mut T, A) -> R + Copy + Send + 'static,
     Op: Fn(R, R) -> R + Copy + Send + 'static,
 {
-    writing::<(), _>(Tree, move |(), run| {
+    writing::<(), (), _>(Tree, move |(), run| {
         each_call(run, |(ranks, call, responder): (Range<usize>, TreeCall, Responder<R>), _| {
             let location = serving_location();
             let tree = Handle::<()>::new(&location, run.context.group, RUNTIME_OBJECT);
@@ -87,7 +87,7 @@ where
                 )?;
             }
             let own_responder = promise(run.context.group.rank());
-            let answer = writing::<T, _>(f, move |piece, run| {
+            let answer = writing::<T, (), _>(f, move |piece, run| {
                 each_call(run, |responder: Responder<R>, rest| {
                     responder.try_respond(&f(piece, rest.item()?), Site::caller())
                 })

@@ -5,7 +5,7 @@ use std::any::type_name;
 use serde::Serialize;
 use serde::ser;
 
-use super::{Name, deeper, not_self_describing};
+use super::{Name, deeper, not_self_describing, numbers};
 use crate::error::{Error, Result};
 
 /// Where packed bytes go.
@@ -123,7 +123,7 @@ impl<S: Output> Encoder<'_, S> {
         Ok(())
     }
 
-    /// Writes the bytes that open an option or variant, and goes inside it.
+    /// Writes the bytes that open an option, variant or sequence, and goes inside it.
     #[inline(always)]
     fn enter(self, opening: &[u8]) -> Result<Self> {
         self.sink.bytes(opening);
@@ -257,6 +257,22 @@ impl<'a, S: Output> ser::Serializer for Encoder<'a, S> {
     #[inline]
     fn serialize_seq(self, _: Option<usize>) -> Result<Counted<'a, S>> {
         Counted::begin(self)
+    }
+
+    #[inline]
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<()> {
+        let items = items.into_iter();
+        if const { !S::FOLLOWS_PARTS }
+            && let Some((count, bytes)) = numbers::items_left_in(&items)
+        {
+            self.enter(&(count as u64).to_le_bytes())?.sink.bytes(bytes);
+            return Ok(());
+        }
+        let mut sequence = Counted::begin(self)?;
+        for item in items {
+            sequence.item(&item)?;
+        }
+        sequence.finish()
     }
 
     #[inline]

@@ -18,15 +18,20 @@
 //! Any bytes may be unpacked: a length that they cannot back is refused before room is made for it.
 //! Everything here is local, and does not wait.
 
+mod bounded;
 mod decoder;
 mod encoder;
 mod lossy;
+mod numbers;
 #[cfg(target_os = "linux")]
 mod pages;
 mod plain;
+mod prefetch;
 mod replay;
 mod review;
 mod scratch;
+mod spare;
+mod text;
 mod variants;
 
 use std::fmt::Display;
@@ -35,12 +40,15 @@ use std::hash::{Hash, Hasher};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use decoder::Decoder;
+pub(crate) use bounded::Bounded;
+pub(crate) use decoder::{Decoder, ended_early};
 pub(crate) use encoder::{Sink, encode, encode_item};
 pub(crate) use lossy::warn_of_losses_on_this_thread;
+pub(crate) use numbers::items_of;
 pub use plain::Plain;
-pub(crate) use plain::aligned;
+pub(crate) use prefetch::{prefetch, read_ahead};
 pub(crate) use scratch::Scratch;
+pub(crate) use spare::{FOR_UNPACKING, Spare};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -225,6 +233,11 @@ fn left_over_by(name: Name, bytes: usize) -> Error {
     failure(format_args!(
         "unpacking `{name}` left {bytes} bytes over: its Serialize writes more than its Deserialize reads"
     ))
+}
+
+#[cold]
+pub(crate) fn unpacking_failed(error: Error, argument: Name) -> Error {
+    Error::new(error.kind(), format_args!("cannot unpack a call's argument `{argument}`: {error}"))
 }
 
 #[cold]

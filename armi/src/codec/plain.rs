@@ -8,7 +8,8 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// A `Vec` of plain data that is packed with one `memcpy`, where a bare `Vec` goes item by item.
+/// A `Vec` of plain data that is packed with one `memcpy`. A bare `Vec` of numbers is too, so this is
+/// for other items, such as arrays and structs.
 ///
 /// The items keep the machine's byte order. A saved file notes their type if that is a number or an
 /// array of numbers, and otherwise only their size.
@@ -82,7 +83,7 @@ fn describe_items(f: &mut fmt::Formatter<'_>, type_name: &str, size: usize) -> f
 
 /// The items in `bytes`, copied only if they lie misaligned. `None` if there is a partial one.
 #[inline]
-pub(crate) fn aligned<E: Pod>(bytes: &[u8]) -> Option<Cow<'_, [E]>> {
+fn aligned<E: Pod>(bytes: &[u8]) -> Option<Cow<'_, [E]>> {
     const { assert!(size_of::<E>() > 0, "plain data must not be zero-sized") };
     match bytemuck::try_cast_slice(bytes) {
         Ok(items) => Some(Cow::Borrowed(items)),

@@ -8,21 +8,42 @@
 use std::mem::MaybeUninit;
 
 use super::Sink;
+use super::spare::{FOR_PACKING, Spare};
 
-const INLINE: usize = 256;
-
-pub(crate) struct Scratch<'a> {
+pub(crate) struct Scratch<'a, const INLINE: usize = 256> {
     // Borrowed, so that `used` and `spill` stay in registers when the bytes' address escapes.
     inline: &'a mut MaybeUninit<[u8; INLINE]>,
-    /// How many bytes at the front of `inline` are initialised; at most `INLINE`.
+    /// How many bytes at the front of `inline` are initialised. Above `INLINE` if they have spilled.
     used: usize,
-    spill: Option<Vec<u8>>,
+    spill: Option<Spare<FOR_PACKING>>,
 }
 
 impl<'a> Scratch<'a> {
     #[inline(always)]
-    pub fn new(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
+    pub fn new(inline: &'a mut MaybeUninit<[u8; 256]>) -> Self {
+        Self::on(inline)
+    }
+}
+
+impl<'a, const INLINE: usize> Scratch<'a, INLINE> {
+    #[inline(always)]
+    pub fn on(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
         Self { inline, used: 0, spill: None }
+    }
+
+    /// Adds the bytes if all stay inline, and below `limit`.
+    #[inline(always)]
+    pub fn try_put(&mut self, bytes: &[u8], limit: usize) -> bool {
+        let fits = self.used + bytes.len() < limit.min(INLINE);
+        if fits {
+            self.put(bytes);
+        }
+        fits
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        (self.used, self.spill) = (0, None);
     }
 
     /// Hands `f` a copy of the bytes. If it saw the original, that would have to lie in memory on
@@ -39,20 +60,21 @@ impl<'a> Scratch<'a> {
     }
 }
 
-impl Sink for Scratch<'_> {
+impl<const INLINE: usize> Sink for Scratch<'_, INLINE> {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
-        if let Some(spill) = &mut self.spill {
-            spill.extend_from_slice(bytes);
-        } else if bytes.len() <= INLINE - self.used {
+        if self.used + bytes.len() <= INLINE {
             // SAFETY: the range ends within `inline`, which we borrow exclusively.
             unsafe {
                 let end = self.inline.as_mut_ptr().cast::<u8>().add(self.used);
                 end.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             }
             self.used += bytes.len();
+        } else if let Some(spill) = &mut self.spill {
+            spill.extend_from_slice(bytes);
         } else {
             self.spill = Some(spill_over(self.written(), bytes));
+            self.used = INLINE + 1;
         }
     }
 
@@ -60,7 +82,7 @@ impl Sink for Scratch<'_> {
     fn written(&mut self) -> &mut [u8] {
         match &mut self.spill {
             Some(spill) => spill,
-            // SAFETY: `put` initialised the first `used` bytes.
+            // SAFETY: nothing has spilled, so `put` initialised the first `used` bytes.
             None => unsafe {
                 std::slice::from_raw_parts_mut(self.inline.as_mut_ptr().cast(), self.used)
             },
@@ -69,8 +91,10 @@ impl Sink for Scratch<'_> {
 }
 
 #[inline(never)]
-fn spill_over(written: &[u8], more: &[u8]) -> Vec<u8> {
-    let mut spill = Vec::with_capacity(3 * INLINE + more.len());
+fn spill_over(written: &[u8], more: &[u8]) -> Spare<FOR_PACKING> {
+    let mut spill = Spare::take();
+    spill.clear();
+    spill.reserve(1024 + more.len());
     spill.extend_from_slice(written);
     spill.extend_from_slice(more);
     spill

@@ -21,8 +21,8 @@ pub(crate) use abort::{AbortState, Cause};
 pub(crate) use collectives::{Butterfly, Choices, Operation, Stage, Step};
 pub(crate) use config::Config;
 pub(crate) use dispatch::{
-    Answerers, DispatchContext, Entry, Freeing, GuardMark, Outcome, RUNTIME_OBJECT, Run, Slot,
-    TimerKey, WakeHandle, frame_reply, method_of,
+    Answerers, Bell, Entry, Freeing, GuardMark, Outcome, RUNTIME_OBJECT, Run, Slot, Task, TaskSet,
+    TimerKey, Unpack, Unpacking, WakeHandle, frame_reply, method_of, small_answer, split_reply,
 };
 pub(crate) use location::{Collective, Cover, Location, Turn, Wait, current};
 pub(crate) use membership::{GroupInfo, GroupKind, Members};
@@ -30,5 +30,8 @@ pub(crate) use membership::{GroupInfo, GroupKind, Members};
 pub(crate) use messages::image;
 pub(crate) use messages::{LONE_CALL_OFFSET, Method, Stamp, is_object_id};
 pub use outbox::BufferSize;
-pub(crate) use outbox::{Address, Call, ShortCall, try_append, try_switch};
+pub(crate) use outbox::{
+    Address, Call, Order, ShortCall, less_likely, room_for_replies, try_append, try_append_replies,
+    try_detour,
+};
 pub(crate) use protocols::deadlock::Explain;

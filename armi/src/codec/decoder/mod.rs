@@ -13,7 +13,9 @@ use access::{Fields, Parts, Variant};
 
 use super::lossy::{self, FieldSizes};
 use super::variants::{Discriminant, EnumType, Key, Search};
-use super::{Name, Wire, deeper, failure, not_self_describing, replay, type_hash};
+use super::{
+    Bounded, Name, Wire, deeper, failure, not_self_describing, numbers, replay, text, type_hash,
+};
 use crate::error::{Error, Result};
 
 /// The decoder's modes. Each gets its own copy of a `Deserialize`, so that a copy on a hot path has
@@ -39,7 +41,7 @@ pub(crate) struct Decoder<'de, const MODE: u8 = FAST> {
 }
 
 #[cold]
-fn ended_early() -> Error {
+pub(crate) fn ended_early() -> Error {
     failure(
         "the bytes ended inside a value: they are cut short, or its Deserialize reads more than its Serialize writes",
     )
@@ -53,6 +55,10 @@ fn not_a_flag(byte: u8) -> Error {
 #[cold]
 fn not_text(error: Utf8Error) -> Error {
     failure(error)
+}
+
+fn checked_text(bytes: &[u8], length: usize) -> Result<&str> {
+    text::text_at(bytes, length).map_err(not_text)
 }
 
 impl<'de> Decoder<'de> {
@@ -97,6 +103,13 @@ impl<'de, const MODE: u8> Decoder<'de, MODE> {
     }
 
     #[inline(always)]
+    pub fn text(&mut self, length: usize) -> Result<&'de str> {
+        let start = self.rest;
+        self.bytes(length)?;
+        text::text_at(start, length).map_err(not_text)
+    }
+
+    #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(ended_early)?;
         self.rest = rest;
@@ -132,6 +145,14 @@ impl<'de, const MODE: u8> Decoder<'de, MODE> {
         // Nested sequences could each claim the same bytes, and have room made for all of them.
         self.items_left = self.items_left.checked_sub(count).ok_or_else(ended_early)?;
         Ok(count)
+    }
+
+    /// Beside making a `String`, a call costs little.
+    #[inline(always)]
+    fn string(&mut self, length: usize) -> Result<&'de str> {
+        let start = self.rest;
+        self.bytes(length)?;
+        checked_text(start, length)
     }
 
     #[inline]
@@ -194,7 +215,8 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
 
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_borrowed_str(str::from_utf8(self.sized_bytes()?).map_err(not_text)?)
+        let length = self.length()?;
+        visitor.visit_borrowed_str(self.string(length)?)
     }
 
     #[inline]
@@ -239,7 +261,10 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let left = self.item_count()?;
-        self.nested(|decoder| visitor.visit_seq(Parts::<true, MODE> { decoder, left }))
+        self.nested(|decoder| match numbers::vector_for::<V>(left, decoder.rest) {
+            Some((vector, length)) => decoder.bytes(length).map(|_| vector),
+            None => visitor.visit_seq(Parts::<true, MODE> { decoder, left }),
+        })
     }
 
     #[inline]
@@ -250,7 +275,15 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
 
     #[inline(always)]
     fn deserialize_tuple<V: Visitor<'de>>(self, left: usize, visitor: V) -> Result<V::Value> {
-        visitor.visit_seq(Parts::<false, MODE> { decoder: self, left })
+        if const { MODE == CAREFUL || !Bounded::suits::<V::Value>() } {
+            return visitor.visit_seq(Parts::<false, MODE> { decoder: self, left });
+        }
+        // A decoder of its own stays in registers, which makes a record's `Deserialize` small enough
+        // to be inlined.
+        let mut own = Decoder { search: ManuallyDrop::new(self.search.take()), ..*self };
+        let value = visitor.visit_seq(Parts::<false, MODE> { decoder: &mut own, left });
+        *self = own;
+        value
     }
 
     #[inline(always)]

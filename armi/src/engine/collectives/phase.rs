@@ -89,7 +89,12 @@ impl Phase {
             .map_or_else(Stamp::default, |(_, stamp)| *stamp)
     }
 
-    /// The same for a call whose receivers are not known here.
+    /// Whether [`stamp_for`](Self::stamp_for) is sure to be the same for all members.
+    pub fn has_one_stamp(&self, group: &GroupInfo) -> bool {
+        self.left.borrow().last().is_none_or(|(latest, _)| group.is_within(latest))
+    }
+
+    /// The stamps for a call whose receivers are not known here.
     pub fn stamps(&self) -> Vec<Stamp> {
         self.left.borrow().iter().map(|(_, stamp)| *stamp).collect()
     }

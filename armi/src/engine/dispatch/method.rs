@@ -43,12 +43,18 @@ pub(crate) enum Outcome {
 /// `None` says that there is an error: the context takes both.
 type Trampoline = fn(&Entry, u32, &[u8], &DispatchContext<'_>) -> Option<Outcome>;
 
-/// The method that calls `f`. `Name` stands for it in statistics.
-#[inline(always)]
-pub(crate) fn method_of<Name, F>(_: F) -> Method
-where
-    F: Fn(Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
-{
+/// The compiler puts a type's functions into one unit of code. So a trampoline that is a function of its
+/// argument's type lies beside that type's `Deserialize`, which can then be inlined.
+trait Argument {
+    fn trampoline<Name, F: Fn(Run<'_>) -> Result<Outcome> + Copy>(
+        entry: &Entry,
+        count: u32,
+        bytes: &[u8],
+        context: &DispatchContext<'_>,
+    ) -> Option<Outcome>;
+}
+
+impl<A> Argument for A {
     fn trampoline<Name, F: Fn(Run<'_>) -> Result<Outcome> + Copy>(
         entry: &Entry,
         count: u32,
@@ -64,8 +70,16 @@ where
         method(Run { entry, count, bytes, context })
             .map_or_else(|error| context.take_error(error), Some)
     }
+}
+
+/// The method that calls `f`, with arguments of type `A`. `Name` stands for it in statistics.
+#[inline(always)]
+pub(crate) fn method_of<Name, A, F>(_: F) -> Method
+where
+    F: Fn(Run<'_>) -> Result<Outcome> + Copy + Send + 'static,
+{
     assert!(size_of::<F>() == 0, "a method captures nothing");
-    Method::at(trampoline::<Name, F> as Trampoline as usize)
+    Method::at(A::trampoline::<Name, F> as Trampoline as usize)
 }
 
 impl<'a> DispatchContext<'a> {

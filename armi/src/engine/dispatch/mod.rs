@@ -14,6 +14,7 @@ mod objects;
 mod piece;
 mod replies;
 mod state;
+mod tasks;
 mod timers;
 mod wakers;
 
@@ -25,9 +26,12 @@ pub(crate) use method::{DispatchContext, Outcome, Run, method_of};
 pub(super) use objects::{FREED, Lookup};
 pub(super) use piece::Registration;
 pub(crate) use piece::{Entry, RUNTIME_OBJECT};
-pub(super) use replies::Continuation;
-pub(crate) use replies::{Answerers, Slot, frame_reply};
+pub(crate) use replies::{
+    Answerers, Slot, Unpack, Unpacking, frame_reply, small_answer, split_reply,
+};
+pub(super) use replies::{Continuation, Due};
 pub(super) use state::Dispatch;
 pub(crate) use state::GuardMark;
+pub(crate) use tasks::{Task, TaskSet};
 pub(crate) use timers::TimerKey;
-pub(crate) use wakers::WakeHandle;
+pub(crate) use wakers::{Bell, WakeHandle};

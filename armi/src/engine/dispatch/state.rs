@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Ref, RefCell, RefMut};
 use std::rc::Rc;
 
-use super::callbacks::Callbacks;
+use super::callbacks::{Callback, Callbacks};
 use super::dropped::{Dropped, Name};
 use super::guards::Guards;
 use super::held::Held;
@@ -12,7 +12,7 @@ use super::hooks::Hooks;
 use super::inbox::Inbox;
 use super::objects::{Lookup, Objects};
 use super::piece::Entry;
-use super::replies::Replies;
+use super::replies::{Due, Replies, Slot};
 use super::timers::Timers;
 use super::wakers::Wakers;
 use crate::engine::membership::{Depth, GroupInfo};
@@ -109,6 +109,16 @@ impl Dispatch {
     /// One line for each object that has calls held.
     pub fn describe_held(&self) -> Vec<String> {
         self.held.borrow().describe(|group, object| self.guards().site_on(group.id(), object))
+    }
+
+    /// Gives a slot that no call answers an empty answer, or else fails it. What waits for it is left to a
+    /// callback, so that a long chain of such slots does not recurse.
+    pub fn settle(&self, slot: Slot, has_succeeded: bool) {
+        let due = self.replies().settle(slot, has_succeeded.then_some(&[]));
+        if let Some(Due::Then(depth, f)) = due {
+            let f = Box::new(move |answer: &[u8]| if has_succeeded { f(answer) } else { Ok(()) });
+            self.callbacks().push(Callback::Then { depth, f, answer: Vec::new() });
+        }
     }
 
     /// Stops serving calls on the objects.

@@ -7,9 +7,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use crate::engine::membership::Depth;
 use crate::transport::Alarm;
 
-struct Bell {
+/// Wakes a location. Unlike a [`WakeHandle`], it does not keep a deadlock from being reported.
+pub(crate) struct Bell {
     is_rung: AtomicBool,
     alarm: Alarm,
+}
+
+impl Bell {
+    pub fn ring(&self) {
+        self.is_rung.store(true, SeqCst);
+        (self.alarm)();
+    }
 }
 
 /// Counts as a live waker until it is dropped.
@@ -26,8 +34,7 @@ impl WakeHandle {
     }
 
     pub fn wake(&self) {
-        self.bell.is_rung.store(true, SeqCst);
-        (self.bell.alarm)();
+        self.bell.ring();
     }
 }
 
@@ -57,6 +64,10 @@ impl Wakers {
             bell: Arc::new(Bell { is_rung: AtomicBool::new(false), alarm }),
             live: RefCell::default(),
         }
+    }
+
+    pub fn bell(&self) -> Arc<Bell> {
+        self.bell.clone()
     }
 
     /// A waker for a group at `depth`.

@@ -16,6 +16,8 @@ pub(super) enum Mode {
     Uninterrupted,
     /// A method, or something run like one.
     Method,
+    /// The run is over, but the program has kept something of it.
+    Ended,
 }
 
 #[derive(Clone, Copy)]

@@ -58,12 +58,12 @@ fn split(message: &[u8]) -> Option<(&[u8], Vec<Run<'_>>)> {
 }
 
 /// The calls of [`pushes`] as a relay gets them, to be passed on to rank `to`.
-fn relayed(to: u32) -> Vec<u8> {
+fn relayed(to: u16) -> Vec<u8> {
     let direct = pushes();
     let (envelope, runs) = split(&direct).unwrap();
     let source = codec::to_bytes(&Source::default()).unwrap();
     let source_header = RunHeader { method: SOURCE, object: 0, count: 1 };
-    let calls = codec::to_bytes(&[(to, 8u32, 7u64); 3]).unwrap();
+    let calls = codec::to_bytes(&[(to, 8u16, 7u64); 3]).unwrap();
     let header = RunHeader { method: runs[0].0.method | FORWARD, count: 3, ..runs[0].0 };
     [envelope, &source_header.pack(source.len()), &source, &header.pack(calls.len()), &calls]
         .concat()

@@ -9,10 +9,13 @@ use super::state::Location;
 use crate::engine::dispatch::FREED;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Account, CallsHeader, Method, RunHeader, Source, Stamp, Subject};
-use crate::engine::outbox::{Call, Carrier, Item, ShortCall, codes};
+use crate::engine::outbox::{Call, Carrier, Item, Order, Origin, ShortCall, codes};
 use crate::engine::protocols::credit::cost_of;
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::Outgoing;
+
+/// A location that shares its core offers it to others each time that it has sent this much.
+const BYTES_IN_A_TURN: u64 = 256 << 10;
 
 impl Carrier for Location {
     #[inline]
@@ -23,6 +26,10 @@ impl Carrier for Location {
     #[inline]
     fn stamp_for(&self, world_rank: usize) -> Stamp {
         self.collectives.phase.stamp_for(world_rank)
+    }
+
+    fn has_one_stamp(&self, group: &GroupInfo) -> bool {
+        self.collectives.phase.has_one_stamp(group)
     }
 
     fn now(&self) -> Duration {
@@ -52,14 +59,22 @@ fn is_known(method: Method) -> bool {
 
 impl Location {
     /// Sends a call of the program's. Outside methods this may serve, and wait for credit.
-    pub fn send(&self, group: &Rc<GroupInfo>, to: usize, call: Call<'_>, site: Site) -> Result<()> {
+    pub fn send(
+        &self,
+        group: &Rc<GroupInfo>,
+        to: usize,
+        call: Call<'_>,
+        order: Order,
+        site: Site,
+    ) -> Result<()> {
         let Call { method, object, head, tail } = call;
         if to >= group.size() || group.is_retired() || !is_known(method) {
             return self.refuse_call(group, to, site);
         }
         let source =
             Source { caller: group.rank() as u32, after: self.stamp_for(group.world_rank(to)) };
-        let item = Item { to, source, method: method.code() as u32, object, head, tail };
+        let run = RunHeader { method: method.code() as u32, object, count: 1 };
+        let item = Item { to, source, origin: Origin::Own(order, method), run, head, tail };
         match self.outbox.enqueue(self, group, &item) {
             Some(bytes) => self.after_sending(bytes, site),
             None => Ok(()),
@@ -154,6 +169,11 @@ impl Location {
             return Ok(());
         }
         if self.context.get().mode == Mode::Program {
+            // Receivers that wait for this core should get it while their messages are still in cache.
+            if self.machine.crowded && self.counters.bytes_sent() % BYTES_IN_A_TURN < length as u64
+            {
+                self.transport.borrow_mut().relax();
+            }
             self.serve(Intake::All);
             // The last message is left out, so that one call of any size passes without waiting.
             let is_within = |budget: usize| {

@@ -6,17 +6,17 @@ use std::rc::Rc;
 
 use super::context::{Context, Mode};
 use super::state::Location;
-use crate::codec::{self, Decoder};
+use crate::codec;
 use crate::engine::collectives::CollectiveStep;
 use crate::engine::dispatch::{
-    Answerers, Batch, Callback, Continuation, DispatchContext, Entry, FREED, Lookup, Outcome, Slot,
+    Answerers, Batch, Callback, Continuation, DispatchContext, Due, Entry, FREED, Lookup, Outcome,
+    Slot, Unpack,
 };
 use crate::engine::membership::{Depth, GroupInfo};
 use crate::engine::messages::{
-    CallsHeader, Envelope, FORWARD, REPLIES, RunHeader, SOURCE, Source, Subject, expect_end,
-    malformed, take_sized,
+    CallsHeader, Envelope, REPLIES, RunHeader, SOURCE, Source, Subject, malformed,
 };
-use crate::engine::outbox::{Item, codes};
+use crate::engine::outbox::codes;
 use crate::engine::panics;
 use crate::engine::protocols::credit::cost_of;
 use crate::engine::protocols::recovery;
@@ -357,11 +357,9 @@ impl Location {
                 }
                 set_caller(Some(source.caller));
             } else if header.method == REPLIES {
-                set_caller(None);
                 self.accept_replies(header.count, bytes)?;
-                set_caller(Some(source.caller));
             } else {
-                self.relay(group, *source, header, bytes)?;
+                self.relay(group, *source, (header, bytes), &mut recent)?;
             }
         }
         Ok(true)
@@ -455,38 +453,26 @@ impl Location {
         Ok(outcome)
     }
 
-    /// Passes on calls that only travel through this location.
+    /// Passes on the calls that only travel through this location, and runs those that are for it.
+    #[inline(never)]
     fn relay(
         &self,
         group: &Rc<GroupInfo>,
         source: Source,
-        header: RunHeader,
-        bytes: &[u8],
+        run: (RunHeader, &[u8]),
+        recent: &mut Recent,
     ) -> Result<()> {
-        let mut calls = Decoder::new(bytes);
-        let (method, object) = (header.method & !FORWARD, header.object);
-        for _ in 0..header.count {
-            let to = u32::from_le_bytes(calls.array()?) as usize;
-            let head = take_sized(&mut calls)?;
-            if to >= group.size() {
-                return Err(malformed("a call to relay is for no member"));
-            }
-            if !group.is_retired() {
-                self.outbox.enqueue(
-                    self,
-                    group,
-                    &Item { to, source, method, object, head, tail: &[] },
-                );
-                self.outbox.correct_calls(-1);
-            }
-        }
-        expect_end(&calls)
+        let context = DispatchContext::new(group, source.caller, codes());
+        self.outbox.relay(self, group, source, run, |header, bytes| match header.method {
+            REPLIES => self.accept_replies(header.count, bytes),
+            _ => self.run_or_hold(&context, header, bytes, recent),
+        })
     }
 
     /// A slot for a reply that is to come through the group of this id.
     #[inline(always)]
-    pub fn open_slot(&self, group: u64, answerers: Answerers) -> Slot {
-        let slot = self.dispatch.replies().open();
+    pub fn open_slot(&self, group: u64, answerers: Answerers, unpack: Unpack) -> Slot {
+        let slot = self.dispatch.replies().open(unpack);
         // Otherwise every slot has the same terms: it fails at the next loss.
         if self.losses.epoch() > 0 || self.groups.has_had_special() {
             self.set_terms(slot, group, answerers);
@@ -510,6 +496,8 @@ impl Location {
     /// Runs `f` on the answer like a method, and frees the slot.
     pub fn when_answered(&self, slot: Slot, f: Continuation) {
         let depth = self.depth();
+        let waker = self.dispatch.replies().take_waker(slot);
+        drop(waker);
         let Some(f) = self.dispatch.replies().when_answered(slot, depth, f) else { return };
         let closed = self.dispatch.replies().close(slot);
         if let Some(answer) = closed.answer() {
@@ -517,19 +505,26 @@ impl Location {
         }
     }
 
-    fn accept_replies(&self, count: u32, bytes: &[u8]) -> Result<()> {
-        let mut replies = Decoder::new(bytes);
-        for _ in 0..count {
-            let (slot, answer) = (replies.item()?, take_sized(&mut replies)?);
-            let Some((depth, f)) = self.dispatch.replies().answer(slot, answer) else { continue };
-            self.counters.callback_ran();
-            if depth == self.depth() {
-                f(answer)?;
-            } else {
-                self.run_unless_failed(depth, || f(answer));
-                self.check()?;
+    fn accept_replies(&self, mut count: u32, mut bytes: &[u8]) -> Result<()> {
+        let outer = self.context.get();
+        self.context.set(Context { caller: None, ..outer });
+        loop {
+            let next = self.dispatch.replies().accept(&mut count, &mut bytes)?;
+            match next {
+                None => break,
+                Some((Due::Wake(waker), _)) => drop(waker),
+                Some((Due::Then(depth, f), answer)) => {
+                    self.counters.callback_ran();
+                    if depth == self.depth() {
+                        f(answer)?;
+                    } else {
+                        self.run_unless_failed(depth, || f(answer));
+                        self.check()?;
+                    }
+                }
             }
         }
-        expect_end(&replies)
+        self.context.set(outer);
+        Ok(())
     }
 }

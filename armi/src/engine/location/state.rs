@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::context::Context;
+use super::context::{Context, Mode};
 use crate::engine::abort::{AbortState, Liveness};
 use crate::engine::collectives::call_order::CallOrder;
 use crate::engine::collectives::{Phase, Steps};
@@ -133,18 +133,10 @@ impl Location {
         self.dispatch.inbox().clear();
         self.collectives.steps.take();
         self.outbox.close();
+        self.context.set(Context { mode: Mode::Ended, ..self.context.get() });
         CURRENT.set(None);
         panics::set_location(None);
         self.transport.replace(Box::new(Closed));
-    }
-
-    /// False once its run is over.
-    #[inline]
-    pub(super) fn is_current(&self) -> bool {
-        let is_self = |current: &RefCell<Option<Rc<Self>>>| {
-            current.borrow().as_deref().is_some_and(|c| std::ptr::eq(c, self))
-        };
-        CURRENT.try_with(is_self).unwrap_or(false)
     }
 
     #[inline]

@@ -22,16 +22,18 @@ const BUSY_ROUNDS: u32 = 256;
 impl Location {
     #[inline]
     pub fn may_wait(&self, wait: Wait) -> Result<()> {
-        if self.context.get().mode == Mode::Program && self.is_current() {
-            Ok(())
-        } else {
-            Err(self.cannot_wait(wait))
-        }
+        if self.context.get().mode == Mode::Program { Ok(()) } else { Err(self.cannot_wait(wait)) }
+    }
+
+    /// Whether a wait that is over at once would have nothing to do.
+    #[inline(always)]
+    pub fn may_skip_wait(&self) -> bool {
+        self.context.get().mode == Mode::Program && self.outbox.is_flushed()
     }
 
     #[cold]
     fn cannot_wait(&self, Wait { what, site, .. }: Wait) -> Error {
-        if !self.is_current() {
+        if self.context.get().mode == Mode::Ended {
             Error::misuse_at(site, format_args!("{what} after its run has ended"))
         } else if self.context.get().mode == Mode::Uninterrupted {
             Error::misuse_at(
@@ -259,6 +261,10 @@ impl Location {
                 if what == END_OF_RUN { "finished, and waiting for the others" } else { "waiting" };
             echo.waits.insert(format!("{finished} in {what} at {site}"), own());
             echo.notes.extend(self.dispatch.describe_held().into_iter().map(|line| (line, own())));
+            let awaited = self.dispatch.replies().awaited_at();
+            let lines =
+                awaited.into_iter().map(|site| format!("a future awaits a reply at {site}"));
+            echo.notes.extend(lines.map(|line| (line, own())));
             let explanations = self.protocols.explanations.borrow().live();
             // Like a method, so that it cannot wait, and thereby serve, inside the proof.
             self.like_a_method(self.depth(), || {

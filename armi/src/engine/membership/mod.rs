@@ -12,3 +12,4 @@ pub(super) use groups::Groups;
 pub(super) use losses::{Losses, Survivors};
 pub(crate) use members::Members;
 pub(super) use per_group::PerGroup;
+pub(super) use routes::Routes;

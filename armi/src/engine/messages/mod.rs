@@ -8,6 +8,7 @@ mod control;
 mod envelope;
 mod headers;
 pub(crate) mod image;
+mod label;
 mod method;
 mod runs;
 mod tally;
@@ -16,12 +17,13 @@ pub(super) use control::{Decision, Echo, MismatchReport, Probe, RecoveryProposal
 pub(super) use envelope::{Envelope, Subject};
 pub(crate) use headers::Stamp;
 pub(super) use headers::{Account, Brief, CallsHeader, LineTag, Source, StepHeader};
+pub(super) use label::Label;
 pub(super) use method::Codes;
 pub(crate) use method::Method;
 pub(crate) use runs::is_object_id;
 pub(super) use runs::{
-    FORWARD, OBJECT_BITS, REPLIES, RUN_HEADER, RunHeader, SINGLE_HEADER, SOURCE, expect_end,
-    malformed, short_length, single_header, take_sized,
+    FORWARD, OBJECT_BITS, REPLIES, RUN_HEADER, RunHeader, SINGLE_HEADER, SOURCE, malformed,
+    short_length, single_header, split_sized,
 };
 pub(super) use tally::{Digests, Drops, Tally};
 

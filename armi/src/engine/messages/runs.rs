@@ -1,11 +1,10 @@
 //! The runs of calls that make up the body of a message.
 
-use crate::codec::Decoder;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind};
 
 pub(crate) const RUN_HEADER: usize = 16;
 
-/// A method code with this bit marks a run for a relay: each call is `to: u32`, a length, and bytes.
+/// A method code with this bit marks a run for a relay: each call has a label before it.
 pub(crate) const FORWARD: u32 = 1 << 31;
 /// The code of a run of replies: each is a slot, a length, and bytes.
 pub(crate) const REPLIES: u32 = FORWARD - 1;
@@ -92,17 +91,15 @@ pub(crate) fn short_length(length: usize) -> u32 {
     if length < SINGLE as usize { length as u32 } else { THE_REST }
 }
 
-/// Takes a [`short_length`] and that many bytes.
+/// The bytes after the [`short_length`] at the front of `body`, and what follows them.
 #[inline(always)]
-pub(crate) fn take_sized<'a>(body: &mut Decoder<'a>) -> Result<&'a [u8]> {
-    let length = u32::from_le_bytes(body.array()?);
-    body.bytes(if length == THE_REST { body.rest().len() } else { length as usize })
-}
-
-/// After the last item of a run.
-#[inline]
-pub(crate) fn expect_end(run: &Decoder<'_>) -> Result<()> {
-    if run.rest().is_empty() { Ok(()) } else { Err(malformed("a run holds more than its count")) }
+pub(crate) fn split_sized(body: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = body.split_first_chunk()?;
+    let length = u32::from_le_bytes(*length);
+    match length {
+        THE_REST => Some((rest, &[])),
+        _ => rest.split_at_checked(length as usize),
+    }
 }
 
 #[cold]

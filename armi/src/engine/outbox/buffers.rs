@@ -5,27 +5,32 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::coarsening::{BufferSize, Conditions, Cost, FillRate, Verdict};
+use super::lane::{Key, Lane};
 use super::lane_map::LaneMap;
-use super::lanes::{self, Address, Lane};
+use super::lanes::{self, Address, Order};
+use super::relay::Sorter;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{
-    Account, CallsHeader, Envelope, FORWARD, Method, RUN_HEADER, SOURCE, Source, Stamp, Subject,
-    short_length,
+    Account, CallsHeader, Envelope, FORWARD, Label, Method, RUN_HEADER, RunHeader, SOURCE, Source,
+    Stamp, Subject,
 };
+use crate::error::Result;
 use crate::transport::Message;
 use crate::transport::machine::Machine;
 
 /// A call of this size is a message of its own, and is not copied into a lane first.
 const LARGE_CALL: usize = 16 << 10;
-/// What a relay is told of each call: where it goes, and how long it is.
-const LABEL: usize = 8;
 const SPARE_BUFFERS: usize = 16;
+/// Beyond those, each lane in use may have a spare of up to this size.
+const SMALL_SPARE: usize = 8 << 10;
 
 /// What the outbox needs of its location. Only `post` may use the outbox again.
 pub(crate) trait Carrier {
     /// For a message that is begun now.
     fn account(&self) -> Account;
     fn stamp_for(&self, world_rank: usize) -> Stamp;
+    /// Whether `stamp_for` is the same for all members.
+    fn has_one_stamp(&self, group: &GroupInfo) -> bool;
     fn now(&self) -> Duration;
     fn message_cost(&self, world_rank: usize) -> Duration;
     /// A seeded choice in the simulator: send a buffer before it is due?
@@ -43,33 +48,37 @@ pub(crate) struct Call<'a> {
     pub tail: &'a [u8],
 }
 
-/// A call or reply on its way, whoever made it.
+/// Calls or replies on their way: one of this location's own, or a run that it relays.
 pub(crate) struct Item<'a> {
     pub to: usize,
     pub source: Source,
-    pub method: u32,
-    pub object: u64,
+    pub origin: Origin,
+    pub run: RunHeader,
     pub head: &'a [u8],
     pub tail: &'a [u8],
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    Own(Order, Method),
+    Relayed,
+}
+
 impl Item<'_> {
-    /// Appends the `parts` of it that are copied to a lane that leads to `peer`.
+    /// Appends the `parts` of it that are copied to a lane, with a label if it is given a `row`.
     #[inline(always)]
-    fn append_to(&self, lane: &mut Lane, peer: usize, [first, second]: [&[u8]; 2]) {
-        if peer == self.to {
-            lane.append(self.method, self.object, &[first, second]);
-        } else {
-            let length = short_length(self.head.len() + self.tail.len());
-            let label: [u8; LABEL] = bytemuck::cast([self.to as u32, length].map(u32::to_le));
-            lane.append(self.method | FORWARD, self.object, &[&label, first, second]);
-        }
+    fn append_to(&self, lane: &mut Lane, row: Option<usize>, [first, second]: [&[u8]; 2]) {
+        let Some(row) = row else { return lane.append(self.run, &[first, second]) };
+        let label = Label::new(row, self.head.len() + self.tail.len());
+        let run = RunHeader { method: self.run.method | FORWARD, ..self.run };
+        lane.append(run, &[&label, first, second]);
     }
 }
 
-/// A lane: its place in the table, and the member that it leads to.
+/// A lane: its number in its group, its place in the table, and the member that it leads to.
 #[derive(Clone, Copy)]
 struct Hop {
+    number: usize,
     place: usize,
     peer: usize,
 }
@@ -88,6 +97,7 @@ pub(crate) struct Outbox {
     cost: RefCell<Cost>,
     /// What the lanes' own counts of items lack to be a count of this location's calls.
     correction: Cell<i64>,
+    sorter: Cell<Sorter>,
 }
 
 impl Outbox {
@@ -106,6 +116,7 @@ impl Outbox {
             spare: RefCell::default(),
             cost: RefCell::default(),
             correction: Cell::new(0),
+            sorter: Cell::default(),
         }
     }
 
@@ -113,6 +124,7 @@ impl Outbox {
         self.map.replace(LaneMap::new());
         self.used.take();
         self.spare.take();
+        self.sorter.take();
         lanes::remove();
     }
 
@@ -144,7 +156,7 @@ impl Outbox {
             && self
                 .map
                 .borrow_mut()
-                .place(group, to)
+                .place(group, to, 0, None)
                 .is_some_and(|(place, _)| lanes::is_empty(place))
     }
 
@@ -156,22 +168,33 @@ impl Outbox {
         group: &Rc<GroupInfo>,
         item: &Item<'_>,
     ) -> Option<usize> {
-        let lane = group.routes().lane(item.to);
-        let (place, owner) = self.map.borrow_mut().place(group, lane)?;
-        let hop = Hop { place, peer: group.routes().peer(lane) };
-        // Without an owner there is no hot path, so the commonest case is seen to first.
-        let fits = owner.is_none()
+        let routes = group.routes();
+        let (number, row) = routes.lane_and_row(item.to)?;
+        let unordered =
+            if let Origin::Own(Order::Any, method) = item.origin { Some(method) } else { None };
+        let (place, key) =
+            self.map.borrow_mut().place(group, number, item.run.object, unordered)?;
+        let (row, key) = match item.origin {
+            Origin::Relayed => (None, Key::SLOW),
+            Origin::Own(..) if routes.is_direct() => (None, key),
+            // The hot path gives all callees behind a relay the stamp of the first.
+            Origin::Own(..) if carrier.has_one_stamp(group) => (Some(row), key),
+            Origin::Own(..) => (Some(row), Key::SLOW),
+        };
+        let hop = Hop { number, place, peer: routes.peer(number) };
+        // Without a key there is no hot path, so the commonest case is seen to first.
+        let fits = key == Key::SLOW
             && item.tail.is_empty()
             && lanes::with_lane(place, |lane| {
                 let fits = !lane.is_empty()
                     && lane.source == item.source
-                    && lane.len() + RUN_HEADER + LABEL + item.head.len() < lane.limit();
+                    && lane.len() + RUN_HEADER + Label::LONGEST + item.head.len() < lane.limit();
                 if fits {
-                    item.append_to(lane, hop.peer, [item.head, &[]]);
+                    item.append_to(lane, row, [item.head, &[]]);
                 }
                 fits
             });
-        if fits { None } else { self.enqueue_and_judge(carrier, group, item, hop, owner) }
+        if fits { None } else { self.enqueue_and_judge(carrier, group, item, hop, row, key) }
     }
 
     fn enqueue_and_judge(
@@ -180,7 +203,8 @@ impl Outbox {
         group: &Rc<GroupInfo>,
         item: &Item<'_>,
         hop: Hop,
-        owner: Option<u64>,
+        row: Option<usize>,
+        key: Key,
     ) -> Option<usize> {
         let length = item.head.len() + item.tail.len();
         let is_large =
@@ -201,7 +225,7 @@ impl Outbox {
                 };
                 let (account, source) = (carrier.account(), Source { after, ..item.source });
                 self.begin(
-                    lane,
+                    (lane, hop.number),
                     CallsHeader { group: group.id(), account, source },
                     length,
                     is_large,
@@ -212,10 +236,12 @@ impl Outbox {
             }
             if lane.source != item.source {
                 lane.source = item.source;
-                lane.append(SOURCE, 0, &[&item.source.pack()]);
+                let run = RunHeader { method: SOURCE, object: 0, count: 1 };
+                lane.append(run, &[&item.source.pack()]);
                 self.correct_calls(-1);
             }
-            item.append_to(lane, hop.peer, copied);
+            // A large call that is for the next hop itself is read where it lies.
+            item.append_to(lane, row.filter(|_| !is_large || hop.peer != item.to), copied);
             let verdict = match lane.len() {
                 _ if is_large || self.is_simulated && carrier.sends_early() => Verdict::Send,
                 length if length < lane.limit() => Verdict::Keep(lane.limit()),
@@ -224,14 +250,20 @@ impl Outbox {
                 }
             };
             let Verdict::Keep(limit) = verdict else { return true };
-            lane.keep_until(limit, owner);
+            lane.keep_until(limit, key);
             false
         });
         is_due.then(|| self.dispatch_timed(carrier, group, hop, tail))
     }
 
     #[inline(always)]
-    fn begin(&self, lane: &mut Lane, header: CallsHeader, first_call: usize, is_large: bool) {
+    fn begin(
+        &self,
+        (lane, number): (&mut Lane, usize),
+        header: CallsHeader,
+        first_call: usize,
+        is_large: bool,
+    ) {
         (lane.payer, lane.source) = (header.account.payer, header.source);
         let envelope = Envelope { sender: self.rank, subject: Subject::Calls(header) };
         let mut bytes = self.spare_buffer();
@@ -242,7 +274,7 @@ impl Outbox {
             envelope.pack_briefly(&mut bytes)
         }
         let limit = lane.fill_rate.begin(self.buffer, bytes.len() + RUN_HEADER, first_call);
-        lane.begin(bytes, limit);
+        lane.begin(number, bytes, limit);
     }
 
     /// Dispatches, and now and then measures what that costs: it is far more in a debug build, or
@@ -298,6 +330,35 @@ impl Outbox {
             dispatch(carrier, &group, hop, &[]);
         }
         self.used.replace(used);
+        lanes::clear_ways();
+    }
+
+    /// Passes on a run of labelled calls, and gives `own` those that are for this location.
+    #[inline]
+    pub fn relay(
+        &self,
+        carrier: &impl Carrier,
+        group: &Rc<GroupInfo>,
+        source: Source,
+        (header, bytes): (RunHeader, &[u8]),
+        mut own: impl FnMut(RunHeader, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (routes, mut sorter) = (group.routes(), self.sorter.take());
+        sorter.sort(routes.rows(), header.count, bytes, |row, count, head| {
+            let run = RunHeader { method: header.method & !FORWARD, count, ..header };
+            let to = routes.in_row(row);
+            if to == group.rank() {
+                return own(run, head);
+            }
+            if !group.is_retired() {
+                let item = Item { to, source, origin: Origin::Relayed, run, head, tail: &[] };
+                self.enqueue(carrier, group, &item);
+                self.correct_calls(-i64::from(count));
+            }
+            Ok(())
+        })?;
+        self.sorter.set(sorter);
+        Ok(())
     }
 
     /// A buffer that holds an envelope from this location.
@@ -317,7 +378,8 @@ impl Outbox {
     #[inline]
     pub fn recycle(&self, mut bytes: Vec<u8>) {
         let mut spare = self.spare.borrow_mut();
-        if spare.len() < SPARE_BUFFERS
+        let for_lanes = if bytes.capacity() <= SMALL_SPARE { self.used.borrow().len() } else { 0 };
+        if spare.len() < SPARE_BUFFERS.max(for_lanes)
             && (1..=2 * BufferSize::MAX_BYTES).contains(&bytes.capacity())
         {
             bytes.clear();

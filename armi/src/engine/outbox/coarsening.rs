@@ -31,6 +31,10 @@ impl BufferSize {
 const LARGEST: usize = 64 << 10;
 /// The same where a message costs a system call.
 const LARGEST_IF_COSTLY: usize = 256 << 10;
+/// Where messages are cheap, the buffers of all lanes together should fit a core's cache. Yet a
+/// buffer gets at least `SMALLEST`, which makes the cost of its message small.
+const ALL_TOGETHER: usize = 512 << 10;
+const SMALLEST: usize = 4 << 10;
 const COSTLY: Duration = Duration::from_micros(2);
 const PATIENCE_IN_MESSAGES: u32 = 32;
 /// Where messages are costly, as many of them would be a long time for a pipeline to stand still.
@@ -125,7 +129,7 @@ impl FillRate {
             BufferSize::Bytes(bytes) if length >= bytes => return Verdict::Send,
             BufferSize::Bytes(bytes) => return Verdict::Keep(bytes.min(length * GROWTH as usize)),
             BufferSize::Auto if conditions.transport_cost < COSTLY => {
-                (LARGEST, PATIENCE_IN_MESSAGES)
+                ((ALL_TOGETHER / conditions.lanes).clamp(SMALLEST, LARGEST), PATIENCE_IN_MESSAGES)
             }
             BufferSize::Auto => (LARGEST_IF_COSTLY, PATIENCE_IF_COSTLY),
         };
@@ -140,7 +144,12 @@ impl FillRate {
         // Receiving and serving cost about twice what sending does.
         let cost = conditions.transport_cost.max(3 * conditions.own_cost);
         let flooding = MOST_PATIENT.min(1 + self.well_filled / FILLED_IN_A_FLOOD);
-        let stretch = if conditions.crowded { 8 } else { flooding.into() };
+        // The more locations share a core, the longer each is away from it.
+        let stretch = if conditions.crowded {
+            (conditions.lanes as u32).clamp(8, 128)
+        } else {
+            flooding.into()
+        };
         let patience = cost * messages * conditions.lanes as u32 * stretch;
         let empty = usize::from(self.empty);
         let filled = (length - empty) as u128;

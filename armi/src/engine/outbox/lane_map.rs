@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::lane::Key;
 use super::lanes::{self, Address};
 use crate::engine::membership::{GroupInfo, PerGroup};
+use crate::engine::messages::Method;
 use crate::ranges::Ranges;
 
 enum Places {
-    /// One place for each lane that the group could use, as the hot path needs.
-    Block { places: Range<usize>, owner: u64 },
+    /// One place for each lane that the group could use, as the hot path needs. Each way has as
+    /// many again.
+    Block { places: Range<usize>, ways: Vec<Range<usize>>, owner: u64 },
     /// For a large tolerant group, which has no relays: places only for the lanes that it has used.
     Scattered(BTreeMap<usize, usize>),
 }
@@ -29,7 +32,7 @@ impl LaneMap {
             Places::Scattered(BTreeMap::new())
         } else {
             let places = take(&mut self.free, group.routes().lanes());
-            Places::Block { places, owner: lanes::new_owner() }
+            Places::Block { places, ways: Vec::new(), owner: lanes::new_owner() }
         };
         self.groups.insert(group, places);
     }
@@ -37,7 +40,7 @@ impl LaneMap {
     /// Returns the places that the group had.
     pub fn remove_group(&mut self, group: &GroupInfo) -> Vec<Range<usize>> {
         let ranges = match self.groups.remove(group) {
-            Some(Places::Block { places, .. }) => Vec::from([places]),
+            Some(Places::Block { places, ways, .. }) => [ways, Vec::from([places])].concat(),
             Some(Places::Scattered(places)) => places.into_values().map(|at| at..at + 1).collect(),
             None => Vec::new(),
         };
@@ -48,21 +51,39 @@ impl LaneMap {
     #[inline]
     pub fn address(&self, group: &GroupInfo, object: u64) -> Address {
         match self.groups.get(group) {
-            Some(Places::Block { places, owner }) => Address::new(*owner, places.start, object),
+            Some(Places::Block { places, owner, .. }) => {
+                Address::new(Key::of(*owner, object), places.start, object, group.routes())
+            }
             _ => Address::nowhere(object),
         }
     }
 
-    /// The place of the group's lane of this number, and the owner that may use it on the hot path.
-    /// `None` if the group has been removed.
+    /// The place of the group's lane of this number, and the key with which the hot path may add
+    /// calls on `object` there. Unordered calls name their method. `None` if the group has been removed.
     #[inline]
-    pub fn place(&mut self, group: &GroupInfo, lane: usize) -> Option<(usize, Option<u64>)> {
+    pub fn place(
+        &mut self,
+        group: &GroupInfo,
+        lane: usize,
+        object: u64,
+        unordered: Option<Method>,
+    ) -> Option<(usize, Key)> {
         Some(match self.groups.get_mut(group)? {
-            Places::Block { places, owner } => {
-                (places.start + lane, group.routes().is_direct().then_some(*owner))
+            Places::Block { places, ways, owner } => {
+                let key = Key::of(*owner, object);
+                let make = |number: usize| {
+                    if number == ways.len() {
+                        ways.push(take(&mut self.free, places.len()));
+                    }
+                    ways[number].start
+                };
+                match unordered.and_then(|method| lanes::way(key, method, make)) {
+                    Some(first) => (first + lane, key.unordered()),
+                    None => (places.start + lane, key),
+                }
             }
             Places::Scattered(places) => {
-                (*places.entry(lane).or_insert_with(|| take(&mut self.free, 1).start), None)
+                (*places.entry(lane).or_insert_with(|| take(&mut self.free, 1).start), Key::SLOW)
             }
         })
     }

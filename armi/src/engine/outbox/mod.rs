@@ -3,10 +3,16 @@
 mod buffers;
 mod coarsening;
 mod express;
+mod lane;
 mod lane_map;
 mod lanes;
+mod relay;
+mod ways;
 
-pub(crate) use buffers::{Call, Carrier, Item, Outbox};
+pub(crate) use buffers::{Call, Carrier, Item, Origin, Outbox};
 pub use coarsening::BufferSize;
 pub(crate) use express::ShortCall;
-pub(crate) use lanes::{Address, codes, try_append, try_switch};
+pub(crate) use lane::less_likely;
+pub(crate) use lanes::{
+    Address, Order, codes, room_for_replies, try_append, try_append_replies, try_detour,
+};
