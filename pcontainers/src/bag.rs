@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::census;
 use crate::distribution::Distribution;
-use crate::parcel::{Parcel, exchange_by_tag, parcels};
+use crate::parcel::{exchange_by_tag, parcels};
 
 /// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
 ///
@@ -76,15 +76,15 @@ impl<T: Wire> PBag<T> {
         // The iterator may send, and so run methods: no guard is alive while it runs.
         for mut parcel in parcels(items.into_iter()) {
             match self.object.try_local_mut() {
-                Some(mut items) => items.append(&mut parcel.0),
+                Some(mut items) => items.append(&mut parcel),
                 None => self.send(self.group().rank(), parcel),
             }
         }
     }
 
     #[track_caller]
-    fn send(&self, to: usize, parcel: Parcel<T>) {
-        self.object.async_rmi(to, |items, Parcel(mut parcel)| items.append(&mut parcel), parcel);
+    fn send(&self, to: usize, parcel: Vec<T>) {
+        self.object.async_rmi(to, |items, mut parcel| items.append(&mut parcel), parcel);
     }
 
     /// This location's items. Local.

@@ -40,7 +40,7 @@ pub use census::greatest;
 pub use distribution::{Distribution, Place};
 pub use graph::{GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
-pub use map::{LocalMapMut, MapHandle, PMap};
+pub use map::{KeyRef, LocalMapMut, MapHandle, PMap};
 pub use matrix::{DupMatrix, DupVector, MatrixHandle, PMatrix};
 pub use set::{LocalSet, PSet, SetHandle};
 pub use union_find::{PUnionFind, UnionFindHandle};

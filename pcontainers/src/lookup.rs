@@ -4,8 +4,6 @@ use std::collections::VecDeque;
 
 use armi::{Reply, Result};
 
-use crate::parcel::Parcel;
-
 /// Batches in flight: owners work on later ones while this location collects an earlier one.
 const WINDOW: usize = 4;
 
@@ -21,7 +19,7 @@ pub(crate) struct Lookups<Q, R> {
 
 struct Batch<R> {
     owners: Vec<u32>,
-    replies: Vec<(usize, Reply<Parcel<R>>)>,
+    replies: Vec<(usize, Reply<Vec<R>>)>,
 }
 
 impl<Q, R: 'static> Lookups<Q, R> {
@@ -54,7 +52,7 @@ impl<Q, R: 'static> Lookups<Q, R> {
     #[track_caller]
     pub(crate) fn send(
         &mut self,
-        mut ask: impl FnMut(usize, &mut Vec<Q>) -> Reply<Parcel<R>>,
+        mut ask: impl FnMut(usize, &mut Vec<Q>) -> Reply<Vec<R>>,
     ) -> Result<()> {
         let mut replies = Vec::new();
         for (owner, questions) in self.questions.iter_mut().enumerate() {
@@ -80,7 +78,7 @@ impl<Q, R: 'static> Lookups<Q, R> {
             && let Some(Batch { mut owners, replies }) = self.in_flight.pop_front()
         {
             for (owner, reply) in replies {
-                self.parts[owner] = reply.value()?.0.into_iter();
+                self.parts[owner] = reply.value()?.into_iter();
             }
             let parts = &mut self.parts[..];
             let answer =

@@ -1,9 +1,6 @@
 //! Bulk transfers travel in parcels: large enough to cost nothing, small enough to stay in cache.
 
-use std::any::Any;
-
-use armi::{Exchange, Group, Plain, Wire};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use armi::{Exchange, Group, Wire};
 
 const PARCEL_BYTES: usize = 64 << 10;
 
@@ -13,10 +10,10 @@ pub(crate) fn parcel_len<T>() -> usize {
 }
 
 /// Cuts `items` into parcels, none of them empty.
-pub(crate) fn parcels<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = Parcel<T>> {
+pub(crate) fn parcels<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {
     std::iter::from_fn(move || {
         let parcel: Vec<T> = items.by_ref().take(parcel_len::<T>()).collect();
-        (!parcel.is_empty()).then_some(Parcel(parcel))
+        (!parcel.is_empty()).then_some(parcel)
     })
 }
 
@@ -40,9 +37,6 @@ pub(crate) fn filled<T>(parts: Vec<Vec<T>>) -> Vec<(usize, Vec<T>)> {
     filled
 }
 
-/// Items of any type, which are packed by one copy if they are numbers.
-pub(crate) struct Parcel<T>(pub Vec<T>);
-
 /// Runs `$body` with `$number` as each type of number. The tests of types in it are constants.
 macro_rules! for_each_number {
     ($number:ident => $body:block) => {
@@ -56,38 +50,3 @@ macro_rules! for_each_number {
     };
 }
 pub(crate) use for_each_number;
-
-/// Rules most types out before any code is generated for them, which a test of `TypeId`s cannot.
-const fn may_be<T, Number>() -> bool {
-    size_of::<T>() == size_of::<Number>()
-        && align_of::<T>() == align_of::<Number>()
-        && !std::mem::needs_drop::<T>()
-}
-
-impl<T: Wire> Serialize for Parcel<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        for_each_number!(Number => {
-            if const { may_be::<T, Number>() }
-                && let Some(numbers) = (&self.0 as &dyn Any).downcast_ref::<Vec<Number>>()
-            {
-                return serializer.serialize_bytes(bytemuck::cast_slice(numbers));
-            }
-        });
-        self.0.serialize(serializer)
-    }
-}
-
-impl<'de, T: Wire> Deserialize<'de> for Parcel<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut items: Vec<T> = Vec::new();
-        for_each_number!(Number => {
-            if const { may_be::<T, Number>() }
-                && let Some(numbers) = (&mut items as &mut dyn Any).downcast_mut::<Vec<Number>>()
-            {
-                *numbers = Plain::deserialize(deserializer)?.0;
-                return Ok(Parcel(items));
-            }
-        });
-        Vec::deserialize(deserializer).map(Parcel)
-    }
-}

@@ -10,7 +10,7 @@ use armi::{Group, Guard, Reply, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::hash::FixedState;
-use crate::map::{MapHandle, PMap, owned_key};
+use crate::map::{KeyRef, MapHandle, PMap, owned_key};
 
 /// A hash set whose keys are spread over a group, by their hash or by a partitioner.
 ///
@@ -66,6 +66,27 @@ macro_rules! one_sided_operations {
         #[inline]
         pub fn insert(&self, key: K) {
             self.map.insert(key, ());
+        }
+
+        /// Adds `key`, which is copied only if it is new.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn insert_ref<Q: KeyRef<K> + ?Sized>(&self, key: &Q)
+        where
+            K: Borrow<Q>,
+        {
+            self.map.insert_ref(key, ());
+        }
+
+        /// Adds `key`, in [no promised order](armi::Unordered).
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn insert_unordered(&self, key: K) {
+            self.map.insert_unordered(key, ());
         }
 
         /// Adds `key`, dropping repeats here before they are sent, as [`PMap::accumulate`] does.

@@ -86,6 +86,20 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.async_rmi(self.owner(id), upsert, (id, args));
     }
 
+    /// Like [`upsert_vertex`](Self::upsert_vertex), in [no promised order](armi::Unordered).
+    #[track_caller]
+    pub fn upsert_vertex_unordered<A: Wire>(
+        &self,
+        id: u64,
+        f: impl Fn(&mut V, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        armi::assert_captures_nothing!(f);
+        let upsert =
+            move |piece: &mut Piece<V, E>, (id, args): (u64, A)| f(piece.vertex_mut(id), args);
+        self.pieces.unordered().async_rmi(self.owner(id), upsert, (id, args));
+    }
+
     /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that
     /// names it and the caller's line.
     #[track_caller]

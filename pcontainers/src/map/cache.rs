@@ -91,7 +91,10 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         displaced
     }
 
-    pub(super) fn remove(&mut self, key: &K) -> Option<Outgoing<K, V>> {
+    pub(super) fn remove<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<Outgoing<K, V>>
+    where
+        K: Borrow<Q>,
+    {
         let (key, waiting) = self.waiting.remove_entry(key)?;
         let deliver = self.operations[waiting.operation as usize].1.clone();
         Some(Outgoing { key, waiting, deliver })

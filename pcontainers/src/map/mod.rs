@@ -1,5 +1,6 @@
 //! A hash map whose entries are spread over a group.
 
+mod borrowed;
 mod cache;
 mod collective;
 mod local;
@@ -17,14 +18,17 @@ use armi::{Attachment, Group, Object, Result, Wire};
 use crate::hash::FixedState;
 use router::Partitioner;
 
+pub use borrowed::KeyRef;
+pub(crate) use borrowed::owned_key;
 pub use local::LocalMapMut;
 pub use one_sided::MapHandle;
-pub(crate) use router::{Router, owned_key};
+pub(crate) use router::Router;
 
 /// A hash map whose entries are spread over a group, by the hash of their keys or by a partitioner.
 ///
 /// Operations on entries are one-sided, and coarsened like any call. A write is visible to the
-/// writer's later reads at once; to everyone, and to [`local`](Self::local), after a fence.
+/// writer's later reads at once; to everyone, and to [`local`](Self::local), after a fence. Only
+/// the writes whose names end in `_unordered` need a fence for the writer too.
 ///
 /// ```
 /// use pcontainers::PMap;

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use armi::{Handle, Reply, Wire};
 use serde::{Deserialize, Serialize};
 
-use super::router::{Router, owned_key};
-use super::{PMap, Piece};
+use super::router::Router;
+use super::{KeyRef, PMap, Piece};
 
 macro_rules! one_sided_operations {
     () => {
@@ -42,8 +42,7 @@ macro_rules! one_sided_operations {
             K: Borrow<Q>,
             Q: Serialize + Hash + Eq + ?Sized,
         {
-            let key = owned_key(key).unwrap_or_else(|error| armi::fail(error));
-            self.router().send(key, |piece, key, ()| drop(piece.table.remove::<K>(&key)), ());
+            self.router().remove(key).unwrap_or_else(|error| armi::fail(error));
         }
 
         /// Runs `f(value, args)` where `key` lives, on a default value if the key is new. Like any
@@ -80,12 +79,114 @@ macro_rules! one_sided_operations {
             args: A,
         ) {
             armi::assert_captures_nothing!(f);
-            let update = move |piece: &mut Piece<K, V>, key, args| {
-                if let Some(value) = piece.table.get_mut(&key) {
-                    f(value, args);
-                }
+            self.router().send(key, move |piece, key, args| piece.update(&key, f, args), args);
+        }
+
+        /// Like [`insert`](Self::insert), but the key is copied only if it is new.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn insert_ref<Q: KeyRef<K> + ?Sized>(&self, key: &Q, value: V)
+        where
+            K: Borrow<Q>,
+        {
+            let insert = |piece: &mut Piece<K, V>, key: &Q, value| match piece.table.get_mut(key) {
+                Some(old) => *old = value,
+                None => drop(piece.table.insert(key.to_key(None), value)),
             };
-            self.router().send(key, update, args);
+            self.router().send_ref(key, insert, value);
+        }
+
+        /// Like [`upsert`](Self::upsert), but the key is copied only if it is new. For a `str` or a
+        /// slice that is there, nothing is allocated at either end.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline(always)]
+        pub fn upsert_ref<Q: KeyRef<K> + ?Sized, A: Wire>(
+            &self,
+            key: &Q,
+            f: impl Fn(&mut V, A) + Copy + Send + 'static,
+            args: A,
+        ) where
+            K: Borrow<Q>,
+            V: Default,
+        {
+            armi::assert_captures_nothing!(f);
+            let upsert =
+                move |piece: &mut Piece<K, V>, key: &Q, args| match piece.table.get_mut(key) {
+                    Some(value) => f(value, args),
+                    None => f(piece.table.entry(key.to_key(None)).or_default(), args),
+                };
+            self.router().send_ref(key, upsert, args);
+        }
+
+        /// Like [`update`](Self::update), with a key that stays the caller's.
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn update_ref<Q: KeyRef<K> + ?Sized, A: Wire>(
+            &self,
+            key: &Q,
+            f: impl Fn(&mut V, A) + Copy + Send + 'static,
+            args: A,
+        ) where
+            K: Borrow<Q>,
+        {
+            armi::assert_captures_nothing!(f);
+            self.router().send_ref(key, move |piece, key, args| piece.update(key, f, args), args);
+        }
+
+        /// Like [`insert`](Self::insert), in [no promised order](armi::Unordered).
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn insert_unordered(&self, key: K, value: V) {
+            let insert = |piece: &mut Piece<K, V>, key, value| drop(piece.table.insert(key, value));
+            self.router().send_unordered(key, insert, value);
+        }
+
+        /// Like [`upsert`](Self::upsert), in [no promised order](armi::Unordered).
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline(always)]
+        pub fn upsert_unordered<A: Wire>(
+            &self,
+            key: K,
+            f: impl Fn(&mut V, A) + Copy + Send + 'static,
+            args: A,
+        ) where
+            V: Default,
+        {
+            armi::assert_captures_nothing!(f);
+            self.router().send_unordered(
+                key,
+                move |piece, key, args| f(piece.table.entry(key).or_default(), args),
+                args,
+            );
+        }
+
+        /// Like [`update`](Self::update), in [no promised order](armi::Unordered).
+        ///
+        /// One-sided; does not wait.
+        #[track_caller]
+        #[inline]
+        pub fn update_unordered<A: Wire>(
+            &self,
+            key: K,
+            f: impl Fn(&mut V, A) + Copy + Send + 'static,
+            args: A,
+        ) {
+            armi::assert_captures_nothing!(f);
+            self.router().send_unordered(
+                key,
+                move |piece, key, args| piece.update(&key, f, args),
+                args,
+            );
         }
 
         /// Runs `f(entry, args)` where `key` lives, whether it is there or not. Through the entry
@@ -167,8 +268,7 @@ macro_rules! one_sided_operations {
             Q: Serialize + Hash + Eq + ?Sized,
         {
             armi::assert_captures_nothing!(f);
-            let key = owned_key(key).unwrap_or_else(|error| armi::fail(error));
-            self.router().read(key, f, args)
+            self.router().read(key, f, args).unwrap_or_else(|error| armi::fail(error))
         }
 
         /// Replies with the value of `key`.

@@ -7,9 +7,7 @@ use armi::{Result, Wire};
 use serde::Serialize;
 
 use super::PMap;
-use super::router::owned_key;
 use crate::lookup::Lookups;
-use crate::parcel::Parcel;
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// The value of `key`. For many keys, [`gather`](Self::gather) is far faster.
@@ -25,7 +23,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         Q: Serialize + Hash + Eq + ?Sized,
         V: Clone,
     {
-        self.router.read(owned_key(key)?, |value, ()| value.cloned(), ()).value()
+        self.router.read(key, |value, ()| value.cloned(), ())?.value()
     }
 
     /// Whether `key` is there.
@@ -37,7 +35,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         K: Borrow<Q>,
         Q: Serialize + Hash + Eq + ?Sized,
     {
-        self.router.read(owned_key(key)?, |value, ()| value.is_some(), ()).value()
+        self.router.read(key, |value, ()| value.is_some(), ())?.value()
     }
 
     /// The values of `keys`, in that order. Keys may repeat.
@@ -58,10 +56,10 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
             lookups.send(|owner, keys| {
                 self.object.read_rmi(
                     owner,
-                    |piece, Parcel::<K>(keys)| {
-                        Parcel(keys.iter().map(|key| piece.table.get(key).cloned()).collect())
+                    |piece, keys: Vec<K>| {
+                        keys.iter().map(|key| piece.table.get(key).cloned()).collect()
                     },
-                    Parcel(std::mem::take(keys)),
+                    std::mem::take(keys),
                 )
             })?;
         }

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::PVector;
 use super::element::out_of_bounds;
 use crate::lookup::Lookups;
-use crate::parcel::{Parcel, parcel_len, parcels};
+use crate::parcel::{parcel_len, parcels};
 
 /// Parcels of a range that are asked for before the first of them is awaited.
 const WINDOW: usize = 16;
@@ -60,10 +60,10 @@ impl<T: Wire> PVector<T> {
             let mut offset = place.offset;
             for parcel in parcels(values.by_ref().take(run.len())) {
                 let first = offset;
-                offset += parcel.0.len();
+                offset += parcel.len();
                 self.object.async_rmi(
                     place.owner,
-                    |piece, (first, Parcel(parcel)): (usize, Parcel<T>)| {
+                    |piece, (first, parcel): (usize, Vec<T>)| {
                         let slots = &mut piece.items[first..first + parcel.len()];
                         slots.iter_mut().zip(parcel).for_each(|(slot, value)| *slot = value);
                     },
@@ -130,7 +130,7 @@ impl<T: Wire + Clone> PVector<T> {
                 self.object.slice_read_rmi(
                     owner,
                     move |piece, (), slots: &[Slot]| {
-                        Parcel(slots.iter().map(|&slot| piece.at(unpack(slot)).clone()).collect())
+                        slots.iter().map(|&slot| piece.at(unpack(slot)).clone()).collect()
                     },
                     (),
                     slots,
@@ -150,26 +150,26 @@ impl<T: Wire + Clone> PVector<T> {
         let mut parts: Vec<(usize, Vec<T>)> = (holders.iter())
             .map(|(rank, offsets)| (*rank, Vec::with_capacity(offsets.len())))
             .collect();
-        let mut in_flight: VecDeque<(usize, Reply<Parcel<T>>)> = VecDeque::new();
+        let mut in_flight: VecDeque<(usize, Reply<Vec<T>>)> = VecDeque::new();
         let window = WINDOW.max(holders.len());
         for (part, (rank, offsets)) in holders.into_iter().enumerate() {
             for first in offsets.clone().step_by(parcel_len::<T>()) {
                 if in_flight.len() == window
                     && let Some((part, reply)) = in_flight.pop_front()
                 {
-                    parts[part].1.append(&mut reply.value()?.0);
+                    parts[part].1.append(&mut reply.value()?);
                 }
                 let parcel = first..offsets.end.min(first + parcel_len::<T>());
                 let reply = self.object.read_rmi(
                     rank,
-                    |piece, parcel: Range<usize>| Parcel(piece.items[parcel].to_vec()),
+                    |piece, parcel: Range<usize>| piece.items[parcel].to_vec(),
                     parcel,
                 );
                 in_flight.push_back((part, reply));
             }
         }
         for (part, reply) in in_flight {
-            parts[part].1.append(&mut reply.value()?.0);
+            parts[part].1.append(&mut reply.value()?);
         }
         Ok(self.distribution().interleave(std::iter::once(range), parts))
     }

@@ -30,6 +30,30 @@ impl<T: Wire> PVector<T> {
         update(&self.object, route(&self.routing, index), f, args);
     }
 
+    /// Like [`set`](Self::set), in [no promised order](armi::Unordered).
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline]
+    pub fn set_unordered(&self, index: usize, value: T) {
+        self.update_unordered(index, assign, value);
+    }
+
+    /// Like [`update`](Self::update), in [no promised order](armi::Unordered).
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline(always)]
+    pub fn update_unordered<A: Wire>(
+        &self,
+        index: usize,
+        f: impl Fn(&mut T, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        armi::assert_captures_nothing!(f);
+        update_unordered(&self.object, route(&self.routing, index), f, args);
+    }
+
     /// Like [`update`](Self::update), and replies with what `f` returns.
     ///
     /// One-sided; does not wait.
@@ -122,6 +146,19 @@ pub(super) fn update<T: Wire, A: Wire>(
         ),
         Err(_) => update_far(piece, route, f, args),
     }
+}
+
+#[track_caller]
+#[inline(always)]
+pub(super) fn update_unordered<T: Wire, A: Wire>(
+    piece: &Handle<Piece<T>>,
+    route: Route,
+    f: impl Fn(&mut T, A) + Copy + Send + 'static,
+    args: A,
+) {
+    let Ok(slot) = u32::try_from(route.slot) else { return update_far(piece, route, f, args) };
+    let update = move |piece: &mut Piece<T>, (slot, args)| f(piece.at_mut(slot as usize), args);
+    piece.unordered().async_rmi(route.owner, update, (slot, args));
 }
 
 #[cold]

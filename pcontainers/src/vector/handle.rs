@@ -79,6 +79,30 @@ impl<T: Wire> VectorHandle<T> {
         element::update(&self.piece, self.route(index), f, args);
     }
 
+    /// Like [`set`](Self::set), in [no promised order](armi::Unordered).
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline]
+    pub fn set_unordered(&self, index: usize, value: T) {
+        self.update_unordered(index, element::assign, value);
+    }
+
+    /// Like [`update`](Self::update), in [no promised order](armi::Unordered).
+    ///
+    /// One-sided; does not wait.
+    #[track_caller]
+    #[inline(always)]
+    pub fn update_unordered<A: Wire>(
+        &self,
+        index: usize,
+        f: impl Fn(&mut T, A) + Copy + Send + 'static,
+        args: A,
+    ) {
+        armi::assert_captures_nothing!(f);
+        element::update_unordered(&self.piece, self.route(index), f, args);
+    }
+
     /// As [`PVector::visit`](super::PVector::visit). One-sided; does not wait.
     #[track_caller]
     pub fn visit<A: Wire, R: Wire>(

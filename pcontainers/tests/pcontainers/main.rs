@@ -1,6 +1,7 @@
 //! The containers and files, on threads, in the simulator and under `mpirun`.
 
 mod bag;
+mod call_kinds;
 mod captures;
 mod checkpoint_folder;
 mod contents;

@@ -88,6 +88,9 @@ fn random_operation(
         Entry::Vacant(_) => None,
     };
     match operation {
+        0 if n % 2 == 0 => map.insert_ref(key.as_str(), n),
+        3 if n % 2 == 0 => map.upsert_ref(key.as_str(), |value, n| *value = *value * 2 + n, n),
+        4 if n % 2 == 0 => map.update_ref(key.as_str(), |value, n| *value += n, n),
         0 => map.insert(key, n),
         1 => map.handle().insert(key, n),
         2 => map.remove(key.as_str()),
