@@ -30,3 +30,15 @@ pub fn an_object_is_invariant(object: Object<General>) -> Object<Special> {
 pub fn a_handle_is_invariant(handle: Handle<General>) -> Handle<Special> {
     handle //~ E0308
 }
+
+pub fn a_method_does_not_keep_a_borrowed_text(kept: Handle<Vec<&'static str>>) {
+    kept.ref_rmi(0, |kept, text: &str| kept.push(text), "text"); //~ E0521
+}
+
+pub fn nor_one_in_a_tuple(kept: Handle<Vec<&'static str>>) {
+    kept.borrow_rmi(0, |kept, (_, text)| kept.push(text), (1_u32, "text")); //~ E0521
+}
+
+pub fn a_tuple_with_a_borrow_is_no_reference(kept: Handle<Vec<&'static str>>) {
+    kept.ref_rmi(0, |kept, pair: &(u32, &'static str)| kept.push(pair.1), &(1, "text")); //~ not general enough
+}

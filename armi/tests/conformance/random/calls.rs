@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use armi::{Group, Handle, Reply, Responder, Result, caller};
+use futures::stream::{FuturesUnordered, StreamExt};
 
 use super::model::{Activity, Model, Stamp};
 use super::program::*;
@@ -70,6 +71,22 @@ impl Piece {
         self.serve(stamp);
     }
 
+    /// The stamp and the text, in one.
+    fn serve_borrowed(&mut self, both: &str) {
+        let (stamp, text) = both.split_once('\n').unwrap();
+        let stamp: Stamp = serde_json::from_str(stamp).unwrap();
+        assert!(matches!(self.form_of(stamp), Form::Borrowed { bytes, .. } if bytes == text.len()));
+        assert!(text == text_of(stamp.call, text.len()), "the text of {} is damaged", stamp.call);
+        self.serve(stamp);
+    }
+
+    fn serve_tuple(&mut self, (text, stamp, items): (&str, Stamp, &[u32])) -> Vec<usize> {
+        assert_eq!(self.form_of(stamp), Form::BorrowedFuture { items: items.len() });
+        let is_whole = text == text_of(stamp.call, items.len() % 9);
+        assert!(is_whole && items == items_of(stamp.call, items.len()), "call {}", stamp.call);
+        self.serve(stamp)
+    }
+
     fn serve_introduction(&mut self, (stamp, object, handle): (Stamp, usize, Handle<Piece>)) {
         self.location.handles.borrow_mut()[object] = Some(handle);
         self.serve(stamp);
@@ -119,7 +136,7 @@ impl Location {
     }
 
     pub fn call(self: &Rc<Self>, id: usize) -> Result<()> {
-        let &Call { object, to, form, answer, .. } = &self.program.calls[id];
+        let &Call { object, to, form, answer, taking, .. } = &self.program.calls[id];
         let carried = if let Form::Introduce { object } = form { object } else { object };
         let Some((handle, carried_handle)) = self.handle(object).zip(self.handle(carried)) else {
             return Ok(());
@@ -143,6 +160,18 @@ impl Location {
             Form::Introduce { .. } => {
                 handle.async_rmi(to, Piece::serve_introduction, (stamp, carried, carried_handle));
             }
+            Form::Borrowed { bytes, is_ordered } => {
+                let both = serde_json::to_string(&stamp).unwrap() + "\n" + &text_of(id, bytes);
+                match is_ordered {
+                    true => handle.ref_rmi(to, Piece::serve_borrowed, &both),
+                    false => handle.unordered().ref_rmi(to, Piece::serve_borrowed, &both),
+                }
+            }
+            Form::BorrowedFuture { items } => {
+                let args = (&*text_of(id, items % 9), &stamp, &*items_of(id, items));
+                reply = Some(handle.borrow_future_rmi(to, Piece::serve_tuple, args));
+            }
+            Form::Unordered => handle.unordered().async_rmi(to, one_way, stamp),
             Form::Broadcast => handle.broadcast_rmi(one_way, stamp),
             Form::Sync => self.check_answer(id, &handle.sync_rmi(to, two_way, stamp)?),
             Form::Future => reply = Some(handle.future_rmi(to, two_way, stamp)),
@@ -155,6 +184,9 @@ impl Location {
                 handle.async_rmi(to, Piece::serve_promise, (stamp, responder));
                 reply = Some(promised);
             }
+        }
+        if taking == Taking::AndThen {
+            reply = reply.map(|reply| reply.and_then(Reply::from_value));
         }
         match (reply, answer) {
             (Some(reply), Answer::Kept) => drop(self.kept.borrow_mut().insert(id, reply)),
@@ -179,16 +211,23 @@ impl Location {
         let Some(reply) = reply.filter(|_| self.model.borrow().may_wait_for(call.object)) else {
             return Ok(());
         };
+        let group = self.groups.borrow()[self.program.objects[call.object].group].clone().unwrap();
         if call.form == Form::Promise && self.program.is_tolerant(call.object) {
             // Nobody but the program knows who was to answer it.
-            let group =
-                self.groups.borrow()[self.program.objects[call.object].group].clone().unwrap();
             group.wait_until(|| reply.ready() || group.is_lost(call.to))?;
             if !reply.ready() {
                 return Err(group.loss_of(call.to, "it was to answer"));
             }
         }
-        self.check_answer(id, &reply.value()?);
+        let answer = match call.taking {
+            Taking::Directly | Taking::AndThen => reply.value(),
+            Taking::BlockOn => group.block_on(reply)?,
+            Taking::MapAsync => Ok(group.map_async([reply], async |reply| reply.await)?.remove(0)),
+            Taking::FuturesUnordered => {
+                group.block_on(FuturesUnordered::from_iter([reply]).next())?.unwrap()
+            }
+        };
+        self.check_answer(id, &answer?);
         Ok(())
     }
 

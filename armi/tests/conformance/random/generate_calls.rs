@@ -59,7 +59,7 @@ impl Generator {
             self.dice.below(size)
         };
         let &ObjectSpec { group, guards, .. } = &self.program.objects[object];
-        let form = match self.dice.below(20) {
+        let form = match self.dice.below(26) {
             _ if self.is_flooding => Form::Text { bytes: 2048 + self.dice.size(15) },
             0 => Form::Try,
             1 => Form::Text { bytes: self.dice.size(15) },
@@ -70,6 +70,11 @@ impl Generator {
             9..=10 => Form::Read,
             11 => Form::Promise,
             12..=13 if origin.may_wait && guards != Guards::Long => Form::Sync,
+            20..=21 => Form::Unordered,
+            22..=23 => {
+                Form::Borrowed { bytes: self.dice.size(15), is_ordered: self.dice.one_in(2) }
+            }
+            24 => Form::BorrowedFuture { items: self.dice.size(13) },
             _ => Form::Async,
         };
         Some(self.call_like(origin, object, to, form))
@@ -83,6 +88,8 @@ impl Generator {
             1..=2 if origin.cause.is_none() => Answer::Kept,
             _ => Answer::Then,
         };
+        let ways = [Taking::AndThen, Taking::BlockOn, Taking::MapAsync, Taking::FuturesUnordered];
+        let taking = if self.dice.one_in(2) { Taking::Directly } else { self.dice.pick(&ways) };
         let Origin { location: from, cause, .. } = origin;
         let (made_by_method, made_by_then) = (Vec::new(), Vec::new());
         self.program.calls.push(Call {
@@ -91,6 +98,7 @@ impl Generator {
             to,
             form,
             answer,
+            taking,
             cause,
             made_by_method,
             made_by_then,

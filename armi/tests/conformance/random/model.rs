@@ -95,7 +95,7 @@ impl Model {
         let mut follows = [0; MAX_OBJECTS];
         let state = &mut self.objects[call.object];
         state.called_early |= !state.settled;
-        if !call.form.is_tree() {
+        if call.form.keeps_order() {
             let sent = self.sent.entry(self.program.targets(call)[0]).or_default();
             for (object, spec) in self.program.objects.iter().enumerate() {
                 let same_group = spec.group == self.program.objects[call.object].group;
@@ -151,7 +151,7 @@ impl Model {
             );
         }
 
-        if !call.form.is_tree() {
+        if call.form.keeps_order() {
             let received = self.received.entry(call.from).or_default();
             assert_eq!(
                 received[object], stamp.follows[object],

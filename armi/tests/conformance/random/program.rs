@@ -70,6 +70,7 @@ pub struct Call {
     pub to: usize,
     pub form: Form,
     pub answer: Answer,
+    pub taking: Taking,
     /// The call whose method, or whose `then`, makes this one.
     pub cause: Option<usize>,
     pub made_by_method: Vec<usize>,
@@ -90,6 +91,16 @@ pub enum Form {
     Introduce {
         object: usize,
     },
+    /// A `str` by reference.
+    Borrowed {
+        bytes: usize,
+        is_ordered: bool,
+    },
+    /// A tuple with a text and a slice, and a reply.
+    BorrowedFuture {
+        items: usize,
+    },
+    Unordered,
     Broadcast,
     Future,
     Read,
@@ -103,8 +114,16 @@ impl Form {
         matches!(self, Form::Broadcast | Form::Reduce)
     }
 
+    pub fn keeps_order(self) -> bool {
+        !self.is_tree()
+            && !matches!(self, Form::Unordered | Form::Borrowed { is_ordered: false, .. })
+    }
+
     pub fn gives_a_reply(self) -> bool {
-        matches!(self, Form::Future | Form::Read | Form::Promise | Form::Reduce)
+        matches!(
+            self,
+            Form::Future | Form::BorrowedFuture { .. } | Form::Read | Form::Promise | Form::Reduce
+        )
     }
 }
 
@@ -115,6 +134,17 @@ pub enum Answer {
     Then,
     /// Kept until an [`Action::Await`].
     Kept,
+}
+
+/// The way by which a reply's result is taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Taking {
+    Directly,
+    AndThen,
+    /// These three are for a kept reply.
+    BlockOn,
+    MapAsync,
+    FuturesUnordered,
 }
 
 #[derive(Debug)]
