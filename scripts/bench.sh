@@ -11,7 +11,7 @@ The family `peers` runs only when named, because it needs further crates.
 The families `scalapack` and `scalapack-blas` need libscalapack-openmpi-dev and libopenblas-serial-dev.
 
   --mode MODE    mpi, threads or tcp; may be repeated (default: all three, or mpi with --ranks)
-  --ranks N      run on N ranks, not 2. Only the families `calls` and `sort` can, and are the default
+  --ranks N      run on N ranks, not 2. Only the families `links`, `calls` and `sort` can; the last two are the default
   --launcher CMD start the ranks with `CMD -n N`, such as "srun --mpi=pmix", and not with mpirun
   --scale X      multiply the amount of work (default: 1)
   --pairs N      time each side N times (default: 7)
@@ -70,7 +70,7 @@ if [[ -n $ranks ]]; then
     ((${#modes[@]})) || modes=(mpi)
     ((${#names[@]})) || names=(calls sort)
     for name in "${names[@]}"; do
-        [[ $ranks == 2 || ${name%%/*} =~ ^(calls|sort)$ ]] || refuse "only calls and sort run on $ranks ranks, not '$name'"
+        [[ $ranks == 2 || ${name%%/*} =~ ^(calls|links|sort)$ ]] || refuse "only calls, links and sort run on $ranks ranks, not '$name'"
     done
 fi
 ((${#modes[@]})) || modes=(mpi threads tcp)

@@ -55,11 +55,15 @@ fn simulate(size: usize, routed: bool, calls: usize, call_cost: Duration) -> Rep
     runtime.run_simulated(|world| program(world, calls, call_cost))
 }
 
-/// The real time of one call, relay and method included. One location runs at a time.
+/// The real time of one call, relay and method included, among enough locations that their lanes
+/// matter. One location runs at a time.
 fn measure_call_cost(routed: bool) -> Result<Duration> {
-    let (size, calls, start) = (16, 1 << 20, Instant::now());
+    let (size, calls, start) = (256, 1 << 18, Instant::now());
     simulate(size, routed, calls, Duration::ZERO).results?;
-    Ok(start.elapsed() / (size * calls) as u32)
+    let with_calls = start.elapsed();
+    simulate(size, routed, 0, Duration::ZERO).results?;
+    let without = start.elapsed() - with_calls;
+    Ok(with_calls.saturating_sub(without) / (size * calls) as u32)
 }
 
 fn main() -> Result<()> {

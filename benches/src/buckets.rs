@@ -13,7 +13,17 @@ pub fn at_best_batch<'a>(
     name: &str,
     run: impl Fn(&SimpleCommunicator, usize) -> Trial + Copy + 'a,
 ) -> Result<Side<'a>> {
-    bench.fastest(BATCH_SIZES.map(|batch| {
+    at_best_of(BATCH_SIZES, bench, name, run)
+}
+
+/// The same among other sizes, of which the safest is first.
+pub fn at_best_of<'a>(
+    sizes: impl IntoIterator<Item = usize>,
+    bench: &Bench<'_>,
+    name: &str,
+    run: impl Fn(&SimpleCommunicator, usize) -> Trial + Copy + 'a,
+) -> Result<Side<'a>> {
+    bench.fastest(sizes.into_iter().map(|batch| {
         Side::mpi(format!("{name} in batches of {batch}"), move |world| run(world, batch))
     }))
 }

@@ -29,8 +29,13 @@ impl<T: Equivalence + Copy + From<u8>> Buckets<T> {
     /// Buckets for up to `batch` items between exchanges. On more than two ranks, their owners
     /// must be random: a bucket then holds twice its share, so that memory does not grow with the ranks.
     pub fn new(world: &SimpleCommunicator, batch: usize) -> Self {
+        Self::for_records(world, batch, 1)
+    }
+
+    /// The same for up to `batch` records of at most `length` items each.
+    pub fn for_records(world: &SimpleCommunicator, batch: usize, length: usize) -> Self {
         let ranks = world.size() as usize;
-        let stretch = batch.min(2 * batch / ranks + 64);
+        let stretch = length * batch.min(2 * batch / ranks + 64);
         Self {
             stretch,
             starts: (0..ranks).map(|rank| (rank * stretch) as Count).collect(),
@@ -54,6 +59,14 @@ impl<T: Equivalence + Copy + From<u8>> Buckets<T> {
         self.ends[owner] = slot + 1;
         self.outgoing[slot] = item;
         slot
+    }
+
+    /// Room for the next `length` items for `owner`.
+    #[inline]
+    pub fn room(&mut self, owner: usize, length: usize) -> &mut [T] {
+        let start = self.ends[owner];
+        self.ends[owner] = start + length;
+        &mut self.outgoing[start..start + length]
     }
 
     /// Sends what was pushed, and empties the buckets.
