@@ -24,6 +24,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/model.md")]
     struct Model;
+    #[doc = include_str!("../../docs/calls.md")]
+    struct Calls;
     #[doc = include_str!("../../docs/getting-started.md")]
     struct GettingStarted;
     #[doc = include_str!("../../docs/containers.md")]
