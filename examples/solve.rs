@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use armi::survey::Survey;
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, check_memory, random};
+use armi_examples::{Progress, check_memory, random, say};
 use clap::Parser;
 use palgorithms::linalg::{self, Solution, Solver};
 use pcontainers::{DupVector, PMatrix, io};
@@ -82,9 +82,9 @@ fn solve(world: &Group, options: &Options) -> Result<DupVector> {
             explain(survey, &solution);
         }
         let (order, condition) = (b.len(), solution.condition);
-        eprintln!("order {order}: condition about {condition:.1e}, scaled residual {residual:.3}");
+        say!("order {order}: condition about {condition:.1e}, scaled residual {residual:.3}");
         if solution.scaled_condition != condition {
-            eprintln!("after scaling: condition about {:.1e}", solution.scaled_condition);
+            say!("after scaling: condition about {:.1e}", solution.scaled_condition);
         }
     }
     if residual.is_nan() || residual >= MOST_RESIDUAL {
@@ -114,12 +114,12 @@ fn system(world: &Group, options: &Options) -> Result<(PMatrix, DupVector)> {
 }
 
 fn explain(survey: &Survey, Solution { plan, moves, planning, time, .. }: &Solution<DupVector>) {
-    eprintln!("survey:\n{survey}\n\nplans considered:\n{}\n\nplan: {plan}", plan.considered());
+    say!("survey:\n{survey}\n\nplans considered:\n{}\n\nplan: {plan}", plan.considered());
     for (columns_done, advice) in moves {
-        eprintln!("after {columns_done} columns: {advice}");
+        say!("after {columns_done} columns: {advice}");
     }
     let predicted = std::time::Duration::from_secs_f64(plan.seconds);
-    eprintln!("predicted time {predicted:.2?}, actual time {time:.2?}, planning {planning:.2?}");
+    say!("predicted time {predicted:.2?}, actual time {time:.2?}, planning {planning:.2?}");
 }
 
 fn write(x: &DupVector, path: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use armi::task::{Pool, Shared, Tasks};
 use armi::{Error, Result};
-use armi_examples::{Kill, print_result, report_losses};
+use armi_examples::{Kill, print_result, report_losses, say};
 use clap::Parser;
 use num_bigint::BigInt;
 
@@ -60,7 +60,7 @@ fn main() -> Result<()> {
         let (value, primes, replayed) =
             pool.run(world, |tasks| drive(tasks, &matrix, kill_at.filter(|_| is_first_driver)))?;
         print_result(&world.recover()?, || {
-            eprintln!("order {}: {primes} primes, {replayed} from the log", matrix.order);
+            say!("order {}: {primes} primes, {replayed} from the log", matrix.order);
             Ok(writeln!(std::io::stdout(), "{value}")?)
         })
     })

@@ -8,7 +8,7 @@ mod output;
 use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
-use armi_examples::Progress;
+use armi_examples::{Progress, say};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::graph::{self, PageRank, UNREACHED};
 use pcontainers::{PGraph, io};
@@ -127,7 +127,7 @@ fn run(world: &Group, options: &Options) -> Result<()> {
     drop(progress);
 
     if world.rank() == 0 {
-        eprintln!("{summary}");
+        say!("{summary}");
     }
     if let Some(path) = output {
         report.write(path)?;

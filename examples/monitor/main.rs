@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use armi::stream::{BackEnd, Network, Running, Sum, Tree};
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::Kill;
+use armi_examples::{Kill, say};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -123,7 +123,7 @@ fn front_end(network: &Network, options: &Options) -> Result<()> {
         let summary = samples.recv()?.expect("the front end answers too").value;
         let added = sum.recv()?.expect("the front end answers too");
         for rank in added.missing().into_iter().filter(|rank| lost.insert(*rank)) {
-            live.suspend(|| eprintln!("lost rank {rank}"));
+            live.suspend(|| say!("lost rank {rank}"));
         }
         total = added.value;
         expected += everyone.clone().filter(|rank| !lost.contains(rank)).sum::<usize>();

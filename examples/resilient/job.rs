@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use armi::{Error, Group, Result};
-use armi_examples::Progress;
+use armi_examples::{Progress, say};
 use palgorithms::resilient::Application;
 use pcontainers::io;
 use pcontainers::snapshot::{Checkpoint, Restore, Snapshot};
@@ -42,8 +42,7 @@ impl<'a, M> Job<'a, M> {
     fn say(&mut self, line: String) {
         self.progress = None;
         if self.survivors.rank() == 0 {
-            // One write, so that a launcher does not cut the line.
-            eprint!("{}", line + "\n");
+            say!("{line}");
         }
     }
 }

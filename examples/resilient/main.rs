@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::{Kill, print_result};
+use armi_examples::{Kill, print_result, say};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::resilient::{self, Executor, Interval};
 use pcontainers::io;
@@ -174,7 +174,7 @@ fn run<M: Model>(world: &Group, options: &Options, executor: Executor) -> Result
     let outcome = executor.run(world, &mut Job::<M>::new(world, options))?;
     print_result(&outcome.survivors, || {
         let Some((result, summary)) = outcome.output else { return Ok(()) };
-        eprintln!("{summary}");
+        say!("{summary}");
         if options.output.is_none() {
             let mut out = BufWriter::new(std::io::stdout().lock());
             job::lines(&result).try_for_each(|line| writeln!(out, "{line}"))?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Wire};
-use armi_examples::{Progress, random};
+use armi_examples::{Progress, random, say};
 use clap::Parser;
 use pcontainers::PVector;
 use pcontainers::io::{self, Decimal, NpyType};
@@ -66,7 +66,7 @@ fn report(world: &Group, options: &Options, count: usize, what: &str, time: Dura
     let summary = format!("sorted {count} {what} on {} locations in {time:.2?}", world.size());
     match (world.rank(), &options.output) {
         // The output may be /dev/stdout.
-        (0, Some(_)) => eprintln!("{summary}"),
+        (0, Some(_)) => say!("{summary}"),
         (0, None) => println!("{summary}"),
         _ => {}
     }

@@ -8,6 +8,7 @@ mod memory;
 mod progress;
 mod random;
 mod result;
+mod say;
 pub mod timed;
 pub mod transport;
 

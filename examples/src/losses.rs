@@ -43,7 +43,7 @@ pub fn report_losses(world: &Group) -> LossWatch {
     world.on_loss(move |rank| {
         unprinted.borrow_mut().push(rank);
         if (0..group.rank()).all(|lower| group.is_lost(lower)) {
-            unprinted.take().iter().for_each(|rank| eprintln!("lost rank {rank}"));
+            unprinted.take().iter().for_each(|rank| crate::say!("lost rank {rank}"));
         }
     })
 }

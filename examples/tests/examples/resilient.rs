@@ -7,7 +7,9 @@ fn resilient(arguments: &str) -> Program {
 }
 
 fn numbers(text: &str) -> Vec<f64> {
-    text.lines().map(|line| line.parse().expect("a number")).collect()
+    text.lines()
+        .map(|line| line.parse().unwrap_or_else(|_| panic!("{line:?} is no number, in:\n{text}")))
+        .collect()
 }
 
 #[track_caller]
