@@ -124,3 +124,21 @@ fn without_resilience_or_survivors_a_death_ends_the_run() {
     let error = Runtime::threads(2).resilient(true).run::<()>(|world| world.die()).unwrap_err();
     assert_eq!(error.lost_ranks(), [0, 1]);
 }
+
+#[test]
+fn a_lone_member_learns_of_a_loss_that_drops_its_call_during_a_fence() -> armi::Result<()> {
+    let machine = Simulation::new(2, 0).steady().time_limit(Duration::from_millis(50));
+    let kinds = Runtime::simulation(machine).resilient(true).run(|world| {
+        let alone = world.split(world.rank(), 0)?;
+        let piece = alone.register(());
+        if world.rank() == 1 {
+            world.charge(Duration::from_millis(1));
+            world.die();
+        }
+        world.charge(Duration::from_millis(5));
+        piece.async_rmi(0, |(), ()| (), ());
+        Ok(alone.fence().map_err(|error| error.kind()))
+    })?;
+    assert_eq!(kinds, [Err(ErrorKind::Lost)]);
+    Ok(())
+}

@@ -318,6 +318,11 @@ impl<'a> Collective<'a> {
         self.group
     }
 
+    #[inline(always)]
+    pub(super) fn check_losses(&self) -> Result<()> {
+        self.location.check_losses(self.wait)
+    }
+
     /// Returns the work that it had.
     #[inline(always)]
     pub(super) fn set_work(&mut self, work: Option<Work<'a>>) -> Option<Work<'a>> {

@@ -65,6 +65,8 @@ impl Location {
             if fence.ends_with(&total) {
                 break total;
             }
+            // A loss drops calls, so the counts may never agree. A lone member has no wait that would tell it.
+            collective.check_losses()?;
             if resting.is_some() {
                 collective.set_work(resting);
             }
