@@ -5,11 +5,12 @@
 
 #![forbid(unsafe_code)]
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use armi::sim::{Report, Simulation};
 use armi::{Group, Result, Runtime, Stats};
 use armi_benches::Random;
+use cpu_time::ThreadTime;
 use serde_json::json;
 
 const SIZES: [usize; 9] = [16, 32, 64, 128, 256, 512, 1024, 2048, 4096];
@@ -55,15 +56,16 @@ fn simulate(size: usize, routed: bool, calls: usize, call_cost: Duration) -> Rep
     runtime.run_simulated(|world| program(world, calls, call_cost))
 }
 
-/// The real time of one call, relay and method included, among enough locations that their lanes
-/// matter. One location runs at a time.
+/// The processor time of one call, relay and method included, among enough threads that their lanes
+/// matter. A simulation would add the time that it takes to pass its turn on.
 fn measure_call_cost(routed: bool) -> Result<Duration> {
-    let (size, calls, start) = (256, 1 << 18, Instant::now());
-    simulate(size, routed, calls, Duration::ZERO).results?;
-    let with_calls = start.elapsed();
-    simulate(size, routed, 0, Duration::ZERO).results?;
-    let without = start.elapsed() - with_calls;
-    Ok(with_calls.saturating_sub(without) / (size * calls) as u32)
+    let (size, calls) = (256, 1 << 19);
+    let runtime = Runtime::threads(size).route_from(if routed { 1 } else { usize::MAX });
+    let times = runtime.run(|world| {
+        let start = ThreadTime::now();
+        program(world, calls, Duration::ZERO).map(|_| start.elapsed())
+    })?;
+    Ok(times.into_iter().sum::<Duration>() / (size * calls) as u32)
 }
 
 fn main() -> Result<()> {

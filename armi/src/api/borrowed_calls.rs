@@ -41,11 +41,7 @@ pub(super) fn one_way<T: 'static, A: Borrowing + 'static>(
     name: impl Sized,
     f: impl Fn(&mut T, A::At<'_>) + Copy + Send + 'static,
 ) -> Method {
-    writing::<T, A, _>(
-        name,
-        #[inline(always)]
-        move |piece, run| run_each::<A>(run, |args| f(piece, args)),
-    )
+    writing::<T, A, _>(name, move |piece, run| run_each::<A>(run, |args| f(piece, args)))
 }
 
 #[inline(always)]
@@ -53,11 +49,7 @@ fn answering<T: 'static, A: Borrowing + 'static, R: Wire>(
     name: impl Sized,
     f: impl Fn(&mut T, A::At<'_>) -> R + Copy + Send + 'static,
 ) -> Method {
-    writing::<T, A, _>(
-        name,
-        #[inline(always)]
-        move |piece, run| answer_each::<A, R>(run, |args| f(piece, args)),
-    )
+    writing::<T, A, _>(name, move |piece, run| answer_each::<A, R>(run, |args| f(piece, args)))
 }
 
 #[inline(always)]
@@ -65,11 +57,7 @@ fn only_reading<T: 'static, A: Borrowing + 'static, R: Wire>(
     name: impl Sized,
     f: impl Fn(&T, A::At<'_>) -> R + Copy + Send + 'static,
 ) -> Method {
-    reading::<T, A, _>(
-        name,
-        #[inline(always)]
-        move |piece, run| answer_each::<A, R>(run, |args| f(piece, args)),
-    )
+    reading::<T, A, _>(name, move |piece, run| answer_each::<A, R>(run, |args| f(piece, args)))
 }
 
 #[inline(always)]

@@ -237,6 +237,9 @@ pub(super) fn expect_end<A>(calls: &Decoder<'_>) -> Result<Outcome> {
 }
 
 /// The method that runs `body` with the piece borrowed mutably. The user's function names it.
+///
+/// Do not force `body` inline. As a function of its own, it tells the optimiser that nothing else
+/// reaches the piece, whose fields can then stay in registers.
 #[inline(always)]
 pub(super) fn writing<T: 'static, A, F>(
     _: F,

@@ -131,11 +131,8 @@ impl<T: 'static> Handle<T> {
         args: A,
     ) {
         assert_captures_nothing!(f);
-        let method = writing::<T, A, _>(
-            f,
-            #[inline(always)]
-            move |piece, run| each_call(run, |args, _| f(piece, args)),
-        );
+        let method =
+            writing::<T, A, _>(f, move |piece, run| each_call(run, |args, _| f(piece, args)));
         or_end_run(self.target.send_value(Order::Kept, to, method, &args, Site::caller()));
     }
 
@@ -183,11 +180,8 @@ impl<T: 'static> Handle<T> {
         args: A,
     ) -> Reply<R> {
         assert_captures_nothing!(f);
-        let method = reading::<T, A, _>(
-            f,
-            #[inline(always)]
-            move |piece, run| answer_each_call(run, |args| f(piece, args)),
-        );
+        let method =
+            reading::<T, A, _>(f, move |piece, run| answer_each_call(run, |args| f(piece, args)));
         let site = Site::caller();
         self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
     }
@@ -220,16 +214,12 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) + Copy + Send + 'static,
     {
-        writing::<T, A, _>(
-            f,
-            #[inline(always)]
-            move |piece, run| {
-                each_call(run, |args, _| {
-                    f(piece, args);
-                    Ok(())
-                })
-            },
-        )
+        writing::<T, A, _>(f, move |piece, run| {
+            each_call(run, |args, _| {
+                f(piece, args);
+                Ok(())
+            })
+        })
     }
 
     #[inline(always)]
@@ -237,11 +227,7 @@ impl<T: 'static> Handle<T> {
     where
         F: Fn(&mut T, A) -> R + Copy + Send + 'static,
     {
-        writing::<T, A, _>(
-            f,
-            #[inline(always)]
-            move |piece, run| answer_each_call(run, |args| f(piece, args)),
-        )
+        writing::<T, A, _>(f, move |piece, run| answer_each_call(run, |args| f(piece, args)))
     }
 
     /// Makes a reply, and sends the call that will answer it.
