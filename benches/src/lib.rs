@@ -15,6 +15,6 @@ pub mod systems;
 pub use armi_examples::timed::{Answer, Random, Trial, increments, mix};
 #[cfg(feature = "mpi")]
 pub use harness::{
-    Bench, Kernel, Mode, RANKS, Side, Work, example, outside_program, run_family,
-    run_family_on_any_ranks,
+    Bench, Kernel, Mode, PythonPeer, RANKS, Scratch, Side, Work, beside_program, example,
+    output_of, outside_program, run_family, run_family_on_any_ranks,
 };

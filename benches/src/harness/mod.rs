@@ -2,9 +2,11 @@
 
 mod bench;
 mod options;
+mod peer;
 mod program;
 mod ranks;
 mod report;
+mod scratch;
 mod side;
 
 use std::process::ExitCode;
@@ -14,9 +16,11 @@ use clap::Parser;
 
 pub use bench::Bench;
 pub use options::Mode;
-pub use program::{example, outside_program};
+pub use peer::PythonPeer;
+pub use program::{example, output_of, outside_program};
 pub use ranks::RANKS;
 pub use report::Work;
+pub use scratch::{Scratch, beside_program};
 pub use side::Side;
 
 use options::Options;

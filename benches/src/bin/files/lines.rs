@@ -7,10 +7,13 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use armi::{Error, Result};
-use armi_benches::{Bench, Mode, Random, Side, Trial, Work, example, outside_program};
+use armi_benches::{
+    Bench, Mode, Random, Scratch, Side, Trial, Work, beside_program, example, output_of,
+    outside_program,
+};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::scratch::{BYTES, Scratch, beside_program, output_of};
+use crate::BYTES;
 
 type MakeLine = fn(&mut Random, &mut Vec<u8>) -> io::Result<()>;
 

@@ -2,11 +2,13 @@
 
 mod lines;
 mod matrix_market;
-mod scratch;
 
 use std::process::ExitCode;
 
 use armi_benches::{Kernel, Mode};
+
+/// The size of every input.
+const BYTES: usize = 500_000_000;
 
 const KERNELS: &[Kernel] = &[
     Kernel::new("lines-random", lines::random).only_in(&[Mode::Threads, Mode::Mpi]),

@@ -1,14 +1,10 @@
-//! Files that a kernel makes, and programs that it runs on them.
+//! Files that a kernel makes.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use armi::{Error, Result};
-
-/// The size of every input.
-pub const BYTES: usize = 500_000_000;
+use armi::Result;
 
 /// A path beside the benchmark's own program, so on a real disk and the same for both ranks.
 pub fn beside_program(name: &str) -> io::Result<PathBuf> {
@@ -37,15 +33,4 @@ impl Drop for Scratch {
         // It may never have been made.
         let _ = fs::remove_file(&self.0);
     }
-}
-
-/// What a program that must succeed prints.
-pub fn output_of(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output();
-    let output = output.map_err(|error| Error::other(format!("{command:?}: {error}")))?;
-    if !output.status.success() {
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::other(format!("{command:?}: {}\n{stderr}", output.status)));
-    }
-    Ok(String::from_utf8(output.stdout)?)
 }
