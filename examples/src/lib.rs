@@ -60,4 +60,15 @@ mod manual {
     struct Planning;
     #[doc = include_str!("../../docs/solving.md")]
     struct Solving;
+    #[doc = include_str!("../../docs/sorting.md")]
+    struct Sorting;
+    #[doc = include_str!("../../docs/spilling.md")]
+    struct Spilling;
+    #[doc = include_str!("../../docs/tables.md")]
+    struct Tables;
+    #[doc = include_str!("../../docs/formats.md")]
+    struct Formats;
+    #[cfg(feature = "parquet")]
+    #[doc = include_str!("../../docs/parquet.md")]
+    struct Parquet;
 }

@@ -27,21 +27,17 @@ pub mod graph;
 pub mod linalg;
 mod pairwise;
 pub mod prange;
+pub mod prelude;
 mod random;
 pub mod resilient;
 mod sort;
 mod sort_lines;
+pub mod spill;
 mod standard;
+pub mod table;
 mod workers;
 
 pub use prange::{PRange, p_for_all};
 pub use sort::{sort, sort_by, sort_by_key};
 pub use sort_lines::sort_lines;
-pub use standard::{
-    Container, Elements, Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform,
-};
-
-/// The traits that make the standard algorithms methods of the containers.
-pub mod prelude {
-    pub use crate::{Inspect, Keyed, Reduce, Scan, Select, Sequence, Transform};
-}
+pub use standard::*;

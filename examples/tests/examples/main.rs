@@ -9,6 +9,7 @@ mod particles;
 mod resilient;
 mod sample_sort;
 mod solve;
+mod visits;
 mod word_count;
 
 testkit::suite!();

@@ -14,8 +14,10 @@ mod solve;
 mod sort;
 mod sort_at_scale;
 mod sort_lines;
+mod spill;
 mod standard;
 mod standard_misuse;
 mod standard_unordered;
+mod table;
 
 testkit::suite!();

@@ -39,6 +39,7 @@ mod fields;
 mod graph;
 mod in_order;
 mod input;
+mod jsonl;
 mod leftovers;
 mod line_buffer;
 mod lines;
@@ -49,12 +50,16 @@ mod outcome;
 mod output;
 mod owner;
 mod pages;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reader;
 mod records;
 mod spans;
 
 pub use self::csv::{Csv, read_csv, write_csv};
-pub use graph::{GraphPart, read_adjacency_list, read_edge_list, read_graphalytics};
+#[cfg(feature = "parquet")]
+pub use self::parquet::*;
+pub use graph::*;
 pub use line_buffer::LineBuffer;
 pub use lines::{Lines, for_each_line, read_lines, try_for_each_line};
 pub use matrix_market::{

@@ -3,6 +3,7 @@
 mod csv;
 mod drafts;
 mod graphs;
+mod jsonl;
 mod lines;
 mod matrix_market;
 mod npy;

@@ -1,0 +1,3 @@
+//! The family `formats`.
+
+fn main() {}

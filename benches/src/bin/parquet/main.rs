@@ -1,0 +1,3 @@
+//! The family `parquet`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The family `spill`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The family `tables`.
+
+fn main() {}

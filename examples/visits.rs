@@ -1,0 +1,3 @@
+//! Log analytics.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Grouping and joining rows by key.

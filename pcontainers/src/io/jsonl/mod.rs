@@ -1,0 +1,1 @@
+//! JSON lines: one JSON value on each line.

@@ -1,0 +1,3 @@
+//! Parquet files and Arrow record batches.
+
+testkit::suite!();
