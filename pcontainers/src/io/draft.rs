@@ -17,7 +17,7 @@ use tempfile::TempPath;
 
 use super::disk::{is_local, revalidate, sync_folder};
 use super::leftovers::new_draft;
-use super::outcome::{about, ask_root, everywhere};
+use super::outcome::{about, ask_root, everywhere, everywhere_with_vote};
 use super::pages::Pages;
 
 /// One member's hold on the draft. Dropping it on rank 0 deletes the draft.
@@ -54,9 +54,9 @@ impl SharedDraft {
         let file = file.map_err(|error| {
             cannot_write(path, error) + "; every location must see the same folder"
         });
-        let file = everywhere(group, file)?;
         // A server sees its own disk where its clients see a network, so all members are asked.
-        let is_local = group.all_reduce(is_local(&file), |a, b| a && b)?;
+        let is_local = file.as_ref().is_ok_and(is_local);
+        let (file, is_local) = everywhere_with_vote(group, file, is_local)?;
         Ok(Some(SharedDraft {
             path: path.to_owned(),
             draft_path,
@@ -153,7 +153,7 @@ fn write_parts<'a>(
     Ok(())
 }
 
-pub(super) fn cannot_write(path: &Path, error: io::Error) -> String {
+pub(super) fn cannot_write(path: &Path, error: impl std::fmt::Display) -> String {
     about(path, format_args!("cannot write: {error}"))
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use armi::{Group, Result};
 
 use super::disk::revalidate;
-use super::outcome::{Fault, about, ask_root, everywhere, on_every_member};
+use super::outcome::{Fault, about, ask_root, on_every_member};
 use super::reader::Reader;
 
 /// A path, with the length that the group has agreed on.
@@ -69,13 +69,8 @@ impl Input {
         Ok(file)
     }
 
-    /// Reads from `start`, which must be the start of a line, to the end of the file.
-    pub fn read_from(&self, start: u64) -> io::Result<Reader> {
-        self.read(start..self.len)
-    }
-
-    pub fn read(&self, range: Range<u64>) -> io::Result<Reader> {
-        Ok(Reader::new(self.at(range.start)?, range))
+    pub fn read(&self, range: Range<u64>) -> io::Result<Reader<'static>> {
+        Ok(Reader::of_file(self.at(range.start)?, range))
     }
 
     /// The bytes of the lines that start in `part`, among those of `whole`.
@@ -103,38 +98,10 @@ impl Input {
         Ok(before + bytes.skip_until(b'\n')? as u64)
     }
 
-    /// Collective: this location's value if all succeeded, else the file's first fault.
+    /// Collective: this location's value if all succeeded, else the first member's fault.
     #[track_caller]
     pub fn settle<T>(&self, group: &Group, outcome: Result<T, Fault>) -> Result<T> {
-        match group.first_error(outcome)? {
-            Ok(value) => Ok(value),
-            Err(fault) => self.report(group, fault, count_record_lines),
-        }
+        let explain = |fault: Fault| on_every_member(fault.kind, about(&self.path, fault.cause));
+        group.first_error(outcome)?.map_err(explain)
     }
-
-    /// Collective: the error for a fault that all members know. They share the counting of the
-    /// lines before it.
-    #[track_caller]
-    pub fn report<T>(
-        &self,
-        group: &Group,
-        Fault { offset, kind, cause }: Fault,
-        count_lines: fn(Reader) -> io::Result<u64>,
-    ) -> Result<T> {
-        let Some(offset) = offset else {
-            return Err(on_every_member(kind, about(&self.path, cause)));
-        };
-        let own = self.own_lines(group, 0..offset).and_then(|own| count_lines(self.read(own)?));
-        let own = everywhere(group, own.map_err(|error| about(&self.path, error)))?;
-        let line = 1 + group.all_reduce(own, |a, b| a + b)?;
-        Err(on_every_member(kind, format!("{}:{line}: {cause}", self.path.display())))
-    }
-}
-
-fn count_record_lines(mut reader: Reader) -> io::Result<u64> {
-    let mut count = 0;
-    while reader.next_line()?.is_some() {
-        count += 1;
-    }
-    Ok(count)
 }

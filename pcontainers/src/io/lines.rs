@@ -1,20 +1,15 @@
-//! Raw lines, from a file or a folder of files.
+//! Raw lines, from any source.
 
-use std::ffi::OsString;
 use std::fmt;
-use std::fs;
-use std::io;
 use std::path::Path;
 
 use armi::{Group, Result};
 use memchr::memchr_iter;
 
-use super::disk::revalidate;
-use super::input::{Input, length, share};
 use super::line_buffer::LineBuffer;
-use super::outcome::{Fault, about, ask_root};
-use super::output::write_bytes;
-use super::reader::Reader;
+use super::outcome::Fault;
+use super::output::write_text;
+use super::source::{self, Block, Format, Framing, Order, Source};
 
 /// Lines of bytes, spread over a group in rank order. `palgorithms::sort_lines` sorts them.
 pub struct Lines {
@@ -50,10 +45,10 @@ impl Lines {
         self.group.all_reduce(counts.sum(), |a, b| a + b)
     }
 
-    /// Writes all lines in order, each with a newline, as [`write_bytes`] does. Collective; waits.
+    /// Writes all lines in order, each with a newline, as an [`Output`](super::Output) does. Collective; waits.
     #[track_caller]
     pub fn write_file(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_bytes(&self.group, path, self.buffer.blocks())
+        write_text(&self.group, path, self.buffer.blocks())
     }
 }
 
@@ -63,7 +58,7 @@ impl fmt::Debug for Lines {
     }
 }
 
-/// Reads the lines of a file, or of the files in a folder. Collective; waits.
+/// Reads the lines of a file, or of any other [`Source`]. Collective; waits.
 ///
 /// Lines are bytes, split at `\n` only, and nothing is dropped: a byte order mark or a `\r` stays in
 /// its line. Each location gets about the same number of bytes. A folder is read with its
@@ -81,25 +76,28 @@ impl fmt::Debug for Lines {
 /// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
-pub fn read_lines(group: &Group, path: impl AsRef<Path>) -> Result<Lines> {
+pub fn read_lines(group: &Group, source: impl Into<Source>) -> Result<Lines> {
     let mut buffer = LineBuffer::new();
-    for_each_block(group, path.as_ref(), |_, text| {
-        buffer.push_text(text);
+    for_each_block(group, &source.into(), Order::Kept, |block| {
+        buffer.push_text(block.rest());
         Ok(())
     })?;
     Ok(Lines::from_local(group, buffer))
 }
 
-/// Calls `f` on each line that [`read_lines`] would give this location, and keeps none of them, so
-/// the input may be larger than memory. Collective; waits, but is no fence.
+/// Calls `f` on this location's share of the lines, and keeps none of them, so the input may be larger
+/// than memory. Collective; waits, but is no fence.
+///
+/// Of plain files, a location gets the lines that [`read_lines`] would give it. A pipe or a large
+/// archive is dealt out a block at a time.
 #[track_caller]
 pub fn for_each_line(
     group: &Group,
-    path: impl AsRef<Path>,
+    source: impl Into<Source>,
     mut f: impl FnMut(&[u8]),
 ) -> Result<()> {
-    for_each_block(group, path.as_ref(), |_, text| {
-        LineBuffer::split(text).for_each(&mut f);
+    for_each_block(group, &source.into(), Order::Any, |block| {
+        LineBuffer::split(block.rest()).for_each(&mut f);
         Ok(())
     })
 }
@@ -108,7 +106,8 @@ pub fn for_each_line(
 /// Collective; waits, but is no fence.
 ///
 /// A location stops at its first error. Every member gets that of the input's first bad line, as
-/// `path:line: cause`.
+/// `path:line: cause`. If the source [skips bad records](Source::skip_bad_records), it skips the lines
+/// whose error is of the kind `Parse`, `Numeric` or `Other`.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -128,86 +127,49 @@ pub fn for_each_line(
 #[track_caller]
 pub fn try_for_each_line(
     group: &Group,
-    path: impl AsRef<Path>,
+    source: impl Into<Source>,
     mut f: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    for_each_block(group, path.as_ref(), |offset, text| {
-        LineBuffer::spans(text).try_for_each(|span| {
-            let start = offset + span.start as u64;
-            f(&text[span]).map_err(|error| Fault { kind: error.kind(), ..Fault::at(start, error) })
-        })
+    for_each_block(group, &source.into(), Order::Any, |block| {
+        let (offset, text) = (block.offset(), block.rest());
+        LineBuffer::spans(text)
+            .try_for_each(|span| block.pass_on(offset + span.start as u64, f(&text[span])))
     })
 }
 
-/// Gives `f` whole lines of this location's share, with their offset in their file.
+/// As [`for_each_line`], but gives `f` many whole lines at once, each with its newline.
+/// [`LineBuffer::split`] takes them apart. Collective; waits, but is no fence.
+///
+/// A location stops at its first error. Every member gets the input's first, after the file's name.
+#[track_caller]
+pub fn try_for_each_block(
+    group: &Group,
+    source: impl Into<Source>,
+    mut f: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    for_each_block(group, &source.into(), Order::Any, |block| {
+        f(block.rest()).map_err(|error| Fault { kind: error.kind(), ..Fault::in_file(error) })
+    })
+}
+
 #[track_caller]
 fn for_each_block(
     group: &Group,
-    path: &Path,
-    mut f: impl FnMut(u64, &[u8]) -> Result<(), Fault>,
+    source: &Source,
+    order: Order,
+    f: impl FnMut(&mut Block<'_>) -> Result<(), Fault>,
 ) -> Result<()> {
-    let files = ask_root(group, path, || {
-        revalidate(path);
-        list_files(path)
-    })?;
-    let own = share(group, 0..files.iter().map(|(_, len)| len).sum());
-    let input = |file: usize| Input::new((&files[file].0).into(), files[file].1);
-    let mut start = 0;
-    let outcome = files.iter().enumerate().try_for_each(|(file, &(_, len))| {
-        let inside = |offset: u64| offset.saturating_sub(start).min(len);
-        let part = inside(own.start)..inside(own.end);
-        start += len;
-        if part.is_empty() {
-            return Ok(());
-        }
-        read_blocks(&input(file), part, &mut f).map_err(|fault| (file, fault))
-    });
-    match group.first_error(outcome)? {
-        Ok(()) => Ok(()),
-        Err((file, fault)) => input(file).report(group, fault, count_raw_lines),
-    }
+    source::read(group, source, order, &mut RawLines(f))
 }
 
-fn read_blocks(
-    input: &Input,
-    part: std::ops::Range<u64>,
-    f: &mut impl FnMut(u64, &[u8]) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    let mut reader = input.read(input.lines_in(part, 0..input.len)?)?;
-    while let (offset, text @ [_, ..]) = (reader.offset(), reader.peek()?) {
-        let len = text.len();
-        f(offset, text)?;
-        reader.consume(len);
-    }
-    Ok(())
-}
+struct RawLines<F>(F);
 
-fn count_raw_lines(mut reader: Reader) -> io::Result<u64> {
-    let mut count = 0;
-    while let text @ [_, ..] = reader.peek()? {
-        let len = text.len();
-        count += memchr_iter(b'\n', text).count() as u64;
-        reader.consume(len);
+impl<F: FnMut(&mut Block<'_>) -> Result<(), Fault>> Format for RawLines<F> {
+    fn framing(&self) -> Framing {
+        Framing::RawLines
     }
-    Ok(count)
-}
 
-/// The files at or below `path`, with their lengths.
-fn list_files(path: &Path) -> Result<Vec<(OsString, u64)>, String> {
-    let explain = |error| about(path, error);
-    if !path.is_dir() {
-        return Ok(vec![(path.into(), length(path).map_err(explain)?)]);
+    fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
+        self.0(block)
     }
-    let mut names = fs::read_dir(path)
-        .and_then(|entries| {
-            entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()
-        })
-        .map_err(explain)?;
-    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
-    names.sort();
-    let mut files = Vec::new();
-    for name in names {
-        files.extend(list_files(&path.join(name))?);
-    }
-    Ok(files)
 }

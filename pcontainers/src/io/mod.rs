@@ -31,6 +31,7 @@
 //! # Ok::<(), armi::Error>(())
 //! ```
 
+mod compression;
 mod csv;
 mod cursor;
 mod disk;
@@ -54,14 +55,17 @@ mod pages;
 mod parquet;
 mod reader;
 mod records;
+mod rows;
+mod sink;
+mod source;
 mod spans;
 
-pub use self::csv::{Csv, read_csv, write_csv};
+pub use self::csv::{Csv, for_each_csv_row, read_csv, write_csv};
 #[cfg(feature = "parquet")]
 pub use self::parquet::*;
 pub use graph::*;
 pub use line_buffer::LineBuffer;
-pub use lines::{Lines, for_each_line, read_lines, try_for_each_line};
+pub use lines::{Lines, for_each_line, read_lines, try_for_each_block, try_for_each_line};
 pub use matrix_market::{
     MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry,
     read_matrix_market, read_matrix_market_stored, write_matrix_market,
@@ -70,8 +74,12 @@ pub use npy::{
     NpyArray, NpyElement, NpyHeader, NpyType, read_npy, read_npy_header, write_npy,
     write_npy_shaped,
 };
-pub use number::{Decimal, Number, read_numbers, write_numbers};
-pub use output::{check_writable, write_bytes, write_lines};
+pub use number::{
+    Decimal, Number, for_each_number, read_numbers, try_for_each_number, write_numbers,
+};
+pub use output::{Output, check_writable, write_bytes, write_lines};
+pub use rows::{RowVisitor, Rows};
+pub use source::{BadRecord, Skipped, Source};
 
 pub(crate) use disk::{drop_cached_pages, is_local, revalidate, sync_folder};
 pub(crate) use draft::SharedDraft;

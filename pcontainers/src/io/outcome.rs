@@ -28,7 +28,11 @@ impl Fault {
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        Fault { kind: ErrorKind::Io, ..Fault::in_file(error) }
+        let is_limit = error.kind() == io::ErrorKind::FileTooLarge;
+        Fault {
+            kind: if is_limit { ErrorKind::Limit } else { ErrorKind::Io },
+            ..Fault::in_file(error)
+        }
     }
 }
 
@@ -53,7 +57,19 @@ pub(super) fn quoted(text: &str) -> String {
 /// Collective: [`Group::first_error`], for a failure of the file system, as a finished message.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
-    group.first_error(outcome)?.or_else(|message| {
+    Ok(everywhere_with_vote(group, outcome, true)?.0)
+}
+
+/// Collective: as [`everywhere`], and in the same step finds out whether all members vote yes.
+#[track_caller]
+pub(super) fn everywhere_with_vote<T>(
+    group: &Group,
+    outcome: Result<T, String>,
+    vote: bool,
+) -> Result<(T, bool)> {
+    let own = outcome.as_ref().map(|_| vote).map_err(String::clone);
+    let all = group.all_reduce(own, |a, b| Ok(a? & b?))?;
+    all.and_then(|all| Ok((outcome?, all))).or_else(|message| {
         // A member that leaves at a loss takes its draft along. Then the loss is the cause, and
         // since that member never comes here, the barrier says so.
         group.barrier()?;
@@ -69,6 +85,15 @@ pub(super) fn ask_root<V: Wire>(
     look: impl FnOnce() -> Result<V, String>,
 ) -> Result<V> {
     group.agree("the file's path", path.to_string_lossy().into_owned())?;
+    from_root(group, look)
+}
+
+/// Collective: what rank 0 finds out, or else its finished message.
+#[track_caller]
+pub(super) fn from_root<V: Wire>(
+    group: &Group,
+    look: impl FnOnce() -> Result<V, String>,
+) -> Result<V> {
     group
         .broadcast(0, (group.rank() == 0).then(look))?
         .map_err(|message| on_every_member(ErrorKind::Io, message))

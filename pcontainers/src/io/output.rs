@@ -1,36 +1,182 @@
 //! Writes one file from the parts of all locations.
 
-use std::fmt::Display;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
-use std::path::Path;
+use std::fmt::{self, Display};
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use armi::{Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 
+use super::compression::Compression;
 use super::draft::{SharedDraft, cannot_write};
-use super::outcome::everywhere;
+use super::outcome::{everywhere_with_vote, on_every_member};
+use super::sink::{Sink, is_standard_output};
+
+/// A file that a group writes step by step, so that it may be larger than memory.
+///
+/// If its name ends in `.gz` or `.zst`, every location compresses its own bytes. Otherwise it is
+/// written as by [`write_bytes`]: it appears whole when it is [finished](Self::finish), and not at all
+/// if it is dropped before that.
+///
+/// ```
+/// use pcontainers::io::{self, Output};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("steps.txt.gz");
+/// armi::Runtime::threads(2).run(|world| {
+///     let mut output = Output::create(world, &path)?;
+///     for step in 0..3 {
+///         output.append(&[format!("{}\n", 10 * step + world.rank())])?;
+///     }
+///     output.finish()?;
+///     assert_eq!(io::read_numbers::<u8>(world, &path)?.get_range(..)?, [0, 1, 10, 11, 20, 21]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[must_use = "nothing appears until the output is finished"]
+pub struct Output {
+    group: Group,
+    path: PathBuf,
+    compression: Option<Compression>,
+    /// Whether no member has compressed anything yet.
+    is_empty_archive: bool,
+    failure: Option<Error>,
+    target: Target,
+}
+
+enum Target {
+    File(SharedDraft),
+    Stream(Sink),
+}
+
+impl Output {
+    /// Starts the file at `path`. Collective; waits.
+    #[track_caller]
+    pub fn create(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        Self::with_compression(group, path.as_ref(), Compression::of(path.as_ref()))
+    }
+
+    #[track_caller]
+    fn with_compression(
+        group: &Group,
+        path: &Path,
+        compression: Option<Compression>,
+    ) -> Result<Self> {
+        let target = match draft_for(group, path, compression)? {
+            Some(draft) => Target::File(draft),
+            None => Target::Stream(Sink::open(group, path)),
+        };
+        let (group, path, is_empty_archive) = (group.clone(), path.into(), compression.is_some());
+        Ok(Output { group, path, compression, is_empty_archive, failure: None, target })
+    }
+
+    /// Adds every location's `parts`, joined in rank order, after all that was appended before.
+    /// Collective; waits.
+    #[track_caller]
+    pub fn append(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+        let outcome = match self.compression {
+            Some(compression) => {
+                let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
+                let is_empty = parts.iter().all(|part| part.is_empty());
+                self.append_archive(compression, (!is_empty).then_some(&parts))
+            }
+            None => self.target.append(&self.group, parts),
+        };
+        outcome.inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    #[track_caller]
+    fn append_archive(&mut self, compression: Compression, parts: Option<&[&[u8]]>) -> Result<()> {
+        let archive = parts.map_or(Ok(Vec::new()), |parts| compression.compress(parts));
+        let archive = archive.map_err(|error| cannot_write(&self.path, error));
+        let (archive, is_empty) = everywhere_with_vote(&self.group, archive, parts.is_none())?;
+        self.is_empty_archive &= is_empty;
+        self.target.append(&self.group, &[archive])
+    }
+
+    /// Whether this is standard output and its reader has gone, as `head` does when it has its lines.
+    /// That is no error, but whatever is appended now is dropped. The same on all members. Local.
+    pub fn is_closed(&self) -> bool {
+        matches!(&self.target, Target::Stream(sink) if sink.is_closed())
+    }
+
+    /// Gives the file its name, unless an append has failed. Collective; waits.
+    #[track_caller]
+    pub fn finish(mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        // A file of no bytes is no archive.
+        if let Some(compression) = self.compression.filter(|_| self.is_empty_archive) {
+            self.append_archive(compression, (self.group.rank() == 0).then_some(&[]))?;
+        }
+        match self.target {
+            Target::File(draft) => draft.commit(&self.group, false),
+            Target::Stream(_) => Ok(()),
+        }
+    }
+}
+
+impl Target {
+    #[track_caller]
+    fn append(&mut self, group: &Group, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+        match self {
+            Target::File(draft) => draft.append(group, parts).map(drop),
+            Target::Stream(sink) => sink.append(group, parts),
+        }
+    }
+}
+
+impl fmt::Debug for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// Collective. `None` if `path` is a stream.
+#[track_caller]
+fn draft_for(
+    group: &Group,
+    path: &Path,
+    compression: Option<Compression>,
+) -> Result<Option<SharedDraft>> {
+    let path = if is_standard_output(path) { Path::new("/dev/stdout") } else { path };
+    let draft = SharedDraft::create(group, path)?;
+    let available = compression.map_or(Ok(()), Compression::check_available);
+    available.map_err(|error| on_every_member(ErrorKind::Io, cannot_write(path, error)))?;
+    Ok(draft)
+}
 
 /// Writes every location's `parts`, joined in rank order, as one file. Collective; waits.
 ///
-/// The file appears whole or not at all, and may be one that has just been read. It keeps the
-/// permissions of a file that it replaces, and its owner and group where the user may set them. A
-/// symbolic link is followed. A pipe or a device, such as `/dev/stdout`, has no parts: there rank 0
-/// writes for all, one location at a time.
+/// The bytes are written as they are, and never compressed. The file appears whole or not at all, and
+/// may be one that has just been read. It keeps the permissions of a file that it replaces, and its
+/// owner and group where the user may set them. A symbolic link is followed.
+///
+/// A pipe or a device has no parts: there rank 0 writes for all, one location at a time. The path `-`
+/// stands for standard output, and it is no error if the reader of that goes away early.
 #[track_caller]
 pub fn write_bytes(
     group: &Group,
     path: impl AsRef<Path>,
     parts: &[impl AsRef<[u8]>],
 ) -> Result<()> {
-    let path = path.as_ref();
-    let Some(mut draft) = SharedDraft::create(group, path)? else {
-        return write_stream(group, path, parts);
-    };
-    draft.append(group, parts)?;
-    draft.commit(group, false)
+    let mut output = Output::with_compression(group, path.as_ref(), None)?;
+    output.append(parts)?;
+    output.finish()
 }
 
-/// Writes every location's `items`, one a line and joined in rank order, as [`write_bytes`] does.
+/// Collective: as [`write_bytes`], but compressed if the path's extension says so.
+#[track_caller]
+pub(super) fn write_text(
+    group: &Group,
+    path: impl AsRef<Path>,
+    parts: &[impl AsRef<[u8]>],
+) -> Result<()> {
+    let mut output = Output::create(group, path)?;
+    output.append(parts)?;
+    output.finish()
+}
+
+/// Writes every location's `items`, one a line and joined in rank order, as an [`Output`] does.
 /// Collective; waits.
 #[track_caller]
 pub fn write_lines(
@@ -42,35 +188,12 @@ pub fn write_lines(
     for item in items {
         writeln!(text, "{item}")?;
     }
-    write_bytes(group, path, &[text])
+    write_text(group, path, &[text])
 }
 
-/// Fails as a write to `path` would fail at its start, and changes nothing: call it before long
+/// Fails as an [`Output`] at `path` would fail at its start, and changes nothing: call it before long
 /// work. Collective; waits.
 #[track_caller]
 pub fn check_writable(group: &Group, path: impl AsRef<Path>) -> Result<()> {
-    SharedDraft::create(group, path.as_ref()).map(drop)
-}
-
-#[track_caller]
-fn write_stream(group: &Group, path: &Path, parts: &[impl AsRef<[u8]>]) -> Result<()> {
-    let stream = (group.rank() == 0).then(|| OpenOptions::new().append(true).open(path));
-    let stream = group.register(stream);
-    let append = |stream: &mut Option<io::Result<File>>, (), bytes: &[u8]| {
-        if let Some(Ok(file)) = stream
-            && let Err(error) = file.write_all(bytes)
-        {
-            *stream = Some(Err(error));
-        }
-    };
-    for turn in 0..group.size() {
-        if turn == group.rank() {
-            for piece in parts.iter().flat_map(|part| part.as_ref().chunks(1 << 20)) {
-                stream.slice_rmi(0, append, (), piece);
-            }
-        }
-        stream.fence()?;
-    }
-    let outcome = stream.into_inner()?.transpose();
-    everywhere(group, outcome.map(drop).map_err(|error| cannot_write(path, error)))
+    draft_for(group, path.as_ref(), Compression::of(path.as_ref())).map(drop)
 }

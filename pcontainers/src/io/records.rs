@@ -7,45 +7,64 @@ use armi::{Group, Result};
 
 use super::cursor::Cursor;
 use super::fields::{looks_numeric, starts_with_failed_cell, unquoted};
-use super::input::Input;
 use super::outcome::Fault;
 use super::reader::{Line, Reader};
+use super::source::{self, Block, Format, Order, Preview, Source};
 
 /// Turns lines into values, and keeps them.
 pub(super) trait Parser {
+    /// As [`Format::begin`].
+    fn begin(&mut self, _part: &Preview) -> Result<u64, Fault> {
+        Ok(0)
+    }
+
     /// Takes the line under the cursor through its end, or else keeps nothing of it.
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()>;
 
     /// Takes any good line, and says what is wrong with any other.
     fn careful(&mut self, line: &str) -> Result<(), String>;
+
+    /// Called after each block of lines. A streaming reader hands its values on here.
+    fn end_block(&mut self) {}
 }
 
-/// Collective: gives `parser` this location's share of the records from `start` on.
+/// Collective: gives `parser` this location's share of the records.
 #[track_caller]
 pub(super) fn parse(
     group: &Group,
-    input: &Input,
-    start: u64,
+    source: &Source,
+    order: Order,
     parser: &mut impl Parser,
 ) -> Result<()> {
-    input.settle(group, parse_share(group, input, start, parser))
+    source::read(group, source, order, &mut Records(parser))
 }
 
-fn parse_share(
-    group: &Group,
-    input: &Input,
-    start: u64,
-    parser: &mut impl Parser,
-) -> Result<(), Fault> {
-    let mut reader = input.read(input.own_lines(group, start..input.len)?)?;
-    loop {
-        let taken = parse_quickly(reader.peek()?, parser);
-        reader.consume(taken);
-        let Some(line) = reader.next_line()? else { return Ok(()) };
-        if let Some(text) = content(&line) {
-            parser.careful(&text).map_err(|cause| fault(line.offset, &text, cause))?;
-        }
+struct Records<'a, P>(&'a mut P);
+
+impl<P: Parser> Format for Records<'_, P> {
+    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
+        self.0.begin(part)
     }
+
+    fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
+        parse_block(block, self.0)?;
+        self.0.end_block();
+        Ok(())
+    }
+}
+
+fn parse_block(block: &mut Block<'_>, parser: &mut impl Parser) -> Result<(), Fault> {
+    loop {
+        block.consume(parse_quickly(block.rest(), parser));
+        let Some(line) = block.next_line() else { return Ok(()) };
+        parse_carefully(&line, parser).or_else(|fault| block.refuse(fault))?;
+    }
+}
+
+/// Gives `parser` the record on `line`, if there is one.
+pub(super) fn parse_carefully(line: &Line<'_>, parser: &mut impl Parser) -> Result<(), Fault> {
+    let Some(text) = content(line) else { return Ok(()) };
+    parser.careful(&text).map_err(|cause| fault(line.offset, &text, cause))
 }
 
 fn parse_quickly(text: &[u8], parser: &mut impl Parser) -> usize {
@@ -97,7 +116,7 @@ pub(super) struct Record {
     pub text: String,
 }
 
-pub(super) fn next_record(reader: &mut Reader) -> io::Result<Option<Record>> {
+pub(super) fn next_record(reader: &mut Reader<'_>) -> io::Result<Option<Record>> {
     while let Some(line) = reader.next_line()? {
         if let Some(text) = content(&line) {
             return Ok(Some(Record { offset: line.offset, text: text.into_owned() }));
@@ -114,19 +133,13 @@ pub(super) struct Top {
 }
 
 impl Top {
-    /// Collective.
-    #[track_caller]
-    pub fn read(group: &Group, input: &Input) -> Result<Self> {
-        input.settle(group, Self::find(input))
-    }
-
-    fn find(input: &Input) -> Result<Self, Fault> {
-        let mut reader = input.read_from(0)?;
+    pub fn find(part: &Preview) -> Result<Self, Fault> {
+        let mut reader = part.reader()?;
         // Its banner would pass for a comment, and its size for a record.
         if reader.next_line()?.is_some_and(|line| line.text.starts_with(b"%%MatrixMarket")) {
             return Err(Fault::at(0, "this is a Matrix Market file: read it as one"));
         }
-        let mut reader = input.read_from(0)?;
+        let mut reader = part.reader()?;
         let is_names = |text: &str| {
             !text.contains('\0')
                 && !starts_with_failed_cell(text.as_bytes())
@@ -141,7 +154,7 @@ impl Top {
     }
 
     /// Where the records start.
-    pub fn start(&self, input: &Input) -> u64 {
-        self.first.as_ref().map_or(input.len, |record| record.offset)
+    pub fn start(&self) -> u64 {
+        self.first.as_ref().map_or(u64::MAX, |record| record.offset)
     }
 }

@@ -4,12 +4,13 @@
 //! fields are numbers, so other spellings are read here, where it asks, and text is never touched.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use csv::ByteRecord;
 use serde::de::value::BorrowedBytesDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::shape::Shape;
+use super::Shape;
 use super::value::{boolean, float, integer};
 use crate::io::outcome::quoted;
 
@@ -17,21 +18,27 @@ use crate::io::outcome::quoted;
 pub(super) trait Records {
     fn shape(&self) -> Shape;
 
-    /// Makes a record, and adds it if it is to be kept.
-    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<()>;
+    /// Makes a record, and hands it on if it is to be kept. The inner result is the receiver's.
+    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<armi::Result<()>>;
 }
 
-impl<T: DeserializeOwned> Records for Vec<T> {
+/// A closure that receives records.
+pub(super) struct Sink<T, F>(F, PhantomData<fn(T)>);
+
+impl<T, F: FnMut(T) -> armi::Result<()>> Sink<T, F> {
+    pub fn new(receiver: F) -> Self {
+        Sink(receiver, PhantomData)
+    }
+}
+
+impl<T: DeserializeOwned, F: FnMut(T) -> armi::Result<()>> Records for Sink<T, F> {
     fn shape(&self) -> Shape {
         Shape::of::<T>()
     }
 
-    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<()> {
+    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<armi::Result<()>> {
         let record = T::deserialize(fields)?;
-        if keep {
-            self.push(record);
-        }
-        Ok(())
+        Ok(if keep { self.0(record) } else { Ok(()) })
     }
 }
 
@@ -71,7 +78,11 @@ impl<'de> Fields<'de> {
         Fields { row, names, decimal_comma, next: 0 }
     }
 
-    pub fn give(mut self, records: &mut dyn Records, keep: bool) -> Result<(), String> {
+    pub fn give(
+        mut self,
+        records: &mut dyn Records,
+        keep: bool,
+    ) -> Result<armi::Result<()>, String> {
         records.decode(&mut self, keep).map_err(|Refusal { column, cause }| {
             let Some(column) = column else { return cause };
             let name = self.names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);

@@ -4,7 +4,6 @@ mod decode;
 mod formula;
 mod row;
 mod shape;
-mod split;
 mod table;
 mod value;
 mod write;
@@ -14,9 +13,11 @@ use std::path::Path;
 use armi::{Error, Group, Result, Wire};
 use serde::de::DeserializeOwned;
 
-use super::input::Input;
+use super::rows::Rows;
+use super::source::{self, Order, Source};
 use crate::PVector;
-use decode::Records;
+use decode::Sink;
+pub(super) use shape::Shape;
 use table::Table;
 
 /// Reads a CSV file into a vector, with the settings of [`Csv::new`]. Collective; waits.
@@ -40,15 +41,26 @@ use table::Table;
 /// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
-pub fn read_csv<T: Wire>(group: &Group, path: impl AsRef<Path>) -> Result<PVector<T>> {
-    Csv::new().read(group, path)
+pub fn read_csv<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    Csv::new().read(group, source)
 }
 
-/// Writes a vector as a CSV file, with the settings of [`Csv::new`]. Collective; fences the vector
-/// and waits.
+/// Calls `f` on this location's share of the rows that [`read_csv`] reads, and keeps none of them, so
+/// the input may be larger than memory. Collective; waits, but is no fence.
 #[track_caller]
-pub fn write_csv<T: Wire + Clone>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
-    Csv::new().write(vector, path)
+pub fn for_each_csv_row<T: DeserializeOwned>(
+    group: &Group,
+    source: impl Into<Source>,
+    f: impl FnMut(T),
+) -> Result<()> {
+    Csv::new().for_each(group, source, f)
+}
+
+/// Writes a vector, a map, a set or a bag as a CSV file, with the settings of [`Csv::new`].
+/// Collective; fences the container and waits.
+#[track_caller]
+pub fn write_csv<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+    Csv::new().write(rows, path)
 }
 
 /// Settings for reading and writing CSV. All members must use the same.
@@ -131,10 +143,11 @@ impl Csv {
         Csv { guard_formulas, ..self }
     }
 
-    /// Reads a file into a vector, in the order of its rows. Collective; waits.
+    /// Reads a file, or any other [`Source`], into a vector in the order of its rows. Collective;
+    /// waits.
     #[track_caller]
-    pub fn read<T: Wire>(&self, group: &Group, path: impl AsRef<Path>) -> Result<PVector<T>> {
-        PVector::from_local(group, self.read_local(group, path)?)
+    pub fn read<T: Wire>(&self, group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+        PVector::from_local(group, self.read_local(group, source)?)
     }
 
     /// Reads this location's share of the rows, which need not be [`Wire`]. Collective; waits.
@@ -142,20 +155,53 @@ impl Csv {
     pub fn read_local<T: DeserializeOwned>(
         &self,
         group: &Group,
-        path: impl AsRef<Path>,
+        source: impl Into<Source>,
     ) -> Result<Vec<T>> {
-        let mut records = Vec::new();
-        self.read_into(group, path.as_ref(), &mut records)?;
-        Ok(records)
+        let mut rows = Vec::new();
+        self.read_into(group, &source.into(), Order::Kept, |row| {
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// Calls `f` on this location's share of the rows, and keeps none of them, so the input may be
+    /// larger than memory. Collective; waits, but is no fence.
+    #[track_caller]
+    pub fn for_each<T: DeserializeOwned>(
+        &self,
+        group: &Group,
+        source: impl Into<Source>,
+        mut f: impl FnMut(T),
+    ) -> Result<()> {
+        self.try_for_each(group, source, |row| {
+            f(row);
+            Ok(())
+        })
+    }
+
+    /// As [`for_each`](Self::for_each), for an `f` that can fail. Its errors are treated as those of
+    /// [`try_for_each_line`](super::try_for_each_line) are. Collective; waits, but is no fence.
+    #[track_caller]
+    pub fn try_for_each<T: DeserializeOwned>(
+        &self,
+        group: &Group,
+        source: impl Into<Source>,
+        f: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.read_into(group, &source.into(), Order::Any, f)
     }
 
     #[track_caller]
-    fn read_into(&self, group: &Group, path: &Path, records: &mut dyn Records) -> Result<()> {
+    fn read_into<T: DeserializeOwned>(
+        &self,
+        group: &Group,
+        source: &Source,
+        order: Order,
+        f: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
         self.check(group)?;
-        let input = Input::open(group, path)?;
-        let mut table = input.settle(group, Table::find(self, &input, records))?;
-        let own = split::own_rows(group, &input, table.body, table.syntax)?;
-        input.settle(group, table.read(&input, own))
+        source::read(group, source, order, &mut Table::new(self, &mut Sink::new(f)))
     }
 
     #[track_caller]

@@ -11,6 +11,24 @@ use memchr::memchr;
 use super::formula::unguarded;
 use crate::io::fields::starts_with_failed_cell;
 use crate::io::reader::{Line, Reader};
+use crate::io::source::Block;
+
+/// Where the lines of a row come from.
+pub(super) trait NextLine {
+    fn next_line(&mut self) -> io::Result<Option<Line<'_>>>;
+}
+
+impl NextLine for Reader<'_> {
+    fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
+        Reader::next_line(self)
+    }
+}
+
+impl NextLine for Block<'_> {
+    fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
+        Ok(Block::next_line(self))
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Syntax {
@@ -63,7 +81,12 @@ pub(super) struct Row {
 
 impl Row {
     /// Reads the next row or comment, unless the lines that start before `end` hold none.
-    pub fn read(&mut self, reader: &mut Reader, end: u64, syntax: Syntax) -> io::Result<bool> {
+    pub fn read(
+        &mut self,
+        reader: &mut impl NextLine,
+        end: u64,
+        syntax: Syntax,
+    ) -> io::Result<bool> {
         let line = loop {
             match reader.next_line()? {
                 Some(line) if line.offset >= end => return Ok(false),
@@ -76,7 +99,7 @@ impl Row {
         (self.offset, self.is_comment) = (line.offset, syntax.is_comment(line.text));
         self.push_line(&line, syntax);
         while self.open && !self.is_comment {
-            let Some(line) = reader.next_line()? else { break };
+            let Some(line) = reader.next_line()?.filter(|line| line.offset < end) else { break };
             self.push_line(&line, syntax);
         }
         Ok(true)

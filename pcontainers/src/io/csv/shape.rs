@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned, Visitor, value::Error};
 use crate::io::fields::folded;
 
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub(in crate::io) enum Shape {
     Struct(&'static [&'static str]),
     Map,
     Positional,

@@ -1,7 +1,6 @@
 //! What the top of a CSV file says about the rest, and reading the rest by it.
 
 use std::io;
-use std::ops::Range;
 
 use csv::ByteRecord;
 
@@ -10,47 +9,84 @@ use super::decode::{Fields, Records};
 use super::row::{Row, Syntax};
 use super::shape::Shape;
 use crate::io::fields::looks_numeric;
-use crate::io::input::Input;
 use crate::io::outcome::Fault;
+use crate::io::reader::{Line, Reader};
 use crate::io::records::fault;
+use crate::io::source::{Block, Format, Framing, Preview};
 
 /// How much of the file decides on the separator.
 const SAMPLE_ROWS: usize = 16;
 const SAMPLE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Table<'a> {
-    pub syntax: Syntax,
+    syntax: Syntax,
     /// Where the records start.
-    pub body: u64,
+    body: u64,
     settings: &'a Csv,
     names: Option<ByteRecord>,
     width: usize,
     records: &'a mut dyn Records,
 }
 
+impl Format for Table<'_> {
+    fn framing(&self) -> Framing {
+        Framing::QuotedLines
+    }
+
+    fn begin(&mut self, input: &Preview) -> Result<u64, Fault> {
+        let (reader, declared) = pass_preamble(self.settings, input)?;
+        (self.body, self.names, self.width) = (reader.offset(), None, 0);
+        self.syntax.separator = match self.settings.separator.or(declared) {
+            Some(separator) => separator,
+            None => self.best_separator(input)?,
+        };
+        self.read_header(reader)?;
+        Ok(self.body)
+    }
+
+    fn ends_in_quotes(&self, mut lines: &[u8], mut in_quotes: bool) -> bool {
+        let mut row = Row::default();
+        while lines.contains(&b'"')
+            && let Some((line, len)) = Line::first_of(lines, 1)
+        {
+            row.restart(in_quotes);
+            if in_quotes || !self.syntax.is_comment(line.text) {
+                row.push_line(&line, self.syntax);
+            }
+            (lines, in_quotes) = (&lines[len..], row.open);
+        }
+        in_quotes
+    }
+
+    fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
+        let mut row = Row::default();
+        while row.read(block, u64::MAX, self.syntax)? {
+            match self.record(&mut row) {
+                Ok(_) if row.is_comment && self.settings.comments.is_none() => {
+                    let cause = "this line could be a comment or a record: set `Csv::comments`";
+                    return Err(Fault::at(row.offset, cause));
+                }
+                Ok(outcome) => block.pass_on(row.offset, outcome)?,
+                Err(_) if row.is_comment || row.is_bare() => {}
+                Err(cause) => block.refuse(row_fault(&row, cause))?,
+            }
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Table<'a> {
-    pub fn find(
-        settings: &'a Csv,
-        input: &Input,
-        records: &'a mut dyn Records,
-    ) -> Result<Self, Fault> {
-        let (body, declared) = pass_preamble(settings, input)?;
+    pub fn new(settings: &'a Csv, records: &'a mut dyn Records) -> Self {
         let syntax = Syntax {
             separator: b',',
             comments: settings.comments != Some(false),
             trim: settings.trim,
             guard_formulas: settings.guard_formulas,
         };
-        let mut table = Table { syntax, body, settings, names: None, width: 0, records };
-        table.syntax.separator = match settings.separator.or(declared) {
-            Some(separator) => separator,
-            None => table.best_separator(input)?,
-        };
-        table.read_header(input)?;
-        Ok(table)
+        Table { syntax, body: 0, settings, names: None, width: 0, records }
     }
 
-    fn best_separator(&mut self, input: &Input) -> io::Result<u8> {
+    fn best_separator(&mut self, input: &Preview) -> io::Result<u8> {
         let mut best = (b',', None);
         // Commas come last, since they also stand in text and in numbers.
         for separator in [b'\t', b';', b','] {
@@ -68,13 +104,11 @@ impl<'a> Table<'a> {
         Ok(best.0)
     }
 
-    fn sample(&self, input: &Input, syntax: Syntax) -> io::Result<Vec<Row>> {
+    fn sample(&self, input: &Preview, syntax: Syntax) -> io::Result<Vec<Row>> {
         // A wrong separator can open a quote that never closes, so the range is cut short.
-        let whole = self.body..input.len;
-        let top = self.body..input.len.min(self.body + SAMPLE_BYTES);
-        let mut reader = input.read(input.lines_in(top, whole)?)?;
+        let (mut reader, _) = pass_preamble(self.settings, input)?;
         let (mut rows, mut row) = (Vec::new(), Row::default());
-        while rows.len() < SAMPLE_ROWS && row.read(&mut reader, input.len, syntax)? {
+        while rows.len() < SAMPLE_ROWS && row.read(&mut reader, self.body + SAMPLE_BYTES, syntax)? {
             if !row.is_comment && !row.is_bare() {
                 rows.push(row.clone());
             }
@@ -82,11 +116,10 @@ impl<'a> Table<'a> {
         Ok(rows)
     }
 
-    fn read_header(&mut self, input: &Input) -> Result<(), Fault> {
-        let mut reader = input.read_from(self.body)?;
+    fn read_header(&mut self, mut reader: Reader<'_>) -> Result<(), Fault> {
         let (mut first, mut comment) = (Row::default(), None);
         loop {
-            if !first.read(&mut reader, input.len, self.syntax)? {
+            if !first.read(&mut reader, u64::MAX, self.syntax)? {
                 self.width = comment.map_or(0, |(row, _): (Row, _)| row.fields.len());
                 return Ok(());
             }
@@ -126,26 +159,7 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Adds the records that start in `range`.
-    pub fn read(&mut self, input: &Input, range: Range<u64>) -> Result<(), Fault> {
-        let mut reader = input.read_from(range.start)?;
-        let mut row = Row::default();
-        while !range.is_empty() && row.read(&mut reader, range.end, self.syntax)? {
-            match self.record(&mut row) {
-                Ok(()) if row.is_comment && self.settings.comments.is_none() => {
-                    let cause = "this line could be a comment or a record: set `Csv::comments`";
-                    return Err(Fault::at(row.offset, cause));
-                }
-                Err(cause) if !row.is_comment && !row.is_bare() => {
-                    return Err(row_fault(&row, cause));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn record(&mut self, row: &mut Row) -> Result<(), String> {
+    fn record(&mut self, row: &mut Row) -> Result<armi::Result<()>, String> {
         if let Some(flaw) = row.flaw() {
             return Err(flaw.to_owned());
         }
@@ -158,24 +172,27 @@ impl<'a> Table<'a> {
         self.decode(&row.fields, !row.is_comment)
     }
 
-    fn decode(&mut self, row: &ByteRecord, keep: bool) -> Result<(), String> {
+    fn decode(&mut self, row: &ByteRecord, keep: bool) -> Result<armi::Result<()>, String> {
         Fields::new(row, self.names.as_ref(), self.settings.decimal_comma).give(self.records, keep)
     }
 }
 
-/// Where the table starts, and the separator if a line for Excel declares it.
-fn pass_preamble(settings: &Csv, input: &Input) -> io::Result<(u64, Option<u8>)> {
-    let mut reader = input.read_from(0)?;
+/// A reader at the table's start, and the separator if a line for Excel declares it.
+fn pass_preamble<'a>(settings: &Csv, input: &'a Preview) -> io::Result<(Reader<'a>, Option<u8>)> {
+    let mut reader = input.reader()?;
     for _ in 0..settings.skip_lines {
         if reader.next_line()?.is_none() {
             break;
         }
     }
-    let start = reader.offset();
-    Ok(match reader.next_line()?.map(|line| line.text) {
-        Some(&[b's', b'e', b'p', b'=', separator]) => (reader.offset(), Some(separator)),
-        _ => (start, None),
-    })
+    let offset = reader.offset();
+    let Some((Line { text: &[b's', b'e', b'p', b'=', separator], .. }, len)) =
+        Line::first_of(reader.peek()?, offset)
+    else {
+        return Ok((reader, None));
+    };
+    reader.consume(len);
+    Ok((reader, Some(separator)))
 }
 
 fn neither(fields: &[&str]) -> String {

@@ -1,60 +1,44 @@
 //! Writes CSV that reads back as it was.
 
-use std::ops::Range;
 use std::path::Path;
 
-use armi::{ErrorKind, Group, Result, Wire};
+use armi::{ErrorKind, Result, Wire};
 use csv::{ByteRecord, QuoteStyle, ReaderBuilder, Writer, WriterBuilder};
+use serde::Serialize;
 
 use super::Csv;
 use super::formula::needs_guard;
-use crate::PVector;
-use crate::io::in_order::in_order;
 use crate::io::outcome::{about, on_every_member};
-use crate::io::output::write_bytes;
+use crate::io::output::write_text;
+use crate::io::rows::{RowVisitor, Rows};
 
-const RECORDS_A_BATCH: usize = 1024;
+struct Formatter<'a>(&'a Csv, &'a armi::Group);
 
-/// Writes a range of the local records, whatever their type.
-type Serialize<'a> = dyn Fn(&mut Writer<Vec<u8>>, Range<usize>) -> csv::Result<()> + 'a;
+impl RowVisitor for Formatter<'_> {
+    type Output = Result<csv::Result<Vec<Vec<u8>>>>;
+
+    fn visit(self, mut rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output {
+        let is_first = self.1.exclusive_scan(rows.len(), |a, b| a + b)?.unwrap_or(0) == 0;
+        let batches = (0..rows.len().div_ceil(1024)).map(|batch| {
+            let with_header = is_first && batch == 0 && self.0.header != Some(false);
+            let mut batch = rows.by_ref().take(1024);
+            self.0
+                .format(&mut |writer| batch.try_for_each(|row| writer.serialize(row)), with_header)
+        });
+        Ok(batches.collect())
+    }
+}
 
 impl Csv {
-    /// Writes a vector, a row for each element, as [`write_bytes`] does. Collective; fences the
-    /// vector and waits.
+    /// Writes a vector, a map, a set or a bag, a row for each element, as an
+    /// [`Output`](crate::io::Output) does. Collective; fences the container and waits.
     #[track_caller]
-    pub fn write<T: Wire + Clone>(
-        &self,
-        vector: &PVector<T>,
-        path: impl AsRef<Path>,
-    ) -> Result<()> {
-        let group = vector.group();
+    pub fn write<T: Wire>(&self, rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+        let (group, path) = (rows.group(), path.as_ref());
         self.check(group)?;
-        let records = in_order(vector)?;
-        let count = records.len();
-        // It owns the records, so that they are let go of before the file is written.
-        let serialize = move |writer: &mut Writer<Vec<u8>>, batch: Range<usize>| {
-            records[batch].iter().try_for_each(|record| writer.serialize(record))
-        };
-        self.write_records(group, path.as_ref(), count, Box::new(serialize))
-    }
-
-    #[track_caller]
-    fn write_records(
-        &self,
-        group: &Group,
-        path: &Path,
-        count: usize,
-        records: Box<Serialize<'_>>,
-    ) -> Result<()> {
-        let is_first = group.exclusive_scan(count, |a, b| a + b)?.unwrap_or(0) == 0;
-        let batches = (0..count).step_by(RECORDS_A_BATCH).map(|start| {
-            let with_header = is_first && start == 0 && self.header != Some(false);
-            self.format(&*records, start..count.min(start + RECORDS_A_BATCH), with_header)
-        });
-        let text = batches.collect::<csv::Result<Vec<_>>>();
-        drop(records);
+        let text = rows.visit_rows(Formatter(self, group))??;
         let text = group.first_error(text.map_err(|error| about(path, error)))?;
-        write_bytes(
+        write_text(
             group,
             path,
             &text.map_err(|message| on_every_member(ErrorKind::Codec, message))?,
@@ -65,8 +49,7 @@ impl Csv {
     /// from that, since more of them need quotes than it knows of.
     fn format(
         &self,
-        records: &Serialize<'_>,
-        batch: Range<usize>,
+        records: &mut dyn FnMut(&mut Writer<Vec<u8>>) -> csv::Result<()>,
         with_header: bool,
     ) -> csv::Result<Vec<u8>> {
         let mut writer = WriterBuilder::new()
@@ -74,7 +57,7 @@ impl Csv {
             .flexible(true)
             .quote_style(QuoteStyle::Always)
             .from_writer(Vec::new());
-        records(&mut writer, batch)?;
+        records(&mut writer)?;
         writer.flush()?;
         let quoted = &writer.get_ref()[..];
         let mut reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(quoted);

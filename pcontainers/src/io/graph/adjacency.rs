@@ -1,25 +1,23 @@
 //! Adjacency lists.
 
-use std::path::Path;
-
 use armi::{Group, Result};
 
 use super::GraphPart;
 use crate::graph::Edge;
 use crate::io::cursor::Cursor;
 use crate::io::fields::{number, unquoted};
-use crate::io::input::Input;
+use crate::io::outcome::Fault;
 use crate::io::records::{self, Parser, Top};
+use crate::io::source::{Order, Preview, Source};
 
 /// Reads lines of the form `vertex neighbour neighbour ...`. Collective; waits.
 ///
 /// A vertex may have no neighbours, no line, or several lines. A colon may follow it. Otherwise the
 /// file may be saved in all the ways that an [edge list](super::read_edge_list) may.
 #[track_caller]
-pub fn read_adjacency_list(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart> {
-    let input = Input::open(group, path.as_ref())?;
+pub fn read_adjacency_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
     let mut lists = Lists { graph: GraphPart::default(), neighbours: Vec::new() };
-    records::parse(group, &input, Top::read(group, &input)?.start(&input), &mut lists)?;
+    records::parse(group, &source.into(), Order::Kept, &mut lists)?;
     Ok(lists.graph)
 }
 
@@ -38,6 +36,10 @@ impl Lists {
 }
 
 impl Parser for Lists {
+    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
+        Ok(Top::find(part)?.start())
+    }
+
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
         let vertex = cursor.number()?;
         self.neighbours.clear();

@@ -1,16 +1,14 @@
 //! Edge lists.
 
-use std::path::Path;
-
 use armi::{Group, Result};
 
 use super::GraphPart;
 use crate::graph::Edge;
 use crate::io::cursor::Cursor;
 use crate::io::fields::{self, Separator, folded, looks_numeric, number};
-use crate::io::input::Input;
-use crate::io::outcome::quoted;
+use crate::io::outcome::{Fault, quoted};
 use crate::io::records::{self, Parser, Top};
+use crate::io::source::{Order, Preview, Source};
 
 /// Reads lines of the form `source target` or `source target weight`. Collective; waits.
 ///
@@ -32,14 +30,11 @@ use crate::io::records::{self, Parser, Top};
 /// # Ok::<(), armi::Error>(())
 /// ```
 #[track_caller]
-pub fn read_edge_list(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart> {
-    let input = Input::open(group, path.as_ref())?;
-    let top = Top::read(group, &input)?;
-    let Some(first) = &top.first else { return Ok(GraphPart::default()) };
-    let columns = Columns::of(top.names.as_deref(), &first.text);
-    let mut list = EdgeList { columns, edges: Vec::new() };
-    records::parse(group, &input, first.offset, &mut list)?;
-    Ok(GraphPart { vertices: Vec::new(), edges: list.edges, weighted: columns.weight.is_some() })
+pub fn read_edge_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+    let mut list = EdgeList { columns: Columns::of(None, ""), edges: Vec::new(), weighted: false };
+    records::parse(group, &source.into(), Order::Kept, &mut list)?;
+    let weighted = group.all_reduce(list.weighted, |a, b| a || b)?;
+    Ok(GraphPart { vertices: Vec::new(), edges: list.edges, weighted })
 }
 
 /// Which field of a line is what.
@@ -101,9 +96,19 @@ impl Columns {
 struct EdgeList {
     columns: Columns,
     edges: Vec<Edge<f64>>,
+    weighted: bool,
 }
 
 impl Parser for EdgeList {
+    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
+        let top = Top::find(part)?;
+        if let Some(first) = &top.first {
+            self.columns = Columns::of(top.names.as_deref(), &first.text);
+            self.weighted |= self.columns.weight.is_some();
+        }
+        Ok(top.start())
+    }
+
     #[inline(always)]
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
         let Columns { count, source: 0, target: 1, weight, .. } = self.columns else { return None };

@@ -7,9 +7,11 @@ use std::path::Path;
 
 use armi::{Group, Result};
 
-use super::input::Input;
+use super::cursor::Cursor;
 use super::number::List;
-use super::records::{self, Top};
+use super::outcome::Fault;
+use super::records::{self, Parser, Top};
+use super::source::{Order, Preview};
 use crate::graph::Edge;
 
 pub use adjacency::read_adjacency_list;
@@ -33,9 +35,24 @@ pub struct GraphPart {
 #[track_caller]
 pub fn read_graphalytics(group: &Group, path: impl AsRef<Path>) -> Result<GraphPart> {
     let mut graph = read_edge_list(group, path.as_ref().with_extension("e"))?;
-    let input = Input::open(group, &path.as_ref().with_extension("v"))?;
-    let mut vertices = List(Vec::new());
-    records::parse(group, &input, Top::read(group, &input)?.start(&input), &mut vertices)?;
-    graph.vertices = vertices.0;
+    let mut vertices = Vertices(List(Vec::new()));
+    records::parse(group, &path.as_ref().with_extension("v").into(), Order::Kept, &mut vertices)?;
+    graph.vertices = vertices.0.0;
     Ok(graph)
+}
+
+struct Vertices(List<u64>);
+
+impl Parser for Vertices {
+    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
+        Ok(Top::find(part)?.start())
+    }
+
+    fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
+        self.0.quick(cursor)
+    }
+
+    fn careful(&mut self, line: &str) -> Result<(), String> {
+        self.0.careful(line)
+    }
 }

@@ -1,9 +1,9 @@
 //! The banner and the size line.
 
 use crate::io::fields::{self, number};
-use crate::io::input::Input;
 use crate::io::outcome::{Fault, quoted};
 use crate::io::records::{fault, next_record};
+use crate::io::source::Preview;
 
 /// A sparse matrix may have this many rows or columns, and more if its file has as many bytes.
 const PLAUSIBLE_SIDE: u64 = 1 << 32;
@@ -67,8 +67,8 @@ pub(super) struct Head {
 }
 
 impl Head {
-    pub fn read(input: &Input) -> Result<Self, Fault> {
-        let mut reader = input.read_from(0)?;
+    pub fn read(part: &Preview) -> Result<Self, Fault> {
+        let mut reader = part.reader()?;
         let mut header = loop {
             let line = reader.next_line()?.ok_or_else(|| Fault::in_file("the file is empty"))?;
             let text = String::from_utf8_lossy(line.text);
@@ -81,9 +81,9 @@ impl Head {
         })?;
         let body = reader.offset();
         (header.set_size(&sizes.text))
-            .and_then(|()| header.check_against(input.len - body))
+            .and_then(|()| header.check_against(part.len().map(|len| len - body)))
             .map_err(|cause| fault(sizes.offset, &sizes.text, cause))?;
-        Ok(Head { header, size_line: sizes.offset, body })
+        Ok(Head { header, size_line: part.line_of(sizes.offset)?, body })
     }
 }
 
@@ -157,10 +157,11 @@ impl MatrixHeader {
     }
 
     /// Refuses a size that a body of `bytes` cannot bear out.
-    fn check_against(&self, bytes: u64) -> Result<(), String> {
+    fn check_against(&self, bytes: Option<u64>) -> Result<(), String> {
         let MatrixHeader { rows, columns, stored, .. } = *self;
         // Every number takes a digit and a separator, but the last newline may be missing.
-        let most = (bytes + 1) / (2 * self.fields() as u64);
+        let most = bytes.map_or(u64::MAX, |bytes| (bytes + 1) / (2 * self.fields() as u64));
+        let bytes = bytes.unwrap_or(0);
         if stored as u64 > most {
             return Err(format!(
                 "the header says {stored} entries, but the {bytes} bytes after it hold at most {most}"

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::number::Number;
 use super::outcome::about;
-use super::output::write_bytes;
+use super::output::write_text;
 
 pub use header::{MatrixField, MatrixFormat, MatrixHeader, MatrixSymmetry};
 pub use read::{read_matrix_market, read_matrix_market_stored};
@@ -37,7 +37,7 @@ pub struct MatrixPart<T = f64> {
     pub entries: Vec<MatrixEntry<T>>,
 }
 
-/// Writes every location's `entries` as a general matrix in coordinate format, as [`write_bytes`]
+/// Writes every location's `entries` as a general matrix in coordinate format, as an [`Output`](super::Output)
 /// does. Collective; waits.
 #[track_caller]
 pub fn write_matrix_market<T: Number>(
@@ -69,5 +69,5 @@ pub fn write_matrix_market<T: Number>(
         writeln!(header, "%%MatrixMarket matrix coordinate {field} general")?;
         writeln!(header, "{rows} {columns} {count}")?;
     }
-    write_bytes(group, path, &[header, body])
+    write_text(group, path, &[header, body])
 }

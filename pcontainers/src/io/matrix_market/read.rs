@@ -1,17 +1,15 @@
 //! The entries of a Matrix Market file.
 
-use std::path::Path;
-
-use armi::{Group, Result};
+use armi::{ErrorKind, Group, Result};
 
 use super::header::Head;
 use super::{MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry};
 use crate::io::cursor::Cursor;
 use crate::io::fields::{self, number};
-use crate::io::input::Input;
 use crate::io::number::{Digits, Number};
-use crate::io::outcome::{Fault, quoted};
+use crate::io::outcome::{Fault, on_every_member, quoted};
 use crate::io::records::{self, Parser};
+use crate::io::source::{Order, Preview, Source};
 
 /// Reads the entries of a Matrix Market file. Collective; waits.
 ///
@@ -34,9 +32,9 @@ use crate::io::records::{self, Parser};
 #[track_caller]
 pub fn read_matrix_market<T: Number>(
     group: &Group,
-    path: impl AsRef<Path>,
+    source: impl Into<Source>,
 ) -> Result<MatrixPart<T>> {
-    let mut part = read_matrix_market_stored::<T>(group, path)?;
+    let mut part = read_matrix_market_stored::<T>(group, source)?;
     let MatrixPart { header, entries } = &mut part;
     if header.symmetry != MatrixSymmetry::General {
         entries.reserve_exact(entries.len());
@@ -59,19 +57,21 @@ pub fn read_matrix_market<T: Number>(
 #[track_caller]
 pub fn read_matrix_market_stored<T: Number>(
     group: &Group,
-    path: impl AsRef<Path>,
+    source: impl Into<Source>,
 ) -> Result<MatrixPart<T>> {
-    let input = Input::open(group, path.as_ref())?;
-    let Head { header, size_line, body } = input.settle(group, Head::read(&input))?;
+    let source = source.into();
     let one = T::parse("1").expect("every type of number has a one");
-    let mut parser = Entries { header, one, entries: Vec::new() };
-    records::parse(group, &input, body, &mut parser)?;
-    let mut entries = parser.entries;
+    let (format, field, symmetry) =
+        (MatrixFormat::Array, MatrixField::Real, MatrixSymmetry::General);
+    let header = MatrixHeader { rows: 0, columns: 0, stored: 0, format, field, symmetry };
+    let mut parser = Entries { header, size_line: 0, one, entries: Vec::new() };
+    records::parse(group, &source, Order::Kept, &mut parser)?;
+    let Entries { header, size_line, mut entries, .. } = parser;
 
     let found = group.all_reduce(entries.len(), |a, b| a + b)?;
     if found != header.stored {
         let cause = format!("the header says {} entries, but the file has {found}", header.stored);
-        return input.settle(group, Err(Fault::at(size_line, cause)));
+        return Err(on_every_member(ErrorKind::Parse, format!("{source}:{size_line}: {cause}")));
     }
     if header.format == MatrixFormat::Array {
         let before = group.exclusive_scan(entries.len(), |a, b| a + b)?.unwrap_or(0);
@@ -100,6 +100,7 @@ fn place<T>(header: &MatrixHeader, before: usize, entries: &mut [MatrixEntry<T>]
 
 struct Entries<T> {
     header: MatrixHeader,
+    size_line: u64,
     one: T,
     entries: Vec<MatrixEntry<T>>,
 }
@@ -139,6 +140,15 @@ impl<T: Number> Entries<T> {
 }
 
 impl<T: Number> Parser for Entries<T> {
+    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
+        if !part.is_first() {
+            return Err(Fault::in_file("a Matrix Market matrix is one file, and this is a second"));
+        }
+        let head = Head::read(part)?;
+        (self.header, self.size_line) = (head.header, head.size_line);
+        Ok(head.body)
+    }
+
     #[inline(always)]
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
         let MatrixHeader { rows, columns, format, field, symmetry, .. } = self.header;

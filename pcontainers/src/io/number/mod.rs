@@ -11,9 +11,10 @@ use armi::{Group, Result, Wire};
 use super::cursor::Cursor;
 use super::fields::unquoted;
 use super::in_order::in_order;
-use super::input::Input;
-use super::output::write_bytes;
+use super::outcome::Fault;
+use super::output::write_text;
 use super::records::{self, Parser};
+use super::source::{self, Block, Format, Order, Source};
 use crate::PVector;
 
 pub use decimal::Decimal;
@@ -48,14 +49,59 @@ mod sealed {
 /// Any other line that is no number is an error, and so is a heading: in a single column, nothing
 /// tells it from a bad value.
 #[track_caller]
-pub fn read_numbers<T: Number>(group: &Group, path: impl AsRef<Path>) -> Result<PVector<T>> {
-    let input = Input::open(group, path.as_ref())?;
+pub fn read_numbers<T: Number>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
     let mut list = List(Vec::new());
-    records::parse(group, &input, 0, &mut list)?;
+    records::parse(group, &source.into(), Order::Kept, &mut list)?;
     PVector::from_local(group, list.0)
 }
 
-/// Writes a vector as one number a line, at full precision, as [`write_bytes`] does. Collective;
+/// Calls `f` on this location's share of the numbers that [`read_numbers`] reads, and keeps none of
+/// them, so the input may be larger than memory. Collective; waits, but is no fence.
+#[track_caller]
+pub fn for_each_number<T: Number>(
+    group: &Group,
+    source: impl Into<Source>,
+    mut f: impl FnMut(T),
+) -> Result<()> {
+    try_for_each_number(group, source, |number| {
+        f(number);
+        Ok(())
+    })
+}
+
+/// As [`for_each_number`], for an `f` that can fail. Its errors are treated as those of
+/// [`try_for_each_line`](super::try_for_each_line) are. Collective; waits, but is no fence.
+#[track_caller]
+pub fn try_for_each_number<T: Number>(
+    group: &Group,
+    source: impl Into<Source>,
+    f: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    source::read(group, &source.into(), Order::Any, &mut OneByOne(List(Vec::new()), f))
+}
+
+/// Hands each number on as soon as it is read, so that an error of the closure has its line.
+struct OneByOne<T, F>(List<T>, F);
+
+impl<T: Number, F: FnMut(T) -> Result<()>> Format for OneByOne<T, F> {
+    fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
+        let OneByOne(list, f) = self;
+        loop {
+            let (offset, mut cursor) = (block.offset(), Cursor::new(block.rest()));
+            if list.quick(&mut cursor).is_some() {
+                block.consume(block.rest().len() - cursor.rest.len());
+            } else {
+                let Some(line) = block.next_line() else { return Ok(()) };
+                records::parse_carefully(&line, list).or_else(|fault| block.refuse(fault))?;
+            }
+            if let Some(number) = list.0.pop() {
+                block.pass_on(offset, f(number))?;
+            }
+        }
+    }
+}
+
+/// Writes a vector as one number a line, at full precision, as an [`Output`](super::Output) does. Collective;
 /// fences the vector and waits.
 #[track_caller]
 pub fn write_numbers<T: Number>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
@@ -64,7 +110,7 @@ pub fn write_numbers<T: Number>(vector: &PVector<T>, path: impl AsRef<Path>) -> 
         number.write(&mut text);
         text.push(b'\n');
     }
-    write_bytes(vector.group(), path, &[text])
+    write_text(vector.group(), path, &[text])
 }
 
 /// One number a line.

@@ -55,8 +55,8 @@ fn a_folder_is_read_in_order_of_name(world: &Group, dir: &Path) -> Result<()> {
 fn what_cannot_be_read_is_named(world: &Group, dir: &Path) -> Result<()> {
     let missing = dir.join("missing");
     assert_refused(io::read_lines(world, &missing), &missing, None, "No such file");
-    assert_refused(io::read_lines(world, "/dev/null"), "/dev/null".as_ref(), None, "a device");
-    assert_refused(io::read_edge_list(world, dir), dir, None, "this is a folder");
+    let pattern = dir.join("*.txt");
+    assert_refused(io::read_lines(world, &pattern), &pattern, None, "matches nothing");
     Ok(())
 }
 

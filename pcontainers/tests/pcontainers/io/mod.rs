@@ -1,5 +1,6 @@
 //! Reading and writing files.
 
+mod archives;
 mod csv;
 mod drafts;
 mod graphs;
@@ -10,8 +11,10 @@ mod npy;
 mod numbers;
 mod output;
 mod reference;
+mod sources;
 
 use std::fmt::Debug;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use armi::{Group, Result, Wire};
@@ -25,6 +28,23 @@ fn file(world: &Group, dir: &Path, name: &str, bytes: impl AsRef<[u8]>) -> Resul
         std::fs::write(&path, bytes)?;
     }
     world.barrier()?;
+    Ok(path)
+}
+
+fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// Collective: a named pipe, into which a thread writes `bytes` for as long as it is read.
+fn pipe(world: &Group, dir: &Path, name: &str, bytes: impl AsRef<[u8]>) -> Result<PathBuf> {
+    let path = dir.join(name);
+    if world.rank() == 0 {
+        assert!(std::process::Command::new("mkfifo").arg(&path).status()?.success());
+        let (path, bytes) = (path.clone(), bytes.as_ref().to_owned());
+        std::thread::spawn(move || std::fs::write(path, bytes));
+    }
     Ok(path)
 }
 

@@ -1,0 +1,86 @@
+//! The containers that are written as rows.
+
+use std::hash::Hash;
+use std::ops::Deref;
+
+use armi::{Group, Result, Wire};
+use serde::Serialize;
+
+use super::in_order::in_order;
+use crate::{PBag, PMap, PSet, PVector};
+
+/// A container that is written as rows: a [`PVector`], a [`PBag`], a [`PSet`], a [`PMap`], or a pointer
+/// to one of them.
+///
+/// A vector is written in the order of its indices, and the others in no promised order. A map is
+/// written as a vector of `(key, value)` pairs would be.
+///
+/// The methods are for those who write a format of their own.
+pub trait Rows {
+    /// The type as which a row is read back.
+    type Row: Wire;
+
+    /// The group over which the rows are spread. Local.
+    fn group(&self) -> &Group;
+
+    /// Shows `visitor` this location's rows, under a guard. The locations' rows, joined in rank order,
+    /// are the container's. Collective; fences the container and waits.
+    fn visit_rows<V: RowVisitor>(&self, visitor: V) -> Result<V::Output>;
+}
+
+/// A function of one location's [`Rows`], whichever way their container holds them.
+pub trait RowVisitor {
+    /// What it makes of them.
+    type Output;
+
+    /// Each of the `rows` is serialized as a [`Rows::Row`] is.
+    fn visit(self, rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output;
+}
+
+impl<T: Wire + Clone> Rows for PVector<T> {
+    type Row = T;
+
+    fn group(&self) -> &Group {
+        PVector::group(self)
+    }
+
+    #[track_caller]
+    fn visit_rows<V: RowVisitor>(&self, visitor: V) -> Result<V::Output> {
+        Ok(visitor.visit(in_order(self)?.iter()))
+    }
+}
+
+macro_rules! unordered {
+    ($container:ident<$($parameter:ident),*> as $row:ty where $($bounds:tt)*) => {
+        impl<$($parameter: Wire),*> Rows for $container<$($parameter),*> where $($bounds)* {
+            type Row = $row;
+
+            fn group(&self) -> &Group {
+                $container::group(self)
+            }
+
+            #[track_caller]
+            fn visit_rows<R: RowVisitor>(&self, visitor: R) -> Result<R::Output> {
+                self.fence()?;
+                Ok(visitor.visit(self.local().iter()))
+            }
+        }
+    };
+}
+
+unordered!(PBag<T> as T where);
+unordered!(PSet<K> as K where K: Hash + Eq);
+unordered!(PMap<K, V> as (K, V) where K: Hash + Eq);
+
+impl<P: Deref<Target: Rows>> Rows for P {
+    type Row = <P::Target as Rows>::Row;
+
+    fn group(&self) -> &Group {
+        P::Target::group(self)
+    }
+
+    #[track_caller]
+    fn visit_rows<V: RowVisitor>(&self, visitor: V) -> Result<V::Output> {
+        P::Target::visit_rows(self, visitor)
+    }
+}
