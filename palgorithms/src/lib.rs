@@ -20,8 +20,6 @@
 //! # Ok::<(), armi::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
-
 mod combine;
 pub mod graph;
 pub mod linalg;
@@ -38,6 +36,10 @@ pub mod table;
 mod workers;
 
 pub use prange::{PRange, p_for_all};
-pub use sort::{sort, sort_by, sort_by_key};
+pub use sort::{
+    KeyBytes, SortKey, equal_range, index_range, index_range_by_key, partition_point, sort,
+    sort_by, sort_by_bytes, sort_by_fields, sort_by_key, sort_unstable, sort_unstable_by,
+    sort_unstable_by_key,
+};
 pub use sort_lines::sort_lines;
 pub use standard::*;

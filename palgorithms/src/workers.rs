@@ -14,6 +14,9 @@ static KEPT: Local<Workers> = Local::new();
 pub(crate) struct Workers(Option<Arc<ThreadPool>>);
 
 impl Workers {
+    /// Only the calling thread, for work that is already one job of many.
+    pub const ALONE: Self = Self(None);
+
     pub fn of(group: &Group) -> Result<Self> {
         if KEPT.try_get().is_none_or(|kept| kept.count() != group.cores()) {
             KEPT.set(Self::new(group.cores())?);

@@ -217,7 +217,7 @@ fn share_sorted<S: Wire>(
 /// The indices below `len`, in the order of `compare`. Samples of all types share this one copy of
 /// the standard library's sort, which takes long to compile.
 #[inline(never)]
-fn stable_order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+pub(super) fn stable_order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     let mut order: Vec<usize> = (0..len).collect();
     order.sort_by(|&a, &b| compare(a, b));
     order

@@ -1,147 +1,179 @@
-//! Merges the sorted runs of integers that a location has received.
+//! Merges the runs that a location has received into the run that it kept, in that run's own memory.
+//!
+//! The greatest items of all runs are taken off as a piece that fits in the cache, and sorted there. The
+//! kept run lies at the start of a ring, and the pieces fill the ring from its end. A piece takes no more
+//! room than its received items were lacking and its kept ones have freed, so the ring never grows.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 
-use super::{Key, radix};
+use super::order::Order;
 use crate::workers::Workers;
 
-/// Merging takes a pass for each doubling of the runs. Past this many, sorting afresh is faster.
-const MOST_RUNS: usize = 16;
-/// Below this, a run is merged by finding the place of each of its keys.
-const SHORT: usize = 1 << 10;
+const PIECE_BYTES: usize = 128 << 10;
 
-/// Fills `keys` with those in `keys[kept]` and in `received`, in order. `received` has as many as
-/// the rest of `keys`, in runs that end at `ends`.
-pub(super) fn merge_received<K: Key>(
-    keys: &mut [K],
-    kept: Range<usize>,
-    received: &mut [K],
-    ends: Vec<usize>,
+/// Merges `runs`, which are by rank, with `items`, which stand for the empty run `own`. Equal items come
+/// in the order of their runs. If `order` panics, `items` still gets them all.
+pub(super) fn merge<T: Send>(
+    items: &mut Vec<T>,
+    mut own: usize,
+    mut runs: Vec<Vec<T>>,
+    order: &dyn Order<T>,
     workers: &Workers,
 ) {
-    if kept.start != received.len() {
-        keys.copy_within(kept, received.len());
+    let mut left = items.len() + runs.iter().map(Vec::len).sum::<usize>();
+    if left == items.len() {
+        return;
     }
-    merge_runs(received, ends, &mut keys[..received.len()], workers);
-    merge_into_gap(keys, received, workers);
-}
+    let mut ranks = 0..;
+    let empty_before = runs[..own].iter().filter(|run| run.is_empty()).count();
+    runs.retain(|run| ranks.next() == Some(own) || !run.is_empty());
+    own -= empty_before;
 
-fn merge_runs<K: Key>(runs: &mut [K], mut ends: Vec<usize>, scratch: &mut [K], workers: &Workers) {
-    if ends.len() > MOST_RUNS {
-        return radix::sort(runs, workers);
-    }
-    // An even number of passes ends in `runs`. A pass over a single run copies it.
-    let passes = ends.len().next_power_of_two().ilog2().next_multiple_of(2);
-    let (mut from, mut to) = (runs, scratch);
-    for _ in 0..passes {
-        let mut start = 0;
-        for pair in ends.chunks(2) {
-            let (middle, end) = (pair[0], pair[pair.len() - 1]);
-            merge_in_shares(&from[start..middle], &from[middle..end], &mut to[start..end], workers);
-            start = end;
+    // Finding a piece looks at every run, which must cost little beside the least that the piece holds.
+    let window = (PIECE_BYTES / size_of::<T>().max(1) / runs.len()).max(runs.len() / 4).max(16);
+    let pieces = if workers.count() == 1 { 1 } else { 4 * workers.count() };
+    let pieces = (0..pieces).map(|_| Vec::new()).collect();
+    items.shrink_to(left);
+    let (kept, ring) = (items.len(), VecDeque::from(std::mem::take(items)));
+    let mut merger = Merger { items, ring, kept, own, runs, pieces };
+    while left > 0 {
+        let mixed: Vec<bool> =
+            (0..merger.pieces.len()).map(|piece| merger.fill(piece, window, order)).collect();
+        let unsorted = merger.pieces.iter_mut().zip(mixed).filter(|&(_, mixed)| mixed);
+        workers.map(unsorted, |(piece, _)| order.merge(piece));
+        for piece in &mut merger.pieces {
+            left -= piece.len();
+            piece.drain(..).rev().for_each(|item| merger.ring.push_front(item));
         }
-        ends = ends.chunks(2).map(|pair| pair[pair.len() - 1]).collect();
-        (from, to) = (to, from);
     }
 }
 
-/// `keys` is a gap as long as `other`, then a sorted run. Each step fills the gap with the least keys
-/// of both, which leaves a gap as long as the rest of `other`.
-fn merge_into_gap<K: Key>(mut keys: &mut [K], mut other: &[K], workers: &Workers) {
-    while other.len() >= SHORT {
-        let (gap, run) = keys.split_at_mut(other.len());
-        let from_run = taken_from_first(run, other, gap.len());
-        let from_other;
-        (from_other, other) = other.split_at(gap.len() - from_run);
-        merge_in_shares(&run[..from_run], from_other, gap, workers);
-        keys = &mut keys[from_run + from_other.len()..];
-    }
-    for (placed, &key) in other.iter().enumerate() {
-        let gap = other.len() - placed;
-        let before = keys[gap..].partition_point(|&own| own < key);
-        keys.copy_within(gap..gap + before, 0);
-        keys[before] = key;
-        keys = &mut keys[before + 1..];
-    }
+struct Merger<'a, T> {
+    /// Gets all items when this is dropped.
+    items: &'a mut Vec<T>,
+    /// The merged items, and behind them the `kept` ones that are left.
+    ring: VecDeque<T>,
+    kept: usize,
+    own: usize,
+    runs: Vec<Vec<T>>,
+    pieces: Vec<Vec<T>>,
 }
 
-fn merge_in_shares<K: Key>(a: &[K], b: &[K], merged: &mut [K], workers: &Workers) {
-    let share = merged.len().div_ceil(workers.count()).max(16 * SHORT);
-    workers.map(merged.chunks_mut(share).enumerate(), |(number, merged)| {
-        let Range { start, end } = number * share..number * share + merged.len();
-        let from_a = taken_from_first(a, b, start)..taken_from_first(a, b, end);
-        merge(&a[from_a.clone()], &b[start - from_a.start..end - from_a.end], merged);
-    });
-}
-
-/// How many of the `count` least keys of `a` and `b` are in `a`.
-fn taken_from_first<K: Key>(a: &[K], b: &[K], count: usize) -> usize {
-    let (mut low, mut high) = (count.saturating_sub(b.len()), count.min(a.len()));
-    while low < high {
-        let middle = low.midpoint(high);
-        if a[middle] <= b[count - middle - 1] { low = middle + 1 } else { high = middle }
+impl<T> Merger<'_, T> {
+    fn len(&self, run: usize) -> usize {
+        if run == self.own { self.kept } else { self.runs[run].len() }
     }
-    low
-}
 
-/// Works from both ends at once and without branches, since each step waits for the one before.
-fn merge<'a, K: Key>(mut a: &'a [K], mut b: &'a [K], mut merged: &mut [K]) {
-    // Neither end can use up a run in as many steps as the shorter has keys.
-    while let steps @ 32.. = a.len().min(b.len()) {
-        let (front, rest) = merged.split_at_mut(steps);
-        let (middle, back) = rest.split_at_mut(rest.len() - steps);
-        let (mut a_left, mut b_left) = (0..a.len(), 0..b.len());
-        for (least, most) in front.iter_mut().zip(back.iter_mut().rev()) {
-            let (from_a, from_b) = (a[a_left.start], b[b_left.start]);
-            *least = from_a.min(from_b);
-            a_left.start += usize::from(from_a <= from_b);
-            b_left.start += usize::from(from_a > from_b);
-            let (from_a, from_b) = (a[a_left.end - 1], b[b_left.end - 1]);
-            *most = from_a.max(from_b);
-            a_left.end -= usize::from(from_a > from_b);
-            b_left.end -= usize::from(from_a <= from_b);
+    /// The `n`th greatest item of a run, from 1.
+    fn greatest(&self, run: usize, n: usize) -> &T {
+        match run == self.own {
+            true => &self.ring[self.ring.len() - n],
+            false => &self.runs[run][self.runs[run].len() - n],
         }
-        (a, b, merged) = (&a[a_left], &b[b_left], middle);
     }
-    let (few, mut many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    for &key in few {
-        let before = many.partition_point(|&other| other < key);
-        merged[..before].copy_from_slice(&many[..before]);
-        merged[before] = key;
-        (many, merged) = (&many[before..], &mut merged[before + 1..]);
+
+    /// Moves the greatest items into `piece`, at most `window` of each run. Says whether they come from
+    /// several runs.
+    fn fill(&mut self, piece: usize, window: usize, order: &dyn Order<T>) -> bool {
+        let counts = self.counts(window, order);
+        for (run, &count) in counts.iter().enumerate() {
+            let (piece, start) =
+                (&mut self.pieces[piece], self.runs[run].len().saturating_sub(count));
+            if run == self.own {
+                piece.extend(self.ring.drain(self.ring.len() - count..));
+                self.kept -= count;
+            } else {
+                piece.extend(self.runs[run].drain(start..));
+            }
+        }
+        counts.iter().filter(|&&count| count > 0).count() > 1
     }
-    merged.copy_from_slice(many);
+
+    /// How many items of each run come after all that lie outside the windows. One run gives its whole
+    /// window whatever the comparison says, so the merge always ends.
+    fn counts(&self, window: usize, order: &dyn Order<T>) -> Vec<usize> {
+        let runs = 0..self.runs.len();
+        let longer = runs.clone().filter(|&run| self.len(run) > window);
+        let bound = (longer.map(|run| (run, self.greatest(run, window))))
+            .max_by(|(_, a), (_, b)| order.compare(a, b));
+        let count = |run: usize| {
+            let (mut low, mut high) = (0, self.len(run).min(window));
+            let Some((bounding, bound)) = bound.filter(|&(bounding, _)| bounding != run) else {
+                return high;
+            };
+            let is_after =
+                |n| order.compare(self.greatest(run, n), bound).then(run.cmp(&bounding)).is_gt();
+            if high > 0 && !is_after(1) {
+                return 0;
+            }
+            while low < high {
+                let middle = low.midpoint(high) + 1;
+                if is_after(middle) { low = middle } else { high = middle - 1 }
+            }
+            low
+        };
+        runs.map(count).collect()
+    }
+}
+
+impl<T> Drop for Merger<'_, T> {
+    fn drop(&mut self) {
+        *self.items = std::mem::take(&mut self.ring).into();
+        self.runs.iter_mut().chain(&mut self.pieces).for_each(|rest| self.items.append(rest));
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::cmp::Ordering;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
     use super::*;
     use crate::random::draw;
+    use crate::sort::order::Unshared;
+
+    /// A key, the run and the place in it. It is large, so that short runs make many pieces.
+    type Item = (u64, usize, usize, [u8; 1000]);
+
+    /// Merges runs of which some are empty, and returns their items before and after, without padding.
+    fn merged(
+        count: usize,
+        distinct: u64,
+        compare: fn(&Item, &Item) -> Ordering,
+    ) -> armi::Result<[Vec<(u64, usize, usize)>; 2]> {
+        let run = |run: usize| {
+            let len = [300, 170, 0, 9][run % 4];
+            let mut keys = Vec::from_iter((0..len).map(|at| draw(run as u64, at) % distinct));
+            keys.sort();
+            Vec::from_iter(keys.into_iter().enumerate().map(|(at, key)| (key, run, at, [0; 1000])))
+        };
+        let mut runs: Vec<Vec<Item>> = (0..count).map(run).collect();
+        let (before, own) = (runs.concat(), count / 2);
+        let (mut items, workers) = (std::mem::take(&mut runs[own]), Workers::new(1 + count % 2)?);
+        let merge = || merge(&mut items, own, runs, &Unshared(compare), &workers);
+        _ = catch_unwind(AssertUnwindSafe(merge));
+        Ok([before, items].map(|items| items.into_iter().map(|it| (it.0, it.1, it.2)).collect()))
+    }
 
     #[test]
-    fn merges_any_number_of_runs_of_any_lengths() -> armi::Result<()> {
-        for (count, seed) in (0..=MOST_RUNS + 2).flat_map(|count| (0..4).map(move |s| (count, s))) {
-            let run = |number: usize| {
-                let bits = draw(seed, 100 * count + number);
-                let len = bits as usize % if count < 3 { 60 * SHORT } else { SHORT };
-                let distinct = [3, 1 << 20][seed as usize % 2];
-                let mut run: Vec<_> = (0..len).map(|index| draw(bits, index) % distinct).collect();
-                run.sort_unstable();
-                run
-            };
-            let (mut received, mut ends) = (Vec::new(), Vec::new());
-            for number in 0..count {
-                received.extend(run(number));
-                ends.push(received.len());
-            }
-            let (own, start) = (run(count), received.len() / 3);
-            let mut keys = vec![u64::MAX; received.len()];
-            keys.splice(start..start, own.iter().copied());
-            let mut expected = [&own[..], &received].concat();
-            expected.sort_unstable();
-            let workers = Workers::new([1, 3][seed as usize / 2])?;
-            merge_received(&mut keys, start..start + own.len(), &mut received, ends, &workers);
-            assert!(keys == expected, "{count} runs, seed {seed}");
+    fn equal_items_come_in_the_order_of_their_runs() -> armi::Result<()> {
+        for (count, distinct) in (1..=9).flat_map(|count| [1, 4, 999].map(|it| (count, it))) {
+            let [mut before, after] = merged(count, distinct, |a, b| a.0.cmp(&b.0))?;
+            before.sort();
+            assert_eq!(after, before, "{count} runs of {distinct} keys");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_comparison_that_panics_or_contradicts_itself_loses_nothing() -> armi::Result<()> {
+        let panics =
+            |a: &Item, b: &Item| if a.0 < 500 { panic!("on purpose") } else { a.0.cmp(&b.0) };
+        for compare in [panics, |_: &Item, _: &Item| Ordering::Less] {
+            let [mut before, mut after] = merged(6, 999, compare)?;
+            before.sort();
+            after.sort();
+            assert_eq!(after, before);
         }
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! Sample sort.
 //!
-//! Each location sorts its own items. Rounds of sampling then find where to cut them so that every
-//! location ends with exactly as many as it had (`cuts`). Each item moves at most once, and each
-//! location merges the runs that it receives.
+//! Each location sorts its own items (`order`). Rounds of sampling then find where to cut them so that
+//! every location ends with exactly as many as it had (`cuts`). Each item travels at most once
+//! (`exchange`), and each location merges the runs that it receives (`merge`). Bare numbers take the
+//! same steps with kernels of their own (`numbers`).
 //!
 //! The vector is empty meanwhile. That is safe: its fence has completed all earlier calls, and a
 //! member can make later ones only after the fence that ends the exchange. Those cannot run on a
@@ -12,32 +13,37 @@
 //! everywhere. So a sort that fails can put back what it took.
 
 mod cuts;
-mod in_cache;
-mod integers;
-mod items;
+mod deal;
+mod exchange;
+mod key;
 mod merge;
-mod partition;
-mod radix;
+mod numbers;
+mod order;
+mod permute;
+mod raw;
+mod search;
 
+use std::any::TypeId;
 use std::cmp::Ordering;
 
 use armi::{Result, Wire};
 use pcontainers::{Distribution, PVector};
 
 pub(crate) use cuts::{cuts, cuts_by};
-pub(crate) use items::sort_items;
-
-/// An unsigned integer.
-trait Key: bytemuck::Pod + Ord + Into<u64> + Send + Sync {}
-
-impl Key for u32 {}
-impl Key for u64 {}
+pub(crate) use exchange::sort_items;
+pub use key::{KeyBytes, SortKey};
+use numbers::Number;
+pub(crate) use numbers::sort_words;
+use order::{ByComparison, ByFields, ByKey, Order};
+use raw::KeyWriter;
+pub use search::{equal_range, index_range, index_range_by_key, partition_point};
 
 /// Sorts `v`, which keeps its distribution. Equal elements keep their order, so the result is the
 /// same on any number of locations.
 ///
-/// No location ever holds more than twice its share, whatever the keys. Integers of 32 and 64 bits
-/// take a faster path, without comparisons. A location with several cores uses them all.
+/// No location ever holds more than twice its share of the elements, whatever the keys. Integers,
+/// strings and pairs of them take a faster path, without comparisons. A location with several cores
+/// uses them all.
 ///
 /// Collective; fences `v`.
 ///
@@ -57,13 +63,7 @@ impl Key for u64 {}
 /// ```
 #[track_caller]
 pub fn sort<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
-    if !integers::is_integer::<T>() {
-        return sort_by(v, T::cmp);
-    }
-    v.fence()?;
-    let mut items = v.take_local();
-    let sorted = integers::sort(v.group(), v.distribution(), &mut items);
-    put_back(v, items, sorted)
+    sort_by_ord::<T, true>(v)
 }
 
 /// As [`sort`], in the order of `compare`, which must be total and the same on every member.
@@ -88,6 +88,125 @@ pub fn sort_by<T: Wire + Clone + Send + Sync>(
     v: &mut PVector<T>,
     compare: impl Fn(&T, &T) -> Ordering + Sync,
 ) -> Result<()> {
+    sort_vector(v, &ByComparison::<_, true>(compare))
+}
+
+/// As [`sort`], in the order of `key`, which may be computed several times for an element.
+///
+/// A key that is an integer, a string or a pair of them is sorted by its bytes, which is faster than
+/// comparing. [`sort_by_fields`] does that for floats and longer tuples too, and can borrow from the
+/// element.
+///
+/// Collective; fences `v`.
+#[track_caller]
+pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
+    v: &mut PVector<T>,
+    key: impl Fn(&T) -> K + Sync,
+) -> Result<()> {
+    sort_vector(v, &ByKey::<_, K, true>::new(key))
+}
+
+/// As [`sort`], in the order of the fields that `fields` pushes for each element, the most significant
+/// first. They may borrow from the element. This is the fastest way to sort records.
+///
+/// Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// use std::cmp::Reverse;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let prices = [("pear", 2.5), ("fig", 4.0), ("pear", 3.0)];
+/// let mut v = PVector::from_fn(world, 3, |i| (prices[i].0.to_string(), prices[i].1))?;
+/// palgorithms::sort_by_fields(&mut v, |(fruit, price), key| key.push((fruit, Reverse(price))))?;
+/// assert_eq!(v.get(1)?, ("pear".to_string(), 3.0));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[track_caller]
+pub fn sort_by_fields<T: Wire + Clone + Send + Sync>(
+    v: &mut PVector<T>,
+    fields: impl Fn(&T, &mut KeyBytes) + Sync,
+) -> Result<()> {
+    sort_vector(v, &ByFields(fields))
+}
+
+/// As [`sort`], for elements that are a [`SortKey`]. This is the fastest way to sort floats.
+///
+/// Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut v = PVector::from_fn(world, 3, |i| [0.5, -1.0, 2.0][i])?;
+/// palgorithms::sort_by_bytes(&mut v)?;
+/// assert_eq!(v.get_range(..)?, [-1.0, 0.5, 2.0]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+#[track_caller]
+pub fn sort_by_bytes<T: SortKey + Wire + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
+    match Number::of(TypeId::of::<T>()) {
+        Some(number) => sort_numbers(v, number),
+        None => sort_by_fields(v, T::write_key),
+    }
+}
+
+/// As [`sort`], but equal elements may come in any order, which may depend on the number of locations and
+/// of their cores. That is faster for small elements that have to be compared.
+///
+/// Collective; fences `v`.
+#[track_caller]
+pub fn sort_unstable<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
+    sort_by_ord::<T, false>(v)
+}
+
+/// As [`sort_by`], but equal elements may come in any order: see [`sort_unstable`].
+///
+/// Collective; fences `v`.
+#[track_caller]
+pub fn sort_unstable_by<T: Wire + Clone + Send + Sync>(
+    v: &mut PVector<T>,
+    compare: impl Fn(&T, &T) -> Ordering + Sync,
+) -> Result<()> {
+    sort_vector(v, &ByComparison::<_, false>(compare))
+}
+
+/// As [`sort_by_key`], but equal elements may come in any order: see [`sort_unstable`].
+///
+/// Collective; fences `v`.
+#[track_caller]
+pub fn sort_unstable_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
+    v: &mut PVector<T>,
+    key: impl Fn(&T) -> K + Sync,
+) -> Result<()> {
+    sort_vector(v, &ByKey::<_, K, false>::new(key))
+}
+
+#[track_caller]
+fn sort_by_ord<T: Wire + Ord + Clone + Send + Sync, const STABLE: bool>(
+    v: &mut PVector<T>,
+) -> Result<()> {
+    if let Some(number) = Number::of(TypeId::of::<T>()) {
+        sort_numbers(v, number)
+    } else if let Some(writer) = KeyWriter::find() {
+        sort_by_fields(v, |item, key| writer.write(item, key))
+    } else {
+        sort_vector(v, &ByComparison::<_, STABLE>(T::cmp))
+    }
+}
+
+/// Equal numbers cannot be told apart, so they are sorted under any distribution as they lie.
+#[track_caller]
+fn sort_numbers<T: Wire>(v: &mut PVector<T>, number: Number) -> Result<()> {
+    v.fence()?;
+    let mut items = v.take_local();
+    let sorted = number.sort(v.group(), v.distribution(), &mut items);
+    put_back(v, items, sorted)
+}
+
+#[track_caller]
+fn sort_vector<T: Wire + Clone + Send>(v: &mut PVector<T>, order: &dyn Order<T>) -> Result<()> {
     let original = v.distribution().clone();
     if original.is_contiguous() {
         v.fence()?;
@@ -96,21 +215,11 @@ pub fn sort_by<T: Wire + Clone + Send + Sync>(
         v.rebalance()?;
     }
     let mut taken = Taken { items: v.take_local(), v };
-    let sorted = sort_items(taken.v.group(), taken.v.distribution(), &mut taken.items, compare);
+    let (group, distribution) = (taken.v.group(), taken.v.distribution());
+    let sorted = exchange::sort_in_order(group, distribution, &mut taken.items, order);
     put_back(taken.v, std::mem::take(&mut taken.items), sorted)?;
     drop(taken);
     if original.is_contiguous() { Ok(()) } else { v.redistribute(original) }
-}
-
-/// As [`sort`], in the order of `key`, which is computed anew for each comparison.
-///
-/// Collective; fences `v`.
-#[track_caller]
-pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
-    v: &mut PVector<T>,
-    key: impl Fn(&T) -> K + Sync,
-) -> Result<()> {
-    sort_by(v, |a, b| key(a).cmp(&key(b)))
 }
 
 /// A vector's local elements, which go back into it if the user's comparison panics.

@@ -10,6 +10,8 @@ use pcontainers::io::LineBuffer;
 
 use super::common_prefix;
 use super::write_buffer::WriteBuffer;
+use crate::sort::sort_words;
+use crate::workers::Workers;
 
 const KEY_BYTES: usize = 5;
 const NUMBER_BITS: u32 = 21;
@@ -103,7 +105,7 @@ impl InCache {
         for item in items.iter_mut() {
             *item = text.keyed(*item, depth);
         }
-        items.sort_unstable();
+        sort_words(items, &Workers::ALONE);
         let mut start = run.start;
         for tied in items.chunk_by(|a, b| a >> NUMBER_BITS == b >> NUMBER_BITS) {
             if tied.len() > 1 && tied[0] >> NUMBER_BITS & 7 == GOES_ON {

@@ -1,8 +1,9 @@
-//! The sort, beside a hand-written MPI sample sort and rayon's.
+//! The sort, beside a hand-written MPI sample sort, rayon's and NumPy's.
 
 #![forbid(unsafe_code)]
 
 mod memory;
+mod types;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -21,6 +22,13 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("random", |bench| against_peers(bench, palgorithms::sort, true)),
     Kernel::new("by-comparison", |bench| against_peers(bench, by_comparison, false))
         .only_in(UNDER_MPI),
+    Kernel::new("numpy", types::against_numpy).only_in(UNDER_MPI),
+    Kernel::new("floats-by-comparison", types::floats_by_comparison).only_in(UNDER_MPI),
+    Kernel::new("floats-by-bytes", types::floats_by_bytes).only_in(UNDER_MPI),
+    Kernel::new("pairs", types::pairs).only_in(UNDER_MPI),
+    Kernel::new("records", types::records).only_in(UNDER_MPI),
+    Kernel::new("strings-by-bytes", types::strings).only_in(UNDER_MPI),
+    Kernel::new("strings-by-comparison", types::strings_by_comparison).only_in(UNDER_MPI),
     Kernel::new("skewed", |bench| against_random(bench, skewed)).only_in(UNDER_MPI),
     Kernel::new("zipf", |bench| against_random(bench, zipf)).only_in(UNDER_MPI),
     Kernel::new("sorted", |bench| against_random(bench, |index| index as u64)).only_in(UNDER_MPI),

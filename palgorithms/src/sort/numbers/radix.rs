@@ -1,4 +1,4 @@
-//! Sorts one location's unsigned integers in place, without comparing most of them.
+//! The portable kernel: sorts unsigned integers in place, without comparing most of them.
 //!
 //! One pass through memory deals the keys into buckets that fit in the cache, where each is sorted
 //! by counting. That pass goes by a key's logarithm and not by its top bits, so skewed keys spread
@@ -6,7 +6,9 @@
 
 use rayon::slice::ParallelSliceMut;
 
-use super::{Key, in_cache, partition};
+use super::in_cache;
+use crate::sort::deal::{self, Classifier};
+use crate::sort::raw::Word;
 use crate::workers::Workers;
 
 /// Buckets are meant to be this long, or longer if there would be more than [`BUCKETS`].
@@ -17,7 +19,7 @@ const SAMPLES_PER_BUCKET: usize = 16;
 const CELL_BITS: u32 = 9;
 const CELLS: usize = (64 << CELL_BITS) + 1;
 
-pub(super) fn sort<K: Key>(keys: &mut [K], workers: &Workers) {
+pub(super) fn sort<K: Word>(keys: &mut [K], workers: &Workers) {
     let len = keys.len();
     if len <= in_cache::MOST_KEYS {
         return in_cache::sort(keys, &mut Vec::new());
@@ -29,11 +31,14 @@ pub(super) fn sort<K: Key>(keys: &mut [K], workers: &Workers) {
         return keys.reverse();
     }
     let Some(buckets) = Buckets::for_keys(keys) else { return sort_by_comparing(keys, workers) };
-    let lengths = partition::by_bucket(keys, buckets.count, |key| buckets.of(key), workers);
-    let mut rest = keys;
-    let (mut small, large): (Vec<_>, Vec<_>) = (lengths.into_iter())
-        .map_while(|length| rest.split_off_mut(..length))
-        .partition(|bucket| bucket.len() <= in_cache::MOST_KEYS);
+    let classifier = || -> Classifier<'_, K> {
+        Box::new(|keys, homes| {
+            homes.iter_mut().zip(keys).for_each(|(home, &key)| *home = buckets.of(key));
+        })
+    };
+    let (mut small, large): (Vec<_>, Vec<_>) =
+        (deal::into_buckets(keys, buckets.count, &classifier, workers).into_iter())
+            .partition(|bucket| bucket.len() <= in_cache::MOST_KEYS);
     let job = small.len().div_ceil(4 * workers.count()).max(1);
     workers.map(small.chunks_mut(job), |buckets| {
         let mut scratch = Vec::new();
@@ -45,7 +50,7 @@ pub(super) fn sort<K: Key>(keys: &mut [K], workers: &Workers) {
     huge.into_iter().for_each(|bucket| sort_by_comparing(bucket, workers));
 }
 
-fn sort_by_comparing<K: Key>(keys: &mut [K], workers: &Workers) {
+fn sort_by_comparing<K: Word>(keys: &mut [K], workers: &Workers) {
     match workers.pool() {
         Some(pool) => pool.install(|| keys.par_sort_unstable()),
         None => keys.sort_unstable(),
@@ -61,7 +66,7 @@ struct Buckets {
 
 impl Buckets {
     /// `None` if most keys would share a bucket.
-    fn for_keys<K: Key>(keys: &[K]) -> Option<Self> {
+    fn for_keys<K: Word>(keys: &[K]) -> Option<Self> {
         let wanted = (keys.len() / BUCKET_LEN).min(BUCKETS);
         let stride = keys.len() / (wanted * SAMPLES_PER_BUCKET);
         let mut sample: Vec<K> = keys.iter().step_by(stride | 1).copied().collect();
@@ -84,53 +89,14 @@ impl Buckets {
     }
 
     #[inline]
-    fn of<K: Key>(&self, key: K) -> usize {
-        self.of_cell[cell(key, self.origin)].into()
+    fn of<K: Word>(&self, key: K) -> u16 {
+        self.of_cell[cell(key, self.origin)]
     }
 }
 
 /// Never smaller for a larger key: the exponent and first digits of its distance, as a float.
 #[inline]
-fn cell<K: Key>(key: K, origin: u64) -> usize {
+fn cell<K: Word>(key: K, origin: u64) -> usize {
     let distance = key.into().saturating_sub(origin) as f64 + 1.0;
     ((distance.to_bits() - 1f64.to_bits()) >> (f64::MANTISSA_DIGITS - 1 - CELL_BITS)) as usize
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::random::draw;
-
-    const SHAPES: [fn(u64, u64) -> u64; 10] = [
-        |bits, _| bits,
-        |bits, _| bits >> (bits % 64),
-        |bits, _| u64::MAX - (bits >> (bits % 64)),
-        |bits, _| bits % 5,
-        |bits, _| (bits % 3) << 62 | bits >> 40,
-        |bits, _| if bits % 10 < 7 { 1 << 40 } else { bits },
-        |bits, _| [0, u64::MAX][bits as usize % 2],
-        |bits, index| if index % 1000 == 0 { 0 } else { (1 << 60) + bits % 100_000 },
-        |_, index| !index,
-        |_, index| index % 1000,
-    ];
-
-    fn check<K: Key + std::fmt::Debug>(mut keys: Vec<K>, workers: &Workers) {
-        let mut expected = keys.clone();
-        expected.sort_unstable();
-        sort(&mut keys, workers);
-        assert!(keys == expected, "{} keys on {} threads", keys.len(), workers.count());
-    }
-
-    #[test]
-    fn sorts_keys_of_every_shape() -> armi::Result<()> {
-        for (number, shape) in SHAPES.into_iter().enumerate() {
-            let workers = Workers::new([1, 3][number % 2])?;
-            for len in [0, 1, 257, 5_000, 3 * in_cache::MOST_KEYS + 1_001] {
-                let keys = (0..len).map(|index| shape(draw(7, index), index as u64));
-                check(keys.clone().collect(), &workers);
-                check(keys.take(in_cache::MOST_KEYS + 1).map(|key| key as u32).collect(), &workers);
-            }
-        }
-        Ok(())
-    }
 }

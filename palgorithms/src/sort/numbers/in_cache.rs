@@ -1,6 +1,6 @@
 //! Sorts as many unsigned integers as fit in the cache, by counting.
 
-use super::Key;
+use crate::sort::raw::Word;
 
 /// As many keys as stay in the second-level cache, or near it, with their copy.
 pub(super) const MOST_KEYS: usize = 1 << 16;
@@ -10,7 +10,7 @@ const MOST_DIGIT_BITS: u32 = 10;
 const DIGITS: usize = 1 << MOST_DIGIT_BITS;
 
 /// Counts by the two leading digits in which the keys differ, which leaves few ties to compare.
-pub(super) fn sort<K: Key>(keys: &mut [K], scratch: &mut Vec<K>) {
+pub(super) fn sort<K: Word>(keys: &mut [K], scratch: &mut Vec<K>) {
     if keys.len() <= FEW {
         return keys.sort_unstable();
     }
@@ -47,7 +47,7 @@ fn to_starts(counts: &mut [usize]) {
 }
 
 #[inline]
-fn deal<K: Key>(keys: &[K], dealt: &mut [K], next: &mut [usize], bucket: impl Fn(K) -> usize) {
+fn deal<K: Word>(keys: &[K], dealt: &mut [K], next: &mut [usize], bucket: impl Fn(K) -> usize) {
     for &key in keys {
         let next = &mut next[bucket(key)];
         dealt[*next] = key;
@@ -56,7 +56,7 @@ fn deal<K: Key>(keys: &[K], dealt: &mut [K], next: &mut [usize], bucket: impl Fn
 }
 
 /// Finishes sorting keys that are in order of their `leading` digits.
-fn sort_ties<K: Key>(mut keys: &mut [K], leading: impl Fn(K) -> usize) {
+fn sort_ties<K: Word>(mut keys: &mut [K], leading: impl Fn(K) -> usize) {
     while let Some(at) = keys.windows(2).position(|pair| pair[0] > pair[1]) {
         let tie = leading(keys[at]);
         let tied = |key: &&K| leading(**key) == tie;
