@@ -1,8 +1,4 @@
 //! The callee's end of calls that have a reply.
-//!
-//! Replies are gathered on the stack, and join their lane together. That keeps the loop over a run's
-//! calls short, so the processor overlaps the cache misses of many methods. Only as many are gathered
-//! as the lane could take without being judged, so no reply leaves later for it.
 
 use std::mem::MaybeUninit;
 use std::rc::Rc;
@@ -10,116 +6,61 @@ use std::rc::Rc;
 use arrayvec::ArrayVec;
 use serde::Serialize;
 
-use super::calls::{each_call, expect_end, next_call, serving_location};
-use crate::codec::{Decoder, Scratch, Sink, Wire};
+use super::calls::{each_call, serving_location};
+use crate::codec::{Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Call, GroupInfo, Location, Method, Order, Outcome, Run, ShortCall, Slot,
+    self, Address, Call, GroupInfo, Location, Method, Order, Outcome, REPLY_HEADER, Run, ShortCall,
+    Slot,
 };
 use crate::error::Result;
 
-const MOST_GATHERED: usize = 4096;
-const AT_ONCE: usize = 128;
+const MOST_IN_A_BATCH: usize = 128;
 
 /// Where the replies to a run of calls go.
-struct Caller<'a> {
+pub(super) struct Answers<'a> {
     location: Rc<Location>,
     group: &'a Rc<GroupInfo>,
     address: Address,
-    rank: usize,
+    caller: usize,
 }
 
-impl<'a> Caller<'a> {
+impl<'a> Answers<'a> {
     #[inline]
-    fn of(run: &Run<'a>) -> Self {
+    pub fn to(run: &Run<'a>) -> Self {
         let (location, group) = (serving_location(), run.context.group);
         location.outbox().correct_calls(-i64::from(run.count));
         let address = location.outbox().address(group, 0);
-        Self { location, group, address, rank: run.context.caller }
-    }
-
-    /// Sends `count` replies and then one more, unless it is empty. Returns the room that is left.
-    #[inline(never)]
-    fn send(&self, count: u32, mut gathered: &[u8], last: &[u8]) -> Result<usize> {
-        if count > 0 && !engine::try_append_replies(&self.address, self.rank, count, gathered) {
-            // A method has used the lane meanwhile.
-            while let Some((_, _, rest)) = engine::split_reply(gathered) {
-                self.send_one(&gathered[..gathered.len() - rest.len()])?;
-                gathered = rest;
-            }
-        }
-        if !last.is_empty() {
-            self.send_one(last)?;
-        }
-        Ok(engine::room_for_replies(&self.address, self.rank))
-    }
-
-    /// For the only call of a message, whose caller waits for nothing else.
-    #[inline(always)]
-    fn send_if_hurried(&self, reply: &[u8]) -> bool {
-        self.location.is_hurried()
-            && ShortCall::new(Method::REPLIES, 0, reply)
-                .is_some_and(|short| self.location.send_alone(self.group, self.rank, &short))
-    }
-
-    fn send_one(&self, head: &[u8]) -> Result<()> {
-        let Self { location, group, address, rank } = self;
-        if engine::try_detour(address, Order::Kept, *rank, Method::REPLIES, [head, &[]]) {
-            return Ok(());
-        }
-        let call = Call { method: Method::REPLIES, object: 0, head, tail: &[] };
-        location.send(group, *rank, call, Order::Kept, std::panic::Location::caller())
-    }
-}
-
-pub(super) struct Answers<'a> {
-    caller: &'a Caller<'a>,
-    gathered: Scratch<'a, MOST_GATHERED>,
-    count: u32,
-    room: usize,
-}
-
-impl Answers<'_> {
-    /// About how many more replies can be gathered.
-    #[inline(always)]
-    fn room_for<R>(&mut self) -> usize {
-        self.room.saturating_sub(self.gathered.written().len()) / (12 + size_of::<R>())
+        Self { location, group, address, caller: run.context.caller }
     }
 
     #[inline(always)]
-    pub fn give(&mut self, slot: Slot, value: &impl Serialize) -> Result<()> {
+    pub fn give(&self, slot: Slot, value: &impl Serialize) -> Result<()> {
         let mut space = MaybeUninit::uninit();
         let mut reply = Scratch::new(&mut space);
         engine::frame_reply(&mut reply, slot, value)?;
-        if self.gathered.try_put(reply.written(), self.room) {
-            self.count += 1;
+        let call = [&*reply.written(), &[]];
+        if engine::try_append(&self.address, Order::Kept, self.caller, Method::REPLIES, call) {
             return Ok(());
         }
         engine::less_likely();
-        if self.count == 0 && self.caller.send_if_hurried(reply.written()) {
+        reply.lend(|reply| self.give_by_detour(reply))
+    }
+
+    #[inline(never)]
+    fn give_by_detour(&self, head: &[u8]) -> Result<()> {
+        let Self { location, group, address, caller } = self;
+        // The only call of a message, whose caller waits for nothing else.
+        let is_sent_alone = location.is_hurried()
+            && ShortCall::new(Method::REPLIES, 0, head)
+                .is_some_and(|short| location.send_alone(group, *caller, &short));
+        if is_sent_alone
+            || engine::try_detour(address, Order::Kept, *caller, Method::REPLIES, [head, &[]])
+        {
             return Ok(());
         }
-        let (caller, count, gathered) = (self.caller, self.count, self.gathered.written());
-        self.room = reply.lend(|reply| caller.send(count, gathered, reply))?.min(MOST_GATHERED);
-        self.gathered.clear();
-        self.count = 0;
-        Ok(())
+        let call = Call { method: Method::REPLIES, object: 0, head, tail: &[] };
+        location.send(group, *caller, call, Order::Kept, std::panic::Location::caller())
     }
-}
-
-/// Sends the replies that `run_calls` gives.
-#[inline(always)]
-pub(super) fn with_answers(
-    run: Run<'_>,
-    run_calls: impl FnOnce(&mut Answers<'_>) -> Result<()>,
-) -> Result<Outcome> {
-    let (caller, mut space) = (Caller::of(&run), MaybeUninit::uninit());
-    let mut answers =
-        Answers { caller: &caller, gathered: Scratch::on(&mut space), count: 0, room: 0 };
-    run_calls(&mut answers)?;
-    if answers.count > 0 {
-        caller.send(answers.count, answers.gathered.written(), &[])?;
-    }
-    Ok(Outcome::Ran)
 }
 
 /// Unpacks each call of a run, and answers it with what `call` returns.
@@ -128,36 +69,78 @@ pub(super) fn answer_each_call<A: Wire, R: Wire>(
     run: Run<'_>,
     mut call: impl FnMut(A) -> R,
 ) -> Result<Outcome> {
+    let answers = Answers::to(&run);
     if const { !is_small::<A>() || !is_small::<R>() } {
-        return with_answers(run, |answers| {
-            each_call(run, |(slot, args): (Slot, A), _| answers.give(slot, &call(args))).map(drop)
-        });
+        return each_call(run, |(slot, args): (Slot, A), _| answers.give(slot, &call(args)));
     }
-    // Such calls are mostly lookups, so the methods get a loop of their own, with nothing else in it.
-    with_answers(run, |answers| {
-        let (mut calls, mut left) = (Decoder::new(run.bytes), run.count as usize);
-        let (mut slots, mut arguments) =
-            (ArrayVec::<Slot, AT_ONCE>::new(), ArrayVec::<A, AT_ONCE>::new());
-        let mut results = ArrayVec::<R, AT_ONCE>::new();
-        while left > 0 {
-            let count = answers.room_for::<R>().clamp(1, AT_ONCE).min(left);
-            left -= count;
-            for _ in 0..count {
-                let (slot, args) = next_call(&mut calls)?;
-                slots.push(slot);
-                arguments.push(args);
-            }
-            results.extend(arguments.drain(..).map(&mut call));
-            for (slot, result) in slots.iter().zip(&results) {
-                answers.give(*slot, result)?;
-            }
-            slots.clear();
-            results.clear();
-        }
-        expect_end::<A>(&calls).map(drop)
-    })
+    let mut batch = Batch::new();
+    each_call(run, |(slot, args): (Slot, A), _| {
+        batch.slots.push(slot);
+        batch.arguments.push(args);
+        if batch.arguments.len() < batch.size { Ok(()) } else { batch.answer(&answers, &mut call) }
+    })?;
+    if !batch.arguments.is_empty() {
+        batch.answer(&answers, &mut call)?;
+    }
+    Ok(Outcome::Ran)
 }
 
 const fn is_small<V>() -> bool {
     size_of::<V>() <= 16 && !std::mem::needs_drop::<V>()
+}
+
+/// Calls with small arguments and results are mostly lookups. Their methods get a loop with nothing
+/// else in it, so that the processor overlaps the cache misses of many. A batch is no larger than what
+/// the lane can take before it is next judged, so no reply leaves later for it.
+struct Batch<A, R> {
+    slots: ArrayVec<Slot, MOST_IN_A_BATCH>,
+    arguments: ArrayVec<A, MOST_IN_A_BATCH>,
+    results: ArrayVec<R, MOST_IN_A_BATCH>,
+    /// How many calls to gather next.
+    size: usize,
+    /// The methods call their caller, which costs more in a batch than the batch saves.
+    calls_back: bool,
+}
+
+impl<A, R: Serialize> Batch<A, R> {
+    #[inline(always)]
+    fn new() -> Self {
+        let (slots, arguments, results) = (ArrayVec::new(), ArrayVec::new(), ArrayVec::new());
+        Self { slots, arguments, results, size: 1, calls_back: false }
+    }
+
+    #[inline(never)]
+    fn answer(&mut self, answers: &Answers<'_>, call: &mut impl FnMut(A) -> R) -> Result<()> {
+        let Answers { location, group, address, caller } = answers;
+        if self.size == 1 {
+            self.run_methods(call);
+            self.give_results(answers)?;
+        } else {
+            self.calls_back = location.answer_in_batch(
+                (group, address, *caller),
+                self,
+                |batch| batch.run_methods(call),
+                |batch| batch.give_results(answers),
+            )?;
+        }
+        let room = if self.calls_back { 0 } else { engine::room_for_replies(address, *caller) };
+        self.size = (room / (REPLY_HEADER + size_of::<R>())).clamp(1, MOST_IN_A_BATCH);
+        Ok(())
+    }
+
+    /// As a function of its own, it tells the optimiser that the results do not lie in the piece.
+    #[inline(never)]
+    fn run_methods(&mut self, call: &mut impl FnMut(A) -> R) {
+        self.results.extend(self.arguments.drain(..).map(call));
+    }
+
+    #[inline(never)]
+    fn give_results(&mut self, answers: &Answers<'_>) -> Result<()> {
+        for (slot, result) in self.slots.iter().zip(&self.results) {
+            answers.give(*slot, result)?;
+        }
+        self.slots.clear();
+        self.results.clear();
+        Ok(())
+    }
 }

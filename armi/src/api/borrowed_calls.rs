@@ -6,7 +6,7 @@ use std::panic::Location as Site;
 
 use bytemuck::Pod;
 
-use super::answers::with_answers;
+use super::answers::Answers;
 use super::borrowing::{Borrowing, Lent, Packer, RefArg, unpack_each};
 use super::calls::{or_end_run, packing_failed, reading, writing};
 use super::{Handle, Reply, assert_captures_nothing};
@@ -28,11 +28,11 @@ fn answer_each<A: Borrowing, R: Wire>(
     run: Run<'_>,
     mut call: impl FnMut(A::At<'_>) -> R,
 ) -> Result<Outcome> {
-    with_answers(run, |answers| {
-        unpack_each::<(&Slot, A)>(run.count, run.bytes, |(slot, args)| {
-            answers.give(slot, &call(args))
-        })
-    })
+    let answers = Answers::to(&run);
+    unpack_each::<(&Slot, A)>(run.count, run.bytes, |(slot, args)| {
+        answers.give(slot, &call(args))
+    })?;
+    Ok(Outcome::Ran)
 }
 
 /// The three kinds of method for arguments of type `A`. `name` stands for one in statistics.
@@ -245,6 +245,10 @@ impl<T: 'static> Handle<T> {
         let mut space = MaybeUninit::uninit();
         let mut packer = Packer::new(Scratch::new(&mut space));
         args.pack(&mut packer).map_err(|error| packing_failed(error, site))?;
+        if packer.has_long_count() {
+            let (head, tail) = packer.finish();
+            return self.target.detour(order, to, method, head, tail, site);
+        }
         let (head, tail) = packer.finish();
         self.target.send_packed(order, to, method, head, tail, site)
     }

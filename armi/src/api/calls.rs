@@ -8,13 +8,10 @@ use serde::Serialize;
 
 use crate::codec::{self, Bounded, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, GroupInfo, Location, Method, Order, Outcome, Run, ShortCall,
-    Slot, Unpack, current, method_of,
+    self, Address, Answerers, Call, GroupInfo, LARGE_CALL, Location, Method, Order, Outcome, Run,
+    ShortCall, Slot, Unpack, current, method_of,
 };
 use crate::error::{Error, Result, Site};
-
-/// Data of this length may be a message of its own, and is then not copied into a lane.
-const LONG_TAIL: usize = 16 << 10;
 
 /// An object of any type, as a handle knows it.
 #[derive(Clone, Copy)]
@@ -102,7 +99,7 @@ impl Target {
         tail: &[u8],
         site: Site,
     ) -> Result<()> {
-        if tail.len() < LONG_TAIL
+        if tail.len() < LARGE_CALL
             && engine::try_append(&self.address, order, to, method, [head.written(), tail])
         {
             return Ok(());
@@ -111,7 +108,7 @@ impl Target {
     }
 
     #[inline(always)]
-    fn detour(
+    pub fn detour(
         &self,
         order: Order,
         to: usize,
@@ -121,7 +118,8 @@ impl Target {
         site: Site,
     ) -> Result<()> {
         engine::less_likely();
-        // An `Unordered` is a copy of a handle. Unless this is another, it is made for every call.
+        // `unordered()` copies the handle. If that copy's address were passed on, the hot path would have
+        // to build it in memory for every call. So only this rare path makes a copy in memory.
         let target = if order == Order::Any { &{ *self } } else { self };
         head.lend(|head| target.send_by_detour(order, to, method, head, tail, site))
     }
@@ -160,7 +158,7 @@ impl Target {
         tail: &[u8],
         site: Site,
     ) -> Result<()> {
-        if tail.len() < LONG_TAIL
+        if tail.len() < LARGE_CALL
             && engine::try_detour(&self.address, order, to, method, [head, tail])
         {
             return Ok(());
@@ -213,15 +211,24 @@ pub(super) fn each_call<'a, A: Wire>(
     run: Run<'a>,
     mut call: impl FnMut(A, &mut Decoder<'a>) -> Result<()>,
 ) -> Result<Outcome> {
-    let mut calls = Decoder::new(run.bytes);
-    for _ in 0..run.count {
+    let (mut calls, mut left) = (Decoder::new(run.bytes), run.count);
+    if const { codec::is_record::<A>() } {
+        while left > 0
+            && let Some(args) = calls.record()
+        {
+            codec::read_ahead(calls.rest());
+            call(args, &mut calls)?;
+            left -= 1;
+        }
+    }
+    for _ in 0..left {
         call(next_call(&mut calls)?, &mut calls)?;
     }
     expect_end::<A>(&calls)
 }
 
 #[inline(always)]
-pub(super) fn next_call<A: Wire>(calls: &mut Decoder<'_>) -> Result<A> {
+fn next_call<A: Wire>(calls: &mut Decoder<'_>) -> Result<A> {
     if const { size_of::<A>() >= 12 } {
         codec::read_ahead(calls.rest());
     }
@@ -229,7 +236,7 @@ pub(super) fn next_call<A: Wire>(calls: &mut Decoder<'_>) -> Result<A> {
 }
 
 #[inline(always)]
-pub(super) fn expect_end<A>(calls: &Decoder<'_>) -> Result<Outcome> {
+fn expect_end<A>(calls: &Decoder<'_>) -> Result<Outcome> {
     match calls.rest().len() {
         0 => Ok(Outcome::Ran),
         bytes => Err(codec::left_over::<A>(bytes)),

@@ -2,8 +2,8 @@
 //!
 //! A *task* is one future with a waker of its own. A reply that is polled with that waker notes only
 //! the task's number, and its answer puts the number into the executor's set. Any other use of the
-//! waker goes through a lock, since it may come from any thread. Tasks are polled in the order of their
-//! numbers, so the simulator replays them.
+//! waker goes through a lock, since it may come from any thread. The order in which tasks are polled
+//! depends only on their numbers and their past, so the simulator replays them.
 
 use std::collections::VecDeque;
 use std::pin::{Pin, pin};
@@ -15,6 +15,7 @@ use std::thread::{self, ThreadId};
 use parking_lot::Mutex;
 
 use super::Group;
+use crate::codec::prefetch;
 use crate::engine::{Bell, Location, Task, TaskSet, Wait};
 use crate::error::Result;
 
@@ -110,7 +111,13 @@ struct Seat<F> {
     waker: Waker,
     /// The position of the future's item in the iterator.
     item: usize,
+    /// How often the future has been polled.
+    polls: u8,
 }
+
+/// Futures that have been polled equally often are mostly at the same `.await`. They are polled one
+/// after another, so that the processor can predict where each goes on.
+const STAGES: usize = 8;
 
 /// Runs the futures, many at a time, and gives `finish` each one's position and result.
 #[inline]
@@ -121,13 +128,21 @@ fn drive<R, F: Future<Output = Result<R>>>(
 ) -> Result<()> {
     let (mut futures, mut seats, mut ready) = (futures.fuse().enumerate(), Vec::new(), Vec::new());
     for (number, (item, future)) in (0..MOST_IN_FLIGHT).zip(futures.by_ref()) {
-        seats.push(Seat { future: Box::pin(Some(future)), waker: executor.waker(number), item });
+        let (future, waker) = (Box::pin(Some(future)), executor.waker(number));
+        seats.push(Seat { future, waker, item, polls: 0 });
         ready.push(number);
     }
     let mut running = seats.len();
+    let mut by_stage: [Vec<u16>; STAGES] = Default::default();
     loop {
         for &number in &ready {
             let Some(seat) = seats.get_mut(usize::from(number)) else { continue };
+            prefetch(std::ptr::from_ref(&*seat.future).cast());
+            by_stage[usize::from(seat.polls) % STAGES].push(number);
+            seat.polls = seat.polls.wrapping_add(1);
+        }
+        for number in by_stage.iter_mut().flat_map(|stage| stage.drain(..)) {
+            let seat = &mut seats[usize::from(number)];
             while let Some(future) = seat.future.as_mut().as_pin_mut()
                 && let Poll::Ready(result) = executor.poll(number, &seat.waker, future)
             {
@@ -135,7 +150,7 @@ fn drive<R, F: Future<Output = Result<R>>>(
                 match futures.next() {
                     Some((item, future)) => {
                         seat.future.set(Some(future));
-                        seat.item = item;
+                        (seat.item, seat.polls) = (item, 1);
                     }
                     None => {
                         seat.future.set(None);

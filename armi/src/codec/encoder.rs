@@ -357,7 +357,7 @@ macro_rules! fields {
             }
 
             $(fn skip_field(&mut self, $name: Name) -> Result<()> {
-                Err(not_self_describing())
+                Err(not_self_describing("the field", $name))
             })?
 
             #[inline(always)]

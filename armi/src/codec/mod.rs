@@ -41,7 +41,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use bounded::Bounded;
-pub(crate) use decoder::{Decoder, ended_early};
+pub(crate) use decoder::{Decoder, ended_early, is_record};
 pub(crate) use encoder::{Sink, encode, encode_item};
 pub(crate) use lossy::warn_of_losses_on_this_thread;
 pub(crate) use numbers::items_of;
@@ -246,11 +246,12 @@ fn failure(message: impl Display) -> Error {
 }
 
 #[cold]
-fn not_self_describing() -> Error {
-    failure(
-        "armi's fixed-width format cannot carry a type that uses serde's `untagged`, `flatten`, \
-         `tag` or skipped fields, or that calls `deserialize_any`",
-    )
+fn not_self_describing(kind: &str, name: Name) -> Error {
+    failure(format_args!(
+        "armi's fixed-width format cannot carry {kind} `{name}`, because it uses serde's `untagged`, \
+         `flatten`, `tag` or skipped fields, or calls `deserialize_any`. Wrap the value in \
+         `pcontainers::io::SelfDescribing`"
+    ))
 }
 
 impl serde::ser::Error for Error {

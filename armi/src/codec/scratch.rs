@@ -10,7 +10,9 @@ use std::mem::MaybeUninit;
 use super::Sink;
 use super::spare::{FOR_PACKING, Spare};
 
-pub(crate) struct Scratch<'a, const INLINE: usize = 256> {
+const INLINE: usize = 256;
+
+pub(crate) struct Scratch<'a> {
     // Borrowed, so that `used` and `spill` stay in registers when the bytes' address escapes.
     inline: &'a mut MaybeUninit<[u8; INLINE]>,
     /// How many bytes at the front of `inline` are initialised. Above `INLINE` if they have spilled.
@@ -20,30 +22,8 @@ pub(crate) struct Scratch<'a, const INLINE: usize = 256> {
 
 impl<'a> Scratch<'a> {
     #[inline(always)]
-    pub fn new(inline: &'a mut MaybeUninit<[u8; 256]>) -> Self {
-        Self::on(inline)
-    }
-}
-
-impl<'a, const INLINE: usize> Scratch<'a, INLINE> {
-    #[inline(always)]
-    pub fn on(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
+    pub fn new(inline: &'a mut MaybeUninit<[u8; INLINE]>) -> Self {
         Self { inline, used: 0, spill: None }
-    }
-
-    /// Adds the bytes if all stay inline, and below `limit`.
-    #[inline(always)]
-    pub fn try_put(&mut self, bytes: &[u8], limit: usize) -> bool {
-        let fits = self.used + bytes.len() < limit.min(INLINE);
-        if fits {
-            self.put(bytes);
-        }
-        fits
-    }
-
-    #[inline(always)]
-    pub fn clear(&mut self) {
-        (self.used, self.spill) = (0, None);
     }
 
     /// Hands `f` a copy of the bytes. If it saw the original, that would have to lie in memory on
@@ -60,7 +40,7 @@ impl<'a, const INLINE: usize> Scratch<'a, INLINE> {
     }
 }
 
-impl<const INLINE: usize> Sink for Scratch<'_, INLINE> {
+impl Sink for Scratch<'_> {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
         if self.used + bytes.len() <= INLINE {

@@ -119,3 +119,22 @@ fn plain_data_survives_misalignment() {
     assert_eq!(from_bytes::<(u8, Plain<f64>)>(&to_bytes(&value).unwrap()).unwrap(), value);
     assert!(from_bytes::<Plain<u32>>(&to_bytes(&Plain(vec![0u8; 5])).unwrap()).is_err());
 }
+
+#[test]
+fn a_record_is_read_from_its_window_or_left_where_it_is() {
+    type Record = (u64, Option<u32>, [u16; 3]);
+    let records: Vec<Record> =
+        (0..20).map(|n| (n, (n % 3 > 0).then_some(7), [n as u16; 3])).collect();
+    let bytes = Vec::from_iter(records.iter().flat_map(|record| to_bytes(record).unwrap()));
+    let mut decoder: Decoder<'_> = Decoder::quiet(&bytes);
+    let mut read = Vec::from_iter(std::iter::from_fn(|| decoder.record::<Record>()));
+    assert!((17..20).contains(&read.len()), "only the last ones lack a whole window");
+    while !decoder.rest().is_empty() {
+        read.push(decoder.item().unwrap());
+    }
+    assert_eq!(read, records);
+
+    let bad = [&[0; 8][..], &[2], &[0; 100]].concat();
+    let mut decoder: Decoder<'_> = Decoder::quiet(&bad);
+    assert_eq!((decoder.record::<Record>(), decoder.rest().len()), (None, bad.len()));
+}

@@ -21,8 +21,8 @@ pub(crate) use abort::{AbortState, Cause};
 pub(crate) use collectives::{Butterfly, Choices, Operation, Stage, Step};
 pub(crate) use config::Config;
 pub(crate) use dispatch::{
-    Answerers, Bell, Entry, Freeing, GuardMark, Outcome, RUNTIME_OBJECT, Run, Slot, Task, TaskSet,
-    TimerKey, Unpack, Unpacking, WakeHandle, frame_reply, method_of, small_answer, split_reply,
+    Answerers, Bell, Entry, Freeing, GuardMark, Outcome, REPLY_HEADER, RUNTIME_OBJECT, Run, Slot,
+    Task, TaskSet, TimerKey, Unpack, Unpacking, WakeHandle, frame_reply, method_of, small_answer,
 };
 pub(crate) use location::{Collective, Cover, Location, Turn, Wait, current};
 pub(crate) use membership::{GroupInfo, GroupKind, Members};
@@ -31,7 +31,7 @@ pub(crate) use messages::image;
 pub(crate) use messages::{LONE_CALL_OFFSET, Method, Stamp, is_object_id};
 pub use outbox::BufferSize;
 pub(crate) use outbox::{
-    Address, Call, Order, ShortCall, less_likely, room_for_replies, try_append, try_append_replies,
+    Address, Call, LARGE_CALL, Order, ShortCall, less_likely, room_for_replies, try_append,
     try_detour,
 };
 pub(crate) use protocols::deadlock::Explain;

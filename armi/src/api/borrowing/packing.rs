@@ -81,12 +81,13 @@ pub struct Packer<'a> {
     head: Scratch<'a>,
     /// The last part, if that is borrowed. It is copied only once, straight into the call's buffer.
     tail: &'a [u8],
+    has_long_count: bool,
 }
 
 impl<'a> Packer<'a> {
     #[inline(always)]
     pub(in crate::api) fn new(head: Scratch<'a>) -> Self {
-        Self { head, tail: &[] }
+        Self { head, tail: &[], has_long_count: false }
     }
 
     /// Adds a value, of which the method gets a copy of its own.
@@ -111,6 +112,7 @@ impl<'a> Packer<'a> {
                 LONG.. => (LONE_CALL_OFFSET + position + 9).wrapping_neg() % CACHE_LINE,
                 _ => padding::<C::Item>(position + 9),
             };
+            self.has_long_count = true;
             self.head.put(&[MANY]);
             self.head.put(&(items.len() as u64).to_le_bytes());
             self.head.put(&[zeros as u8]);
@@ -123,6 +125,12 @@ impl<'a> Packer<'a> {
         if !self.tail.is_empty() {
             self.head.put(std::mem::take(&mut self.tail));
         }
+    }
+
+    /// Unless it has, the head's length is often a constant, and copying it needs no call of `memcpy`.
+    #[inline(always)]
+    pub(in crate::api) fn has_long_count(&self) -> bool {
+        self.has_long_count
     }
 
     /// The call's bytes. Like any item, it takes at least one.
@@ -187,6 +195,12 @@ fn no_room() -> Error {
     Error::new(ErrorKind::Codec, "a slice needs room to be aligned in")
 }
 
+/// A call of no bytes takes one.
+#[cold]
+fn skip_empty_call(bytes: &[u8]) -> Result<&[u8]> {
+    bytes.get(1..).ok_or_else(codec::ended_early)
+}
+
 /// Unpacks `count` calls from `bytes`, and gives each to `call`. Nothing may be left over.
 #[inline(always)]
 pub(in crate::api) fn unpack_each<A: super::Borrowing>(
@@ -201,8 +215,10 @@ pub(in crate::api) fn unpack_each<A: super::Borrowing>(
         let mut from = Unpacker { decoder, start, room: &mut room, lacking: 0 };
         let lacking = match A::unpack(&mut from) {
             Ok(args) => {
-                let used = (start - from.decoder.rest().len()).max(1);
-                bytes = bytes.get(used..).ok_or_else(codec::ended_early)?;
+                bytes = match start - from.decoder.rest().len() {
+                    0 => skip_empty_call(bytes)?,
+                    used => &bytes[used..],
+                };
                 count -= 1;
                 call(args)?;
                 continue;

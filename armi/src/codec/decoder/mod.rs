@@ -24,6 +24,8 @@ const CAREFUL: u8 = 0;
 const FAST: u8 = if HAS_ONE_MODE { CAREFUL } else { 1 };
 /// For a value that cannot be packed again.
 pub(super) const FAST_ONE_WAY: u8 = if HAS_ONE_MODE { CAREFUL } else { 2 };
+/// For a [`record`](Decoder::record).
+const IN_WINDOW: u8 = 3;
 /// A debug build saves the time to compile the others, except to test them.
 const HAS_ONE_MODE: bool = cfg!(all(debug_assertions, not(test)));
 
@@ -66,6 +68,24 @@ impl<'de> Decoder<'de> {
     pub fn new(bytes: &'de [u8]) -> Self {
         Self { warns_of_losses: lossy::warns_here(), ..Self::quiet(bytes) }
     }
+
+    /// Like [`item`](Self::item), with one check of the length for all fields: it unpacks from a
+    /// window whose length is a constant. If anything is unusual, it gives `None` and stays where it is.
+    #[inline(always)]
+    pub fn record<V: Wire>(&mut self) -> Option<V> {
+        let window = self.rest.get(..2 * size_of::<V>()).filter(|_| !self.warns_of_losses)?;
+        let mut inside = Decoder::<IN_WINDOW>::quiet(window);
+        let (value, search) = (V::deserialize(&mut inside), inside.search.take());
+        let used = window.len() - inside.rest.len();
+        let value = value.ok().filter(|_| search.is_none() && used > 0)?;
+        self.rest = &self.rest[used..];
+        Some(value)
+    }
+}
+
+/// Whether [`Decoder::record`] is likely to be worth its code for a `V`.
+pub(crate) const fn is_record<V>() -> bool {
+    !HAS_ONE_MODE && !std::mem::needs_drop::<V>() && size_of::<V>() > 8 && size_of::<V>() <= 256
 }
 
 impl<'de, const MODE: u8> Decoder<'de, MODE> {
@@ -200,7 +220,7 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
     serde::forward_to_deserialize_any!(identifier ignored_any);
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
-        Err(not_self_describing())
+        Err(not_self_describing("the type", type_name::<V::Value>()))
     }
 
     #[inline(always)]
@@ -322,7 +342,7 @@ impl<'de, const MODE: u8> de::Deserializer<'de> for &mut Decoder<'de, MODE> {
         variants: &'static [Name],
         visitor: V,
     ) -> Result<V::Value> {
-        let can_repack = if MODE == CAREFUL { self.can_repack } else { MODE == FAST };
+        let can_repack = if MODE == CAREFUL { self.can_repack } else { MODE != FAST_ONE_WAY };
         let key = Key::new(type_hash::<V>(), can_repack);
         let mut index = u32::from_le_bytes(self.array()?);
         if MODE == CAREFUL

@@ -27,7 +27,7 @@ pub(super) use objects::{FREED, Lookup};
 pub(super) use piece::Registration;
 pub(crate) use piece::{Entry, RUNTIME_OBJECT};
 pub(crate) use replies::{
-    Answerers, Slot, Unpack, Unpacking, frame_reply, small_answer, split_reply,
+    Answerers, REPLY_HEADER, Slot, Unpack, Unpacking, frame_reply, small_answer,
 };
 pub(super) use replies::{Continuation, Due};
 pub(super) use state::Dispatch;

@@ -517,6 +517,9 @@ impl Replies {
     }
 }
 
+/// The bytes of the slot and the length, which stand before an answer.
+pub(crate) const REPLY_HEADER: usize = 12;
+
 /// Packs a reply as an item of a run of replies.
 #[inline(always)]
 pub(crate) fn frame_reply<R: Serialize + ?Sized>(
@@ -527,14 +530,14 @@ pub(crate) fn frame_reply<R: Serialize + ?Sized>(
     encode(sink, &(slot, 0u32))?;
     encode(sink, value)?;
     let framed = sink.written();
-    let length = short_length(framed.len() - 12);
-    framed[8..12].copy_from_slice(&length.to_le_bytes());
+    let length = short_length(framed.len() - REPLY_HEADER);
+    framed[8..REPLY_HEADER].copy_from_slice(&length.to_le_bytes());
     Ok(())
 }
 
 /// The slot and the answer of the reply at the front of `bytes`, and what follows it.
 #[inline(always)]
-pub(crate) fn split_reply(bytes: &[u8]) -> Option<(Slot, &[u8], &[u8])> {
+fn split_reply(bytes: &[u8]) -> Option<(Slot, &[u8], &[u8])> {
     let (slot, sized) = bytes.split_first_chunk()?;
     let (answer, rest) = split_sized(sized)?;
     Some((Slot(u64::from_le_bytes(*slot)), answer, rest))

@@ -9,7 +9,10 @@ use super::state::Location;
 use crate::engine::dispatch::FREED;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Account, CallsHeader, Method, RunHeader, Source, Stamp, Subject};
-use crate::engine::outbox::{Call, Carrier, Item, Order, Origin, ShortCall, codes};
+use crate::engine::outbox::{
+    Address, Backlog, Call, Carrier, HeldLane, Item, Order, Origin, ShortCall, close_lane, codes,
+    reopen_lane,
+};
 use crate::engine::protocols::credit::cost_of;
 use crate::error::{Error, ErrorKind, Result, Site};
 use crate::transport::Outgoing;
@@ -71,6 +74,10 @@ impl Location {
         if to >= group.size() || group.is_retired() || !is_known(method) {
             return self.refuse_call(group, to, site);
         }
+        if self.outbox.held().is(group, to) {
+            self.outbox.held().postpone(call, order, site);
+            return Ok(());
+        }
         let source =
             Source { caller: group.rank() as u32, after: self.stamp_for(group.world_rank(to)) };
         let run = RunHeader { method: method.code() as u32, object, count: 1 };
@@ -79,6 +86,44 @@ impl Location {
             Some(bytes) => self.after_sending(bytes, site),
             None => Ok(()),
         }
+    }
+
+    /// Runs `methods` while the lane to their `caller` is held, then sends their `replies`, and then
+    /// the calls that they made to the caller. Says whether there were any. The lane must have room
+    /// for replies.
+    #[inline(always)]
+    pub fn answer_in_batch<S>(
+        &self,
+        (group, address, caller): (&Rc<GroupInfo>, &Address, usize),
+        state: &mut S,
+        methods: impl FnOnce(&mut S),
+        replies: impl FnOnce(&mut S) -> Result<()>,
+    ) -> Result<bool> {
+        /// A method that panics ends its group, and with it the calls that are waiting here.
+        struct Release<'a>(&'a HeldLane);
+        impl Drop for Release<'_> {
+            fn drop(&mut self) {
+                self.0.release();
+            }
+        }
+        let held = Release(self.outbox.held());
+        close_lane(address, caller);
+        held.0.hold(group, caller);
+        methods(state);
+        let backlog = held.0.release();
+        reopen_lane(address, caller);
+        replies(state)?;
+        self.send_backlog(group, caller, backlog)
+    }
+
+    fn send_backlog(&self, group: &Rc<GroupInfo>, to: usize, backlog: Backlog) -> Result<bool> {
+        for postponed in &backlog.calls {
+            self.send(group, to, postponed.call(), postponed.order, postponed.site)?;
+        }
+        if backlog.wants_flush {
+            self.flush();
+        }
+        Ok(!backlog.calls.is_empty())
     }
 
     #[cold]
@@ -137,6 +182,7 @@ impl Location {
 
     #[inline]
     pub fn flush(&self) {
+        self.outbox.held().note_flush();
         if !self.outbox.is_flushed() {
             self.outbox.flush(self);
         }

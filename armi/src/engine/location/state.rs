@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,13 +26,19 @@ use crate::transport::machine::Machine;
 use crate::transport::{Closed, Transport};
 
 thread_local! {
-    static CURRENT: RefCell<Option<Rc<Location>>> = const { RefCell::new(None) };
+    // With no destructor, reaching it needs no check. `leave` empties it.
+    static CURRENT: ManuallyDrop<Cell<Option<Rc<Location>>>> =
+        const { ManuallyDrop::new(Cell::new(None)) };
 }
 
 /// The location that the calling thread is.
 #[inline]
 pub(crate) fn current() -> Option<Rc<Location>> {
-    CURRENT.try_with(|current| current.borrow().clone()).ok().flatten()
+    CURRENT.with(|current| {
+        let location = current.take()?;
+        std::mem::forget(current.replace(Some(location.clone())));
+        Some(location)
+    })
 }
 
 pub(super) struct Protocols {
@@ -108,7 +115,7 @@ impl Location {
             machine,
             config,
         });
-        CURRENT.set(Some(location.clone()));
+        CURRENT.with(|current| current.set(Some(location.clone())));
         panics::set_location(Some(location.liveness.clone()));
         location.introduce(location.groups.first_world());
         location
@@ -134,7 +141,7 @@ impl Location {
         self.collectives.steps.take();
         self.outbox.close();
         self.context.set(Context { mode: Mode::Ended, ..self.context.get() });
-        CURRENT.set(None);
+        CURRENT.with(|current| current.set(None));
         panics::set_location(None);
         self.transport.replace(Box::new(Closed));
     }

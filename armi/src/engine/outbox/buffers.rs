@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::coarsening::{BufferSize, Conditions, Cost, FillRate, Verdict};
+use super::held::HeldLane;
 use super::lane::{Key, Lane};
 use super::lane_map::LaneMap;
 use super::lanes::{self, Address, Order};
@@ -19,10 +20,10 @@ use crate::transport::Message;
 use crate::transport::machine::Machine;
 
 /// A call of this size is a message of its own, and is not copied into a lane first.
-const LARGE_CALL: usize = 16 << 10;
+pub(crate) const LARGE_CALL: usize = 16 << 10;
 const SPARE_BUFFERS: usize = 16;
 /// Beyond those, each lane in use may have a spare of up to this size.
-const SMALL_SPARE: usize = 8 << 10;
+const SMALL_SPARE: usize = 16 << 10;
 
 /// What the outbox needs of its location. Only `post` may use the outbox again.
 pub(crate) trait Carrier {
@@ -98,6 +99,7 @@ pub(crate) struct Outbox {
     /// What the lanes' own counts of items lack to be a count of this location's calls.
     correction: Cell<i64>,
     sorter: Cell<Sorter>,
+    held: HeldLane,
 }
 
 impl Outbox {
@@ -117,6 +119,7 @@ impl Outbox {
             cost: RefCell::default(),
             correction: Cell::new(0),
             sorter: Cell::default(),
+            held: HeldLane::default(),
         }
     }
 
@@ -147,6 +150,11 @@ impl Outbox {
     #[inline]
     pub fn address(&self, group: &GroupInfo, object: u64) -> Address {
         self.map.borrow().address(group, object)
+    }
+
+    #[inline]
+    pub fn held(&self) -> &HeldLane {
+        &self.held
     }
 
     /// Whether a message that went straight to the member `to` now would pass no earlier call.

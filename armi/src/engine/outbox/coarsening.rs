@@ -34,7 +34,7 @@ const LARGEST_IF_COSTLY: usize = 256 << 10;
 /// Where messages are cheap, the buffers of all lanes together should fit a core's cache. Yet a
 /// buffer gets at least `SMALLEST`, which makes the cost of its message small.
 const ALL_TOGETHER: usize = 512 << 10;
-const SMALLEST: usize = 4 << 10;
+const SMALLEST: usize = 8 << 10;
 const COSTLY: Duration = Duration::from_micros(2);
 const PATIENCE_IN_MESSAGES: u32 = 32;
 /// Where messages are costly, as many of them would be a long time for a pipeline to stand still.

@@ -50,24 +50,19 @@ impl Key {
     }
 }
 
-/// A lane's key and its open run's method, in one word, so that one comparison checks both.
-#[derive(Clone, Copy, PartialEq)]
-struct Tag(u128);
+/// A lane's key and its open run's method.
+#[derive(Clone, Copy)]
+struct Tag {
+    key: Key,
+    method: usize,
+}
 
 impl Tag {
     #[inline(always)]
-    fn new(key: Key, method: usize) -> Self {
-        Self(u128::from(key.0) | (method as u128) << 64)
-    }
-
-    #[inline(always)]
-    fn key(self) -> Key {
-        Key(self.0 as u64)
-    }
-
-    #[inline(always)]
-    fn method(self) -> usize {
-        (self.0 >> 64) as usize
+    fn is(&self, key: Key, method: usize) -> bool {
+        // SAFETY: it reads through a reference. Being volatile, it keeps the compiler from merging the
+        // two comparisons, which would take twice the instructions.
+        self.key == key && unsafe { (&raw const self.method).read_volatile() } == method
     }
 }
 
@@ -144,7 +139,7 @@ unsafe fn copy(from: &[u8], to: *mut u8) {
 impl Default for Lane {
     fn default() -> Self {
         Self {
-            tag: Tag::new(Key::CLOSED, 0),
+            tag: Tag { key: Key::CLOSED, method: 0 },
             limit: 0,
             bytes: Vec::new(),
             closed: 0,
@@ -173,7 +168,7 @@ impl Lane {
         call: [&[u8]; 2],
     ) -> bool {
         let (mut end, length) = (self.bytes.len(), length_of(call));
-        if self.tag == Tag::new(key, method.code()) {
+        if self.tag.is(key, method.code()) {
             if end + length >= self.limit {
                 return false;
             }
@@ -183,7 +178,7 @@ impl Lane {
             let Some(header) = single_header(method.code() as u32, object, length) else {
                 return false;
             };
-            if self.tag.key() != key.mixed()
+            if self.tag.key != key.mixed()
                 || end + SINGLE_HEADER + length >= self.limit
                 || !codes.has(method.code())
             {
@@ -215,20 +210,7 @@ impl Lane {
     /// How many bytes the hot path can add to the open run, if that is of this object and method.
     #[inline(always)]
     pub fn room_in_run(&self, key: Key, method: Method) -> usize {
-        let is_open = self.tag == Tag::new(key, method.code());
-        if is_open { self.limit.saturating_sub(self.bytes.len()) } else { 0 }
-    }
-
-    /// Adds `count` items to the open run, if there is room for them in it.
-    #[inline(always)]
-    pub fn try_add_many(&mut self, key: Key, method: Method, count: u32, items: &[u8]) -> bool {
-        let fits = items.len() < self.room_in_run(key, method);
-        if fits {
-            self.count += count;
-            // SAFETY: this ends below `limit`, and the key is not closed.
-            unsafe { self.finish_call(self.bytes.len(), [items, &[]]) };
-        }
-        fits
+        if self.tag.is(key, method.code()) { self.limit.saturating_sub(self.len()) } else { 0 }
     }
 
     /// As `try_join`, for a call that has a label for a relay, and whose length is no constant.
@@ -259,7 +241,7 @@ impl Lane {
 
     #[inline(always)]
     fn has_run(&self, key: Key, number: usize, method: usize) -> bool {
-        self.tag == Tag::new(key, method) && self.number as usize == number
+        self.tag.is(key, method) && self.number as usize == number
     }
 
     /// # Safety
@@ -294,7 +276,7 @@ impl Lane {
     /// Whether the hot path may use it, for some object of this key's owner.
     #[inline(always)]
     pub fn is_open_to(&self, key: Key) -> bool {
-        self.tag.key().has_owner_of(key)
+        self.tag.key.has_owner_of(key)
     }
 
     /// How many calls, replies and other items were ever appended.
@@ -334,10 +316,10 @@ impl Lane {
     /// Adds items, made of `parts`, to the open run if it is of their method and object, else to a new one.
     #[inline(always)]
     pub fn append(&mut self, RunHeader { method, object, count }: RunHeader, parts: &[&[u8]]) {
-        if self.count == 0 || self.tag.method() != method as usize || self.object != object {
+        if self.count == 0 || self.tag.method != method as usize || self.object != object {
             self.close_run(0);
             (self.tag, self.object, self.header_at) = (
-                Tag::new(Key::CLOSED, method as usize),
+                Tag { key: Key::CLOSED, method: method as usize },
                 object,
                 self.bytes.len().try_into().expect("a full lane is sent"),
             );
@@ -366,6 +348,12 @@ impl Lane {
         self.set_key(if self.count > 0 && key != Key::SLOW { key } else { Key::CLOSED });
     }
 
+    /// Keeps the hot path out.
+    #[inline]
+    pub fn close(&mut self) {
+        self.set_key(Key::CLOSED);
+    }
+
     /// Ends the message, whose last call goes on for `tail` more bytes.
     #[inline]
     pub fn finish(&mut self, tail: usize) -> Vec<u8> {
@@ -375,7 +363,7 @@ impl Lane {
 
     #[inline(always)]
     fn set_key(&mut self, key: Key) {
-        self.tag = Tag::new(key, self.tag.method());
+        self.tag.key = key;
     }
 
     #[inline]
@@ -383,7 +371,7 @@ impl Lane {
         self.set_key(Key::CLOSED);
         if self.count > 0 {
             let (method, object, at) =
-                (self.tag.method() as u32, self.object, self.header_at as usize);
+                (self.tag.method as u32, self.object, self.header_at as usize);
             let header = RunHeader { method, object, count: self.count };
             let header = header.pack(self.bytes.len() - at - RUN_HEADER + tail);
             self.bytes[at..][..RUN_HEADER].copy_from_slice(&header);

@@ -179,7 +179,7 @@ pub(crate) fn try_append(
     }
 }
 
-/// How many bytes of replies [`try_append_replies`] would take now.
+/// How many bytes of replies the hot path would take now.
 #[inline]
 pub(crate) fn room_for_replies(address: &Address, to: usize) -> usize {
     // SAFETY: only compares.
@@ -191,15 +191,20 @@ pub(crate) fn room_for_replies(address: &Address, to: usize) -> usize {
     }
 }
 
+/// Keeps the hot path out of a lane that has room for replies.
 #[inline]
-pub(crate) fn try_append_replies(address: &Address, to: usize, count: u32, replies: &[u8]) -> bool {
-    // SAFETY: only compares and copies.
-    unsafe {
-        table(|table| match table.lanes.get_mut(address.first_lane.wrapping_add(to)) {
-            Some(Some(lane)) => lane.try_add_many(address.key, Method::REPLIES, count, replies),
-            _ => false,
-        })
-    }
+pub(crate) fn close_lane(address: &Address, to: usize) {
+    with_lane(address.first_lane + to, Lane::close);
+}
+
+/// Undoes [`close_lane`]. A lane that has been sent meanwhile stays closed.
+#[inline]
+pub(crate) fn reopen_lane(address: &Address, to: usize) {
+    with_lane(address.first_lane + to, |lane| {
+        if !lane.is_empty() {
+            lane.keep_until(lane.limit(), address.key);
+        }
+    });
 }
 
 /// The next best path, which is not inlined: for a call that needs a label for its relay, or that

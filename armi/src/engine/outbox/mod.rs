@@ -3,16 +3,18 @@
 mod buffers;
 mod coarsening;
 mod express;
+mod held;
 mod lane;
 mod lane_map;
 mod lanes;
 mod relay;
 mod ways;
 
-pub(crate) use buffers::{Call, Carrier, Item, Origin, Outbox};
+pub(crate) use buffers::{Call, Carrier, Item, LARGE_CALL, Origin, Outbox};
 pub use coarsening::BufferSize;
 pub(crate) use express::ShortCall;
+pub(crate) use held::{Backlog, HeldLane};
 pub(crate) use lane::less_likely;
 pub(crate) use lanes::{
-    Address, Order, codes, room_for_replies, try_append, try_append_replies, try_detour,
+    Address, Order, close_lane, codes, reopen_lane, room_for_replies, try_append, try_detour,
 };

@@ -159,7 +159,36 @@ fn held_calls_are_released_in_order_of_arrival(world: &Group) -> Result<()> {
     Ok(())
 }
 
+fn a_call_never_overtakes_an_earlier_reply(world: &Group) -> Result<()> {
+    let log = Log::<usize>::default();
+    let logger = world.register(log.clone());
+    let server = world.register(logger.handle());
+    let answer = |logger: &mut Handle<Log<usize>>, number: usize| {
+        if number % 50 == 49 {
+            logger.async_rmi(caller(), record, 2 * number);
+        }
+        2 * number + 1
+    };
+    world.barrier()?;
+    armi::uninterrupted(|| {
+        for number in 0..300 {
+            let log = log.clone();
+            server
+                .future_rmi(next(world), answer, number)
+                .then(move |it| log.borrow_mut().push(it));
+        }
+    });
+    world.fence()?;
+    let log = log.borrow();
+    for (at, &call) in log.iter().enumerate().filter(|(_, entry)| *entry % 2 == 0) {
+        assert!(log[at..].iter().all(|&later| later >= call), "{log:?}");
+    }
+    assert_eq!(log.len(), 306);
+    Ok(())
+}
+
 testkit::everywhere!(
+    a_call_never_overtakes_an_earlier_reply,
     every_call_runs_once_in_the_order_made,
     order_holds_across_objects,
     order_holds_across_kinds_and_sizes_of_call,
