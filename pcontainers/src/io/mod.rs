@@ -78,7 +78,7 @@ pub use number::{
     Decimal, Number, for_each_number, read_numbers, try_for_each_number, write_numbers,
 };
 pub use output::{Output, check_writable, write_bytes, write_lines};
-pub use rows::{RowVisitor, Rows};
+pub use rows::{Elements, RowVisitor, Rows};
 pub use source::{BadRecord, Skipped, Source};
 
 pub(crate) use disk::{drop_cached_pages, is_local, revalidate, sync_folder};

@@ -21,6 +21,16 @@ impl Fault {
         Fault { offset: Some(offset), kind: ErrorKind::Parse, cause: cause.to_string() }
     }
 
+    /// An error that a user's closure has returned for the record at `offset`.
+    pub fn of(offset: u64, error: Error) -> Self {
+        Fault { kind: error.kind(), ..Fault::at(offset, error) }
+    }
+
+    /// Whether the record is to blame, so that it may be skipped. A full disk or a lost rank is not.
+    pub fn is_bad_record(&self) -> bool {
+        matches!(self.kind, ErrorKind::Parse | ErrorKind::Numeric | ErrorKind::Other)
+    }
+
     pub fn in_file(cause: impl Display) -> Self {
         Fault { offset: None, kind: ErrorKind::Parse, cause: cause.to_string() }
     }

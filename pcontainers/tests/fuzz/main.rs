@@ -1,6 +1,7 @@
 //! Whatever a file holds, reading it gives a result or an error, in time and memory in proportion
 //! to its length. This is a binary of its own, because it counts allocations.
 
+mod archives;
 mod checkpoints;
 mod readers;
 mod saved;

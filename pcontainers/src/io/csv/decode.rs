@@ -3,137 +3,170 @@
 //! The csv crate's deserializer knows only Rust's spelling of numbers. Only the type knows which
 //! fields are numbers, so other spellings are read here, where it asks, and text is never touched.
 
+use std::any::type_name;
 use std::fmt;
-use std::marker::PhantomData;
 
 use csv::ByteRecord;
 use serde::de::value::BorrowedBytesDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::Shape;
-use super::value::{boolean, float, integer};
+use super::row::Cell;
+use super::value::{Presence, Spelling, boolean, float, integer};
+use crate::io::number::Number;
 use crate::io::outcome::quoted;
 
-/// Where the records go. Only this knows their type, so the rest of a reader is compiled once.
-pub(super) trait Records {
-    fn shape(&self) -> Shape;
-
-    /// Makes a record, and hands it on if it is to be kept. The inner result is the receiver's.
-    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<armi::Result<()>>;
-}
-
-/// A closure that receives records.
-pub(super) struct Sink<T, F>(F, PhantomData<fn(T)>);
-
-impl<T, F: FnMut(T) -> armi::Result<()>> Sink<T, F> {
-    pub fn new(receiver: F) -> Self {
-        Sink(receiver, PhantomData)
-    }
-}
-
-impl<T: DeserializeOwned, F: FnMut(T) -> armi::Result<()>> Records for Sink<T, F> {
-    fn shape(&self) -> Shape {
-        Shape::of::<T>()
-    }
-
-    fn decode(&mut self, fields: &mut Fields<'_>, keep: bool) -> Outcome<armi::Result<()>> {
-        let record = T::deserialize(fields)?;
-        Ok(if keep { self.0(record) } else { Ok(()) })
-    }
-}
-
+/// Why a row makes no record: the column, if one is at fault, and the cause. It is boxed so that a
+/// number's result fits into registers.
 #[derive(Debug)]
-pub(super) struct Refusal {
-    column: Option<usize>,
-    cause: String,
+pub(super) struct Refusal(Box<(Option<usize>, String)>);
+
+impl Refusal {
+    #[cold]
+    fn or_in_column(mut self, column: Option<usize>) -> Self {
+        self.0.0 = self.0.0.or(column);
+        self
+    }
+
+    pub fn explain(self, names: Option<&ByteRecord>) -> String {
+        let (Some(column), cause) = &*self.0 else { return self.0.1 };
+        let name = names.and_then(|names| names.get(*column)).map(String::from_utf8_lossy);
+        let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
+        format!("column {}{name}: {cause}", column + 1)
+    }
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
+        f.write_str(&self.0.1)
     }
 }
 
 impl std::error::Error for Refusal {}
 
 impl de::Error for Refusal {
+    #[cold]
     fn custom<T: fmt::Display>(cause: T) -> Self {
-        Refusal { column: None, cause: cause.to_string() }
+        Refusal(Box::new((None, cause.to_string())))
     }
 }
 
-type Outcome<T> = Result<T, Refusal>;
+pub(super) type Outcome<T> = Result<T, Refusal>;
 
 /// A tuple, struct or sequence takes as many fields as it wants, so they may nest.
-pub(super) struct Fields<'de> {
-    row: &'de ByteRecord,
+pub(super) struct Fields<'de, 's> {
+    bytes: &'de [u8],
+    /// The same as `bytes` if they are known to be UTF-8, and otherwise empty.
+    text: &'de str,
+    cells: &'de [Cell],
+    /// One for each cell, if columns go by name.
     names: Option<&'de ByteRecord>,
-    decimal_comma: bool,
+    spelling: &'s mut Spelling,
     next: usize,
+    /// Whether a struct has met its own names in place of values, if anyone wants to know.
+    found_names: Option<bool>,
 }
 
-impl<'de> Fields<'de> {
-    /// `names` has one for each field, if columns go by name.
-    pub fn new(row: &'de ByteRecord, names: Option<&'de ByteRecord>, decimal_comma: bool) -> Self {
-        Fields { row, names, decimal_comma, next: 0 }
+impl<'de, 's> Fields<'de, 's> {
+    #[inline]
+    pub fn new(
+        bytes: &'de [u8],
+        text: &'de str,
+        cells: &'de [Cell],
+        names: Option<&'de ByteRecord>,
+        spelling: &'s mut Spelling,
+    ) -> Self {
+        Fields { bytes, text, cells, names, spelling, next: 0, found_names: None }
     }
 
-    pub fn give(
-        mut self,
-        records: &mut dyn Records,
-        keep: bool,
-    ) -> Result<armi::Result<()>, String> {
-        records.decode(&mut self, keep).map_err(|Refusal { column, cause }| {
-            let Some(column) = column else { return cause };
-            let name = self.names.and_then(|names| names.get(column)).map(String::from_utf8_lossy);
-            let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
-            format!("column {}{name}: {cause}", column + 1)
-        })
+    pub fn look_for_names(&mut self) {
+        self.found_names = Some(false);
     }
 
+    pub fn has_found_names(&self) -> bool {
+        self.found_names == Some(true)
+    }
+
+    #[cold]
+    fn note_names(&mut self, names: &[Name]) {
+        let cells = self.cells[self.next..].iter().take(names.len());
+        let fields = cells.map(|cell| &self.bytes[cell.start..cell.end]);
+        if !names.is_empty() && fields.eq(names.iter().map(|name| name.as_bytes())) {
+            self.found_names = Some(true);
+        }
+    }
+
+    #[inline]
     fn text(&mut self) -> Outcome<&'de str> {
+        match self.cells.get(self.next).and_then(|cell| self.text.get(cell.start..cell.end)) {
+            Some(text) => {
+                self.next += 1;
+                Ok(text)
+            }
+            None => self.checked_text(),
+        }
+    }
+
+    fn checked_text(&mut self) -> Outcome<&'de str> {
         self.parsed(Ok)
     }
 
+    #[inline]
     fn bytes(&mut self) -> Outcome<&'de [u8]> {
-        let field = self.row.get(self.next);
-        let field = field.ok_or_else(|| de::Error::custom("the row has too few fields"))?;
+        let cell = self.cells.get(self.next);
+        let cell = cell.ok_or_else(|| de::Error::custom("the row has too few fields"))?;
         self.next += 1;
-        Ok(field)
+        Ok(&self.bytes[cell.start..cell.end])
     }
 
+    /// The next field, if it is a plainly written number.
+    #[inline(always)]
+    fn plain_number<T: Number>(&mut self) -> Option<T> {
+        let cell = self.cells.get(self.next)?;
+        // The bytes after the field let the parser take eight at once.
+        let (number, len) = T::parse_start(self.bytes.get(cell.start..)?)?;
+        (cell.start + len == cell.end).then(|| {
+            self.next += 1;
+            number
+        })
+    }
+
+    #[inline(never)]
     fn parsed<T>(&mut self, parse: impl FnOnce(&'de str) -> Result<T, String>) -> Outcome<T> {
         let column = Some(self.next);
         let not_text = |_| "this is not UTF-8 text: save the file as UTF-8".to_owned();
         let text = str::from_utf8(self.bytes()?).map_err(not_text);
-        text.and_then(parse).map_err(|cause| Refusal { column, cause })
+        text.and_then(parse).map_err(|cause| Refusal(Box::new((column, cause))))
     }
 
     /// If the part takes one field and refuses it, that is the column at fault.
+    #[inline]
     fn part<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
         let first = self.next;
-        seed.deserialize(&mut *self).map_err(|Refusal { column, cause }| Refusal {
-            column: column.or((self.next == first + 1).then_some(first)),
-            cause,
-        })
+        let outcome = seed.deserialize(&mut *self);
+        outcome.map_err(|refusal| refusal.or_in_column((self.next == first + 1).then_some(first)))
     }
 }
 
 macro_rules! numbers {
-    ($parse:ident: $($method:ident $visit:ident $number:ty),*) => {$(
+    ([$quick:expr] $parse:ident: $($method:ident $visit:ident $number:ty),*) => {$(
+        #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
             // Not generic, so that no program compiles the parser.
-            fn number(fields: &mut Fields<'_>) -> Outcome<$number> {
-                let decimal_comma = fields.decimal_comma;
-                fields.parsed(|text| $parse(text, decimal_comma))
+            fn number(fields: &mut Fields<'_, '_>) -> Outcome<$number> {
+                let decimal_comma = fields.spelling.decimal_comma;
+                $quick(&mut *fields).map_or_else(|| fields.parsed(|text| $parse(text, decimal_comma)), Ok)
             }
             visitor.$visit(number(self)?)
         }
     )*};
+    ($($rest:tt)*) => {
+        numbers!([Fields::plain_number] $($rest)*);
+    };
 }
 
 macro_rules! forward {
     ($($method:ident($($ignored:ty),*) => $other:ident;)*) => {$(
+        #[inline]
         fn $method<V: Visitor<'de>>(self, $(_: $ignored,)* visitor: V) -> Outcome<V::Value> {
             self.$other(visitor)
         }
@@ -142,15 +175,15 @@ macro_rules! forward {
 
 type Name = &'static str;
 
-impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
+impl<'de> de::Deserializer<'de> for &mut Fields<'de, '_> {
     type Error = Refusal;
 
     numbers!(integer: deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16);
     numbers!(integer: deserialize_u32 visit_u32 u32);
     numbers!(integer: deserialize_i8 visit_i8 i8, deserialize_i16 visit_i16 i16);
     numbers!(integer: deserialize_i32 visit_i32 i32);
-    numbers!(integer: deserialize_u64 visit_u64 u64, deserialize_u128 visit_u128 u128);
-    numbers!(integer: deserialize_i64 visit_i64 i64, deserialize_i128 visit_i128 i128);
+    numbers!(integer: deserialize_u64 visit_u64 u64, deserialize_i64 visit_i64 i64);
+    numbers!([|_| None] integer: deserialize_u128 visit_u128 u128, deserialize_i128 visit_i128 i128);
     numbers!(float: deserialize_f32 visit_f32 f32, deserialize_f64 visit_f64 f64);
 
     forward! {
@@ -161,7 +194,6 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
         deserialize_unit_struct(Name) => deserialize_unit;
         deserialize_tuple(usize) => deserialize_seq;
         deserialize_tuple_struct(Name, usize) => deserialize_seq;
-        deserialize_struct(Name, &'static [Name]) => deserialize_map;
     }
 
     /// For types such as untagged enums: the narrowest kind that the field can be.
@@ -184,6 +216,7 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
         visitor.visit_bool(self.parsed(boolean)?)
     }
 
+    #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         visitor.visit_borrowed_str(self.text()?)
     }
@@ -193,11 +226,18 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        match self.row.get(self.next) {
-            None => visitor.visit_none(),
-            Some([]) => self.bytes().and_then(|_| visitor.visit_none()),
-            Some(_) => visitor.visit_some(self),
-        }
+        let Some(cell) = self.cells.get(self.next) else { return visitor.visit_none() };
+        let (field, option) = (&self.bytes[cell.start..cell.end], type_name::<V>());
+        let doubt = match self.spelling.presence(field, cell.is_quoted, option) {
+            Presence::Null => return self.bytes().and_then(|_| visitor.visit_none()),
+            Presence::Value => None,
+            Presence::Doubtful(word) => Some((word, self.next)),
+        };
+        visitor.visit_some(&mut *self).inspect_err(|_| {
+            if let Some((word, _)) = doubt.filter(|&(_, column)| self.next == column + 1) {
+                self.spelling.learn_null(option, word);
+            }
+        })
     }
 
     /// It is written as an empty field.
@@ -221,6 +261,18 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
         if self.names.is_some() { visitor.visit_map(self) } else { visitor.visit_seq(self) }
     }
 
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: Name,
+        names: &'static [Name],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        if self.found_names.is_some() {
+            self.note_names(names);
+        }
+        self.deserialize_map(visitor)
+    }
+
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: Name,
@@ -237,15 +289,16 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de> {
     }
 }
 
-impl<'de> de::SeqAccess<'de> for &mut Fields<'de> {
+impl<'de> de::SeqAccess<'de> for &mut Fields<'de, '_> {
     type Error = Refusal;
 
+    #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, s: S) -> Outcome<Option<S::Value>> {
-        (self.next < self.row.len()).then(|| self.part(s)).transpose()
+        (self.next < self.cells.len()).then(|| self.part(s)).transpose()
     }
 }
 
-impl<'de> de::MapAccess<'de> for &mut Fields<'de> {
+impl<'de> de::MapAccess<'de> for &mut Fields<'de, '_> {
     type Error = Refusal;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {

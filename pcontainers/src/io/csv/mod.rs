@@ -1,9 +1,17 @@
 //! CSV files as serde types.
 
+mod blank;
 mod decode;
+mod decoder;
+mod encode;
 mod formula;
+mod layout;
+mod marks;
+mod quick;
 mod row;
+mod separator;
 mod shape;
+mod syntax;
 mod table;
 mod value;
 mod write;
@@ -14,9 +22,9 @@ use armi::{Error, Group, Result, Wire};
 use serde::de::DeserializeOwned;
 
 use super::rows::Rows;
-use super::source::{self, Order, Source};
+use super::source::{self, Format, Order, Source};
 use crate::PVector;
-use decode::Sink;
+use decoder::Receiver;
 pub(super) use shape::Shape;
 use table::Table;
 
@@ -77,6 +85,8 @@ pub struct Csv {
     trim: bool,
     decimal_comma: bool,
     guard_formulas: bool,
+    null: Option<String>,
+    columns: Vec<String>,
 }
 
 impl Default for Csv {
@@ -96,11 +106,13 @@ impl Csv {
             trim: true,
             decimal_comma: false,
             guard_formulas: true,
+            null: None,
+            columns: Vec::new(),
         }
     }
 
-    /// The byte between fields. By default a reader takes whichever of tab, semicolon and comma fits
-    /// the first rows, and a writer takes a comma.
+    /// The byte between fields. By default a reader takes whichever of tab, semicolon, comma and `|`
+    /// fits the first rows, and a writer takes a comma.
     pub fn separator(self, separator: u8) -> Self {
         Csv { separator: Some(separator), ..self }
     }
@@ -110,12 +122,16 @@ impl Csv {
     /// By default it does if it names a field of the struct, in any case and spacing; columns are
     /// then matched by name. For a tuple, it does if it holds no number and is no record. A writer
     /// names the fields of a struct.
+    ///
+    /// If this is set, it holds for every part of a source. By default a part that has no header goes
+    /// on under that of the first part.
     pub fn header(self, header: bool) -> Self {
         Csv { header: Some(header), ..self }
     }
 
     /// Whether lines that start with `#` are comments. By default they are, and one that would also
-    /// make a record is an error.
+    /// make a record is an error. A comment such as `#id,name` just above the records is their header;
+    /// for rows that are maps, only as long as this is not set.
     pub fn comments(self, comments: bool) -> Self {
         Csv { comments: Some(comments), ..self }
     }
@@ -141,6 +157,21 @@ impl Csv {
     /// apostrophe before it, and read without. On by default.
     pub fn guard_formulas(self, guard_formulas: bool) -> Self {
         Csv { guard_formulas, ..self }
+    }
+
+    /// The text that stands for `None`, such as `NULL`. The same text in quotes is a value, and so is
+    /// an empty field, so `Some("")` reads back as it was written.
+    ///
+    /// By default `None` is an empty field, and `Some("")` comes back as `None`. With or without this
+    /// setting, a word such as `NA` or `\N` is `None` if the type in the `Option` cannot take it.
+    pub fn null(self, text: impl Into<String>) -> Self {
+        Csv { null: Some(text.into()), ..self }
+    }
+
+    /// The header that a writer writes, a name for each column. By default the names are those of a
+    /// struct's fields, and rows with no struct in them, such as a map's pairs, get no header.
+    pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Csv { columns: names.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Reads a file, or any other [`Source`], into a vector in the order of its rows. Collective;
@@ -201,12 +232,26 @@ impl Csv {
         f: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         self.check(group)?;
-        source::read(group, source, order, &mut Table::new(self, &mut Sink::new(f)))
+        source::read(group, source, order, &mut self.format(f))
+    }
+
+    /// A parser that gives each row to `f`.
+    pub(super) fn format<'a, T: DeserializeOwned + 'a>(
+        &'a self,
+        f: impl FnMut(T) -> Result<()> + 'a,
+    ) -> impl Format + 'a {
+        Table::new(self, Box::new(Receiver::new(f)))
     }
 
     #[track_caller]
     fn check(&self, group: &Group) -> Result<()> {
         group.agree("the CSV settings", format!("{self:?}"))?;
+        let separator = self.separator.unwrap_or(b',');
+        if let Some(null) = &self.null
+            && encode::needs_quotes(null.as_bytes(), separator)
+        {
+            return Err(Error::misuse(format!("{null:?} cannot be a null, as it needs quotes")));
+        }
         match self.separator {
             Some(byte @ (b'"' | b'\r' | b'\n' | 128..)) => {
                 Err(Error::misuse(format!("'{}' cannot separate fields", byte.escape_ascii())))

@@ -12,12 +12,31 @@ pub(in crate::io) enum Shape {
     Positional,
 }
 
+/// All that a type says when it is first asked.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub shape: Shape,
+    /// Whether it is a map or a sequence. A struct with a flattened field is not, although it has the
+    /// shape of a map.
+    pub takes_any_width: bool,
+}
+
+impl Request {
+    pub fn of<T: DeserializeOwned>() -> Self {
+        let mut request = Request { shape: Shape::Positional, takes_any_width: false };
+        // The probe has no data, so this fails once it has seen what was asked of it.
+        let _ = T::deserialize(Probe(&mut request));
+        request
+    }
+
+    pub fn is_map(self) -> bool {
+        matches!(self.shape, Shape::Map) && self.takes_any_width
+    }
+}
+
 impl Shape {
     pub fn of<T: DeserializeOwned>() -> Self {
-        let mut shape = Shape::Positional;
-        // The probe has no data, so this fails once it has seen what was asked of it.
-        let _ = T::deserialize(Probe(&mut shape));
-        shape
+        Request::of::<T>().shape
     }
 
     /// `row` as a header, if it can be one: with the struct's own spelling of each name.
@@ -44,7 +63,7 @@ impl Shape {
     }
 }
 
-struct Probe<'a>(&'a mut Shape);
+struct Probe<'a>(&'a mut Request);
 
 impl<'de> de::Deserializer<'de> for Probe<'_> {
     type Error = Error;
@@ -59,12 +78,18 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        *self.0 = Shape::Struct(fields);
+        self.0.shape = Shape::Struct(fields);
         self.deserialize_any(visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        *self.0 = Shape::Map;
+        let expected = (&visitor as &dyn de::Expected).to_string();
+        *self.0 = Request { shape: Shape::Map, takes_any_width: !expected.starts_with("struct ") };
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.0.takes_any_width = true;
         self.deserialize_any(visitor)
     }
 
@@ -78,6 +103,6 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
-        unit unit_struct seq tuple tuple_struct enum identifier ignored_any
+        unit unit_struct tuple tuple_struct enum identifier ignored_any
     }
 }

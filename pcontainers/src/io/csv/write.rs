@@ -1,33 +1,21 @@
-//! Writes CSV that reads back as it was.
+//! Writes a container as a table with a header.
 
 use std::path::Path;
 
 use armi::{ErrorKind, Result, Wire};
-use csv::{ByteRecord, QuoteStyle, ReaderBuilder, Writer, WriterBuilder};
 use serde::Serialize;
+use serde::de::value::Error;
+use serde::ser::Error as _;
 
-use super::Csv;
-use super::formula::needs_guard;
+use super::blank::blank;
+use super::encode::Encoder;
+use super::{Csv, Shape};
 use crate::io::outcome::{about, on_every_member};
 use crate::io::output::write_text;
 use crate::io::rows::{RowVisitor, Rows};
 
-struct Formatter<'a>(&'a Csv, &'a armi::Group);
-
-impl RowVisitor for Formatter<'_> {
-    type Output = Result<csv::Result<Vec<Vec<u8>>>>;
-
-    fn visit(self, mut rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output {
-        let is_first = self.1.exclusive_scan(rows.len(), |a, b| a + b)?.unwrap_or(0) == 0;
-        let batches = (0..rows.len().div_ceil(1024)).map(|batch| {
-            let with_header = is_first && batch == 0 && self.0.header != Some(false);
-            let mut batch = rows.by_ref().take(1024);
-            self.0
-                .format(&mut |writer| batch.try_for_each(|row| writer.serialize(row)), with_header)
-        });
-        Ok(batches.collect())
-    }
-}
+/// The names of a table's columns. There are none if it has no header.
+type Header = Result<Vec<String>, String>;
 
 impl Csv {
     /// Writes a vector, a map, a set or a bag, a row for each element, as an
@@ -36,67 +24,76 @@ impl Csv {
     pub fn write<T: Wire>(&self, rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
         let (group, path) = (rows.group(), path.as_ref());
         self.check(group)?;
-        let text = rows.visit_rows(Formatter(self, group))??;
-        let text = group.first_error(text.map_err(|error| about(path, error)))?;
-        write_text(
-            group,
-            path,
-            &text.map_err(|message| on_every_member(ErrorKind::Codec, message))?,
-        )
-    }
-
-    /// The csv crate turns records into fields, but hands them out only as text. They are read back
-    /// from that, since more of them need quotes than it knows of.
-    fn format(
-        &self,
-        records: &mut dyn FnMut(&mut Writer<Vec<u8>>) -> csv::Result<()>,
-        with_header: bool,
-    ) -> csv::Result<Vec<u8>> {
-        let mut writer = WriterBuilder::new()
-            .has_headers(with_header)
-            .flexible(true)
-            .quote_style(QuoteStyle::Always)
-            .from_writer(Vec::new());
-        records(&mut writer)?;
-        writer.flush()?;
-        let quoted = &writer.get_ref()[..];
-        let mut reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(quoted);
-
-        let separator = self.separator.unwrap_or(b',');
-        let (mut text, mut row) = (Vec::with_capacity(quoted.len()), ByteRecord::new());
-        while reader.read_byte_record(&mut row)? {
-            for (column, field) in row.iter().enumerate() {
-                if column > 0 {
-                    text.push(separator);
-                }
-                let guard = self.guard_formulas && needs_guard(field);
-                // A row with no text at all would pass for a blank line.
-                if guard || row.as_slice().is_empty() || needs_quotes(field, separator) {
-                    push_quoted(&mut text, field, guard);
-                } else {
-                    text.extend(field);
-                }
+        let (header, body) = rows.visit_rows(Formatter(self))?;
+        let header = group.all_reduce(header, Option::or)?.unwrap_or_else(|| self.header_of::<T>());
+        let text = header.and_then(|names| {
+            let mut encoder = Encoder::new(self);
+            if group.rank() == 0 && !names.is_empty() {
+                encoder.push_row(&names).map_err(|error| error.to_string())?;
             }
-            text.push(b'\n');
+            Ok([encoder.into_text(), body.map_err(|error| error.to_string())?])
+        });
+        match group.first_error(text)? {
+            Ok(text) => write_text(group, path, &text),
+            Err(cause) => Err(on_every_member(ErrorKind::Codec, about(path, cause))),
         }
-        Ok(text)
+    }
+
+    /// The header of a table that has no rows.
+    fn header_of<T: Wire>(&self) -> Header {
+        Ok(match (blank::<T>(), Shape::of::<T>()) {
+            _ if self.header == Some(false) => Vec::new(),
+            _ if !self.columns.is_empty() => self.columns.clone(),
+            // A type that cannot be written is no error as long as there are no rows.
+            (Some(row), _) => self.header_above(&row).unwrap_or_default(),
+            (None, Shape::Struct(fields)) => fields.iter().map(|&name| name.to_owned()).collect(),
+            (None, _) => Vec::new(),
+        })
+    }
+
+    fn header_above(&self, first: &impl Serialize) -> Result<Vec<String>, Error> {
+        if self.header == Some(false) {
+            return Ok(Vec::new());
+        }
+        if self.columns.is_empty() {
+            return Ok(complete(&Encoder::names_in(self, first)?));
+        }
+        match (self.columns.len(), Encoder::width_of(self, first)?) {
+            (names, width) if names == width => Ok(self.columns.clone()),
+            (names, width) => Err(Error::custom(format_args!(
+                "`Csv::columns` has {names} names, but the first row has {width} fields"
+            ))),
+        }
     }
 }
 
-/// Whether a reader could take any of `field` for a separator, padding, a comment or a preamble.
-fn needs_quotes(field: &[u8], separator: u8) -> bool {
-    field.iter().any(|&byte| byte == separator || b",;\t\"\r\n".contains(&byte))
-        || field.ends_with(b" ")
-        || [" ", "#", "sep=", "\u{feff}"].iter().any(|start| field.starts_with(start.as_bytes()))
+/// Names the columns that lie outside any struct, unless all of them do.
+fn complete(names: &[Option<&str>]) -> Vec<String> {
+    if names.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let is_free = |name| {
+        names.iter().filter(|name| name.is_none()).count() == 1 && !names.contains(&Some(name))
+    };
+    let name_at = |(column, name): (usize, &Option<&str>)| match name {
+        Some(name) => (*name).to_owned(),
+        None if column == 0 && is_free("key") => "key".to_owned(),
+        None if column + 1 == names.len() && is_free("value") => "value".to_owned(),
+        None => format!("column{}", column + 1),
+    };
+    names.iter().enumerate().map(name_at).collect()
 }
 
-fn push_quoted(text: &mut Vec<u8>, field: &[u8], guard: bool) {
-    text.extend(if guard { &b"\"'"[..] } else { b"\"" });
-    for &byte in field {
-        text.push(byte);
-        if byte == b'"' {
-            text.push(byte);
-        }
+/// Gives the header that a location's first row asks for, and the text of its rows.
+struct Formatter<'a>(&'a Csv);
+
+impl RowVisitor for Formatter<'_> {
+    type Output = (Option<Header>, Result<Vec<u8>, Error>);
+
+    fn visit(self, rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output {
+        let (mut rows, mut encoder) = (rows.peekable(), Encoder::new(self.0));
+        let header = rows.peek().map(|first| self.0.header_above(first).map_err(|e| e.to_string()));
+        let outcome = rows.try_for_each(|row| encoder.push_row(&row));
+        (header, outcome.map(|()| encoder.into_text()))
     }
-    text.push(b'"');
 }

@@ -10,10 +10,10 @@ use armi::{Group, Result, Wire};
 
 use super::cursor::Cursor;
 use super::fields::unquoted;
-use super::in_order::in_order;
 use super::outcome::Fault;
 use super::output::write_text;
 use super::records::{self, Parser};
+use super::rows::Elements;
 use super::source::{self, Block, Format, Order, Source};
 use crate::PVector;
 
@@ -101,16 +101,19 @@ impl<T: Number, F: FnMut(T) -> Result<()>> Format for OneByOne<T, F> {
     }
 }
 
-/// Writes a vector as one number a line, at full precision, as an [`Output`](super::Output) does. Collective;
-/// fences the vector and waits.
+/// Writes a vector, a set or a bag as one number a line, at full precision, as an
+/// [`Output`](super::Output) does. Collective; fences the container and waits.
 #[track_caller]
-pub fn write_numbers<T: Number>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
+pub fn write_numbers<T: Number>(
+    numbers: &impl Elements<Row = T>,
+    path: impl AsRef<Path>,
+) -> Result<()> {
     let mut text = Vec::new();
-    for number in in_order(vector)?.iter() {
+    numbers.visit_elements(|number| {
         number.write(&mut text);
         text.push(b'\n');
-    }
-    write_text(vector.group(), path, &[text])
+    })?;
+    write_text(numbers.group(), path, &[text])
 }
 
 /// One number a line.

@@ -1,6 +1,5 @@
 //! What a source asks of a file format, and what it gives it.
 
-use armi::ErrorKind;
 use memchr::memchr_iter;
 
 use super::preview::Preview;
@@ -108,15 +107,11 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    /// Reports what a user's closure has made of the record at `offset`. An error that is about the
-    /// record makes it a bad one. Any other, such as a full disk or a lost rank, is never skipped.
+    /// Reports what a user's closure has made of the record at `offset`.
     #[inline]
     pub fn pass_on(&mut self, offset: u64, outcome: armi::Result<()>) -> Result<(), Fault> {
         let Err(error) = outcome else { return Ok(()) };
-        let fault = Fault { kind: error.kind(), ..Fault::at(offset, error) };
-        match fault.kind {
-            ErrorKind::Parse | ErrorKind::Numeric | ErrorKind::Other => self.refuse(fault),
-            _ => Err(fault),
-        }
+        let fault = Fault::of(offset, error);
+        if fault.is_bad_record() { self.refuse(fault) } else { Err(fault) }
     }
 }

@@ -2,6 +2,8 @@
 
 mod archives;
 mod csv;
+mod csv_ordinary;
+mod csv_writing;
 mod drafts;
 mod graphs;
 mod jsonl;
