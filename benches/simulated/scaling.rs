@@ -10,6 +10,7 @@ use std::time::Duration;
 use armi::sim::{Report, Simulation};
 use armi::{Group, Result, Runtime, Stats};
 use armi_benches::Random;
+use clap::Parser;
 use cpu_time::ThreadTime;
 use serde_json::json;
 
@@ -17,9 +18,23 @@ const SIZES: [usize; 9] = [16, 32, 64, 128, 256, 512, 1024, 2048, 4096];
 /// Past this, a buffer for every pair takes too much of the real machine's memory.
 const LARGEST_DIRECT: usize = 2048;
 const LOCATIONS_PER_NODE: usize = 16;
-/// What each location makes between two fences.
-const CALLS: usize = 4096;
 const FENCES: u32 = 4;
+/// The calls that are charged at once.
+const STRIDE: usize = 256;
+
+#[derive(Parser)]
+struct Options {
+    /// The numbers of locations
+    #[arg(default_values_t = SIZES)]
+    sizes: Vec<usize>,
+    /// The calls that each location makes between two fences; several numbers give a run each
+    #[arg(long, value_delimiter = ',', default_value = "4096")]
+    calls: Vec<usize>,
+    /// Charge a direct and a routed call these nanoseconds, and measure nothing. The output is then
+    /// the same in every run
+    #[arg(long, num_args = 2, value_names = ["DIRECT", "ROUTED"])]
+    call_ns: Vec<u64>,
+}
 
 struct Phases {
     flood: Duration,
@@ -32,9 +47,10 @@ fn program(world: &Group, calls: usize, call_cost: Duration) -> Result<Phases> {
     let mut random = Random::new(world.rank());
     world.fence()?;
     let start = world.now();
-    for _ in 0..calls / 256 {
-        world.charge(256 * call_cost);
-        for _ in 0..256 {
+    for made in (0..calls).step_by(STRIDE) {
+        let stride = STRIDE.min(calls - made);
+        world.charge(stride as u32 * call_cost);
+        for _ in 0..stride {
             counter.async_rmi(
                 random.bits() as usize % world.size(),
                 |count, n: u64| *count += n,
@@ -68,32 +84,37 @@ fn measure_call_cost(routed: bool) -> Result<Duration> {
     Ok(times.into_iter().sum::<Duration>() / (size * calls) as u32)
 }
 
+fn report(size: usize, routed: bool, calls: usize, call_cost: Duration) -> Result<()> {
+    let Report { results, traffic, .. } = simulate(size, routed, calls, call_cost);
+    let phases = results?;
+    let longest = |phase: fn(&Phases) -> Duration| {
+        phases.iter().map(phase).max().unwrap_or_default().as_secs_f64() * 1e6
+    };
+    let messages: u64 = phases.iter().map(|phases| phases.stats.messages_sent).sum();
+    let line = json!({
+        "locations": size,
+        "routed": routed,
+        "calls": calls,
+        "call_ns": call_cost.as_nanos() as u64,
+        "buffers": phases.iter().map(|phases| phases.stats.peak_buffers).max(),
+        "peers": traffic.iter().map(|traffic| traffic.peers).max(),
+        "calls_a_message": (calls * size) as f64 / messages as f64,
+        "flood_us": longest(|phases| phases.flood),
+        "fence_us": longest(|phases| phases.fence),
+    });
+    println!("{line}");
+    Ok(())
+}
+
 fn main() -> Result<()> {
-    // Sizes may be given as arguments.
-    let sizes: Vec<usize> =
-        std::env::args().skip(1).map(|size| size.parse()).collect::<Result<_, _>>()?;
-    let sizes = if sizes.is_empty() { &SIZES } else { &sizes[..] };
-    for (routed, call_cost) in
-        [(false, measure_call_cost(false)?), (true, measure_call_cost(true)?)]
-    {
-        for size in sizes.iter().copied().filter(|&size| routed || size <= LARGEST_DIRECT) {
-            let Report { results, traffic, .. } = simulate(size, routed, CALLS, call_cost);
-            let phases = results?;
-            let longest = |phase: fn(&Phases) -> Duration| {
-                phases.iter().map(phase).max().unwrap_or_default().as_secs_f64() * 1e6
-            };
-            let messages: u64 = phases.iter().map(|phases| phases.stats.messages_sent).sum();
-            let line = json!({
-                "locations": size,
-                "routed": routed,
-                "call_ns": call_cost.as_nanos() as u64,
-                "buffers": phases.iter().map(|phases| phases.stats.peak_buffers).max(),
-                "peers": traffic.iter().map(|traffic| traffic.peers).max(),
-                "calls_a_message": (CALLS * size) as f64 / messages as f64,
-                "flood_us": longest(|phases| phases.flood),
-                "fence_us": longest(|phases| phases.fence),
-            });
-            println!("{line}");
+    let options = Options::parse();
+    let costs = match options.call_ns[..] {
+        [direct, routed] => [direct, routed].map(Duration::from_nanos),
+        _ => [measure_call_cost(false)?, measure_call_cost(true)?],
+    };
+    for (routed, call_cost) in [false, true].into_iter().zip(costs) {
+        for &size in options.sizes.iter().filter(|&&size| routed || size <= LARGEST_DIRECT) {
+            options.calls.iter().try_for_each(|&calls| report(size, routed, calls, call_cost))?;
         }
     }
     Ok(())
