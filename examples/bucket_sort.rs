@@ -1,7 +1,7 @@
 //! The bare idea: send each key to its owner with a call of its own, fence, and sort what came.
 
 use armi::{Error, Result};
-use armi_examples::random;
+use armi_examples::{random, show};
 use clap::Parser;
 
 /// Sorts random keys by sending them, one call each, to the location that owns their range.
@@ -31,7 +31,7 @@ fn main() -> Result<()> {
             return Err(Error::other("some keys did not reach their owners"));
         }
         if world.rank() == 0 {
-            println!("sorted {keys} keys on {} locations", world.size());
+            show!("sorted {keys} keys on {} locations", world.size())?;
         }
         Ok(())
     })

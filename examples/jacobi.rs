@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
 use armi_examples::laplace::ParallelJacobi;
-use armi_examples::{Progress, check_memory};
+use armi_examples::{Progress, check_memory, print_summary};
 use clap::{Parser, value_parser};
 use pcontainers::io;
 
@@ -56,8 +56,12 @@ fn run(world: &Group, &Options { size, iterations, ref output }: &Options) -> Re
     }
     let local = (strip.values().sum::<f64>(), error);
     if let Some((total, error)) = world.reduce(0, local, |a, b| (a.0 + b.0, a.1.max(b.1)))? {
-        println!("{size} x {size} unknowns, all within {error:.1e} of the closed formula");
-        println!("mean after {iterations} iterations: {:.10}", total / f64::from(size).powi(2));
+        let mean = total / f64::from(size).powi(2);
+        let summary = format!(
+            "{size} x {size} unknowns, all within {error:.1e} of the closed formula\n\
+             mean after {iterations} iterations: {mean:.10}"
+        );
+        print_summary(output.as_deref(), &summary)?;
     }
     Ok(())
 }

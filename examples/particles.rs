@@ -4,10 +4,10 @@
 //! its own. Nothing here knows which location that is, or packs anything for it.
 
 use std::f64::consts::TAU;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, check_memory, random};
+use armi_examples::{Progress, check_memory, print_summary, random};
 use clap::{Parser, value_parser};
 use palgorithms::prelude::*;
 use pcontainers::{PVector, io};
@@ -44,12 +44,12 @@ fn main() -> Result<()> {
     let Options { size, iterations, output } = Options::parse();
     armi::run(|world| {
         output.iter().try_for_each(|path| io::check_writable(world, path))?;
-        let grid = simulate(world, size.into(), iterations)?;
+        let grid = simulate(world, size.into(), iterations, output.as_deref())?;
         output.iter().try_for_each(|path| io::write_numbers(&grid.map(Vec::len)?, path))
     })
 }
 
-fn simulate(world: &Group, side: usize, steps: u64) -> Result<Grid> {
+fn simulate(world: &Group, side: usize, steps: u64, output: Option<&Path>) -> Result<Grid> {
     let bytes = 2 * side * side * PARTICLES_PER_CELL * size_of::<Particle>();
     check_memory(world, &format!("a grid of size {side}"), bytes as u64)?;
     let fill = |cell| (0..PARTICLES_PER_CELL).map(|n| Particle::new(cell, n, side)).collect();
@@ -76,8 +76,11 @@ fn simulate(world: &Group, side: usize, steps: u64) -> Result<Grid> {
     after.check(&before)?;
     if world.rank() == 0 {
         let (count, from, to) = (after.count, before.amplitude(), after.amplitude());
-        println!("{count} particles in {side} x {side} cells keep their momentum and energy");
-        println!("in {steps} steps the shear wave went from {from:.4} to {to:.4}");
+        let summary = format!(
+            "{count} particles in {side} x {side} cells keep their momentum and energy\n\
+             in {steps} steps the shear wave went from {from:.4} to {to:.4}"
+        );
+        print_summary(output, &summary)?;
     }
     Ok(grid)
 }

@@ -2,12 +2,11 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use armi::survey::Survey;
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, check_memory, random, say};
+use armi_examples::{Progress, check_memory, print_with, random, say};
 use clap::Parser;
 use palgorithms::linalg::{self, Solution, Solver};
 use pcontainers::{DupVector, PMatrix, io};
@@ -45,10 +44,9 @@ fn main() -> Result<()> {
         let x = solve(world, &options)?;
         match &options.output {
             Some(path) => write(&x, path),
-            None if world.rank() == 0 => match print(&x) {
-                Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-                _ => Ok(()),
-            },
+            None if world.rank() == 0 => {
+                print_with(|out| x.iter().try_for_each(|value| writeln!(out, "{value:?}"))).map(drop)
+            }
             None => Ok(()),
         }
     })
@@ -128,10 +126,4 @@ fn write(x: &DupVector, path: &Path) -> Result<()> {
         Some("mtx") => PMatrix::from_fn(x.group(), (x.len(), 1), |row, _| x[row])?.write_file(path),
         _ => io::write_numbers(&x.to_distributed()?, path),
     }
-}
-
-fn print(x: &[f64]) -> std::io::Result<()> {
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    x.iter().try_for_each(|value| writeln!(out, "{value:?}"))?;
-    out.flush()
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
 use armi_examples::transport::{ANGLES, Block, OCTANTS, ParallelSweep};
-use armi_examples::{Progress, check_memory};
+use armi_examples::{Progress, check_memory, print_summary};
 use clap::{Parser, value_parser};
 use pcontainers::{PVector, io};
 
@@ -75,16 +75,14 @@ fn run(world: &Group, options: &Options) -> Result<()> {
         }
     }
     drop(progress);
-    let subranges = cube.range().len();
-    println!(
-        "{side} x {side} x {side} cells, {} directions, {subranges} subranges",
-        OCTANTS * ANGLES
+    let (directions, subranges) = (OCTANTS * ANGLES, cube.range().len());
+    let checked = if options.no_check { "" } else { "every cell equals a serial sweep's\n" };
+    let mean = total / side.pow(3) as f64;
+    let summary = format!(
+        "{side} x {side} x {side} cells, {directions} directions, {subranges} subranges\n\
+         {checked}mean flux after {iterations} sweeps: {mean:.10}"
     );
-    if !options.no_check {
-        println!("every cell equals a serial sweep's");
-    }
-    println!("mean flux after {iterations} sweeps: {:.10}", total / side.pow(3) as f64);
-    Ok(())
+    print_summary(options.output.as_deref(), &summary)
 }
 
 fn write(world: &Group, block: &Block, side: usize, path: &std::path::Path) -> Result<()> {

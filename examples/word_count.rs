@@ -3,11 +3,11 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, random};
+use armi_examples::{Progress, print_with, random, say};
 use clap::Parser;
 use pcontainers::{Distribution, PMap};
 
@@ -17,7 +17,8 @@ const GENERATED_TOP: usize = 10;
 /// Prints `count<TAB>word` lines, most frequent first and ties by word. Words end at white space.
 #[derive(Parser)]
 struct Options {
-    /// A text file, or a folder of them [default: generated text]
+    /// UTF-8 text: a file, which may be compressed, a folder, a pattern, or - for standard input
+    /// [default: generated text]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// How many words to print [default: all of an input, or 10 of the generated text]
@@ -29,10 +30,10 @@ fn main() -> Result<()> {
     let options = Options::parse();
     armi::run(|world| {
         let ranking = most_frequent(world, &options)?;
-        match if world.rank() == 0 { print(&ranking) } else { Ok(()) } {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
+        if world.rank() == 0 {
+            print_with(|out| print(out, &ranking))?;
         }
+        Ok(())
     })
 }
 
@@ -62,7 +63,24 @@ fn most_frequent(world: &Group, options: &Options) -> Result<Vec<(Vec<u8>, u64)>
     }
     progress.stage("ranking");
     let default_top = if options.input.is_some() { usize::MAX } else { GENERATED_TOP };
-    counts.top_k(options.top.unwrap_or(default_top))
+    let ranking = counts.top_k(options.top.unwrap_or(default_top))?;
+    drop(progress);
+    warn_unless_text(&counts)?;
+    Ok(ranking)
+}
+
+/// Words in another encoding are counted as the bytes that they are, which is seldom what is wanted.
+fn warn_unless_text(counts: &PMap<Vec<u8>, u64>) -> Result<()> {
+    // Most of UTF-16 passes for UTF-8, but for its zero bytes.
+    let is_text = |word: &[u8]| !word.contains(&0) && str::from_utf8(word).is_ok();
+    let odd = counts.local().iter().filter(|(word, _)| !is_text(word)).map(|(_, count)| count).sum();
+    if let Some(odd @ 1_u64..) = counts.group().reduce(0, odd, |a, b| a + b)? {
+        say!(
+            "warning: the input is not UTF-8 text, in {odd} of its words. If it is UTF-16 or \
+             Latin-1, convert it first, such as with `iconv -f UTF-16 -t UTF-8`"
+        );
+    }
+    Ok(())
 }
 
 /// Splits at Unicode's white space and at byte order marks. Bytes that are no UTF-8 stay in their word.
@@ -98,12 +116,11 @@ fn generated_line(number: u64) -> Vec<u8> {
     line
 }
 
-fn print(ranking: &[(Vec<u8>, u64)]) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+fn print(out: &mut dyn Write, ranking: &[(Vec<u8>, u64)]) -> io::Result<()> {
     for (word, count) in ranking {
         write!(out, "{count}\t")?;
         out.write_all(word)?;
         out.write_all(b"\n")?;
     }
-    out.flush()
+    Ok(())
 }

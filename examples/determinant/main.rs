@@ -6,12 +6,11 @@ mod matrix;
 mod modular;
 
 use std::cell::Cell;
-use std::io::Write;
 use std::path::PathBuf;
 
 use armi::task::{Pool, Shared, Tasks};
 use armi::{Error, Result};
-use armi_examples::{Kill, print_result, report_losses, say};
+use armi_examples::{Kill, print_result, report_losses, say, show};
 use clap::Parser;
 use num_bigint::BigInt;
 
@@ -61,7 +60,7 @@ fn main() -> Result<()> {
             pool.run(world, |tasks| drive(tasks, &matrix, kill_at.filter(|_| is_first_driver)))?;
         print_result(&world.recover()?, || {
             say!("order {}: {primes} primes, {replayed} from the log", matrix.order);
-            Ok(writeln!(std::io::stdout(), "{value}")?)
+            show!("{value}").map(drop)
         })
     })
 }

@@ -8,7 +8,7 @@ mod output;
 use std::path::PathBuf;
 
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, say};
+use armi_examples::{Progress, is_dash, say};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::graph::{self, PageRank, UNREACHED};
 use pcontainers::{PGraph, io};
@@ -71,7 +71,7 @@ fn main() -> Result<()> {
 }
 
 fn run(world: &Group, options: &Options) -> Result<()> {
-    let output = options.output.as_deref();
+    let output = options.output.as_deref().filter(|path| !is_dash(path));
     output.map_or(Ok(()), |path| io::check_writable(world, path))?;
     let progress = Progress::new(world);
     progress.stage("building the graph");

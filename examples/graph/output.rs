@@ -1,9 +1,9 @@
 //! Results as text.
 
-use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use armi::{Group, Result, Wire};
+use armi_examples::show;
 use pcontainers::graph::{Direction, VertexValues};
 use pcontainers::{PVector, io};
 
@@ -42,10 +42,8 @@ impl Lines {
         }
         for start in (0..self.0.len()).step_by(LINES_PER_PRINT) {
             let lines = self.0.get_range(start..self.0.len().min(start + LINES_PER_PRINT))?;
-            match writeln!(std::io::stdout(), "{}", lines.join("\n")) {
-                // A reader such as `head` has seen enough.
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
-                written => written?,
+            if !show!("{}", lines.join("\n"))? {
+                break;
             }
         }
         Ok(())

@@ -10,13 +10,12 @@ mod sample;
 mod summary;
 
 use std::collections::BTreeSet;
-use std::io::{Write, stdout};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use armi::stream::{BackEnd, Network, Running, Sum, Tree};
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::{Kill, say};
+use armi_examples::{Kill, say, show};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -127,7 +126,9 @@ fn front_end(network: &Network, options: &Options) -> Result<()> {
         }
         total = added.value;
         expected += everyone.clone().filter(|rank| !lost.contains(rank)).sum::<usize>();
-        live.suspend(|| writeln!(stdout(), "wave {wave}: {summary}"))?;
+        if !live.suspend(|| show!("wave {wave}: {summary}"))? {
+            break;
+        }
         table = summary.table();
         live.set_message(table.clone());
     }
@@ -135,5 +136,5 @@ fn front_end(network: &Network, options: &Options) -> Result<()> {
     if total != expected {
         return Err(Error::other(format!("the running sum is {total}, but should be {expected}")));
     }
-    Ok(writeln!(stdout(), "{table}\nrunning sum of the ranks:\n{total}")?)
+    show!("{table}\nrunning sum of the ranks:\n{total}").map(drop)
 }

@@ -7,12 +7,12 @@ mod pagerank;
 mod samples;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::{Kill, print_result, say};
+use armi_examples::{Kill, print_result, print_with, say};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::resilient::{self, Executor, Interval};
 use pcontainers::io;
@@ -176,9 +176,7 @@ fn run<M: Model>(world: &Group, options: &Options, executor: Executor) -> Result
         let Some((result, summary)) = outcome.output else { return Ok(()) };
         say!("{summary}");
         if options.output.is_none() {
-            let mut out = BufWriter::new(std::io::stdout().lock());
-            job::lines(&result).try_for_each(|line| writeln!(out, "{line}"))?;
-            out.flush()?;
+            print_with(|out| job::lines(&result).try_for_each(|line| writeln!(out, "{line}")))?;
         }
         Ok(())
     })

@@ -5,15 +5,16 @@
 pub mod laplace;
 mod losses;
 mod memory;
+mod print;
 mod progress;
 mod random;
 mod result;
-mod say;
 pub mod timed;
 pub mod transport;
 
 pub use losses::{Kill, report_losses};
 pub use memory::check_memory;
+pub use print::{is_dash, print_summary, print_with};
 pub use progress::Progress;
 pub use random::random;
 pub use result::print_result;
