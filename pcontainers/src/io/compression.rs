@@ -13,7 +13,7 @@ pub(super) enum Compression {
 }
 
 /// The extension that tells a file's format, in lower case: `csv` for `a.CSV.gz`.
-pub(super) fn format_extension(path: &Path) -> Option<String> {
+pub(crate) fn format_extension(path: &Path) -> Option<String> {
     let name = if Compression::of(path).is_some() { Path::new(path.file_stem()?) } else { path };
     Some(name.extension()?.to_str()?.to_ascii_lowercase())
 }

@@ -2,6 +2,9 @@
 
 use super::number::{Number, with_decimal_point};
 
+/// What may separate fields beside blanks. Commas come last, since they also stand in numbers.
+pub(super) const MARKS: [char; 3] = [';', '|', ','];
+
 /// What stands between the fields of a line.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Separator {
@@ -12,7 +15,7 @@ pub(super) enum Separator {
 impl Separator {
     /// Whatever follows the first field. A comma in a line with other separators is a decimal one.
     pub fn of(line: &str) -> Self {
-        let is_mark = |c| c == ',' || c == ';';
+        let is_mark = |c| MARKS.contains(&c);
         let after = line.trim_start_matches(|c: char| !c.is_whitespace() && !is_mark(c));
         match after.trim_start().chars().next() {
             Some(mark) if is_mark(mark) => Separator::Mark(mark),
@@ -20,9 +23,21 @@ impl Separator {
         }
     }
 
-    /// The fields, without padding or quotes, and without empty ones at the end.
+    /// Those between which a cell may be empty or hold spaces, the surest first.
+    pub fn of_tables() -> impl Iterator<Item = Self> {
+        ['\t'].into_iter().chain(MARKS).map(Separator::Mark)
+    }
+
+    /// The [`cells`](Self::cells), without the empty ones at the end.
     pub fn split(self, line: &str) -> Vec<&str> {
-        let mut fields: Vec<_> = match self {
+        let mut fields = self.cells(line);
+        fields.truncate(filled(&fields));
+        fields
+    }
+
+    /// The fields, without padding or quotes.
+    pub fn cells(self, line: &str) -> Vec<&str> {
+        match self {
             // A no-break space sets off thousands, and must not make two numbers of one.
             Separator::Blanks => line.split_ascii_whitespace().map(unquoted).collect(),
             Separator::Mark(mark) => {
@@ -34,12 +49,13 @@ impl Separator {
                 };
                 line.split(separates).map(unquoted).collect()
             }
-        };
-        while fields.last() == Some(&"") {
-            fields.pop();
         }
-        fields
     }
+}
+
+/// How many cells there are up to the last that is not empty.
+pub(super) fn filled(cells: &[&str]) -> usize {
+    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
 pub(super) fn split(line: &str) -> Vec<&str> {
@@ -57,6 +73,10 @@ pub(super) fn number<T: Number>(what: &str, field: &str) -> Result<T, String> {
         .map_err(|cause| format!("the {what} {cause}"))
 }
 
+pub(super) fn is_number(field: &str) -> bool {
+    number::<f64>("", field).is_ok()
+}
+
 /// Whether a field is meant as a number, be it a bad one.
 pub(super) fn looks_numeric(field: &str) -> bool {
     field.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit())
@@ -66,7 +86,7 @@ pub(super) fn looks_numeric(field: &str) -> bool {
 /// must not pass for a comment.
 pub(super) fn starts_with_failed_cell(line: &[u8]) -> bool {
     let [b'#', rest @ ..] = line else { return false };
-    let cell = rest.split(|byte| b",;\t".contains(byte)).next().unwrap_or(rest);
+    let cell = rest.split(|byte| b",;|\t".contains(byte)).next().unwrap_or(rest);
     match cell.trim_ascii_end() {
         b"N/A" | b"NV" => true,
         [name @ .., b'!' | b'?'] => {

@@ -5,9 +5,11 @@
 //! | raw lines, from a file or a folder | [`read_lines`], [`for_each_line`], [`try_for_each_line`] | [`Lines::write_file`], [`write_lines`], [`write_bytes`] |
 //! | one number a line | [`read_numbers`] | [`write_numbers`] |
 //! | CSV, as serde types | [`read_csv`], [`Csv`] | [`write_csv`] |
+//! | JSON lines, as serde types | [`read_jsonl`] | [`write_jsonl`] |
+//! | a dense table of numbers | [`NumberTable`] | |
 //! | NumPy arrays | [`read_npy`], [`read_npy_header`] | [`write_npy`], [`write_npy_shaped`] |
 //! | Matrix Market | [`read_matrix_market`], [`read_matrix_market_stored`] | [`write_matrix_market`] |
-//! | graphs | [`read_edge_list`], [`read_adjacency_list`], [`read_graphalytics`] | |
+//! | graphs | [`read_edge_list`], [`EdgeList`], [`read_adjacency_list`], [`read_graphalytics`] | |
 //!
 //! All of these are collective and wait, and every member must see the same file under the same
 //! path. The parts that a reader returns, joined in rank order, are in the order of the file. Each
@@ -34,6 +36,7 @@
 mod compression;
 mod csv;
 mod cursor;
+mod described;
 mod disk;
 mod draft;
 mod fields;
@@ -59,16 +62,20 @@ mod rows;
 mod sink;
 mod source;
 mod spans;
+mod table;
+mod warning;
 
 pub use self::csv::{Csv, for_each_csv_row, read_csv, write_csv};
 #[cfg(feature = "parquet")]
 pub use self::parquet::*;
+pub use described::SelfDescribing;
 pub use graph::*;
+pub use jsonl::{for_each_jsonl_row, read_jsonl, try_for_each_jsonl_row, write_jsonl};
 pub use line_buffer::LineBuffer;
 pub use lines::{Lines, for_each_line, read_lines, try_for_each_block, try_for_each_line};
 pub use matrix_market::{
     MatrixEntry, MatrixField, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry,
-    read_matrix_market, read_matrix_market_stored, write_matrix_market,
+    for_each_matrix_entry, read_matrix_market, read_matrix_market_stored, write_matrix_market,
 };
 pub use npy::{
     NpyArray, NpyElement, NpyHeader, NpyType, read_npy, read_npy_header, write_npy,
@@ -80,9 +87,14 @@ pub use number::{
 pub use output::{Output, check_writable, write_bytes, write_lines};
 pub use rows::{Elements, RowVisitor, Rows};
 pub use source::{BadRecord, Skipped, Source};
+pub use table::{Assumption, NumberTable, TablePart};
 
+pub(crate) use compression::format_extension;
 pub(crate) use disk::{drop_cached_pages, is_local, revalidate, sync_folder};
 pub(crate) use draft::SharedDraft;
 pub(crate) use input::length;
+pub(crate) use npy::read_npy_if;
 pub(crate) use outcome::{about, everywhere, on_every_member};
 pub(crate) use owner::{Liveness, Owner, unique_number};
+pub(crate) use table::{TextMatrix, read_text_matrix};
+pub(crate) use warning::warn;

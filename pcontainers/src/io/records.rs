@@ -6,17 +6,24 @@ use std::io;
 use armi::{Group, Result};
 
 use super::cursor::Cursor;
-use super::fields::{looks_numeric, starts_with_failed_cell, unquoted};
+use super::fields::{MARKS, starts_with_failed_cell};
 use super::outcome::Fault;
 use super::reader::{Line, Reader};
 use super::source::{self, Block, Format, Order, Preview, Source};
 
 /// Turns lines into values, and keeps them.
 pub(super) trait Parser {
+    /// Whether [`careful`](Self::careful) gets the blanks around a line, since a tab there may be an
+    /// empty cell.
+    const KEEPS_PADDING: bool = false;
+
     /// As [`Format::begin`].
     fn begin(&mut self, _part: &Preview) -> Result<u64, Fault> {
         Ok(0)
     }
+
+    /// Called before each block of lines, with its offset in the part.
+    fn begin_block(&mut self, _offset: u64) {}
 
     /// Takes the line under the cursor through its end, or else keeps nothing of it.
     fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()>;
@@ -47,6 +54,7 @@ impl<P: Parser> Format for Records<'_, P> {
     }
 
     fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
+        self.0.begin_block(block.offset());
         parse_block(block, self.0)?;
         self.0.end_block();
         Ok(())
@@ -62,9 +70,10 @@ fn parse_block(block: &mut Block<'_>, parser: &mut impl Parser) -> Result<(), Fa
 }
 
 /// Gives `parser` the record on `line`, if there is one.
-pub(super) fn parse_carefully(line: &Line<'_>, parser: &mut impl Parser) -> Result<(), Fault> {
+pub(super) fn parse_carefully<P: Parser>(line: &Line<'_>, parser: &mut P) -> Result<(), Fault> {
     let Some(text) = content(line) else { return Ok(()) };
-    parser.careful(&text).map_err(|cause| fault(line.offset, &text, cause))
+    let text = if P::KEEPS_PADDING { &text } else { text.trim() };
+    parser.careful(text).map_err(|cause| fault(line.offset, text, cause))
 }
 
 fn parse_quickly(text: &[u8], parser: &mut impl Parser) -> usize {
@@ -78,10 +87,10 @@ fn parse_quickly(text: &[u8], parser: &mut impl Parser) -> usize {
     }
 }
 
-/// The record on a line, without its padding or a comment after it, if there is one.
+/// The record on a line, without a comment after it, if there is one.
 fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
-    fn trimmed(text: &str) -> &str {
-        let text = text.trim();
+    fn uncommented(line: &str) -> &str {
+        let (text, indent) = (line.trim(), line.len() - line.trim_start().len());
         let comment = text.match_indices(['#', '%']).map(|(at, _)| at).find(|&at| {
             // "#N/A" is a spreadsheet's error and "5 %" has a unit, so neither starts a comment.
             let (before, after) = (&text[..at], &text[at + 1..]);
@@ -90,14 +99,14 @@ fn content<'a>(line: &Line<'a>) -> Option<Cow<'a, str>> {
                 _ => before.ends_with([' ', '\t']) && after.starts_with(' '),
             }
         });
-        text[..comment.unwrap_or(text.len())].trim_end()
+        comment.map_or(line, |at| &line[..indent + at])
     }
     let text = match String::from_utf8_lossy(line.text) {
-        Cow::Borrowed(text) => Cow::Borrowed(trimmed(text)),
-        Cow::Owned(text) => Cow::Owned(trimmed(&text).to_owned()),
+        Cow::Borrowed(text) => Cow::Borrowed(uncommented(text)),
+        Cow::Owned(text) => Cow::Owned(uncommented(&text).to_owned()),
     };
     // Spreadsheets save an empty row as its separators.
-    let is_empty = !text.contains(|c: char| c != ',' && c != ';' && !c.is_whitespace());
+    let is_empty = !text.contains(|c: char| !MARKS.contains(&c) && !c.is_whitespace());
     let is_for_excel = line.offset == 0 && matches!(line.text, [b's', b'e', b'p', b'=', _]);
     (!is_empty && !is_for_excel).then_some(text)
 }
@@ -113,6 +122,7 @@ pub(super) fn fault(offset: u64, text: &str, cause: String) -> Fault {
 /// A line that is neither blank nor a comment.
 pub(super) struct Record {
     pub offset: u64,
+    /// With its padding.
     pub text: String,
 }
 
@@ -123,38 +133,4 @@ pub(super) fn next_record(reader: &mut Reader<'_>) -> io::Result<Option<Record>>
         }
     }
     Ok(None)
-}
-
-/// The top of a table of numbers.
-pub(super) struct Top {
-    /// The row of column names: a first record that holds no number.
-    pub names: Option<String>,
-    pub first: Option<Record>,
-}
-
-impl Top {
-    pub fn find(part: &Preview) -> Result<Self, Fault> {
-        let mut reader = part.reader()?;
-        // Its banner would pass for a comment, and its size for a record.
-        if reader.next_line()?.is_some_and(|line| line.text.starts_with(b"%%MatrixMarket")) {
-            return Err(Fault::at(0, "this is a Matrix Market file: read it as one"));
-        }
-        let mut reader = part.reader()?;
-        let is_names = |text: &str| {
-            !text.contains('\0')
-                && !starts_with_failed_cell(text.as_bytes())
-                && !text.split([' ', '\t', ',', ';']).any(|word| looks_numeric(unquoted(word)))
-        };
-        Ok(match next_record(&mut reader)? {
-            Some(record) if is_names(&record.text) => {
-                Top { names: Some(record.text), first: next_record(&mut reader)? }
-            }
-            first => Top { names: None, first },
-        })
-    }
-
-    /// Where the records start.
-    pub fn start(&self) -> u64 {
-        self.first.as_ref().map_or(u64::MAX, |record| record.offset)
-    }
 }

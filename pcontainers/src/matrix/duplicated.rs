@@ -6,7 +6,7 @@ use std::path::Path;
 
 use armi::{Error, Group, Plain, Result};
 
-use super::files::is_npy;
+use super::files::{is_mtx, is_npy};
 use super::{Dense, Layout, PMatrix, Storage};
 use crate::PVector;
 use crate::io::{self, about};
@@ -110,7 +110,7 @@ impl DupVector {
     #[track_caller]
     pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if !is_npy(path) && !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mtx")) {
+        if !is_npy(path) && !is_mtx(path) {
             return Self::from_distributed(&io::read_numbers(group, path)?);
         }
         let matrix = PMatrix::<Dense>::read_file(group, path)?;

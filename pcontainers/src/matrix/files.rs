@@ -1,16 +1,53 @@
-//! Matrices in files: Matrix Market and `.npy`.
+//! Matrices in files: Matrix Market, `.npy` and tables of numbers.
 
 use std::path::Path;
 
-use armi::{Error, Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 
 use super::transfer::sources;
 use super::{Dense, Layout, PMatrix, Panel, Shape, Storage};
-use crate::io::{self, MatrixEntry, MatrixPart, NpyArray, about};
+use crate::io::{self, MatrixEntry, MatrixPart, NpyArray, TextMatrix, about, format_extension};
 use crate::{Distribution, PVector};
 
 pub(super) fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    format_extension(path).is_some_and(|extension| extension == "npy")
+}
+
+pub(super) fn is_mtx(path: &Path) -> bool {
+    format_extension(path).is_some_and(|extension| extension == "mtx")
+}
+
+/// Collective: the shape of a matrix in a text file, and this location's share of its cells.
+#[track_caller]
+fn read_text(
+    group: &Group,
+    path: &Path,
+) -> Result<(Shape, impl Iterator<Item = (usize, usize, f64)>)> {
+    let matrix = match is_mtx(path) {
+        true => TextMatrix::Market(io::read_matrix_market(group, path)?),
+        false => io::read_text_matrix(group, &path.into())?,
+    };
+    let (shape, keeps_zeros, entries, table) = match matrix {
+        TextMatrix::Market(MatrixPart { header, entries }) => {
+            let keeps_zeros = header.format == io::MatrixFormat::Coordinate;
+            ((header.rows, header.columns), keeps_zeros, entries, None)
+        }
+        TextMatrix::Table(table) if table.shape.0 == 0 => {
+            let cause = about(path, "the file has no row of numbers");
+            return Err(io::on_every_member(ErrorKind::Parse, cause));
+        }
+        TextMatrix::Table(table) => {
+            for assumption in table.assumptions.iter().filter(|_| group.rank() == 0) {
+                io::warn(about(path, assumption));
+            }
+            (table.shape, false, Vec::new(), Some(table))
+        }
+    };
+    let entries =
+        entries.into_iter().map(|MatrixEntry { row, column, value }| (row, column, value));
+    let cells = entries.chain(table.into_iter().flat_map(io::TablePart::into_cells));
+    // A dense file has no way to leave an entry out but to write a zero.
+    Ok((shape, cells.filter(move |cell| keeps_zeros || cell.2 != 0.0)))
 }
 
 /// A member's balanced share of `0..len`.
@@ -29,8 +66,9 @@ fn stripes((rows, columns): Shape, size: usize) -> Vec<Panel> {
 }
 
 impl<S: Storage> PMatrix<S> {
-    /// Reads a `.npy` file, or under any other extension Matrix Market, into the layout of
-    /// [`Layout::new`]. Repeated entries are added up, and an array with one axis is a column.
+    /// Reads a matrix into the layout of [`Layout::new`]: from a `.npy` file, from Matrix Market, or
+    /// from a [table of numbers](io::NumberTable) if the file is neither called `.mtx` nor has that
+    /// format's banner. Repeated entries are added up, and an array with one axis is a column.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -58,24 +96,21 @@ impl<S: Storage> PMatrix<S> {
             layout => Err(Error::other(format!("{rows} x {columns} does not fit {layout:?}"))),
         };
         if !is_npy(path) {
-            let MatrixPart { header, entries } = io::read_matrix_market::<f64>(group, path)?;
-            let layout = layout((header.rows, header.columns)).map_err(in_file)?;
-            // An array has no way to leave an entry out but to write a zero.
-            let keeps_zeros = header.format == io::MatrixFormat::Coordinate;
-            let entries = entries.into_iter().filter(|entry| keeps_zeros || entry.value != 0.0);
-            let entries = entries.map(|MatrixEntry { row, column, value }| (row, column, value));
-            return Self::from_entries(group, layout, entries).map_err(in_file);
+            let (shape, cells) = read_text(group, path)?;
+            return Self::from_entries(group, layout(shape).map_err(in_file)?, cells)
+                .map_err(in_file);
         }
-        let shape = match io::read_npy_header(group, path)?.shape[..] {
-            [rows] => (rows, 1),
-            [rows, columns] => (rows, columns),
-            ref axes => {
-                return Err(in_file(Error::other(format!("{axes:?} is no matrix's shape"))));
-            }
+        let admit = |axes: &[usize]| {
+            let layout = layout(match *axes {
+                [rows] => (rows, 1),
+                [rows, columns] => (rows, columns),
+                _ => return Err(Error::other(format!("{axes:?} is no matrix's shape"))),
+            })?;
+            Self::admit(group, &layout).map(|()| layout)
         };
-        let layout = layout(shape).map_err(in_file)?;
-        Self::admit(group, &layout).map_err(in_file)?;
-        let NpyArray { mut values, .. } = io::read_npy::<f64>(group, path)?;
+        let (NpyArray { mut values, .. }, layout) =
+            io::read_npy_if::<f64, _>(group, path, |axes| admit(axes).map_err(in_file))?;
+        let shape = layout.shape();
         let stripes = stripes(shape, group.size());
         let counts: Vec<_> = stripes.iter().map(|stripe| stripe.rows.len() * shape.1).collect();
         values.redistribute(Distribution::from_counts(&counts)?)?;

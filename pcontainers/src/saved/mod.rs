@@ -38,5 +38,5 @@ mod writer;
 
 pub(crate) use item::{append_item, take_item};
 pub use reader::Reader;
-pub(crate) use shape::{has_shape, shape_of};
+pub(crate) use shape::{ProbeError, UntypedPart, has_shape, shape_of, untyped_part};
 pub use writer::Writer;

@@ -178,6 +178,8 @@ impl Csv {
     /// waits.
     #[track_caller]
     pub fn read<T: Wire>(&self, group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+        let source = source.into();
+        super::described::warn_if_unsendable::<T>(group, &source);
         PVector::from_local(group, self.read_local(group, source)?)
     }
 

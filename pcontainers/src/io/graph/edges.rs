@@ -1,21 +1,22 @@
 //! Edge lists.
 
-use armi::{Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 
 use super::GraphPart;
+use super::parser::{Edges, Sink};
+use super::settings::{EdgeList, Weight};
 use crate::graph::Edge;
-use crate::io::cursor::Cursor;
-use crate::io::fields::{self, Separator, folded, looks_numeric, number};
-use crate::io::outcome::{Fault, quoted};
-use crate::io::records::{self, Parser, Top};
-use crate::io::source::{Order, Preview, Source};
+use crate::io::records;
+use crate::io::source::{Order, Source};
+use crate::io::table::Assumption;
 
 /// Reads lines of the form `source target` or `source target weight`. Collective; waits.
 ///
-/// Vertices are `u64` ids. Spaces, tabs, commas or semicolons separate the fields, and every line has
-/// as many as the first; those after the third are ignored. Lines that start with `#` or `%` are
-/// comments. A header row is passed over, unless it says which columns are `source` and `target`
-/// (or `from` and `to`, or `src` and `dst`) and which is `weight`.
+/// Vertices are `u64` ids. Spaces, tabs, commas, semicolons or `|` separate the fields, and every
+/// line has as many as the first. Lines that start with `#` or `%` are comments. A header row may
+/// say which columns are `source` and `target` (or `from` and `to`, or `src` and `dst`) and which is
+/// `weight`. Other columns are ignored, and so is the index that pandas or R write first. The lists
+/// of NetworkX are read too. [`EdgeList`] has the settings.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -31,124 +32,68 @@ use crate::io::source::{Order, Preview, Source};
 /// ```
 #[track_caller]
 pub fn read_edge_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
-    let mut list = EdgeList { columns: Columns::of(None, ""), edges: Vec::new(), weighted: false };
-    records::parse(group, &source.into(), Order::Kept, &mut list)?;
-    let weighted = group.all_reduce(list.weighted, |a, b| a || b)?;
-    Ok(GraphPart { vertices: Vec::new(), edges: list.edges, weighted })
+    EdgeList::new().read(group, source)
 }
 
-/// Which field of a line is what.
-#[derive(Clone, Copy)]
-struct Columns {
-    count: usize,
-    /// What has that many, for errors.
-    counted_in: &'static str,
-    source: usize,
-    target: usize,
-    weight: Option<usize>,
+/// Calls `f` on this location's share of the edges of an [edge list](read_edge_list), and keeps
+/// none, so the input may be larger than memory. Collective; waits, but is no fence.
+#[track_caller]
+pub fn for_each_edge(
+    group: &Group,
+    source: impl Into<Source>,
+    f: impl FnMut(Edge<f64>),
+) -> Result<EdgeListSummary> {
+    EdgeList::new().for_each(group, source, f)
 }
 
-impl Columns {
-    fn of(names: Option<&str>, first: &str) -> Self {
-        let separator = Separator::of(first);
-        let values = separator.split(first);
-        let count = values.len();
-        let mut columns = Columns {
-            count,
-            counted_in: "the first edge",
-            source: 0,
-            target: 1,
-            weight: (count > 2).then_some(2),
-        };
-        let Some(names) = names else { return columns };
-
-        // Names may hold spaces where tabs separate them.
-        let separator = if names.contains('\t') { Separator::Mark('\t') } else { separator };
-        let names: Vec<_> = separator.split(names).into_iter().map(folded).collect();
-        // An empty last cell is no field, so the first edge may lack a weight that is promised.
-        if let Some(at) = names.iter().position(|name| name == "weight")
-            && at >= count
-            && separator != Separator::Blanks
-        {
-            (columns.count, columns.counted_in) = (at + 1, "the header, up to the weight,");
-        }
-        let count = columns.count;
-        let find = |words: &[&str]| {
-            let is_named = |name: &String| {
-                let bare =
-                    ["id", "node", "vertex"].into_iter().fold(&name[..], str::trim_end_matches);
-                words.contains(&bare)
-            };
-            names.iter().position(is_named).filter(|&at| at < count)
-        };
-        let source = find(&["source", "src", "from"]);
-        let target = find(&["target", "dst", "dest", "destination", "to"]);
-        if let (Some(source), Some(target)) = (source, target) {
-            (columns.source, columns.target) = (source, target);
-            let after = source.max(target) + 1;
-            columns.weight = values.get(after).is_some_and(|v| looks_numeric(v)).then_some(after);
-        }
-        columns.weight = find(&["weight"]).or(columns.weight);
-        columns
-    }
+/// What reading an edge list has shown. The same on every location.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EdgeListSummary {
+    /// Whether the file gives weights.
+    pub weighted: bool,
+    /// What the reader had to guess, in the input's first part.
+    pub assumptions: Vec<Assumption>,
 }
 
-struct EdgeList {
-    columns: Columns,
-    edges: Vec<Edge<f64>>,
-    weighted: bool,
-}
-
-impl Parser for EdgeList {
-    fn begin(&mut self, part: &Preview) -> Result<u64, Fault> {
-        let top = Top::find(part)?;
-        if let Some(first) = &top.first {
-            self.columns = Columns::of(top.names.as_deref(), &first.text);
-            self.weighted |= self.columns.weight.is_some();
-        }
-        Ok(top.start())
+impl EdgeList {
+    /// As [`read_edge_list`]. Collective; waits.
+    #[track_caller]
+    pub fn read(&self, group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+        let (edges, summary) = self.parse(group, &source.into(), None)?;
+        Ok(GraphPart { vertices: Vec::new(), edges, weighted: summary.weighted })
     }
 
-    #[inline(always)]
-    fn quick(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
-        let Columns { count, source: 0, target: 1, weight, .. } = self.columns else { return None };
-        let (source, target) = (cursor.number()?, cursor.next_number()?);
-        let weight = match (count, weight) {
-            (2, None) => 1.0,
-            (3.., Some(2)) => cursor.next_number()?,
-            _ => return None,
-        };
-        for _ in 3..count {
-            cursor.next_number::<f64>()?;
-        }
-        cursor.end()?;
-        self.edges.push(Edge { source, target, data: weight });
-        Some(())
+    /// As [`for_each_edge`]. Collective; waits, but is no fence.
+    #[track_caller]
+    pub fn for_each(
+        &self,
+        group: &Group,
+        source: impl Into<Source>,
+        mut f: impl FnMut(Edge<f64>),
+    ) -> Result<EdgeListSummary> {
+        Ok(self.parse(group, &source.into(), Some(&mut f))?.1)
     }
 
-    fn careful(&mut self, line: &str) -> Result<(), String> {
-        let Columns { count, counted_in, source, target, weight } = self.columns;
-        let fields = fields::split(line);
-        if fields.len() < 2 {
-            return Err(format!("{} is no edge: it needs a source and a target", quoted(line)));
+    #[track_caller]
+    fn parse<'a>(
+        &'a self,
+        group: &Group,
+        source: &Source,
+        sink: Sink<'a>,
+    ) -> Result<(Vec<Edge<f64>>, EdgeListSummary)> {
+        group.agree("the edge list's settings", format!("{self:?}"))?;
+        let order = if sink.is_some() { Order::Any } else { Order::Kept };
+        let mut parser = Edges::new(self, source, sink);
+        records::parse(group, source, order, &mut parser)?;
+        let own = (parser.has_weights(), parser.has_attributes());
+        let (weighted, has_attributes) = group.all_reduce(own, |a, b| (a.0 || b.0, a.1 || b.1))?;
+        if has_attributes && !weighted && matches!(self.weight, Weight::In(_)) {
+            let cause =
+                format!("{source}: no edge has the attribute that was chosen as the weight");
+            return Err(Error::new(ErrorKind::Parse, cause).on_every_member());
         }
-        if !fields.iter().any(|field| looks_numeric(field)) {
-            let advice = "only the first row may hold names; start a title or a comment with `#`";
-            return Err(format!("{} is no edge: {advice}", quoted(line)));
-        }
-        if fields.len() != count {
-            let (line, found) = (quoted(line), fields.len());
-            return Err(format!("{line} has {found} fields, but {counted_in} has {count}"));
-        }
-        let edge: Edge<f64> = Edge {
-            source: number("source", fields[source])?,
-            target: number("target", fields[target])?,
-            data: weight.map_or(Ok(1.0), |at| number("weight", fields[at]))?,
-        };
-        if edge.data.is_nan() {
-            return Err("the weight is NaN".to_owned());
-        }
-        self.edges.push(edge);
-        Ok(())
+        let assumptions = parser.assumptions();
+        Ok((parser.into_edges(), EdgeListSummary { weighted, assumptions }))
     }
 }

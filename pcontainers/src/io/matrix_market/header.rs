@@ -1,5 +1,7 @@
 //! The banner and the size line.
 
+use std::io;
+
 use crate::io::fields::{self, number};
 use crate::io::outcome::{Fault, quoted};
 use crate::io::records::{fault, next_record};
@@ -80,17 +82,36 @@ impl Head {
             Fault::in_file("the file ends before the line with the matrix's size")
         })?;
         let body = reader.offset();
-        (header.set_size(&sizes.text))
+        (header.set_size(sizes.text.trim()))
             .and_then(|()| header.check_against(part.len().map(|len| len - body)))
             .map_err(|cause| fault(sizes.offset, &sizes.text, cause))?;
         Ok(Head { header, size_line: part.line_of(sizes.offset)?, body })
     }
 }
 
+/// Where the banner is, if a part starts with one, however it is spelled.
+pub(in crate::io) fn has_banner(part: &Preview) -> io::Result<Option<u64>> {
+    const WORD: &[u8] = b"matrixmarket";
+    let mut reader = part.reader()?;
+    while let Some(line) = reader.next_line()? {
+        let text = line.text.trim_ascii();
+        if !text.is_empty() {
+            let marks = text.iter().take_while(|&&byte| byte == b'%').count();
+            let word = text[marks..].trim_ascii_start().get(..WORD.len());
+            // With one mark it could be a comment that only mentions the format.
+            let is_banner = word.is_some_and(|word| word.eq_ignore_ascii_case(WORD))
+                && (text.starts_with(b"%%") || banner(&String::from_utf8_lossy(text)).is_ok());
+            return Ok(is_banner.then_some(line.offset));
+        }
+    }
+    Ok(None)
+}
+
 /// A header that still lacks its size.
 fn banner(line: &str) -> Result<MatrixHeader, String> {
     let lower = line.to_lowercase();
-    let words: Vec<_> = lower.split([' ', '\t', ',', ';', '%']).filter(|w| !w.is_empty()).collect();
+    let words: Vec<_> =
+        lower.split([' ', '\t', ',', ';', '|', '%']).filter(|w| !w.is_empty()).collect();
     let ["matrixmarket", "matrix", format, field, symmetry] = words[..] else {
         let example = "%%MatrixMarket matrix coordinate real general";
         return Err(format!("{} is no Matrix Market banner, such as \"{example}\"", quoted(line)));
@@ -116,10 +137,19 @@ fn banner(line: &str) -> Result<MatrixHeader, String> {
         "skew-symmetric" => MatrixSymmetry::Skew,
         _ => return unknown(symmetry, "general, symmetric and skew-symmetric"),
     };
-    Ok(MatrixHeader { rows: 0, columns: 0, stored: 0, format, field, symmetry })
+    Ok(MatrixHeader { format, field, symmetry, ..MatrixHeader::EMPTY })
 }
 
 impl MatrixHeader {
+    pub(super) const EMPTY: Self = MatrixHeader {
+        rows: 0,
+        columns: 0,
+        stored: 0,
+        format: MatrixFormat::Coordinate,
+        field: MatrixField::Real,
+        symmetry: MatrixSymmetry::General,
+    };
+
     fn set_size(&mut self, line: &str) -> Result<(), String> {
         let (rows, columns, stored) = match (self.format, &fields::split(line)[..]) {
             (MatrixFormat::Coordinate, &[rows, columns, stored]) => (rows, columns, Some(stored)),

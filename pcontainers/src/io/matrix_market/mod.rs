@@ -1,5 +1,7 @@
 //! The Matrix Market exchange format.
 
+mod array;
+mod entries;
 mod header;
 mod read;
 
@@ -14,7 +16,10 @@ use super::outcome::about;
 use super::output::write_text;
 
 pub use header::{MatrixField, MatrixFormat, MatrixHeader, MatrixSymmetry};
-pub use read::{read_matrix_market, read_matrix_market_stored};
+pub use read::{for_each_matrix_entry, read_matrix_market, read_matrix_market_stored};
+
+pub(super) use entries::Entries;
+pub(super) use header::has_banner;
 
 /// One value of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

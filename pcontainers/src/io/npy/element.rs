@@ -112,6 +112,18 @@ numbers!(Integer, |v: Value| v.integer()?.try_into().ok(), u8, u16, u32, u64, i8
 numbers!(Float, narrowed, f32);
 numbers!(Float, Value::float, f64);
 
+/// IEEE 754's binary16: a sign, 5 bits of exponent and 10 of fraction.
+fn half_float(bits: u16) -> f64 {
+    let (exponent, fraction) = ((bits >> 10) & 0x1f, f64::from(bits & 0x3ff));
+    let size = match exponent {
+        0x1f if fraction == 0.0 => f64::INFINITY,
+        0x1f => f64::NAN,
+        0 => fraction / f64::from(1 << 24),
+        _ => (1024.0 + fraction) * f64::from(1 << exponent) / f64::from(1 << 25),
+    };
+    if bits >> 15 == 1 { -size } else { size }
+}
+
 macro_rules! types {
     ($($variant:ident: $type:ty = $code:literal),*) => {
         /// The type of the elements in a `.npy` file.
@@ -119,6 +131,8 @@ macro_rules! types {
         #[non_exhaustive]
         pub enum NpyType {
             $(#[doc = concat!("`", stringify!($type), "`.")] $variant,)*
+            /// A float of 16 bits. Rust has none, so it is read into `f32` or `f64`.
+            F16,
         }
 
         $(impl NpyElement for $type {
@@ -129,20 +143,24 @@ macro_rules! types {
             pub(super) fn from_code(code: &str) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$variant),)*
+                    "f2" => Some(Self::F16),
                     _ => None,
                 }
             }
 
             pub(super) fn code(self) -> &'static str {
-                match self { $(Self::$variant => $code,)* }
+                match self { $(Self::$variant => $code,)* Self::F16 => "f2" }
             }
 
             pub(super) fn size(self) -> usize {
-                match self { $(Self::$variant => size_of::<$type>(),)* }
+                match self { $(Self::$variant => size_of::<$type>(),)* Self::F16 => 2 }
             }
 
             pub(super) fn decode(self, bytes: &[u8]) -> Value {
-                match self { $(Self::$variant => <$type>::decode(bytes).value(),)* }
+                match self {
+                    $(Self::$variant => <$type>::decode(bytes).value(),)*
+                    Self::F16 => Value::Float(half_float(u16::decode(bytes))),
+                }
             }
         }
     };

@@ -15,6 +15,7 @@ const LONGEST: usize = 1 << 20;
 /// NumPy's own limit.
 pub(super) const MOST_AXES: usize = 64;
 const ALIGNMENT: usize = 64;
+const CUT_SHORT: &str = "the file ends inside its header";
 
 /// What a `.npy` file says of its array.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,35 +43,50 @@ pub(super) fn elements(shape: &[usize]) -> Option<usize> {
 
 impl Head {
     pub fn read(input: &Input) -> Result<Self, Fault> {
+        let (text, data) = Self::read_text(&mut input.at(0)?, Some(input.len))?;
+        Self::parse(&text, data, Some(input.len - data))
+    }
+
+    /// Reads up to the data of a file of `len` bytes, and gives the dictionary and the data's offset.
+    pub fn read_text(file: &mut dyn Read, len: Option<u64>) -> Result<(String, u64), Fault> {
         let mut start = Vec::new();
-        input.at(0)?.take(12).read_to_end(&mut start)?;
+        file.take(10).read_to_end(&mut start)?;
+        if let Some(2 | 3) = start.get(MAGIC.len()) {
+            file.take(2).read_to_end(&mut start)?;
+        }
         let (text_start, text_len) = match start.strip_prefix(MAGIC) {
-            Some(&[1, _, a, b, ..]) => (10, u32::from_le_bytes([a, b, 0, 0]) as usize),
+            Some(&[1, _, a, b]) => (10, u32::from_le_bytes([a, b, 0, 0]) as usize),
             Some(&[2 | 3, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
             Some(&[major @ (0 | 4..), minor, ..]) => {
                 return Err(Fault::in_file(format!("version {major}.{minor} of .npy is unknown")));
             }
-            Some(_) => return Err(Fault::in_file("the file ends inside its header")),
+            Some(_) => return Err(Fault::in_file(CUT_SHORT)),
             None => return Err(Fault::in_file("this is no .npy file: it lacks the magic string")),
         };
         let data = text_start + text_len as u64;
-        if data > input.len || text_len > LONGEST {
+        if len.is_some_and(|len| data > len) || text_len > LONGEST {
+            let length = len.map_or(String::new(), |len| format!("the file has {len} and "));
             return Err(Fault::in_file(format!(
-                "the header claims to be {text_len} bytes long, but the file has {} and the limit \
-                 is {LONGEST}",
-                input.len
+                "the header claims to be {text_len} bytes long, but {length}the limit is {LONGEST}"
             )));
         }
-        let mut text = vec![0; text_len];
-        input.at(text_start)?.read_exact(&mut text)?;
-        Self::parse(&String::from_utf8_lossy(&text), data, input.len - data).map_err(Fault::in_file)
+        let mut text = Vec::new();
+        if file.take(text_len as u64).read_to_end(&mut text)? < text_len {
+            return Err(Fault::in_file(CUT_SHORT));
+        }
+        Ok((String::from_utf8_lossy(&text).into_owned(), data))
     }
 
-    fn parse(text: &str, data: u64, data_len: u64) -> Result<Self, String> {
+    /// An archive or a pipe has no `data_len` to check the shape against.
+    pub fn parse(text: &str, data: u64, data_len: Option<u64>) -> Result<Self, Fault> {
+        Self::from_dictionary(text, data, data_len).map_err(Fault::in_file)
+    }
+
+    fn from_dictionary(text: &str, data: u64, data_len: Option<u64>) -> Result<Self, String> {
         let lacks = |key| format!("the header has no valid '{key}': {}", quoted(text.trim()));
         let descr = value_of("descr", text).ok_or_else(|| lacks("descr"))?;
         let descr = descr.strip_prefix(['\'', '"']).and_then(|rest| rest.split(['\'', '"']).next());
-        let known = "only booleans, integers, float32 and float64 can";
+        let known = "only booleans, integers and floats of up to 64 bits can";
         let descr = descr.ok_or_else(|| format!("an array of records cannot be read: {known}"))?;
         let element = NpyType::from_code(descr.trim_start_matches(['<', '>', '|', '=']))
             .ok_or_else(|| format!("elements of type {} cannot be read: {known}", quoted(descr)))?;
@@ -87,11 +103,10 @@ impl Head {
             ));
         }
         let bytes = |len: usize| len as u128 * element.size() as u128;
-        let len = elements(&shape).filter(|&len| bytes(len) == data_len.into()).ok_or_else(|| {
-            format!(
-                "the header says shape {shape:?} and {} bytes an element, but {data_len} bytes follow",
-                element.size()
-            )
+        let fits = |&len: &usize| data_len.is_none_or(|data_len| bytes(len) == data_len.into());
+        let len = elements(&shape).filter(fits).ok_or_else(|| {
+            let (size, data_len) = (element.size(), data_len.map_or("fewer".into(), |n| n.to_string()));
+            format!("the header says shape {shape:?} and {size} bytes an element, but {data_len} bytes follow")
         })?;
         let big_endian =
             descr.starts_with('>') || (cfg!(target_endian = "big") && !descr.starts_with('<'));

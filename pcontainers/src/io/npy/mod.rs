@@ -2,7 +2,10 @@
 
 mod element;
 mod header;
+mod packed;
 
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use armi::{Error, Group, Result};
@@ -10,10 +13,10 @@ use armi::{Error, Group, Result};
 use super::in_order::in_order;
 use super::input::Input;
 use super::outcome::Fault;
-use super::output::write_bytes;
-use super::reader::read_exact;
+use super::output::write_text;
 use crate::{Distribution, PVector};
 use header::{Head, MOST_AXES, elements};
+use packed::Packed;
 
 pub use element::{NpyElement, NpyType};
 pub use header::NpyHeader;
@@ -33,6 +36,9 @@ pub struct NpyArray<T: NpyElement> {
 /// Reads only the type and the shape of a `.npy` file. Collective; waits.
 #[track_caller]
 pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeader> {
+    if let Some((_, head)) = Packed::open(group, path.as_ref())? {
+        return Ok(head.header);
+    }
     let input = Input::open(group, path.as_ref())?;
     Ok(input.settle(group, Head::read(&input))?.header)
 }
@@ -40,7 +46,8 @@ pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeade
 /// Reads a `.npy` file of version 1, 2 or 3, in either byte order, in C or Fortran order. Collective;
 /// waits.
 ///
-/// Elements of another type than `T` are converted, and one that this would change is an error.
+/// Elements of another type than `T` are converted, and one that this would change is an error. An
+/// archive such as `a.npy.gz`, a pipe, or `-` for standard input is read by rank 0 and dealt out.
 ///
 /// ```
 /// use pcontainers::{PVector, io};
@@ -57,12 +64,46 @@ pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeade
 /// ```
 #[track_caller]
 pub fn read_npy<T: NpyElement>(group: &Group, path: impl AsRef<Path>) -> Result<NpyArray<T>> {
-    let input = Input::open(group, path.as_ref())?;
-    let head = input.settle(group, Head::read(&input))?;
-    let blocks = Distribution::block(head.len, group.size());
-    let own = blocks.ranges(group.rank()).next().unwrap_or(0..0);
-    let stored = input.settle(group, read_elements::<T>(&input, &head, own.clone()))?;
+    Ok(read_npy_if(group, path.as_ref(), |_| Ok(()))?.0)
+}
 
+/// Collective: as [`read_npy`], after `admit` has seen the shape.
+#[track_caller]
+pub(crate) fn read_npy_if<T: NpyElement, A>(
+    group: &Group,
+    path: &Path,
+    admit: impl FnOnce(&[usize]) -> Result<A>,
+) -> Result<(NpyArray<T>, A)> {
+    let mut stored = Vec::new();
+    let (admitted, head) = if let Some((packed, head)) = Packed::open(group, path)? {
+        let admitted = admit(&head.header.shape)?;
+        packed.deal(group, &head, &mut |run: Vec<T>| {
+            stored.try_reserve(run.len()).map_err(std::io::Error::from)?;
+            stored.extend(run);
+            Ok(())
+        })?;
+        (admitted, head)
+    } else {
+        let input = Input::open(group, path)?;
+        let head = input.settle(group, Head::read(&input))?;
+        let admitted = admit(&head.header.shape)?;
+        stored = input
+            .settle(group, read_elements(&input, &head, block_of(group, group.rank(), &head)))?;
+        (admitted, head)
+    };
+    Ok((in_c_order(group, head, stored)?, admitted))
+}
+
+/// The elements that the member `rank` gets.
+fn block_of(group: &Group, rank: usize, head: &Head) -> Range<usize> {
+    Distribution::block(head.len, group.size()).ranges(rank).next().unwrap_or(0..0)
+}
+
+/// Collective: the array of which each member has `stored` its block, in the order of the file.
+#[track_caller]
+fn in_c_order<T: NpyElement>(group: &Group, head: Head, stored: Vec<T>) -> Result<NpyArray<T>> {
+    let (blocks, own) =
+        (Distribution::block(head.len, group.size()), block_of(group, group.rank(), &head));
     let shape = head.header.shape;
     if !head.fortran_order || shape.iter().filter(|&&side| side > 1).count() < 2 {
         return Ok(NpyArray { shape, values: PVector::from_parts(group, blocks, stored)? });
@@ -84,17 +125,29 @@ fn index_in_c_order(fortran_position: usize, shape: &[usize]) -> usize {
 fn read_elements<T: NpyElement>(
     input: &Input,
     head: &Head,
-    range: std::ops::Range<usize>,
+    range: Range<usize>,
+) -> Result<Vec<T>, Fault> {
+    let start = head.data + (range.start * head.header.element.size()) as u64;
+    read_run(&mut input.at(start)?, head, range)
+}
+
+/// The elements in `range`, from a `file` that stands at the first of them.
+fn read_run<T: NpyElement>(
+    file: &mut dyn Read,
+    head: &Head,
+    range: Range<usize>,
 ) -> Result<Vec<T>, Fault> {
     let stored = head.header.element;
     let size = stored.size();
-    let mut file = input.at(head.data + (range.start * size) as u64)?;
     let mut values = Vec::new();
     values.try_reserve_exact(range.len()).map_err(std::io::Error::from)?;
     let mut bytes = Vec::new();
     while values.len() < range.len() {
         bytes.resize(size * ELEMENTS_A_READ.min(range.len() - values.len()), 0);
-        read_exact(&mut file, &mut bytes)?;
+        file.read_exact(&mut bytes).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => Fault::in_file("the data ends before the header says"),
+            _ => error.into(),
+        })?;
         if head.big_endian {
             bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
         }
@@ -113,7 +166,7 @@ fn read_elements<T: NpyElement>(
     Ok(values)
 }
 
-/// Writes a vector as a `.npy` file with one axis, as [`write_bytes`] does. Collective; fences
+/// Writes a vector as a `.npy` file with one axis, as an [`Output`](super::Output) does. Collective; fences
 /// the vector and waits.
 #[track_caller]
 pub fn write_npy<T: NpyElement>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
@@ -141,7 +194,7 @@ pub fn write_npy_shaped<T: NpyElement>(
         0 => NpyHeader { element: T::TYPE, shape: shape.to_vec() }.to_bytes(),
         _ => Vec::new(),
     };
-    write_bytes(group, path, &[header, encode(&in_order(vector)?)])
+    write_text(group, path, &[header, encode(&in_order(vector)?)])
 }
 
 fn encode<T: NpyElement>(values: &[T]) -> Vec<u8> {

@@ -14,8 +14,10 @@ use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 
-use probe::{Found, Name, Node, Probe, Step, Stop};
+use probe::{ANY, Found, Name, Node, Probe, Step, Stop, WARY};
 use text::Shape;
+
+pub(crate) use probe::Stop as ProbeError;
 
 /// Types that refer to each other can unfold into very many nodes. The rest is shown as `..`.
 const MOST_NODES: usize = 4096;
@@ -32,6 +34,22 @@ pub(crate) fn has_shape<T: DeserializeOwned>(stored: &str) -> bool {
     walk::<T>(Aliases::Grouped).fits(stored) || walk::<T>(Aliases::AsParts).to_string() == stored
 }
 
+/// A part of a type that asks the data what it is, which the codec cannot tell it.
+pub(crate) struct UntypedPart {
+    /// The fields and variants that lead to it.
+    pub fields: Vec<String>,
+    /// Whether it is a struct with a flattened field, which asks that about its keys.
+    pub is_flattening: bool,
+}
+
+/// The first such part of `T`, as far as it can be found without running the program's own parsers.
+pub(crate) fn untyped_part<T: DeserializeOwned>() -> Option<UntypedPart> {
+    let probe = |path: &[Step]| answer::<T>(path, WARY);
+    let mut walk = Walk::new(&probe, Aliases::Grouped);
+    walk.describe();
+    walk.untyped
+}
+
 /// Serde lists the aliases of fields and variants among their names.
 #[derive(Clone, Copy, PartialEq)]
 enum Aliases {
@@ -41,13 +59,12 @@ enum Aliases {
 }
 
 fn walk<T: DeserializeOwned>(aliases: Aliases) -> Shape {
-    let probe = |path: &[Step]| {
-        (0..ATTEMPTS).find_map(|attempt| match T::deserialize(Probe::along(path, attempt)) {
-            Ok(_) | Err(Stop::Refused) => None,
-            Err(answer) => Some(answer),
-        })
-    };
-    Walk { probe: &probe, aliases, path: Vec::new(), ancestors: Vec::new(), nodes: 0 }.describe()
+    let probe = |path: &[Step]| (0..ATTEMPTS).find_map(|attempt| answer::<T>(path, attempt));
+    Walk::new(&probe, aliases).describe()
+}
+
+fn answer<T: DeserializeOwned>(path: &[Step], attempt: usize) -> Option<Stop> {
+    T::deserialize(Probe::along(path, attempt)).err().filter(|stop| !matches!(stop, Stop::Refused))
 }
 
 struct Walk<'a> {
@@ -56,9 +73,14 @@ struct Walk<'a> {
     path: Vec<Step>,
     ancestors: Vec<Found>,
     nodes: usize,
+    untyped: Option<UntypedPart>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(probe: &'a dyn Fn(&[Step]) -> Option<Stop>, aliases: Aliases) -> Self {
+        Walk { probe, aliases, path: Vec::new(), ancestors: Vec::new(), nodes: 0, untyped: None }
+    }
+
     fn describe(&mut self) -> Shape {
         self.nodes += 1;
         if self.nodes > MOST_NODES || self.path.len() > MOST_DEPTH {
@@ -70,6 +92,9 @@ impl Walk<'_> {
         {
             let shown = self.ancestors[at..].iter().filter(|above| above.node != Node::Newtype);
             return Shape::text(format!("^{}", shown.count()));
+        }
+        if found.node == Node::Leaf(ANY) && self.untyped.is_none() {
+            self.untyped = Some(self.as_untyped_part());
         }
         self.ancestors.push(found.clone());
         let shape = match found.node {
@@ -85,6 +110,24 @@ impl Walk<'_> {
         };
         self.ancestors.pop();
         shape
+    }
+
+    fn as_untyped_part(&self) -> UntypedPart {
+        let name = |(above, step): (&Found, &Step)| match (&above.node, *step) {
+            (Node::Struct(names) | Node::Enum(names), Step::Enter { name_at, .. }) => {
+                Some(names[name_at].to_owned())
+            }
+            (Node::Tuple(_), Step::Enter { position, .. }) => Some(position.to_string()),
+            _ => None,
+        };
+        let is_struct = |above: &Found| {
+            above.node == Node::Map && above.rust_type.is_some_and(|name| !name.contains("Map<"))
+        };
+        let is_key = matches!(self.path[..], [.., Step::Enter { position: 0, .. }]);
+        UntypedPart {
+            fields: self.ancestors.iter().zip(&self.path).filter_map(name).collect(),
+            is_flattening: is_key && self.ancestors.last().is_some_and(is_struct),
+        }
     }
 
     fn part(&mut self, position: usize) -> Shape {

@@ -14,6 +14,12 @@ use super::aliases::Question;
 /// How deep a made-up value may nest.
 const MOST_DEPTH: usize = 16;
 
+/// An attempt that makes up no value for a `Deserialize` of the program's own, which may well panic
+/// on nonsense. It is odd, and so reaches fields by name.
+pub(super) const WARY: usize = usize::MAX;
+/// The leaf of a type that asks the data what it is.
+pub(super) const ANY: Name = "any";
+
 pub(super) type Name = &'static str;
 
 /// One level of a path.
@@ -40,15 +46,15 @@ pub(super) enum Node {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Found {
-    pub node: Node,
+pub(crate) struct Found {
+    pub(super) node: Node,
     /// Only to recognise a type inside itself. A variant's fields have none.
     pub rust_type: Option<Name>,
 }
 
 /// Why a run ended early, as all that get anywhere do.
 #[derive(Debug)]
-pub(super) enum Stop {
+pub(crate) enum Stop {
     Found(Found),
     /// A number that is the same for all names of one field or variant.
     Identified(u64),
@@ -181,7 +187,11 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
 
         deserialize_byte_buf "bytes" visit_borrowed_bytes(&[]);
         deserialize_unit "()" visit_unit();
-        deserialize_any "any" visit_unit();
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.reach(Node::Leaf(ANY), None)?;
+        visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any!(identifier ignored_any);
@@ -276,8 +286,18 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
         s: S,
     ) -> Result<Option<S::Value>, Stop> {
         self.next += 1;
-        (self.next <= self.len).then(|| s.deserialize(self.probe.enter(self.next - 1))).transpose()
+        let probe = self.probe.enter(self.next - 1);
+        if probe.attempt == WARY && probe.path.is_none() && !is_built_in(type_name::<S>()) {
+            return Err(Stop::Refused);
+        }
+        (self.next <= self.len).then(|| s.deserialize(probe)).transpose()
     }
+}
+
+/// Whether the seed with this name makes a number, a `String` or the like.
+fn is_built_in(seed: Name) -> bool {
+    let value = seed.strip_prefix("core::marker::PhantomData<");
+    value.is_some_and(|value| !value.replace(type_name::<String>(), "").contains("::"))
 }
 
 impl<'de> de::MapAccess<'de> for Parts<'_> {

@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use armi::{Group, Result};
-use pcontainers::io::{self, GraphPart};
+use pcontainers::io::{self, GraphPart, Source};
 
-use super::{as_people_save, assert_refused, file, joined};
+use super::{as_people_save, assert_refused, file, gzip, joined};
 
 fn edges(world: &Group, part: &GraphPart) -> Result<Vec<(u64, u64, f64)>> {
     joined(world, part.edges.iter().map(|edge| (edge.source, edge.target, edge.data)))
@@ -75,11 +75,18 @@ fn the_first_bad_edge_is_named(world: &Group, dir: &Path) -> Result<()> {
 fn adjacency_lists_keep_vertices_without_edges(world: &Group, dir: &Path) -> Result<()> {
     let mut texts = as_people_save("1 2 30\n4\n2 1\n", '#');
     texts.extend(["vertex\tneighbours\n1\t2,30\n4\t\n2\t1".into(), "1: 2 30\n4:\n2 : 1\n".into()]);
+    texts.extend(["1|2|30\n4\n2|1\n".into(), "1,\"[2, 30]\"\n4,[]\n2: [1]\n".into()]);
     for text in texts {
         let part = io::read_adjacency_list(world, file(world, dir, "a", &text)?)?;
         assert_eq!(edges(world, &part)?, [(1, 2, 1.0), (1, 30, 1.0), (2, 1, 1.0)], "{text:?}");
         assert_eq!(joined(world, part.vertices)?, [1, 4, 2]);
     }
+    let mut degrees = Vec::new();
+    io::for_each_adjacency(world, dir.join("a"), |vertex, others| {
+        degrees.push((vertex, others.len()))
+    })?;
+    assert_eq!(joined(world, degrees)?, [(1, 2), (4, 0), (2, 1)]);
+
     let path = file(world, dir, "a", "1 2\n2 3:0.5\n")?;
     assert_refused(
         io::read_adjacency_list(world, &path),
@@ -96,6 +103,11 @@ fn graphalytics_needs_both_files(world: &Group, dir: &Path) -> Result<()> {
     let part = io::read_graphalytics(world, file(world, dir, "g.v", "id\r\n1\r\n5\r\n9")?)?;
     assert_eq!(edges(world, &part)?, [(1, 5, 0.25)]);
     assert_eq!(joined(world, part.vertices)?, [1, 5, 9]);
+
+    file(world, dir, "h.e.gz", gzip("1 5\n5 x\n"))?;
+    let source = Source::new(file(world, dir, "h.v.gz", gzip("1\ny\n5\n"))?).skip_bad_records(true);
+    assert_eq!(joined(world, io::read_graphalytics(world, &source)?.vertices)?, [1, 5]);
+    assert_eq!(source.skipped().count(), 2);
     Ok(())
 }
 

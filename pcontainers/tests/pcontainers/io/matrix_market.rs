@@ -1,15 +1,23 @@
 use std::path::Path;
 
 use armi::{Group, Result};
-use pcontainers::io::{self, Decimal, MatrixEntry, MatrixField};
+use pcontainers::io::{self, Decimal, MatrixEntry, MatrixField, Source};
 
-use super::{as_people_save, assert_refused, file, joined};
+use super::{as_people_save, assert_refused, file, gzip, joined};
 
 /// The matrix by rows, with repeated entries added.
 fn dense(world: &Group, path: &Path) -> Result<Vec<Vec<f64>>> {
     let part = io::read_matrix_market::<f64>(world, path)?;
     let mut rows = vec![vec![0.0; part.header.columns]; part.header.rows];
-    for MatrixEntry { row, column, value } in joined(world, part.entries)? {
+    let mut streamed = Vec::new();
+    assert_eq!(io::for_each_matrix_entry(world, path, |entry| streamed.push(entry))?, part.header);
+    let sorted = |mut entries: Vec<MatrixEntry>| {
+        entries.sort_by_key(|entry| (entry.row, entry.column, entry.value.to_bits()));
+        entries
+    };
+    let entries = sorted(joined(world, part.entries)?);
+    assert_eq!(sorted(joined(world, streamed)?), entries);
+    for MatrixEntry { row, column, value } in entries {
         rows[row][column] += value;
     }
     Ok(rows)
@@ -20,7 +28,7 @@ fn mtx(kind: &str, body: &str) -> String {
 }
 
 fn every_kind_of_file_gives_its_matrix(world: &Group, dir: &Path) -> Result<()> {
-    let cases: [(&str, &str, &[&[f64]]); 10] = [
+    let cases: [(&str, &str, &[&[f64]]); 12] = [
         (
             "coordinate real general",
             "2 3 3|1 3 .5|2 1 1D1|1 3 2",
@@ -37,6 +45,12 @@ fn every_kind_of_file_gives_its_matrix(world: &Group, dir: &Path) -> Result<()> 
             "3 3|1|2|3",
             &[&[0., -1., -2.], &[1., 0., -3.], &[2., 3., 0.]],
         ),
+        ("array real skew-symmetric", "2 2|0|-3|0", &[&[0., 3.], &[-3., 0.]]),
+        (
+            "array real skew-symmetric",
+            "3 3|0|1|2|-0.0|3|0",
+            &[&[0., -1., -2.], &[1., 0., -3.], &[2., 3., 0.]],
+        ),
         ("array real skew-symmetric", "1 1", &[&[0.]]),
         ("array real general", "0 5", &[]),
     ];
@@ -49,7 +63,7 @@ fn every_kind_of_file_gives_its_matrix(world: &Group, dir: &Path) -> Result<()> 
 fn any_way_of_saving_gives_the_same_entries(world: &Group, dir: &Path) -> Result<()> {
     let clean = mtx("coordinate real symmetric", "2 2 2|1 1 1.5|2 1 -2");
     let mut texts = as_people_save(&clean, '%');
-    texts.extend(["\t", ",", ";"].map(|separator| clean.replace(' ', separator)));
+    texts.extend(["\t", ",", ";", "|"].map(|separator| clean.replace(' ', separator)));
     for text in texts {
         let part = io::read_matrix_market_stored(world, file(world, dir, "a", &text)?)?;
         let expected =
@@ -77,10 +91,41 @@ fn a_bad_file_is_refused_at_its_line(world: &Group, dir: &Path) -> Result<()> {
         (REAL, "2 2 2|1 1 1.000|2 2", 4, "expected \"row column value\""),
         ("coordinate integer general", "2 2 1|1 1 1.5", 3, "no integer"),
         ("coordinate real skew-symmetric", "2 2 1|1 1 2", 3, "must be zero"),
+        ("array real skew-symmetric", "2 2|0|-3|1", 2, "has 3, and the diagonal of a skew"),
     ];
     for (kind, body, line, cause) in cases {
         let path = file(world, dir, "a", mtx(kind, body))?;
         assert_refused(dense(world, &path), &path, Some(line), cause);
+    }
+    Ok(())
+}
+
+fn a_matrix_may_be_in_parts_or_in_an_archive(world: &Group, dir: &Path) -> Result<()> {
+    const REAL: &str = "coordinate real general";
+    file(world, dir, "parts/a", mtx(REAL, "1 2 1|1 1 5"))?;
+    file(world, dir, "parts/b.gz", gzip(mtx(REAL, "1 2 2|1 2 6|1 1 1")))?;
+    assert_eq!(dense(world, &dir.join("parts"))?, [[6., 6.]]);
+    let path = file(world, dir, "parts/c", mtx(REAL, "1 2 2|1 1 5.00000"))?;
+    assert_refused(dense(world, &dir.join("parts")), &path, Some(2), "but the file has 1");
+    file(world, dir, "parts/c", mtx(REAL, "2 2 0"))?;
+    assert_refused(dense(world, &dir.join("parts")), &path, None, "differs from the first");
+
+    let array = gzip(mtx("array real general", "2 3|1|2|3|4|5|6"));
+    assert_eq!(dense(world, &file(world, dir, "a.gz", array)?)?, [[1., 3., 5.], [2., 4., 6.]]);
+    Ok(())
+}
+
+fn skipped_entries_leave_the_others_in_place(world: &Group, dir: &Path) -> Result<()> {
+    let texts = [
+        mtx("array real general", "2 2|1|x|x|4"),
+        mtx("coordinate real general", "2 2 3|1 1 1|x|9 9 9|2 2 4"),
+    ];
+    for text in texts {
+        let source = Source::new(file(world, dir, "a", text)?).skip_bad_records(true);
+        let entries = joined(world, io::read_matrix_market(world, &source)?.entries)?;
+        let expected =
+            [(0, 1), (1, 4)].map(|(at, value)| MatrixEntry { row: at, column: at, value });
+        assert_eq!((entries, source.skipped().count()), (expected.into(), 2));
     }
     Ok(())
 }
@@ -107,5 +152,7 @@ testkit::everywhere!(
     every_kind_of_file_gives_its_matrix,
     any_way_of_saving_gives_the_same_entries,
     a_bad_file_is_refused_at_its_line,
+    a_matrix_may_be_in_parts_or_in_an_archive,
+    skipped_entries_leave_the_others_in_place,
     integers_stay_exact
 );

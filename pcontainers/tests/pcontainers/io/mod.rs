@@ -4,7 +4,9 @@ mod archives;
 mod csv;
 mod csv_ordinary;
 mod csv_writing;
+mod described;
 mod drafts;
+mod edge_columns;
 mod graphs;
 mod jsonl;
 mod lines;
@@ -14,6 +16,7 @@ mod numbers;
 mod output;
 mod reference;
 mod sources;
+mod table;
 
 use std::fmt::Debug;
 use std::io::Write;

@@ -4,7 +4,7 @@ use armi::{Group, Result};
 use pcontainers::io::{self, NpyElement, NpyType};
 use pcontainers::{Distribution, PVector};
 
-use super::{assert_refused, file};
+use super::{assert_refused, file, gzip};
 
 fn npy(version: u8, descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let text =
@@ -39,12 +39,49 @@ fn every_version_and_order_gives_the_same_array(world: &Group, dir: &Path) -> Re
         let path = file(world, dir, "a", npy(version, descr, order, "(2, 3L, 4)", &data))?;
         assert_eq!(read::<i32>(world, &path)?, (vec![2, 3, 4], in_c_order.clone()));
         assert_eq!(read::<f64>(world, &path)?.1[23], 22_995.0);
+        let archive = file(world, dir, "a.npy.gz", gzip(std::fs::read(&path)?))?;
+        assert_eq!(read::<i32>(world, &archive)?, (vec![2, 3, 4], in_c_order.clone()));
     }
     let path = file(world, dir, "a", npy(1, "'|b1'", "False", "()", &[1]))?;
     assert_eq!(io::read_npy_header(world, &path)?.element, NpyType::Bool);
     assert_eq!(read(world, &path)?, (vec![], vec![true]));
     let path = file(world, dir, "a", npy(1, "'<f8'", "True", "(3, 0, 2)", &[]))?;
     assert_eq!(read::<f64>(world, &path)?, (vec![3, 0, 2], vec![]));
+    Ok(())
+}
+
+fn half_floats_are_read_exactly(world: &Group, dir: &Path) -> Result<()> {
+    let bits: [u16; 8] = [0x3c00, 0xc100, 0x7bff, 0x0001, 0x03ff, 0x8000, 0xfc00, 0x7e00];
+    let tiny = 1.0 / (1 << 24) as f32;
+    let expected = [1.0, -2.5, 65504.0, tiny, 1023.0 * tiny, -0.0, f32::NEG_INFINITY];
+    for (descr, data) in
+        [("'<f2'", bits.map(u16::to_le_bytes)), ("'>f2'", bits.map(u16::to_be_bytes))]
+    {
+        let path = file(world, dir, "a", npy(1, descr, "False", "(8,)", &data.concat()))?;
+        assert_eq!(io::read_npy_header(world, &path)?.element, NpyType::F16);
+        let values = read::<f32>(world, &path)?.1;
+        assert!(values[..7].iter().map(|x| x.to_bits()).eq(expected.map(f32::to_bits)));
+        assert!(values[7].is_nan());
+    }
+    Ok(())
+}
+
+fn an_archive_must_bear_out_its_header(world: &Group, dir: &Path) -> Result<()> {
+    let with = |shape, data: &[u8]| gzip(npy(1, "'|u1'", "False", shape, data));
+    let whole = with("(4,)", &[1; 4]);
+    let cases = [
+        (with("(1000000000000000,)", &[1; 4]), "the data ends before"),
+        (with("(3,)", &[1; 4]), "more bytes follow"),
+        (whole[..whole.len() - 2].to_vec(), "cut short"),
+    ];
+    for (bytes, cause) in cases {
+        let path = file(world, dir, "a.npy.gz", bytes)?;
+        assert_refused(read::<u8>(world, &path), &path, None, cause);
+    }
+    let path = dir.join("b.npy.gz");
+    io::write_npy(&PVector::from_fn(world, 5, |i| i as u8)?, &path)?;
+    assert!(std::fs::read(&path)?.starts_with(b"\x1f\x8b"));
+    assert_eq!(*pcontainers::DupVector::read_file(world, &path)?, [0., 1., 2., 3., 4.]);
     Ok(())
 }
 
@@ -96,6 +133,8 @@ fn another_reader_accepts_what_is_written(world: &Group, dir: &Path) -> Result<(
 
 testkit::everywhere!(
     every_version_and_order_gives_the_same_array,
+    half_floats_are_read_exactly,
+    an_archive_must_bear_out_its_header,
     a_bad_file_is_refused,
     another_reader_accepts_what_is_written
 );
