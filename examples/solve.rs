@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use armi::survey::Survey;
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, check_memory, print_with, random, say};
+use armi_examples::{Progress, check_memory, format_extension, print_with, random, say};
 use clap::Parser;
 use palgorithms::linalg::{self, Solution, Solver};
 use pcontainers::{DupVector, PMatrix, io};
@@ -17,7 +17,8 @@ const MOST_RESIDUAL: f64 = 16.0;
 /// Solves A x = b, and prints x as one number a line.
 #[derive(Parser)]
 struct Options {
-    /// A square matrix, in Matrix Market or .npy [default: a random one]
+    /// A square matrix: Matrix Market, .npy, or rows of numbers as from numpy.savetxt. It may be
+    /// compressed, or - for standard input [default: a random one]
     #[arg(long, value_name = "A.mtx")]
     input: Option<PathBuf>,
     /// b: one number a line, or one row or column in .mtx or .npy [default: all ones]
@@ -45,7 +46,8 @@ fn main() -> Result<()> {
         match &options.output {
             Some(path) => write(&x, path),
             None if world.rank() == 0 => {
-                print_with(|out| x.iter().try_for_each(|value| writeln!(out, "{value:?}"))).map(drop)
+                print_with(|out| x.iter().try_for_each(|value| writeln!(out, "{value:?}")))
+                    .map(drop)
             }
             None => Ok(()),
         }
@@ -121,9 +123,9 @@ fn explain(survey: &Survey, Solution { plan, moves, planning, time, .. }: &Solut
 }
 
 fn write(x: &DupVector, path: &Path) -> Result<()> {
-    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("npy") => io::write_npy(&x.to_distributed()?, path),
-        Some("mtx") => PMatrix::from_fn(x.group(), (x.len(), 1), |row, _| x[row])?.write_file(path),
+    match &*format_extension(path) {
+        "npy" => io::write_npy(&x.to_distributed()?, path),
+        "mtx" => PMatrix::from_fn(x.group(), (x.len(), 1), |row, _| x[row])?.write_file(path),
         _ => io::write_numbers(&x.to_distributed()?, path),
     }
 }

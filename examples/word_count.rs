@@ -73,7 +73,8 @@ fn most_frequent(world: &Group, options: &Options) -> Result<Vec<(Vec<u8>, u64)>
 fn warn_unless_text(counts: &PMap<Vec<u8>, u64>) -> Result<()> {
     // Most of UTF-16 passes for UTF-8, but for its zero bytes.
     let is_text = |word: &[u8]| !word.contains(&0) && str::from_utf8(word).is_ok();
-    let odd = counts.local().iter().filter(|(word, _)| !is_text(word)).map(|(_, count)| count).sum();
+    let odd =
+        counts.local().iter().filter(|(word, _)| !is_text(word)).map(|(_, count)| count).sum();
     if let Some(odd @ 1_u64..) = counts.group().reduce(0, odd, |a, b| a + b)? {
         say!(
             "warning: the input is not UTF-8 text, in {odd} of its words. If it is UTF-16 or \

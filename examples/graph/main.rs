@@ -13,8 +13,6 @@ use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::graph::{self, PageRank, UNREACHED};
 use pcontainers::{PGraph, io};
 
-use input::Format;
-
 /// Edges carry their weights.
 type Graph = PGraph<(), f64>;
 
@@ -39,12 +37,12 @@ enum Algorithm {
 struct Options {
     #[arg(value_enum, default_value_t = Algorithm::Bfs)]
     algorithm: Algorithm,
-    /// The graph; a .e file brings its .v [default: a generated R-MAT graph]
+    /// The graph: a file, which may be compressed, a folder, a pattern, or - for standard input. A .e
+    /// file brings its .v [default: a generated R-MAT graph]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// [default: mtx for .mtx, adjacency for .adj and .adjacency, otherwise edges]
-    #[arg(long, value_enum, requires = "input")]
-    format: Option<Format>,
+    #[command(flatten)]
+    reading: input::Options,
     /// Edges lead both ways, as they always do in a symmetric Matrix Market file
     #[arg(long)]
     undirected: bool,
@@ -76,7 +74,10 @@ fn run(world: &Group, options: &Options) -> Result<()> {
     let progress = Progress::new(world);
     progress.stage("building the graph");
     let graph = match &options.input {
-        Some(path) => input::read(world, path, options.format, options.undirected)?,
+        Some(path) => {
+            let uses_weights = matches!(options.algorithm, Algorithm::Sssp);
+            input::read(world, path, &options.reading, options.undirected, uses_weights)?
+        }
         None => input::generate(world, options.scale, options.undirected)?,
     };
     graph.compact()?;

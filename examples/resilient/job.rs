@@ -9,6 +9,7 @@ use pcontainers::io;
 use pcontainers::snapshot::{Checkpoint, Restore, Snapshot};
 
 use crate::Options;
+use crate::identity::is_stream;
 
 /// An algorithm with its data.
 pub trait Model: Snapshot {
@@ -26,6 +27,7 @@ pub struct Job<'a, M> {
     options: &'a Options,
     progress: Option<Progress>,
     survivors: Group,
+    has_seen_loss: bool,
     model: PhantomData<M>,
 }
 
@@ -36,7 +38,8 @@ pub fn lines(values: &[f64]) -> impl Iterator<Item = String> {
 
 impl<'a, M> Job<'a, M> {
     pub fn new(world: &Group, options: &'a Options) -> Self {
-        Job { options, progress: None, survivors: world.clone(), model: PhantomData }
+        let survivors = world.clone();
+        Job { options, progress: None, survivors, has_seen_loss: false, model: PhantomData }
     }
 
     fn say(&mut self, line: String) {
@@ -52,6 +55,11 @@ impl<M: Model> Application for Job<'_, M> {
     type Output = (Vec<f64>, String);
 
     fn start(&mut self, workers: &Group) -> Result<M> {
+        let mut inputs = self.options.input.iter().chain(&self.options.labels);
+        if let Some(path) = inputs.find(|path| self.has_seen_loss && is_stream(path)) {
+            let cause = "the job has to start again after a loss, and cannot read a pipe twice";
+            return Err(Error::other(format!("{}: {cause}", path.display())));
+        }
         let progress = Progress::new(&self.survivors);
         progress.stage("building the matrix");
         M::new(workers, self.options)
@@ -96,7 +104,7 @@ impl<M: Model> Application for Job<'_, M> {
     }
 
     fn on_loss(&mut self, survivors: &Group, lost: &[usize]) {
-        self.survivors = survivors.clone();
+        (self.survivors, self.has_seen_loss) = (survivors.clone(), true);
         lost.iter().for_each(|rank| self.say(format!("lost rank {rank}")));
     }
 

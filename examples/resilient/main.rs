@@ -1,24 +1,23 @@
 //! PageRank and two regressions that give the same answer although ranks die on the way.
 
+mod identity;
 mod job;
 mod linear;
 mod logistic;
 mod pagerank;
 mod samples;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use armi::{Error, Group, Result, Runtime};
-use armi_examples::{Kill, print_result, print_with, say};
+use armi_examples::{EdgeOptions, Kill, format_extension, print_result, print_with, say};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::resilient::{self, Executor, Interval};
 use pcontainers::io;
 use pcontainers::matrix::{Dense, Sparse};
-use xxhash_rust::xxh3::Xxh3Default;
 
+use identity::identity;
 use job::{Job, Model};
 use linear::Linear;
 use logistic::Logistic;
@@ -51,10 +50,13 @@ enum Mode {
 struct Options {
     #[arg(value_enum, default_value_t = Algorithm::Pagerank)]
     algorithm: Algorithm,
-    /// For pagerank, an edge list or .mtx. For a regression, a row for each sample in .mtx, .npy or
-    /// CSV; give it a column of ones for an intercept [default: generated data]
+    /// For pagerank, an edge list or .mtx. For a regression, a row for each sample in .mtx, .npy,
+    /// CSV or the text of numpy.savetxt; give it a column of ones for an intercept. It may be
+    /// compressed, a folder of parts, or - for standard input [default: generated data]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
+    #[command(flatten)]
+    reading: EdgeOptions,
     /// A number for each sample; 0 and 1, or -1 and 1, for logreg [default: the input's last column]
     #[arg(long, value_name = "FILE", requires = "input")]
     labels: Option<PathBuf>,
@@ -97,10 +99,6 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     Duration::try_from_secs_f64(not_negative(text)?).map_err(|_| "that is too long")
 }
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 fn main() -> Result<()> {
     let options = Options::parse();
     if options.spares.is_some() && options.mode != Mode::Spare {
@@ -110,6 +108,9 @@ fn main() -> Result<()> {
     if !is_regression && (options.labels.is_some() || options.ridge.is_some()) {
         return Err(Error::other("--labels and --ridge are for linreg and logreg"));
     }
+    if is_regression && options.reading.ends.is_some() {
+        return Err(Error::other("--ends is for pagerank"));
+    }
     let mut executor = Executor::new().interval(match options.time_between_failures {
         Some(time_between_failures) => Interval::Auto { time_between_failures },
         None => Interval::Steps(options.checkpoint_every),
@@ -117,7 +118,7 @@ fn main() -> Result<()> {
     if let Some(folder) = &options.checkpoint_dir {
         executor = executor.folder(folder, identity(&options)?);
     }
-    let is_sparse = options.input.as_deref().is_some_and(|path| extension(path) == "mtx");
+    let is_sparse = options.input.as_deref().is_some_and(|path| format_extension(path) == "mtx");
     let run = match options.algorithm {
         Algorithm::Pagerank => run::<PageRank>,
         Algorithm::Linreg if is_sparse => run::<Linear<Sparse>>,
@@ -130,29 +131,6 @@ fn main() -> Result<()> {
         runtime = runtime.resilient(true);
     }
     runtime.run(|world| run(world, &options, executor.clone())).map(drop)
-}
-
-/// All that the result depends on, but for the number of iterations.
-fn identity(options: &Options) -> Result<String> {
-    let Options { algorithm, input, labels, size, ridge, .. } = options;
-    let mut identity = format!("resilient {algorithm:?}").to_lowercase();
-    identity.extend(ridge.map(|ridge| format!(" --ridge {ridge}")));
-    let Some(input) = input else { return Ok(format!("{identity} --size {size}")) };
-    for path in pagerank::files_of(input).iter().chain(labels) {
-        let hash = hash_of(path).map_err(|cause| format!("{}: {cause}", path.display()));
-        identity += &format!(", file {:016x}", hash.map_err(Error::other)?);
-    }
-    Ok(identity)
-}
-
-fn hash_of(path: &Path) -> std::io::Result<u64> {
-    let (mut file, mut hash) = (BufReader::new(File::open(path)?), Xxh3Default::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        let len = bytes.len();
-        hash.update(bytes);
-        file.consume(len);
-    }
-    Ok(hash.digest())
 }
 
 fn run<M: Model>(world: &Group, options: &Options, executor: Executor) -> Result<()> {

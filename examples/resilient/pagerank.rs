@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use armi::{Error, Group, Result};
-use armi_examples::random;
+use armi_examples::{format_extension, note_assumptions, random};
 use palgorithms::linalg::{self, Norm};
-use pcontainers::io::{self, GraphPart};
+use pcontainers::io::{self, Source};
 use pcontainers::matrix::{Layout, Sparse};
 use pcontainers::snapshot::{Checkpoint, Restore, Snapshot};
 use pcontainers::{DupVector, PMatrix};
 
+use crate::Options;
 use crate::job::Model;
-use crate::{Options, extension};
 
 const DAMPING: f64 = 0.85;
 const MOST_GENERATED_LINKS: u64 = 16;
@@ -37,13 +37,14 @@ fn generate(workers: &Group, pages: usize) -> Result<PMatrix<Sparse>> {
 
 /// The files that an input stands for: a Graphalytics graph is two.
 pub fn files_of(path: &Path) -> Vec<PathBuf> {
-    let pair = ["e", "v"].map(|ending| path.with_extension(ending));
+    let [vertices, edges] = io::graphalytics_files(path);
+    let pair = [edges, vertices];
     let is_pair = pair.iter().any(|file| file == path) && pair.iter().all(|file| file.exists());
     if is_pair { pair.into() } else { vec![path.into()] }
 }
 
-fn read(workers: &Group, path: &Path) -> Result<PMatrix<Sparse>> {
-    if extension(path) == "mtx" {
+fn read(workers: &Group, path: &Path, options: &Options) -> Result<PMatrix<Sparse>> {
+    if format_extension(path) == "mtx" {
         let by_sources = PMatrix::<Sparse>::read_file(workers, path)?;
         let shape @ (rows, columns) = by_sources.shape();
         if rows != columns {
@@ -52,10 +53,14 @@ fn read(workers: &Group, path: &Path) -> Result<PMatrix<Sparse>> {
         }
         return by_sources.transposed()?.redistributed(Layout::by_rows(shape, workers.size())?);
     }
-    let GraphPart { vertices: mut ids, edges, .. } = match files_of(path).len() {
-        1 => io::read_edge_list(workers, path)?,
-        _ => io::read_graphalytics(workers, path)?,
+    let (source, list) = (Source::new(path), options.reading.edge_list().unweighted());
+    let (mut ids, mut edges) = (Vec::new(), Vec::new());
+    let keep = |edge| edges.push(edge);
+    let summary = match files_of(path).len() {
+        1 => list.for_each(workers, &source, keep)?,
+        _ => list.for_each_graphalytics(workers, &source, |id| ids.push(id), keep)?,
     };
+    note_assumptions(workers, &source, &summary.assumptions, false);
     let sorted = |mut ids: Vec<u64>| {
         ids.sort();
         ids.dedup();
@@ -85,7 +90,7 @@ impl PageRank {
 impl Model for PageRank {
     fn new(workers: &Group, options: &Options) -> Result<Self> {
         let mut links = match &options.input {
-            Some(path) => read(workers, path)?,
+            Some(path) => read(workers, path, options)?,
             None => generate(workers, options.size as usize)?,
         };
         let pages = links.shape().0;

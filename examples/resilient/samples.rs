@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use armi::{Error, Group, Result};
-use armi_examples::random;
+use armi_examples::{format_extension, note_assumptions, random};
 use palgorithms::linalg::{self, Norm};
+use pcontainers::io::Source;
 use pcontainers::matrix::{Layout, Storage};
 use pcontainers::snapshot::{Checkpoint, Restore, Snapshot};
-use pcontainers::{DupVector, PMatrix, PVector, io};
+use pcontainers::{DupVector, PMatrix, PVector};
 
-use crate::{Algorithm, Options, extension};
+use crate::{Algorithm, Options};
 
 const GENERATED_FEATURES: usize = 12;
 
@@ -42,16 +43,18 @@ fn generate<S: Storage>(workers: &Group, options: &Options) -> Result<PMatrix<S>
     PMatrix::from_layout(workers, layout, cell)?.convert()
 }
 
-fn read<S: Storage>(workers: &Group, path: &Path) -> Result<PMatrix<S>> {
-    if ["mtx", "npy"].contains(&extension(path).as_str()) {
+fn read<S: Storage>(workers: &Group, path: &Path, options: &Options) -> Result<PMatrix<S>> {
+    if ["mtx", "npy"].contains(&format_extension(path).as_str()) {
         return PMatrix::read_file_with(workers, path, Layout::by_rows);
     }
-    // The reader refuses rows of different lengths.
-    let table = io::read_csv::<Vec<f64>>(workers, path)?;
-    let rows = table.local();
-    let columns = workers.all_reduce(rows.first().map_or(0, Vec::len), usize::max)?;
-    let cells = rows.indexed().flat_map(|(i, row)| (0..).zip(row).map(move |(j, &x)| (i, j, x)));
-    PMatrix::from_entries(workers, Layout::by_rows((table.len(), columns), workers.size())?, cells)
+    let source = Source::new(path);
+    let table = options.reading.table.number_table().read(workers, &source)?;
+    note_assumptions(workers, &source, &table.assumptions, false);
+    PMatrix::from_entries(
+        workers,
+        Layout::by_rows(table.shape, workers.size())?,
+        table.into_cells(),
+    )
 }
 
 /// A cell that is NaN or infinite, with its row and column. Collective.
@@ -66,7 +69,7 @@ impl<S: Storage> Samples<S> {
     pub fn new(workers: &Group, options: &Options, default_ridge: f64) -> Result<Self> {
         let name = options.input.as_deref().unwrap_or(Path::new("the input")).display();
         let table: PMatrix<S> = match &options.input {
-            Some(path) => read(workers, path)?,
+            Some(path) => read(workers, path, options)?,
             None => generate(workers, options)?,
         };
         let (rows, columns) = table.shape();

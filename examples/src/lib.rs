@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod input;
 pub mod laplace;
 mod losses;
 mod memory;
@@ -12,6 +13,7 @@ mod result;
 pub mod timed;
 pub mod transport;
 
+pub use input::{EdgeOptions, TableOptions, format_extension, note_assumptions};
 pub use losses::{Kill, report_losses};
 pub use memory::check_memory;
 pub use print::{is_dash, print_summary, print_with};
