@@ -4,51 +4,16 @@
 //! fields are numbers, so other spellings are read here, where it asks, and text is never touched.
 
 use std::any::type_name;
-use std::fmt;
 
 use csv::ByteRecord;
 use serde::de::value::BorrowedBytesDeserializer;
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 
+use super::refusal::Refusal;
 use super::row::Cell;
 use super::value::{Presence, Spelling, boolean, float, integer};
 use crate::io::number::Number;
 use crate::io::outcome::quoted;
-
-/// Why a row makes no record: the column, if one is at fault, and the cause. It is boxed so that a
-/// number's result fits into registers.
-#[derive(Debug)]
-pub(super) struct Refusal(Box<(Option<usize>, String)>);
-
-impl Refusal {
-    #[cold]
-    fn or_in_column(mut self, column: Option<usize>) -> Self {
-        self.0.0 = self.0.0.or(column);
-        self
-    }
-
-    pub fn explain(self, names: Option<&ByteRecord>) -> String {
-        let (Some(column), cause) = &*self.0 else { return self.0.1 };
-        let name = names.and_then(|names| names.get(*column)).map(String::from_utf8_lossy);
-        let name = name.map_or(String::new(), |name| format!(" ({})", name.escape_debug()));
-        format!("column {}{name}: {cause}", column + 1)
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.1)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
-impl de::Error for Refusal {
-    #[cold]
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Refusal(Box::new((None, cause.to_string())))
-    }
-}
 
 pub(super) type Outcome<T> = Result<T, Refusal>;
 
@@ -135,7 +100,7 @@ impl<'de, 's> Fields<'de, 's> {
         let column = Some(self.next);
         let not_text = |_| "this is not UTF-8 text: save the file as UTF-8".to_owned();
         let text = str::from_utf8(self.bytes()?).map_err(not_text);
-        text.and_then(parse).map_err(|cause| Refusal(Box::new((column, cause))))
+        text.and_then(parse).map_err(|cause| Refusal::new(cause).or_in_column(column))
     }
 
     /// If the part takes one field and refuses it, that is the column at fault.

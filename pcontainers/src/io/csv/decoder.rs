@@ -77,14 +77,14 @@ impl<'a> Decoder<'a> {
         width: usize,
         names: Option<&ByteRecord>,
         keep: bool,
-    ) -> Result<armi::Result<()>, String> {
+    ) -> Outcome<armi::Result<()>> {
         loop {
             let known = self.spelling.nulls_learnt();
             let cells = &row.cells()[..width];
             let mut fields = Fields::new(row.bytes(), "", cells, names, &mut self.spelling);
             let outcome = self.records.decode(&mut fields, keep);
             if outcome.is_ok() || self.spelling.nulls_learnt() == known {
-                return outcome.map_err(|refusal| refusal.explain(names));
+                return outcome;
             }
         }
     }

@@ -8,6 +8,7 @@ mod formula;
 mod layout;
 mod marks;
 mod quick;
+mod refusal;
 mod row;
 mod separator;
 mod shape;

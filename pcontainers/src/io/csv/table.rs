@@ -1,10 +1,12 @@
 //! Reads the rows of a CSV source, by what the top of each part says.
 
-use super::Csv;
+use super::decode::Outcome;
 use super::decoder::{Decoder, Records};
 use super::layout::Layout;
 use super::quick::QuickRows;
+use super::refusal::Refusal;
 use super::row::{Cell, Row};
+use super::{Csv, Shape};
 use crate::io::outcome::Fault;
 use crate::io::source::{Block, Format, Framing, Preview};
 
@@ -34,25 +36,32 @@ impl<'a> Table<'a> {
             }
             Ok(outcome) => block.pass_on(row.offset, outcome),
             Err(_) if row.is_comment || row.is_bare() => Ok(()),
-            // To skip it would lose an unknown number of good records, and count them as one.
-            Err(cause) if row.may_hold_other_rows() => Err(row.fault(cause)),
-            Err(cause) => block.refuse(row.fault(cause)),
+            Err(refusal) => {
+                let is_struct = matches!(self.decoder.request.shape, Shape::Struct(_));
+                // To skip it would lose every row, or an unknown number that would count as one.
+                let is_fatal = (is_struct && refusal.is_about_names()) || row.may_hold_other_rows();
+                let fault = row.fault(refusal.explain(self.layout.names.as_ref()));
+                if is_fatal { Err(fault) } else { block.refuse(fault) }
+            }
         }
     }
 
-    fn record(&mut self, row: &Row) -> Result<armi::Result<()>, String> {
+    fn record(&mut self, row: &Row) -> Outcome<armi::Result<()>> {
         if let Some(flaw) = row.flaw() {
-            return Err(flaw.to_owned());
+            return Err(Refusal::new(flaw));
         }
         let (found, width) = (row.width(), self.layout.width);
         if found < width || row.fields().skip(width).any(|field| !field.is_empty()) {
-            return Err(format!("this row has {found} fields, but the first has {width}"));
+            let advice = match found >= 2 * width {
+                true => ": set `Csv::skip_lines` if that is a title",
+                false => "",
+            };
+            let cause = format!("this row has {found} fields, but the first has {width}{advice}");
+            return Err(Refusal::new(cause));
         }
         if let Some(column) = self.layout.hidden_value(row.cells()) {
-            return Err(format!(
-                "column {} has no name, nor has a later one, and a map keeps one",
-                column + 1
-            ));
+            let cause = "it has no name, nor has a later column, and a map keeps only one of them";
+            return Err(Refusal::new(cause).or_in_column(Some(column)));
         }
         self.decoder.decode(row, width, self.layout.names.as_ref(), !row.is_comment)
     }

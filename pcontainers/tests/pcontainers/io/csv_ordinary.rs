@@ -106,7 +106,19 @@ fn a_stray_quote_is_never_skipped_with_the_rows_after_it(world: &Group, dir: &Pa
     Ok(())
 }
 
+fn a_header_that_does_not_fit_is_never_skipped(world: &Group, dir: &Path) -> Result<()> {
+    for (header, cause) in [("key,score", "no such column"), ("id,id", "names it twice")] {
+        let path = file(world, dir, "a", format!("{header}\n1,2\n"))?;
+        let outcome = io::read_csv::<Score>(world, Source::new(&path).skip_bad_records(true));
+        assert_refused(outcome, &path, Some(2), cause);
+    }
+    let titled = read::<Map>(world, dir, "Scores\nid,score\n1,2\n");
+    assert_refused(titled, &dir.join("a"), Some(2), "`Csv::skip_lines` if that is a title");
+    Ok(())
+}
+
 testkit::everywhere!(
+    a_header_that_does_not_fit_is_never_skipped,
     a_header_may_be_a_comment,
     a_map_loses_no_column,
     a_word_for_nothing_is_none_unless_it_is_a_value,
