@@ -2,8 +2,9 @@
 //!
 //! | Data | Read | Write |
 //! |---|---|---|
-//! | raw lines, from a file or a folder | [`read_lines`], [`for_each_line`], [`try_for_each_line`] | [`Lines::write_file`], [`write_lines`], [`write_bytes`] |
+//! | raw lines | [`read_lines`], [`for_each_line`], [`try_for_each_line`] | [`Lines::write_file`], [`write_lines`], [`write_bytes`] |
 //! | one number a line | [`read_numbers`] | [`write_numbers`] |
+//! | rows, in the format that the extension names | [`read_rows`] | [`write_rows`] |
 //! | CSV, as serde types | [`read_csv`], [`Csv`] | [`write_csv`] |
 //! | JSON lines, as serde types | [`read_jsonl`] | [`write_jsonl`] |
 //! | a dense table of numbers | [`NumberTable`] | |
@@ -13,7 +14,8 @@
 //!
 //! All of these are collective and wait, and every member must see the same file under the same
 //! path. The parts that a reader returns, joined in rank order, are in the order of the file. Each
-//! function takes a group, or a container that brings its own, and then the path.
+//! function takes a group, or a container that brings its own, and then the path. A reader also takes
+//! a folder, a pattern, an archive or a pipe: see [`Source`].
 //!
 //! A failure is returned on every member. A bad record reads `path:line: cause`, and is the first
 //! bad one of the file on any number of locations. A file that is written appears whole or not at
@@ -33,6 +35,7 @@
 //! # Ok::<(), armi::Error>(())
 //! ```
 
+mod by_extension;
 mod compression;
 mod csv;
 mod cursor;
@@ -68,6 +71,9 @@ mod warning;
 pub use self::csv::{Csv, for_each_csv_row, read_csv, write_csv};
 #[cfg(feature = "parquet")]
 pub use self::parquet::*;
+pub use by_extension::{
+    check_rows_writable, for_each_row, read_rows, try_for_each_row, write_rows,
+};
 pub use described::SelfDescribing;
 pub use graph::*;
 pub use jsonl::{for_each_jsonl_row, read_jsonl, try_for_each_jsonl_row, write_jsonl};

@@ -47,7 +47,12 @@ fn gzipped_parts(bench: &Bench<'_>) -> Result<()> {
     compare::<CompactString>(bench, &beside_program("formats-*.csv.gz")?, rows, 1.1)
 }
 
-fn compare<Text: Wire + AsRef<str>>(bench: &Bench<'_>, source: &Path, rows: usize, target: f64) -> Result<()> {
+fn compare<Text: Wire + AsRef<str>>(
+    bench: &Bench<'_>,
+    source: &Path,
+    rows: usize,
+    target: f64,
+) -> Result<()> {
     let python = PythonPeer::new(&["duckdb"], include_str!("read_csv.py"), [source]);
     let ours = Side::armi(|world| {
         world.barrier()?;

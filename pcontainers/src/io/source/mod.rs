@@ -26,6 +26,7 @@ use armi::{Group, Result};
 
 pub(super) use format::{Block, Format, Framing};
 pub(super) use parts::open_text;
+use parts::{Kind, Markers, Part};
 pub(super) use preview::Preview;
 pub(super) use read::{Order, read};
 pub use skipped::{BadRecord, Skipped};
@@ -56,6 +57,8 @@ pub use skipped::{BadRecord, Skipped};
 #[must_use]
 pub struct Source {
     paths: Vec<PathBuf>,
+    /// The parts to read, if they have been listed already and are only some of those of the paths.
+    chosen: Option<Vec<Part>>,
     skips: bool,
     longest_record: usize,
     /// Shared with clones, since a reader that is given `&Source` works on one.
@@ -75,6 +78,7 @@ impl Source {
     pub fn list(paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
         Source {
             paths: paths.into_iter().map(|path| path.as_ref().to_owned()).collect(),
+            chosen: None,
             skips: false,
             longest_record: Self::LONGEST_RECORD,
             skipped: Arc::default(),
@@ -101,7 +105,7 @@ impl Source {
 
     /// Other paths with the same settings. What is skipped there is reported here too. Local.
     pub fn with_paths(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
-        Source { paths: Self::list(paths).paths, ..self.clone() }
+        Source { paths: Self::list(paths).paths, chosen: None, ..self.clone() }
     }
 
     /// What the latest read of this source has skipped, on all locations together. Local.
@@ -121,23 +125,44 @@ impl Source {
         Ok(())
     }
 
-    fn set_skipped(&self, skipped: Skipped) {
+    pub(super) fn set_skipped(&self, skipped: Skipped) {
         *self.skipped.lock().unwrap_or_else(PoisonError::into_inner) = skipped;
     }
 
     /// Collective: the parts with their lengths, for a format that has to seek.
     #[track_caller]
-    #[cfg(feature = "parquet")]
     pub(super) fn files(&self, group: &Group) -> Result<Vec<(PathBuf, u64)>> {
-        let parts = self.ask_root(group, || parts::list(&self.paths, parts::Markers::LeftOut))?;
-        let measure = |part: parts::Part| match part.kind {
-            parts::Kind::Pipe => {
+        let parts = self.ask_root(group, || self.parts(Markers::LeftOut))?;
+        let measure = |part: Part| match part.kind {
+            Kind::Pipe => {
                 let cause = "this format cannot be read from a pipe: save the data to a file first";
                 Err(super::on_every_member(armi::ErrorKind::Io, super::about(part.path(), cause)))
             }
             _ => Ok((part.path().to_owned(), part.len)),
         };
         parts.into_iter().map(measure).collect()
+    }
+
+    /// Collective: cuts the source into runs of neighbouring parts whose paths have the same `key`.
+    /// Each run has a report of its own, since several threads may share this source's.
+    #[track_caller]
+    pub(super) fn runs<K: PartialEq>(
+        &self,
+        group: &Group,
+        key: impl Fn(&Path) -> K,
+    ) -> Result<Vec<(K, Source)>> {
+        let parts = self.ask_root(group, || self.parts(Markers::LeftOut))?;
+        let runs = parts.chunk_by(|a, b| key(a.path()) == key(b.path())).map(|run| {
+            (
+                key(run[0].path()),
+                Source { chosen: Some(run.to_owned()), skipped: Arc::default(), ..self.clone() },
+            )
+        });
+        Ok(runs.collect())
+    }
+
+    fn parts(&self, markers: Markers) -> Result<Vec<Part>, String> {
+        self.chosen.clone().map_or_else(|| parts::list(&self.paths, markers), Ok)
     }
 
     /// Collective: checks that all members mean one source, and gives them what rank 0 finds out.

@@ -15,7 +15,7 @@ use crate::io::outcome::about;
 
 const STANDARD_INPUT: &str = "-";
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Kind {
     /// Any location can read any stretch of it.
     Plain,
@@ -25,7 +25,7 @@ pub(super) enum Kind {
     Pipe,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Part {
     path: OsString,
     /// As it is stored.

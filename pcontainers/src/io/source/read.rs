@@ -7,7 +7,7 @@ use super::cutter::Cutter;
 use super::deal::deal;
 use super::format::{Format, Framing};
 use super::parsing::{self, LineCounter, Parsing, PartFault};
-use super::parts::{self, Kind, Markers, Part};
+use super::parts::{Kind, Markers, Part};
 use super::preview::Preview;
 use super::share::Share;
 use crate::io::outcome::about;
@@ -73,7 +73,7 @@ pub(in crate::io) fn read(
 /// Lists the parts from the first that is not empty, or else from the last, and opens that one.
 fn open_first(source: &Source, framing: Framing) -> Result<(Vec<Part>, Option<Preview>), String> {
     let markers = if framing == Framing::RawLines { Markers::Read } else { Markers::LeftOut };
-    let mut parts = parts::list(&source.paths, markers)?;
+    let mut parts = source.parts(markers)?;
     for (index, part) in parts.iter().enumerate() {
         let explain = |error| about(part.path(), error);
         let preview = Preview::open(part, 0, source.longest_record).map_err(explain)?;

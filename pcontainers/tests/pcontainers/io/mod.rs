@@ -1,6 +1,7 @@
 //! Reading and writing files.
 
 mod archives;
+mod by_extension;
 mod csv;
 mod csv_ordinary;
 mod csv_writing;
