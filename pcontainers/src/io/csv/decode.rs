@@ -12,7 +12,7 @@ use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 use super::refusal::Refusal;
 use super::row::Cell;
 use super::value::{Presence, Spelling, boolean, float, integer};
-use crate::io::number::Number;
+use crate::io::number::{Number, short_number};
 use crate::io::outcome::quoted;
 
 pub(super) type Outcome<T> = Result<T, Refusal>;
@@ -83,6 +83,16 @@ impl<'de, 's> Fields<'de, 's> {
         Ok(&self.bytes[cell.start..cell.end])
     }
 
+    /// The next field, if it is a few digits. Most integers are.
+    #[inline]
+    fn short_integer<T: TryFrom<u32>>(&mut self) -> Option<T> {
+        let cell = self.cells.get(self.next)?;
+        let bytes = self.bytes.get(cell.start..)?.first_chunk()?;
+        let number = short_number(bytes, cell.end - cell.start)?.try_into().ok()?;
+        self.next += 1;
+        Some(number)
+    }
+
     /// The next field, if it is a plainly written number.
     #[inline(always)]
     fn plain_number<T: Number>(&mut self) -> Option<T> {
@@ -113,7 +123,7 @@ impl<'de, 's> Fields<'de, 's> {
 }
 
 macro_rules! numbers {
-    ([$quick:expr] $parse:ident: $($method:ident $visit:ident $number:ty),*) => {$(
+    ([$short:expr, $quick:expr] $parse:ident: $($method:ident $visit:ident $number:ty),*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
             // Not generic, so that no program compiles the parser.
@@ -121,11 +131,14 @@ macro_rules! numbers {
                 let decimal_comma = fields.spelling.decimal_comma;
                 $quick(&mut *fields).map_or_else(|| fields.parsed(|text| $parse(text, decimal_comma)), Ok)
             }
-            visitor.$visit(number(self)?)
+            match $short(&mut *self) {
+                Some(short) => visitor.$visit(short),
+                None => visitor.$visit(number(self)?),
+            }
         }
     )*};
     ($($rest:tt)*) => {
-        numbers!([Fields::plain_number] $($rest)*);
+        numbers!([Fields::short_integer, Fields::plain_number] $($rest)*);
     };
 }
 
@@ -148,8 +161,10 @@ impl<'de> de::Deserializer<'de> for &mut Fields<'de, '_> {
     numbers!(integer: deserialize_i8 visit_i8 i8, deserialize_i16 visit_i16 i16);
     numbers!(integer: deserialize_i32 visit_i32 i32);
     numbers!(integer: deserialize_u64 visit_u64 u64, deserialize_i64 visit_i64 i64);
-    numbers!([|_| None] integer: deserialize_u128 visit_u128 u128, deserialize_i128 visit_i128 i128);
-    numbers!(float: deserialize_f32 visit_f32 f32, deserialize_f64 visit_f64 f64);
+    numbers!([|_| None, |_| None] integer: deserialize_u128 visit_u128 u128);
+    numbers!([|_| None, |_| None] integer: deserialize_i128 visit_i128 i128);
+    numbers!([|_| None, Fields::plain_number] float: deserialize_f32 visit_f32 f32);
+    numbers!([|_| None, Fields::plain_number] float: deserialize_f64 visit_f64 f64);
 
     forward! {
         deserialize_char() => deserialize_str;

@@ -96,21 +96,43 @@ pub(in crate::io) fn not_a_number(text: &str) -> String {
     format!("{} is not a number{advice}", quoted(text))
 }
 
+const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+
+/// The word in which each digit of `bytes` has its value.
+#[inline(always)]
+fn digit_values(bytes: &[u8; 8]) -> u64 {
+    u64::from_le_bytes(*bytes) ^ (u64::from(b'0') * EACH_BYTE)
+}
+
+/// A bit in each byte that is no digit. A carry can spoil only the bytes after the first of those.
+#[inline(always)]
+fn above_nine(values: u64) -> u64 {
+    (values.wrapping_add(0x76 * EACH_BYTE) | values) & (0x80 * EACH_BYTE)
+}
+
+/// The number whose eight digits these are.
+#[inline(always)]
+fn joined(ones: u64) -> u32 {
+    let twos = (ones.wrapping_mul(10) + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000) + (fours >> 32)) as u32
+}
+
+/// The first `len` of `bytes` as a number, if they are from one to eight digits.
+#[inline(always)]
+pub(in crate::io) fn short_number(bytes: &[u8; 8], len: usize) -> Option<u32> {
+    let ones = (1..=8).contains(&len).then(|| digit_values(bytes) << (64 - 8 * len))?;
+    (above_nine(ones) == 0).then(|| joined(ones))
+}
+
 /// The run of digits at the start of `text`, if it fits, and its length.
 #[inline(always)]
 pub(super) fn leading_digits(text: &[u8]) -> Option<(u64, usize)> {
-    const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
     let (mut value, mut len) = (0, 0);
     // Eight bytes at once, so that no branch depends on the length of a short number.
-    if let Some(word) = text.first_chunk() {
-        let word = u64::from_le_bytes(*word) ^ (u64::from(b'0') * EACH_BYTE);
-        // A carry out of one byte can spoil only those after the first that is no digit.
-        let above_nine = (word.wrapping_add(0x76 * EACH_BYTE) | word) & (0x80 * EACH_BYTE);
-        len = above_nine.trailing_zeros() as usize / 8;
-        let ones = word.checked_shl(64 - 8 * len as u32)?;
-        let twos = (ones.wrapping_mul(10) + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-        value = (fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff;
+    if let Some(values) = text.first_chunk().map(digit_values) {
+        len = above_nine(values).trailing_zeros() as usize / 8;
+        value = joined(values.checked_shl(64 - 8 * len as u32)?).into();
         if len < 8 {
             return Some((value, len));
         }
@@ -140,6 +162,19 @@ mod tests {
         }
         assert_eq!(leading_digits(b"18446744073709551616"), None);
         assert_eq!(leading_digits(b"99999999 "), Some((99_999_999, 8)));
+    }
+
+    #[test]
+    fn a_short_number_is_all_digits() {
+        for len in 0..10 {
+            for (at, byte) in (0..8).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+                let mut bytes = *b"90817263";
+                bytes[at] = byte;
+                let digits = bytes.get(..len).filter(|text| text.iter().all(u8::is_ascii_digit));
+                let expected = digits.and_then(|text| str::from_utf8(text).ok()?.parse().ok());
+                assert_eq!(short_number(&bytes, len), expected, "{bytes:?} {len}");
+            }
+        }
     }
 
     #[test]

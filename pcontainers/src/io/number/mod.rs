@@ -18,7 +18,7 @@ use super::source::{self, Block, Format, Order, Source};
 use crate::PVector;
 
 pub use decimal::Decimal;
-pub(super) use digits::{Digits, not_a_number, with_decimal_point};
+pub(super) use digits::{Digits, not_a_number, short_number, with_decimal_point};
 
 /// A type that numbers in text files are read into: the integers of up to 64 bits, `f32`, `f64` and
 /// [`Decimal`].
