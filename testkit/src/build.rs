@@ -51,6 +51,8 @@ impl Build {
         cargo.arg("--target-dir").arg(profile_dir.parent().expect("TARGET/PROFILE"));
         cargo.args(profile_dir.ends_with("release").then_some("--release"));
         cargo.args(cfg!(not(feature = "default")).then_some("--no-default-features"));
+        cargo.args(cfg!(feature = "parquet").then_some("--features=parquet"));
+        cargo.args(cfg!(feature = "zstd").then_some("--features=zstd"));
         cargo.args(with_mpi.then_some("--features=mpi"));
         let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output().expect("cargo");
         assert!(

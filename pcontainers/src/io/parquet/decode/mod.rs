@@ -1,0 +1,119 @@
+//! Reads rows as serde types.
+//!
+//! The deserializer is our own because real files need more conversions than `serde_arrow` makes:
+//! timestamps of any time zone, decimals into numbers, and the floats that pandas makes of integers.
+
+mod cell;
+mod error;
+mod row;
+
+use std::ops::Range;
+
+use armi::{Group, Result};
+use csv::ByteRecord;
+use serde::de::DeserializeOwned;
+
+use super::column::Column;
+use super::dataset::{Dataset, Part};
+use super::file::{ParquetFile, Purpose};
+use super::layout::SINGLE_COLUMN;
+use super::value::Value;
+use crate::io::csv::Shape;
+use crate::io::outcome::Fault;
+use crate::io::{BadRecord, Skipped, Source};
+use error::RowError;
+use row::Row;
+
+/// pandas stores an index that has no name in columns that start so.
+const PANDAS_INDEX: &str = "__index_level_";
+
+/// Why a row was not delivered.
+enum Stop {
+    BadRow(RowError),
+    Refused(armi::Error),
+}
+
+/// Decodes a row and hands it on. Only this is compiled for each type.
+type Decode<'a> = dyn FnMut(Row<'_>) -> Result<(), Stop> + 'a;
+
+/// Collective: gives `sink` this location's share of the rows, in order.
+#[track_caller]
+pub fn read<T: DeserializeOwned>(
+    group: &Group,
+    source: &Source,
+    mut sink: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    read_parts(group, source, Shape::of::<T>(), &mut |row| {
+        sink(T::deserialize(row).map_err(Stop::BadRow)?).map_err(Stop::Refused)
+    })
+}
+
+#[track_caller]
+fn read_parts(group: &Group, source: &Source, shape: Shape, decode: &mut Decode<'_>) -> Result<()> {
+    let mut skipped = Skipped::default();
+    let dataset = Dataset::open(group, source, Purpose::Rows, &mut |_, _| Ok(()))?;
+    dataset.read(group, &mut |part, file, rows| {
+        read_part(part, file, rows, shape, decode, source.skips().then_some(&mut skipped))
+    })?;
+    source.report(group, skipped)
+}
+
+fn read_part(
+    part: &Part,
+    file: &ParquetFile,
+    rows: Range<u64>,
+    shape: Shape,
+    decode: &mut Decode<'_>,
+    mut skipped: Option<&mut Skipped>,
+) -> Result<(), Fault> {
+    let schema = file.schema();
+    let labels: Vec<_> = part.labels_beside(schema).collect();
+    let stored = schema.fields().iter().map(|field| field.name());
+    let names: Vec<&str> =
+        stored.chain(labels.iter().map(|label| &label.name)).map(|name| &**name).collect();
+    let wanted = wanted_columns(shape, &names)
+        .ok_or_else(|| file.mismatch("no column is named as a field of the row"))?;
+    let stored = schema.fields().len();
+    let (from_file, from_labels) = wanted.split_at(wanted.partition_point(|(at, _)| *at < stored));
+    let projection: Vec<usize> = from_file.iter().map(|(at, _)| *at).collect();
+    let indices = from_file.iter().rev().take_while(|(_, name)| name.starts_with(PANDAS_INDEX));
+    let positional = from_file.len() - indices.count();
+
+    file.read(&projection, rows, &mut |first_row, batch| {
+        let arrays = from_file.iter().zip(batch.columns());
+        let mut columns: Vec<_> =
+            arrays.map(|((_, name), array)| Column::new(name, array)).collect();
+        columns.extend(from_labels.iter().map(|(at, name)| {
+            let text = labels[at - stored].text.as_deref();
+            Column::constant(name, text.map_or(Value::Null, Value::Label))
+        }));
+        for index in 0..batch.num_rows() {
+            let row = Row { columns: &columns, positional: &columns[..positional], index };
+            let Err(stop) = decode(row) else { continue };
+            let number = first_row + index as u64 + 1;
+            let fault = match stop {
+                Stop::BadRow(error) if error.is_about_the_schema() => {
+                    return Err(file.mismatch(error));
+                }
+                Stop::BadRow(error) => Fault::at(number, error),
+                Stop::Refused(error) => Fault::of(number, error),
+            };
+            match skipped.as_mut().filter(|_| fault.is_bad_record()) {
+                Some(skipped) => skipped.add(|| BadRecord::new(&part.path, number, fault.cause)),
+                None => return Err(fault),
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The indices of the columns that a row needs, each with the row's own spelling of its name.
+fn wanted_columns(shape: Shape, names: &[&str]) -> Option<Vec<(usize, String)>> {
+    let all = || names.iter().map(|&name| name.to_owned()).enumerate().collect();
+    let Shape::Struct(fields) = shape else { return Some(all()) };
+    let Some(spelled) = shape.names_in(&ByteRecord::from(names)) else {
+        return (names == [SINGLE_COLUMN]).then(all);
+    };
+    let spelled = spelled.iter().map(|name| String::from_utf8_lossy(name).into_owned());
+    Some(spelled.enumerate().filter(|(_, name)| fields.contains(&&**name)).collect())
+}
