@@ -1,21 +1,23 @@
 #!/usr/bin/env python3
 """Draws the charts of docs/performance.md. Needs matplotlib.
 
-    scripts/plot.py ratios  RESULTS.jsonl OUT.svg    from scripts/bench.sh --json
-    scripts/plot.py scaling RESULTS.jsonl OUT.svg    from the program `scaling`
+scripts/plot.py ratios  RESULTS.jsonl OUT.svg    from scripts/bench.sh --json
+scripts/plot.py scaling RESULTS.jsonl OUT.svg    from the program `scaling`
 """
 
 import json
 import sys
+from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
 
 matplotlib.use("Agg")
 matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "armi", "font.size": 9})
-import matplotlib.pyplot as plt  # noqa: E402
+import matplotlib.pyplot as plt
 
 
-def ratios(rows):
+def ratios(rows: list[dict[str, Any]]) -> Figure:
     rows = [row for row in rows if row["mode"] == "mpi" and row["kernel"].startswith(("calls/", "sort/random"))]
     figure, axes = plt.subplots(figsize=(7, 0.35 * len(rows) + 1.2))
     names = [row["kernel"] for row in rows]
@@ -29,7 +31,7 @@ def ratios(rows):
     return figure
 
 
-def scaling(rows):
+def scaling(rows: list[dict[str, Any]]) -> Figure:
     panels = {
         "buffers": "buffers on a location",
         "peers": "peers of a location",

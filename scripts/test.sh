@@ -7,9 +7,11 @@ usage() {
     cat <<'USAGE'
 usage: scripts/test.sh [--full [PART]...]
 
-Without arguments, runs the quick tests. --full runs all of these parts, or the ones named:
-  quick          the quick tests
+Without arguments, runs the quick tests, but for those of Parquet and zstd, which take minutes to build.
+--full runs all of these parts, or the ones named:
+  quick          all quick tests
   slow           the tests marked #[ignore], in a release build
+  python         ruff on all Python, and mypy on the Python that is not a test
   faer           linear algebra on faer's kernels, and on OpenBLAS
   valgrind       the conformance cases on real threads, under memcheck
   loom           the rings under loom
@@ -63,18 +65,39 @@ plain=(cargo test --locked --workspace --no-fail-fast --no-default-features)
 optimised=(cargo test --locked --workspace --no-fail-fast --release)
 conformance=("${plain[@]}" --features mpi --test conformance -- mpirun)
 
+# All parts that test the whole workspace take these, so that they share one build.
+formats=(--features parquet,zstd)
+
 quick() {
-    "${plain[@]}" "${features[@]}"
+    "${plain[@]}" "${features[@]}" "${formats[@]}"
 }
 
 slow() {
-    "${optimised[@]}" "${features[@]}" --lib --tests -- --ignored --skip real_kills
+    "${optimised[@]}" "${features[@]}" "${formats[@]}" --lib --tests -- --ignored --skip real_kills
+}
+
+python() {
+    local tools=${BENCH_VENV:-${CARGO_TARGET_DIR:-target}/python} all typed
+    if ! { [[ -x $tools/bin/pip ]] || python3 -m venv "$tools" ||
+        { install_packages python3-venv && python3 -m venv "$tools"; }; }; then
+        skip "ruff and mypy, which need Python with venv"
+        return
+    fi
+    # Fixed versions, so that a new rule does not fail an old commit.
+    "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+    mapfile -t all < <(git ls-files --cached --others --exclude-standard '*.py')
+    mapfile -t typed < <(printf '%s\n' "${all[@]}" | grep -v '\(^\|/\)tests/')
+    "$tools/bin/ruff" check --no-cache "${all[@]}"
+    "$tools/bin/ruff" format --no-cache --check "${all[@]}"
+    # Without the peers' own types, so that the verdict is the same whichever of them are installed.
+    "$tools/bin/mypy" --cache-dir /dev/null --no-site-packages --ignore-missing-imports --explicit-package-bases \
+        --disallow-untyped-defs "${typed[@]}"
 }
 
 faer() {
-    "${optimised[@]}" "${features[@]}" --lib --test algorithms -- linalg:: solve:: | some_passed
+    "${optimised[@]}" "${features[@]}" "${formats[@]}" --lib --test algorithms -- linalg:: solve:: | some_passed
     if PATH=$PATH:/sbin ldconfig -p | grep 'libopenblas.so ' >/dev/null || install_packages libopenblas-serial-dev; then
-        "${optimised[@]}" "${features[@]}" --features palgorithms/blas --lib -- linalg:: | some_passed
+        "${optimised[@]}" "${features[@]}" "${formats[@]}" --features palgorithms/blas --lib -- linalg:: | some_passed
     else
         skip "the tests with the feature blas, which need libopenblas-serial-dev"
     fi
@@ -130,7 +153,7 @@ real_kills() {
     # A build for the system's Open MPI runs on 5's library, so only another MPI costs a second one.
     local build=()
     ((${#features[@]})) && mpicc --showme:version >/dev/null 2>&1 || build=(scripts/with-mpi.sh openmpi5)
-    "${build[@]}" "${plain[@]}" --features mpi --tests -- --ignored "$@" |
+    "${build[@]}" "${plain[@]}" --features mpi "${formats[@]}" --tests -- --ignored "$@" |
         some_passed
 }
 
@@ -190,13 +213,13 @@ released-slow() {
 
 oldest() {
     have_micromamba "the oldest Rust" || return 0
-    scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}"
+    scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}" "${formats[@]}"
 }
 
-all_parts=(quick slow faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich nfs slurm installs
-    compat released released-slow oldest)
+all_parts=(quick slow python faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich
+    nfs slurm installs compat released released-slow oldest)
 case "$#:${1:-}" in
-0:) parts=(quick) ;;
+0:) parts=(quick) formats=() ;;
 1:--full) parts=("${all_parts[@]}") ;;
 *:--full) parts=("${@:2}") ;;
 1:--help | 1:-h) usage && exit 0 ;;

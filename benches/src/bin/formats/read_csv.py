@@ -16,9 +16,7 @@ columns = {
 }
 read = f"CREATE TABLE rows AS FROM read_csv($1, header = true, auto_detect = false, columns = {columns})"
 values = [f"{name}[3:]" for name in TEXTS] + INTEGERS + ["round(v3 * 1e6)"]
-digest = " + ".join(
-    f"{weight} * sum({value}::BIGINT)" for weight, value in enumerate(values, start=1)
-)
+digest = " + ".join(f"{weight} * sum({value}::BIGINT)" for weight, value in enumerate(values, start=1))
 
 database = duckdb.connect(config={"threads": 2})
 database.execute("SET enable_progress_bar = false")
