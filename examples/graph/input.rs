@@ -37,7 +37,7 @@ pub struct Options {
     format: Option<Format>,
     /// The column of the weights, by name or by number from 1; or an attribute of NetworkX [default:
     /// the one called weight, or else the numbers after the vertices]
-    #[arg(long, value_name = "COLUMN", requires = "input")]
+    #[arg(long, value_name = "COLUMN", value_parser = str::parse::<Column>, requires = "input")]
     weight: Option<Column>,
     /// Give every edge of an edge list the weight 1
     #[arg(long, conflicts_with = "weight", requires = "input")]
