@@ -9,6 +9,8 @@
 pub mod buckets;
 #[cfg(feature = "mpi")]
 mod harness;
+#[cfg(feature = "mpi")]
+pub mod line_sorts;
 #[cfg(feature = "faer")]
 pub mod systems;
 

@@ -1,7 +1,8 @@
 //! Checks that a sort's result is in order, and holds the items that went in.
 
 use armi::{Error, Group, Result, Wire};
-use pcontainers::io::Decimal;
+use pcontainers::io::{Decimal, LineBuffer};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Something that is sorted, and can be copied to another location.
@@ -10,6 +11,7 @@ pub trait Item: Ord + ToOwned<Owned: Wire + Ord> {
 }
 
 impl Item for [u8] {
+    #[inline]
     fn hash(&self) -> u64 {
         xxh3_64(self)
     }
@@ -33,48 +35,115 @@ impl Item for u64 {
     }
 }
 
-/// The number of items on all locations and the sum of their hashes, which no order changes.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Digest(usize, u64);
+/// One location's part of a batch of the result.
+pub trait Batch {
+    type Item: Item + ?Sized;
+
+    fn items(&self) -> impl Iterator<Item = &Self::Item>;
+}
+
+impl Batch for LineBuffer {
+    type Item = [u8];
+
+    fn items(&self) -> impl Iterator<Item = &[u8]> {
+        self.iter()
+    }
+}
+
+impl<T: Item> Batch for Vec<T> {
+    type Item = T;
+
+    fn items(&self) -> impl Iterator<Item = &T> {
+        self.iter()
+    }
+}
+
+/// A number of items and the sum of their hashes, which no order changes.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Digest {
+    count: u64,
+    sum: u64,
+}
 
 impl Digest {
-    /// Collective.
-    pub fn of<'a, T: Item + ?Sized + 'a>(
-        group: &Group,
-        items: impl Iterator<Item = &'a T>,
-    ) -> Result<Self> {
-        let add = |a: (usize, u64), b: (usize, u64)| (a.0 + b.0, a.1.wrapping_add(b.1));
-        let (count, sum) =
-            group.all_reduce(items.map(|item| (1, item.hash())).fold((0, 0), add), add)?;
-        Ok(Digest(count, sum))
+    pub fn add<T: Item + ?Sized>(&mut self, item: &T) {
+        *self = self.join(Digest { count: 1, sum: item.hash() });
     }
 
-    pub fn count(self) -> usize {
-        self.0
+    fn join(self, other: Digest) -> Digest {
+        Digest { count: self.count + other.count, sum: self.sum.wrapping_add(other.sum) }
+    }
+}
+
+/// What the check needs to know of some consecutive items of the result.
+#[derive(Serialize, Deserialize)]
+struct Stretch<T> {
+    first: T,
+    last: T,
+    in_order: bool,
+    digest: Digest,
+}
+
+impl<T: Ord> Stretch<T> {
+    fn join(left: Option<Self>, right: Option<Self>) -> Option<Self> {
+        left.into_iter().chain(right).reduce(|left, right| Stretch {
+            in_order: left.in_order && right.in_order && left.last <= right.first,
+            digest: left.digest.join(right.digest),
+            first: left.first,
+            last: right.last,
+        })
+    }
+}
+
+/// Follows the result batch by batch.
+pub struct Check<T: Item + ?Sized> {
+    input: Digest,
+    result: Option<Stretch<T::Owned>>,
+}
+
+impl<T: Item + ?Sized> Check<T> {
+    /// `input` is the digest of what this location has put in. Collective.
+    pub fn new(group: &Group, input: Digest) -> Result<Self> {
+        Ok(Check { input: group.all_reduce(input, Digest::join)?, result: None })
     }
 
-    /// Collective: an error unless the locations' `items` are these, in order.
-    pub fn expect_sorted<'a, T: Item + ?Sized + 'a>(
-        self,
-        group: &Group,
-        items: impl Iterator<Item = &'a T>,
-    ) -> Result<()> {
+    /// How many items went in.
+    pub fn total(&self) -> u64 {
+        self.input.count
+    }
+
+    /// Collective: an error unless the locations' `items` go on in order. Returns how many they are.
+    pub fn batch<'a>(&mut self, group: &Group, items: impl Iterator<Item = &'a T>) -> Result<u64>
+    where
+        T: 'a,
+    {
         let mut items = items.peekable();
-        let first = items.peek().map(|&item| item.to_owned());
-        let (mut last, mut in_order) = (None, true);
-        let after =
-            Digest::of(group, items.inspect(|&item| in_order &= last.replace(item) <= Some(item)))?;
-        let before = group.exclusive_scan(last.map(T::to_owned), |a, b| b.or(a))?.flatten();
-        in_order &= first.is_none() || before <= first;
-
-        if !group.all_reduce(in_order, |a, b| a && b)? {
-            return Err(Error::other("the check failed: the result is not in order"));
+        let own = items.peek().copied().map(|first| {
+            let (mut last, mut in_order, mut digest) = (first, true, Digest::default());
+            for item in items {
+                in_order &= std::mem::replace(&mut last, item) <= item;
+                digest.add(item);
+            }
+            Stretch { first: first.to_owned(), last: last.to_owned(), in_order, digest }
+        });
+        let batch = group.all_reduce(own, Stretch::join)?;
+        let count = batch.as_ref().map_or(0, |batch| batch.digest.count);
+        self.result = Stretch::join(self.result.take(), batch);
+        match &self.result {
+            Some(result) if !result.in_order => Err(failed("the result is not in order")),
+            _ => Ok(count),
         }
-        if after != self {
-            return Err(Error::other(
-                "the check failed: the result has other items than the input",
-            ));
-        }
-        Ok(())
     }
+
+    /// An error unless the batches have held the items that went in.
+    pub fn finish(self) -> Result<()> {
+        match self.result.map(|result| result.digest).unwrap_or_default() == self.input {
+            true => Ok(()),
+            false => Err(failed("the result has other items than the input")),
+        }
+    }
+}
+
+fn failed(why: &str) -> Error {
+    Error::other(format!("the check failed: {why}")).on_every_member()
 }

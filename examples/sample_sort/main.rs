@@ -1,157 +1,109 @@
-//! Sorts a file of lines, of numbers or of NumPy data, or else generated keys.
+//! Sorts a file of lines, of numbers or of NumPy data, or else generated keys, of any size.
 
 mod check;
 mod element;
+mod job;
+mod memory;
+mod sink;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use armi::{Error, Group, Result, Wire};
-use armi_examples::{Progress, random, say};
+use armi::{Error, Group, Result};
+use armi_examples::{Progress, say, show};
 use clap::Parser;
-use pcontainers::PVector;
-use pcontainers::io::{self, Decimal, NpyType};
+use palgorithms::spill::Spill;
+use pcontainers::io;
 
-use check::Digest;
-use element::Element;
+use job::{Job, Sorted};
 
 /// Sorts a file, or generated keys, on all locations, and checks the result.
 ///
 /// Lines come out in the order of `LC_ALL=C sort`. A .npy file is sorted by the type of its elements,
-/// into one axis, with NaN last.
+/// into one axis, with NaN last. What does not fit into memory is sorted through temporary files.
 #[derive(Parser)]
 struct Options {
     /// How many random 64-bit keys to sort, when there is no input
     #[arg(long, value_name = "N", default_value_t = 10_000_000, conflicts_with = "input")]
     keys: usize,
-    /// The file to sort, or a folder of files of lines
+    /// The file to sort. Text may also be a folder, a pattern, a .gz file, a pipe, or - for standard input
     #[arg(long, value_name = "FILE", requires = "output")]
     input: Option<PathBuf>,
-    /// Where the result goes. It appears whole or not at all, and may be the input
+    /// Where the result goes, or - for standard output. A file appears whole or not at all, may be the
+    /// input, and is compressed if its name ends in .gz
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Read one number a line, and sort by exact value
     #[arg(long)]
     numeric: bool,
+    /// The most memory that each process may use, such as 512M or 4G [default: its share of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = memory::parse_size)]
+    memory: Option<u64>,
+    /// The folder for temporary files, which may be on each node's own disk [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
     armi::run(|world| {
         let start = world.now();
-        let job = Job { world, output: options.output.as_deref(), progress: Progress::new(world) };
-        if let Some(output) = job.output {
+        let (spill, output) = (settings(world, &options)?, options.output.as_deref());
+        if let Some(output) = output {
             io::check_writable(world, output)?;
         }
-        let (count, what) = match options.input.as_deref() {
-            None => (job.sort_keys(options.keys)?, "keys"),
+        let job = Job { world, spill, output, progress: Progress::new(world) };
+        let (sorted, what) = match options.input.as_deref() {
+            None => (job.sort_keys(options.keys, output.is_some_and(is_npy))?, "keys"),
             Some(input) if is_npy(input) => (job.sort_array(input)?, "elements"),
-            Some(_) if job.output.is_some_and(is_npy) => {
+            Some(_) if output.is_some_and(is_npy) => {
                 return Err(Error::other("text is sorted into text, so the output cannot be .npy"));
             }
             Some(input) if options.numeric => (job.sort_numbers(input)?, "numbers"),
             Some(input) => (job.sort_lines(input)?, "lines"),
         };
         drop(job);
-        report(world, &options, count, what, world.now() - start);
-        Ok(())
+        match sorted {
+            Some(sorted) if world.rank() == 0 => {
+                report(world, &options, sorted, what, world.now() - start)
+            }
+            _ => Ok(()),
+        }
     })
 }
 
+fn settings(world: &Group, options: &Options) -> Result<Spill> {
+    let mut spill = Spill::new();
+    if let Some(limit) = options.memory {
+        spill = spill.memory(memory::share_of(world, limit)?);
+    }
+    if let Some(folder) = &options.temp_dir {
+        spill = spill.temp_dir(folder);
+    }
+    Ok(spill)
+}
+
+/// Also if it is compressed, so that such a file is never taken for text.
 fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    [".npy", ".npy.gz", ".npy.zst"].iter().any(|ending| name.ends_with(ending))
 }
 
-fn report(world: &Group, options: &Options, count: usize, what: &str, time: Duration) {
-    let summary = format!("sorted {count} {what} on {} locations in {time:.2?}", world.size());
-    match (world.rank(), &options.output) {
-        // The output may be /dev/stdout.
-        (0, Some(_)) => say!("{summary}"),
-        (0, None) => println!("{summary}"),
-        _ => {}
+fn report(
+    world: &Group,
+    options: &Options,
+    Sorted { count, spilled_runs }: Sorted,
+    what: &str,
+    time: Duration,
+) -> Result<()> {
+    let mut summary = format!("sorted {count} {what} on {} locations in {time:.2?}", world.size());
+    if spilled_runs > 0 {
+        summary += &format!(", through {spilled_runs} runs on disk");
     }
-}
-
-/// Each way to sort returns how many items there were.
-struct Job<'a> {
-    world: &'a Group,
-    output: Option<&'a Path>,
-    progress: Progress,
-}
-
-impl Job<'_> {
-    fn sort_lines(&self, input: &Path) -> Result<usize> {
-        self.progress.stage("reading");
-        let mut lines = io::read_lines(self.world, input)?;
-        let before = Digest::of(self.world, lines.local())?;
-        self.progress.stage("sorting");
-        palgorithms::sort_lines(&mut lines)?;
-        self.progress.stage("checking");
-        before.expect_sorted(self.world, lines.local())?;
-        self.write(|output| lines.write_file(output))?;
-        Ok(before.count())
+    match options.output {
+        // The output may be standard output.
+        Some(_) => say!("{summary}"),
+        None => _ = show!("{summary}")?,
     }
-
-    fn sort_numbers(&self, input: &Path) -> Result<usize> {
-        self.progress.stage("reading");
-        let mut numbers = io::read_numbers::<Decimal>(self.world, input)?;
-        self.sort(&mut numbers)?;
-        self.write(|output| io::write_numbers(&numbers, output))?;
-        Ok(numbers.len())
-    }
-
-    fn sort_keys(&self, count: usize) -> Result<usize> {
-        self.progress.stage("generating");
-        let mut keys = PVector::from_fn(self.world, count, |index| random(0, index as u64))?;
-        self.sort(&mut keys)?;
-        self.write(|output| match is_npy(output) {
-            true => io::write_npy(&keys, output),
-            false => io::write_numbers(&keys, output),
-        })?;
-        Ok(count)
-    }
-
-    fn sort_array(&self, input: &Path) -> Result<usize> {
-        match io::read_npy_header(self.world, input)?.element {
-            NpyType::Bool => self.sort_elements::<bool>(input),
-            NpyType::U8 => self.sort_elements::<u8>(input),
-            NpyType::U16 => self.sort_elements::<u16>(input),
-            NpyType::U32 => self.sort_elements::<u32>(input),
-            NpyType::U64 => self.sort_elements::<u64>(input),
-            NpyType::I8 => self.sort_elements::<i8>(input),
-            NpyType::I16 => self.sort_elements::<i16>(input),
-            NpyType::I32 => self.sort_elements::<i32>(input),
-            NpyType::I64 => self.sort_elements::<i64>(input),
-            NpyType::F32 => self.sort_elements::<f32>(input),
-            NpyType::F64 => self.sort_elements::<f64>(input),
-            other => Err(Error::other(format!("elements of type {other:?} cannot be sorted"))),
-        }
-    }
-
-    fn sort_elements<T: Element>(&self, input: &Path) -> Result<usize> {
-        self.progress.stage("reading");
-        let values = io::read_npy::<T>(self.world, input)?.values.into_local()?;
-        let mut keys = PVector::from_local(self.world, values.into_iter().map(T::key).collect())?;
-        self.sort(&mut keys)?;
-        let values = keys.into_local()?.into_iter().map(T::from_key).collect();
-        let values = PVector::from_local(self.world, values)?;
-        self.write(|output| io::write_npy(&values, output))?;
-        Ok(values.len())
-    }
-
-    fn sort<T: Wire + check::Item + Clone + Send + Sync>(
-        &self,
-        items: &mut PVector<T>,
-    ) -> Result<()> {
-        let before = Digest::of(self.world, items.local().iter())?;
-        self.progress.stage("sorting");
-        palgorithms::sort(items)?;
-        self.progress.stage("checking");
-        before.expect_sorted(self.world, items.local().iter())
-    }
-
-    fn write(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        self.progress.stage("writing");
-        self.output.map_or(Ok(()), write)
-    }
+    Ok(())
 }

@@ -1,3 +1,6 @@
+mod spilling;
+mod streams;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;

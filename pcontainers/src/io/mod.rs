@@ -84,8 +84,8 @@ pub use matrix_market::{
     for_each_matrix_entry, read_matrix_market, read_matrix_market_stored, write_matrix_market,
 };
 pub use npy::{
-    NpyArray, NpyElement, NpyHeader, NpyType, read_npy, read_npy_header, write_npy,
-    write_npy_shaped,
+    NpyArray, NpyElement, NpyHeader, NpyOutput, NpyType, read_npy, read_npy_header,
+    try_for_each_npy_element, write_npy, write_npy_shaped,
 };
 pub use number::{
     Decimal, Number, for_each_number, read_numbers, try_for_each_number, write_numbers,

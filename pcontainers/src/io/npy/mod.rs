@@ -3,6 +3,7 @@
 mod element;
 mod header;
 mod packed;
+mod stream;
 
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
@@ -20,6 +21,7 @@ use packed::Packed;
 
 pub use element::{NpyElement, NpyType};
 pub use header::NpyHeader;
+pub use stream::{NpyOutput, try_for_each_npy_element};
 
 const ELEMENTS_A_READ: usize = 16 << 10;
 

@@ -1,0 +1,44 @@
+//! The result of a sorter.
+
+use std::fmt;
+
+use armi::Result;
+
+/// The sorted data, in batches that fit into memory.
+///
+/// Each batch is spread over the group in rank order, and comes after the batch before it. The iterator
+/// gives this location's part `B` of each, which may be empty. So to write the result, append each
+/// batch to an [`Output`](pcontainers::io::Output).
+///
+/// `next` is collective, and waits. All members get the same number of batches, and the same error.
+#[must_use = "the runs are merged only as the batches are taken"]
+pub struct Batches<'a, B> {
+    spilled_runs: usize,
+    parts: Box<dyn Iterator<Item = Result<B>> + 'a>,
+}
+
+impl<'a, B> Batches<'a, B> {
+    pub(super) fn new(spilled_runs: usize, parts: impl Iterator<Item = Result<B>> + 'a) -> Self {
+        Batches { spilled_runs, parts: Box::new(parts) }
+    }
+
+    /// How many runs the members have together made of their input. It is 0 if the data has stayed in
+    /// memory, and there is just one batch then. Local.
+    pub fn spilled_runs(&self) -> usize {
+        self.spilled_runs
+    }
+}
+
+impl<B> Iterator for Batches<'_, B> {
+    type Item = Result<B>;
+
+    fn next(&mut self) -> Option<Result<B>> {
+        self.parts.next()
+    }
+}
+
+impl<B> fmt::Debug for Batches<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batches").field("spilled_runs", &self.spilled_runs).finish_non_exhaustive()
+    }
+}
