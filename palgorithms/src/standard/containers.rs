@@ -62,6 +62,10 @@ macro_rules! elements_by_reference {
         type Item = T;
         type Ref<'a> = &'a T;
 
+        fn fence_elements(&self) -> Result<()> {
+            self.fence()
+        }
+
         fn members(&self) -> &Group {
             self.group()
         }
@@ -88,16 +92,14 @@ impl<T: Wire> Elements for PVector<T> {
 
     elements_by_reference!();
 
-    fn view(&self) -> Result<Part<'_, T>> {
-        self.fence()?;
-        Ok(Part::Own(self.local()))
+    fn guard_elements(&self) -> Part<'_, T> {
+        Part::Own(self.local())
     }
 
-    fn view_in_order(&self) -> Result<Part<'_, T>>
+    fn guard_elements_in_order(&self) -> Result<Part<'_, T>>
     where
         T: Clone,
     {
-        self.fence()?;
         // Not `Part::under`, which would compile a `gather` that blocks never need.
         if self.distribution().is_contiguous() {
             return Ok(Part::Own(self.local()));
@@ -137,9 +139,8 @@ impl<T: Wire> Elements for PBag<T> {
 
     elements_by_reference!();
 
-    fn view(&self) -> Result<Self::View<'_>> {
-        self.fence()?;
-        Ok(self.local())
+    fn guard_elements(&self) -> Self::View<'_> {
+        self.local()
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> slice::Iter<'a, T> {
@@ -164,9 +165,8 @@ impl<T: Wire + Hash + Eq> Elements for PSet<T> {
 
     elements_by_reference!();
 
-    fn view(&self) -> Result<Self::View<'_>> {
-        self.fence()?;
-        Ok(self.local())
+    fn guard_elements(&self) -> Self::View<'_> {
+        self.local()
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
@@ -191,9 +191,8 @@ impl<K: Wire + Hash + Eq + Clone, V: Wire + Clone> Elements for PMap<K, V> {
     type Iter<'a> = Entries<hash_map::Iter<'a, K, V>, (&'a K, &'a V)>;
     type View<'a> = Guard<'a, HashMap<K, V, FixedState>>;
 
-    fn view(&self) -> Result<Self::View<'_>> {
-        self.fence()?;
-        Ok(self.local())
+    fn guard_elements(&self) -> Self::View<'_> {
+        self.local()
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
@@ -202,6 +201,10 @@ impl<K: Wire + Hash + Eq + Clone, V: Wire + Clone> Elements for PMap<K, V> {
 
     fn iterate_in_any_order<'a>(view: &'a Self::View<'_>) -> Self::Iter<'a> {
         Entries::AsStored(view.iter())
+    }
+
+    fn fence_elements(&self) -> Result<()> {
+        self.fence()
     }
 
     fn members(&self) -> &Group {

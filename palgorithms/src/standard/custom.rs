@@ -70,9 +70,12 @@ impl<C: Container> Elements for C {
     type Iter<'a> = <C as Container>::Iter<'a>;
     type View<'a> = Guard<'a, C::Piece>;
 
-    fn view(&self) -> Result<Self::View<'_>> {
-        self.object().fence()?;
-        Ok(self.object().local())
+    fn fence_elements(&self) -> Result<()> {
+        self.object().fence()
+    }
+
+    fn guard_elements(&self) -> Self::View<'_> {
+        self.object().local()
     }
 
     fn iterate<'a>(view: &'a Self::View<'_>) -> <C as Container>::Iter<'a> {

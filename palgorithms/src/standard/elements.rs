@@ -3,6 +3,7 @@
 use std::iter::Take;
 
 use armi::{Group, Result, Wire};
+use serde::Serialize;
 
 use crate::pairwise;
 use crate::workers::Workers;
@@ -22,7 +23,7 @@ pub trait Elements: Sealed + Sized + 'static {
     /// An element: `T`, or `(K, V)` for a map.
     type Item: Wire;
     /// An element as closures see it: `&T`, or `(&K, &V)` for a map.
-    type Ref<'a>: Copy;
+    type Ref<'a>: Copy + Serialize;
     /// What holds new elements: a `PVector` for a vector, and a `PBag` for the others.
     type Collected<U: Wire>;
     /// One location's elements. The `par_` forms need it to be `Send`, as it is if they are `Sync`.
@@ -31,19 +32,43 @@ pub trait Elements: Sealed + Sized + 'static {
     #[doc(hidden)]
     type View<'a>;
 
+    #[doc(hidden)]
+    #[track_caller]
+    fn fence_elements(&self) -> Result<()>;
+
+    /// Guards this location's elements.
+    #[doc(hidden)]
+    #[track_caller]
+    fn guard_elements(&self) -> Self::View<'_>;
+
+    /// As `guard_elements`, but the members' views, joined in rank order, are in the container's
+    /// order. The container must have been fenced.
+    #[doc(hidden)]
+    #[track_caller]
+    fn guard_elements_in_order(&self) -> Result<Self::View<'_>>
+    where
+        Self::Item: Clone,
+    {
+        Ok(self.guard_elements())
+    }
+
     /// Fences, and guards this location's elements.
     #[doc(hidden)]
     #[track_caller]
-    fn view(&self) -> Result<Self::View<'_>>;
+    fn view(&self) -> Result<Self::View<'_>> {
+        self.fence_elements()?;
+        Ok(self.guard_elements())
+    }
 
-    /// As `view`, but the members' views, joined in rank order, are in the container's order.
+    /// Fences, and guards elements in the container's order.
     #[doc(hidden)]
     #[track_caller]
     fn view_in_order(&self) -> Result<Self::View<'_>>
     where
         Self::Item: Clone,
     {
-        self.view()
+        self.fence_elements()?;
+        self.guard_elements_in_order()
     }
 
     #[doc(hidden)]

@@ -2,13 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
+use std::iter::Take;
 
 use armi::{Group, Result, Wire};
 use pcontainers::{FixedState, PMap};
 
-use super::elements::{CHUNK, Elements, on_chunks};
-use crate::combine::{either, joined};
-use crate::pairwise::{RUN, is_number_like};
+use super::by_key::entry::{hash_of, pack, unpack};
+use super::by_key::join::{Join, Kind, Side, Source};
+use super::by_key::{Bucket, Combiner, Shuffle, map_keys, same_key};
+use super::elements::{Elements, on_chunks};
+use crate::combine::either;
+use crate::pairwise::{self, run_for};
 
 /// Algorithms that bring together the elements with one key.
 ///
@@ -41,8 +45,10 @@ pub trait Keyed: Elements<Item: Clone> {
         entry: impl FnMut(Self::Ref<'_>) -> (K, V),
         op: impl Fn(V, V) -> V,
     ) -> Result<PMap<K, V>> {
-        let here = combined(Self::iterate(&self.view_in_order()?).map(entry), &op);
-        combined_over(self.members(), here, op)
+        let view = self.view_in_order()?;
+        let buckets = send_combined(self.members(), Self::iterate(&view).map(entry), &op)?;
+        drop(view);
+        collect_combined(self.members(), buckets, &op)
     }
 
     /// As [`reduce_by_key`](Self::reduce_by_key), on all of the location's cores.
@@ -61,7 +67,8 @@ pub trait Keyed: Elements<Item: Clone> {
             on_chunks(self.members(), Self::iterate(&self.view_in_order()?), |_, chunk| {
                 combined(chunk.map(&entry), &op)
             })?;
-        combined_over(self.members(), combined(parts.into_iter().flatten(), &op), &op)
+        let buckets = send_combined(self.members(), parts.into_iter().flatten(), &op)?;
+        collect_combined(self.members(), buckets, &op)
     }
 
     /// The inner join: a pair for each element here and each of `other` with an equal key, in this
@@ -78,24 +85,44 @@ pub trait Keyed: Elements<Item: Clone> {
         mut key: impl FnMut(Self::Ref<'_>) -> K,
         mut other_key: impl FnMut(O::Ref<'_>) -> K,
     ) -> Result<Self::Collected<Pair<Self, O>>> {
-        let by_key =
-            other.reduce_by_key(|element| (other_key(element), vec![O::own(element)]), joined)?;
-        let view = self.view_in_order()?;
-        let (mut keys, mut numbers) = (Vec::new(), HashMap::with_hasher(FixedState::default()));
-        let mut number_of = |element| {
-            *numbers.entry(key(element)).or_insert_with_key(|key| {
-                keys.push(key.clone());
-                keys.len() - 1
-            })
-        };
-        let numbered: Vec<usize> = Self::iterate(&view).map(&mut number_of).collect();
-        let matches = by_key.gather(&keys)?;
-        let mut pairs = Vec::new();
-        for (element, number) in Self::iterate(&view).zip(numbered) {
-            for other in matches[number].as_deref().unwrap_or_default() {
-                pairs.push((Self::own(element), other.clone()));
-            }
+        // Both fences come before both guards, since the two may be one container.
+        other.fence_elements()?;
+        let (view, other_view) = (self.view_in_order()?, other.guard_elements_in_order()?);
+        let lefts = Vec::from_iter(Self::iterate(&view));
+        let rights = Vec::from_iter(O::iterate(&other_view));
+        let right_keys = PackedKeys::new(rights.iter().map(|&element| other_key(element)));
+        let left_keys = PackedKeys::new(lefts.iter().map(|&element| key(element)));
+        let matches = Join {
+            group: other.members(),
+            kind: Kind::InOrder,
+            left: Side {
+                len: lefts.len(),
+                pack_key: &|row, bytes| left_keys.copy(row, bytes),
+                pack_row: &|_, _| {},
+            },
+            right: Side {
+                len: rights.len(),
+                pack_key: &|row, bytes| right_keys.copy(row, bytes),
+                pack_row: &|row, bytes| pack(bytes, &rights[row]),
+            },
+            same: same_key::<K>,
         }
+        .exchange()?;
+        drop((left_keys, right_keys, rights));
+        let copies = Vec::from_iter(matches.right_copies().map(unpack::<O::Item>));
+        let mut pairs = matches.room_for_pairs();
+        matches.emit(&mut |left, right| {
+            pairs.push(match (left, right) {
+                (Some(Source::Own(row)), Some(Source::Packed(other))) => {
+                    (Self::own(lefts[row]), unpack(other))
+                }
+                (Some(Source::Own(row)), Some(Source::Copy(copy))) => {
+                    (Self::own(lefts[row]), copies[copy].clone())
+                }
+                _ => unreachable!("the left rows of a join in order stay, and the right ones move"),
+            });
+        });
+        pairs.shrink_to_fit();
         self.collect(pairs)
     }
 }
@@ -113,107 +140,99 @@ pub(super) fn first_of_each<T: Wire + Hash + Eq + Clone>(
     let mut seen = HashSet::with_hasher(FixedState::default());
     let distinct: Vec<T> = items.iter().filter(|&item| seen.insert(item)).cloned().collect();
     let claims = distinct.iter().map(|item| (item.clone(), group.rank()));
-    let first_ranks = combined_over(group, claims, usize::min)?.gather(&distinct)?;
+    let buckets = send_combined(group, claims, &usize::min)?;
+    let first_ranks = collect_combined::<T, _>(group, buckets, &usize::min)?.gather(&distinct)?;
     let won = distinct.into_iter().zip(first_ranks).filter(|(_, rank)| *rank == Some(group.rank()));
     Ok(won.map(|(item, _)| item).collect())
 }
 
-/// Each key once, with its values combined in their order.
-///
-/// A floating-point total stops growing once it dwarfs its terms. So when the keys have had many
-/// numbers each, their totals are set aside and begin anew, which costs next to nothing.
+/// Each key of one chunk once, with its values combined in their order.
 fn combined<K: Hash + Eq, V>(
     entries: impl Iterator<Item = (K, V)>,
     op: impl Fn(V, V) -> V,
 ) -> Vec<(K, V)> {
-    let mut totals = Totals::new(0);
+    let mut totals = HashMap::<K, Option<V>, FixedState>::default();
     for (key, value) in entries {
-        totals.add(key, value, &op);
+        let total = totals.entry(key).or_default();
+        *total = either(&op)(total.take(), Some(value));
     }
-    totals.finish(&op)
+    totals.into_iter().filter_map(|(key, total)| Some((key, total?))).collect()
 }
 
-/// Each key's values, combined in order. Only [`add`](Self::add) is compiled for each operation.
-struct Totals<K, V> {
-    /// A total is `None` only while the operation runs.
-    recent: HashMap<K, Option<V>, FixedState>,
-    earlier: HashMap<K, Option<V>, FixedState>,
-    /// How many values the recent totals hold.
-    count: usize,
-}
-
-impl<K: Hash + Eq, V> Totals<K, V> {
-    fn new(capacity: usize) -> Self {
-        Totals {
-            recent: HashMap::with_capacity_and_hasher(capacity, FixedState::named(capacity)),
-            earlier: HashMap::with_hasher(FixedState::named((capacity, "earlier"))),
-            count: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, key: K, value: V, op: &impl Fn(V, V) -> V) {
-        let total = self.recent.entry(key).or_default();
-        *total = either(op)(total.take(), Some(value));
-        if const { is_number_like::<V>() } {
-            self.count += 1;
-            if self.count.is_multiple_of(CHUNK) && self.count / RUN >= self.recent.capacity() {
-                self.set_aside(op);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn set_aside(&mut self, op: &dyn Fn(V, V) -> V) {
-        for (key, later) in self.recent.drain() {
-            let total = self.earlier.entry(key).or_default();
-            *total = either(op)(total.take(), later);
-        }
-        self.count = 0;
-    }
-
-    #[inline(never)]
-    fn finish(self, op: &dyn Fn(V, V) -> V) -> Vec<(K, V)> {
-        let Totals { mut recent, earlier, .. } = self;
-        if const { is_number_like::<V>() } {
-            // The totals set aside are the fewer, so they join the recent ones.
-            for (key, total) in earlier {
-                let later = recent.entry(key).or_default();
-                *later = either(op)(total, later.take());
-            }
-        }
-        let mut totals = Vec::with_capacity(recent.len());
-        for (key, total) in recent {
-            totals.push((key, total.expect("the operation has returned")));
-        }
-        totals
-    }
-}
-
-/// Collective. Combines the members' entries in rank order. Upserts would combine them in the order
-/// of arrival, which differs from run to run.
+/// Collective. Sends partial totals to the owners of their keys.
+///
+/// A floating-point total stops growing once it dwarfs its terms. So when the keys have had many
+/// numbers each, their totals are sent and begin anew, which costs next to nothing.
 #[track_caller]
-fn combined_over<K: Wire + Hash + Eq, V: Wire>(
+pub(super) fn send_combined<K: Wire + Hash + Eq, V: Wire>(
     group: &Group,
-    entries: impl IntoIterator<Item = (K, V)>,
-    op: impl Fn(V, V) -> V,
+    entries: impl Iterator<Item = (K, V)>,
+    op: &impl Fn(V, V) -> V,
+) -> Result<Vec<Bucket>> {
+    let combiner =
+        Combiner::new(Shuffle::for_items(group, &entries)?, same_key::<K>, run_for::<V>());
+    // A total is `None` only while the operation runs.
+    let add = |total: &mut Option<V>, value| *total = either(op)(total.take(), Some(value));
+    combiner.combine(entries, || None, add).finish()
+}
+
+/// Collective. Combines the partial totals in rank order. Upserts would combine them in the order of
+/// arrival, which differs from run to run.
+#[track_caller]
+pub(super) fn collect_combined<K: Wire + Hash + Eq, V: Wire>(
+    group: &Group,
+    buckets: Vec<Bucket>,
+    op: &dyn Fn(V, V) -> V,
+) -> Result<PMap<K, V>> {
+    let entries = map_keys(buckets, same_key::<K>, |grouped, key, entries| {
+        let totals = grouped.values(key);
+        let leaf = |run: Take<_>| run.map(unpack::<Option<V>>).fold(None, either(op));
+        let total =
+            pairwise::over_items(totals.clone(), totals.len(), run_for::<V>(), leaf, either(op));
+        entries.push((unpack(grouped.key(key)), total.expect("a key has a value")));
+    });
+    map_of(group, entries)
+}
+
+/// Collective. A complete map of the members' `entries`, which are on their owners already.
+#[track_caller]
+pub(crate) fn map_of<K: Wire + Hash + Eq, V: Wire>(
+    group: &Group,
+    entries: Vec<(K, V)>,
 ) -> Result<PMap<K, V>> {
     let map = PMap::new(group);
-    let mut by_owner: Vec<Vec<(K, V)>> = (0..group.size()).map(|_| Vec::new()).collect();
+    map.reserve(entries.len() * group.size());
     for (key, value) in entries {
-        by_owner[map.owner(&key)].push((key, value));
-    }
-    let by_sender = group.all_to_all(by_owner)?;
-    let at_least = by_sender.iter().map(Vec::len).max().unwrap_or(0);
-    let mut totals = Totals::new(at_least);
-    for entries in by_sender {
-        for (key, value) in entries {
-            totals.add(key, value, &op);
-        }
-    }
-    for (key, value) in totals.finish(&op) {
         map.insert(key, value);
     }
     map.fence()?;
     Ok(map)
+}
+
+/// The keys of a join's rows. A join looks at some keys twice, but `join_by_key` takes closures
+/// that may have state, and so it calls them once for each element.
+struct PackedKeys {
+    bytes: Vec<u8>,
+    /// Each key's hash, and where its bytes end.
+    ends: Vec<(u64, usize)>,
+}
+
+impl PackedKeys {
+    fn new<K: Wire + Hash>(keys: impl Iterator<Item = K>) -> Self {
+        let mut bytes = Vec::new();
+        let ends = Vec::from_iter(keys.map(|key| {
+            pack(&mut bytes, &key);
+            (hash_of(&key), bytes.len())
+        }));
+        PackedKeys { bytes, ends }
+    }
+
+    /// Appends the key of `row`, and returns its hash.
+    #[inline]
+    fn copy(&self, row: usize, to: &mut Vec<u8>) -> u64 {
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before].1);
+        let (hash, end) = self.ends[row];
+        to.extend_from_slice(&self.bytes[start..end]);
+        hash
+    }
 }

@@ -4,10 +4,13 @@
 //! that finish sooner are therefore held until it is done. Where a member reads another's elements,
 //! the algorithm ends with a collective, so that nobody can write to them too early.
 
+mod adjacent;
+pub(crate) mod by_key;
 mod containers;
 mod custom;
 mod elements;
 mod entries;
+mod fallible;
 mod inspect;
 mod keyed;
 mod nth;
@@ -17,10 +20,14 @@ mod select;
 mod sequence;
 mod transform;
 
+pub use adjacent::Adjacent;
 pub use custom::Container;
 pub use elements::Elements;
+pub(crate) use fallible::agreed;
+pub use fallible::{Fallible, FallibleSequence};
 pub use inspect::Inspect;
 pub use keyed::Keyed;
+pub(crate) use keyed::map_of;
 pub use reduce::Reduce;
 pub use scan::Scan;
 pub use select::Select;

@@ -229,7 +229,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
 
 /// Fences both, and gives this location's elements of `first` with those at the same indices.
 #[track_caller]
-fn aligned<'a, T: Wire, U: Wire + Clone>(
+pub(super) fn aligned<'a, T: Wire, U: Wire + Clone>(
     first: &'a PVector<T>,
     second: &'a PVector<U>,
 ) -> Result<(Part<'a, T>, Part<'a, U>)> {

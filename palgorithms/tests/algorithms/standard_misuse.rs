@@ -8,7 +8,7 @@ use pcontainers::PVector;
 use testkit::Setup;
 
 #[track_caller]
-fn assert_blames_this_line<T: Debug>(result: Result<T>, cause: &str) {
+pub fn assert_blames_this_line<T: Debug>(result: Result<T>, cause: &str) {
     let (message, here) = (result.unwrap_err().to_string(), std::panic::Location::caller());
     assert!(message.contains(cause), "{message}");
     assert!(message.contains(&format!("{}:{}", here.file(), here.line())), "{message}");

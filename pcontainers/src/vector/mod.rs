@@ -2,6 +2,7 @@
 
 mod bulk;
 mod contents;
+mod convert;
 mod element;
 mod handle;
 mod local;
