@@ -110,6 +110,7 @@ if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
     [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
+    [[ " ${families[*]} " != *" parquet "* ]] || features+=,parquet
     programs_wanted=() examples_wanted=()
     for family in "${families[@]}"; do
         [[ $family == scalapack-blas ]] || programs_wanted+=("--bin=$family")

@@ -18,5 +18,5 @@ pub use armi_examples::timed::{Answer, Random, Trial, increments, mix};
 #[cfg(feature = "mpi")]
 pub use harness::{
     Bench, Kernel, Mode, PythonPeer, RANKS, Scratch, Side, Work, beside_program, example,
-    output_of, outside_program, run_family, run_family_on_any_ranks,
+    example_on_two, output_of, outside_program, peak_bytes, run_family, run_family_on_any_ranks,
 };

@@ -12,6 +12,7 @@ mod random;
 mod result;
 pub mod timed;
 pub mod transport;
+pub mod weblog;
 
 pub use input::{EdgeOptions, TableOptions, format_extension, note_assumptions};
 pub use losses::{Kill, report_losses};

@@ -17,7 +17,7 @@ use clap::Parser;
 pub use bench::Bench;
 pub use options::Mode;
 pub use peer::PythonPeer;
-pub use program::{example, output_of, outside_program};
+pub use program::{example, example_on_two, output_of, outside_program, peak_bytes};
 pub use ranks::RANKS;
 pub use report::Work;
 pub use scratch::{Scratch, beside_program};

@@ -1,10 +1,14 @@
 //! Whole programs as sides of a comparison.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use armi::{Error, Result};
+
+use super::Mode;
 
 /// By these a child would take itself for one of the harness's ranks.
 const LAUNCHER_VARIABLES: [&str; 6] = ["OMPI_", "OPAL_", "ORTE_", "PMI", "PRTE_", "HYDRA_"];
@@ -36,4 +40,33 @@ pub fn output_of(command: &mut Command) -> Result<String> {
         return Err(Error::other(format!("{command:?}: {}\n{stderr}", output.status)));
     }
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// A command that starts an example on two threads, or in the other modes on two ranks.
+pub fn example_on_two(name: &str, mode: Mode) -> Result<Command> {
+    let program = example(name)?;
+    let mut command =
+        outside_program(if mode == Mode::Threads { &program } else { Path::new("mpirun") });
+    match mode {
+        Mode::Threads => command.env("ARMI_THREADS", "2"),
+        _ => command.args(["--allow-run-as-root", "-n", "2"]).arg(&program),
+    };
+    Ok(command)
+}
+
+/// The most memory that the process has had resident, by the kernel's own high-water mark.
+pub fn peak_bytes(mut command: Command) -> Result<f64> {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut peak = None;
+    let status = loop {
+        let report = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+        if let Some(mark) = report.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+            peak = Some(1024.0 * mark.trim_end_matches("kB").trim().parse::<f64>()?);
+        }
+        match child.try_wait()? {
+            Some(status) => break status,
+            None => std::thread::sleep(Duration::from_millis(1)),
+        }
+    };
+    peak.filter(|_| status.success()).ok_or_else(|| Error::other(format!("{command:?}: {status}")))
 }

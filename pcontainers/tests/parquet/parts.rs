@@ -117,6 +117,34 @@ fn only_the_columns_that_a_row_names_are_read(setup: &Setup) {
     setup.run(body).unwrap();
 }
 
+fn fields_get_their_own_columns_whatever_the_order(setup: &Setup) {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Span {
+        start: u8,
+        end: u8,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Renamed {
+        #[serde(alias = "first")]
+        start: u8,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Ambiguous {
+        #[serde(alias = "end")]
+        start: u8,
+    }
+    let column = |value| array(Int32Array::from(vec![value]));
+    let rows = batch([("End", column(9)), ("other", column(5)), ("start", column(1))]);
+    let body = |world: &Group| {
+        let path = file(world, setup.dir().join("span.parquet"), &rows)?;
+        assert_eq!(all_rows::<Span>(world, &path)?, [Span { start: 1, end: 9 }]);
+        assert_eq!(all_rows::<Renamed>(world, &path)?, [Renamed { start: 1 }]);
+        assert_refused(all_rows::<Ambiguous>(world, &path), &path, "name the same field");
+        Ok(())
+    };
+    setup.run(body).unwrap();
+}
+
 fn a_bad_row_is_an_error_or_is_skipped(setup: &Setup) {
     let values = [Some(1), Some(2), None, Some(4), Some(-5), Some(6)];
     let rows = batch([("id", array(Int32Array::from_iter(values)))]);
@@ -183,6 +211,7 @@ testkit::everywhere!(
     folders_patterns_and_lists_are_read_in_order,
     the_names_of_folders_are_columns,
     only_the_columns_that_a_row_names_are_read,
+    fields_get_their_own_columns_whatever_the_order,
     a_bad_row_is_an_error_or_is_skipped,
     a_row_that_does_not_fit_the_columns_is_never_skipped,
     rows_are_streamed_until_the_closure_fails,

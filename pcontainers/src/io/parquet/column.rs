@@ -65,17 +65,36 @@ impl<'a> Column<'a> {
 
     #[inline]
     pub fn value(&self, row: usize) -> Value<'_> {
-        if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            return Value::Null;
+        self.values_at(row).map_or(Value::Null, |values| values.get(row))
+    }
+
+    /// This and the next two give the row's value if the column has a usual type, and are small enough
+    /// to be inlined into the code of a struct.
+    #[inline(always)]
+    pub fn usual_integer(&self, row: usize) -> Option<i64> {
+        match self.values_at(row)? {
+            Values::I64(values) => values.get(row).copied(),
+            Values::I32(values) => values.get(row).map(|&value| value.into()),
+            _ => None,
         }
-        // The usual types come first, so that they are inlined into the code of a row.
-        match &self.values {
-            Values::I64(values) => Value::Int(values[row]),
-            Values::I32(values) => Value::Int(values[row].into()),
-            Values::F64(values) => Value::Float(values[row]),
-            Values::TextView(array) => Value::Text(array.value(row)),
-            other => other.get(row),
-        }
+    }
+
+    #[inline(always)]
+    pub fn usual_float(&self, row: usize) -> Option<f64> {
+        let Values::F64(values) = self.values_at(row)? else { return None };
+        values.get(row).copied()
+    }
+
+    #[inline(always)]
+    pub fn usual_text(&self, row: usize) -> Option<&str> {
+        let Values::TextView(array) = self.values_at(row)? else { return None };
+        Some(array.value(row))
+    }
+
+    /// `None` if the row is null.
+    #[inline(always)]
+    fn values_at(&self, row: usize) -> Option<&Values<'a>> {
+        self.nulls.is_none_or(|nulls| nulls.is_valid(row)).then_some(&self.values)
     }
 }
 

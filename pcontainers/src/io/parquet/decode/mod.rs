@@ -5,6 +5,7 @@
 
 mod cell;
 mod error;
+mod in_order;
 mod row;
 
 use std::ops::Range;
@@ -33,6 +34,23 @@ enum Stop {
     Refused(armi::Error),
 }
 
+/// How the type of the rows wants its columns.
+#[derive(Clone, Copy)]
+struct RowKind {
+    shape: Shape,
+    takes_sequence: bool,
+}
+
+impl RowKind {
+    /// The struct's fields, if there is exactly one column for each and it may have them in order.
+    fn order_for(self, columns: &[(usize, String)]) -> Option<&'static [&'static str]> {
+        let Shape::Struct(fields) = self.shape else { return None };
+        let has_column = |field: &&str| columns.iter().any(|(_, name)| name == field);
+        let is_complete = columns.len() == fields.len() && fields.iter().all(has_column);
+        (self.takes_sequence && is_complete).then_some(fields)
+    }
+}
+
 /// Decodes a row and hands it on. Only this is compiled for each type.
 type Decode<'a> = dyn FnMut(Row<'_>) -> Result<(), Stop> + 'a;
 
@@ -43,17 +61,23 @@ pub fn read<T: DeserializeOwned>(
     source: &Source,
     mut sink: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    read_parts(group, source, Shape::of::<T>(), &mut |row| {
+    let kind = RowKind { shape: Shape::of::<T>(), takes_sequence: in_order::is_accepted_by::<T>() };
+    read_parts(group, source, kind, &mut |row| {
         sink(T::deserialize(row).map_err(Stop::BadRow)?).map_err(Stop::Refused)
     })
 }
 
 #[track_caller]
-fn read_parts(group: &Group, source: &Source, shape: Shape, decode: &mut Decode<'_>) -> Result<()> {
+fn read_parts(
+    group: &Group,
+    source: &Source,
+    kind: RowKind,
+    decode: &mut Decode<'_>,
+) -> Result<()> {
     let mut skipped = Skipped::default();
     let dataset = Dataset::open(group, source, Purpose::Rows, &mut |_, _| Ok(()))?;
     dataset.read(group, &mut |part, file, rows| {
-        read_part(part, file, rows, shape, decode, source.skips().then_some(&mut skipped))
+        read_part(part, file, rows, kind, decode, source.skips().then_some(&mut skipped))
     })?;
     source.report(group, skipped)
 }
@@ -62,7 +86,7 @@ fn read_part(
     part: &Part,
     file: &ParquetFile,
     rows: Range<u64>,
-    shape: Shape,
+    kind: RowKind,
     decode: &mut Decode<'_>,
     mut skipped: Option<&mut Skipped>,
 ) -> Result<(), Fault> {
@@ -71,13 +95,14 @@ fn read_part(
     let stored = schema.fields().iter().map(|field| field.name());
     let names: Vec<&str> =
         stored.chain(labels.iter().map(|label| &label.name)).map(|name| &**name).collect();
-    let wanted = wanted_columns(shape, &names)
+    let wanted = wanted_columns(kind.shape, &names)
         .ok_or_else(|| file.mismatch("no column is named as a field of the row"))?;
     let stored = schema.fields().len();
     let (from_file, from_labels) = wanted.split_at(wanted.partition_point(|(at, _)| *at < stored));
     let projection: Vec<usize> = from_file.iter().map(|(at, _)| *at).collect();
     let indices = from_file.iter().rev().take_while(|(_, name)| name.starts_with(PANDAS_INDEX));
     let positional = from_file.len() - indices.count();
+    let order = kind.order_for(&wanted);
 
     file.read(&projection, rows, &mut |first_row, batch| {
         let arrays = from_file.iter().zip(batch.columns());
@@ -87,8 +112,12 @@ fn read_part(
             let text = labels[at - stored].text.as_deref();
             Column::constant(name, text.map_or(Value::Null, Value::Label))
         }));
+        if let Some(fields) = order {
+            columns.sort_by_cached_key(|column| fields.iter().position(|&f| f == column.name));
+        }
+        let (positional, is_in_order) = (&columns[..positional], order.is_some());
         for index in 0..batch.num_rows() {
-            let row = Row { columns: &columns, positional: &columns[..positional], index };
+            let row = Row { columns: &columns, positional, is_in_order, index };
             let Err(stop) = decode(row) else { continue };
             let number = first_row + index as u64 + 1;
             let fault = match stop {

@@ -3,6 +3,7 @@
 use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 
 use super::error::RowError;
+use super::in_order;
 use crate::io::parquet::column::Column;
 use crate::io::parquet::layout::{FIRST_OF_A_TUPLE, SINGLE_COLUMN};
 use crate::io::parquet::value::Value;
@@ -14,6 +15,8 @@ pub struct Row<'a> {
     pub columns: &'a [Column<'a>],
     /// The first of the columns, which count when they are read by position.
     pub positional: &'a [Column<'a>],
+    /// Whether the columns are the fields of the row's struct, in their order.
+    pub is_in_order: bool,
     pub index: usize,
 }
 
@@ -94,6 +97,9 @@ impl<'de> Deserializer<'de> for Row<'de> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
+        if self.is_in_order {
+            return in_order::visit(self.columns, self.index, visitor);
+        }
         let value = match self.single() {
             Some((SINGLE_COLUMN, value)) if !fields.contains(&SINGLE_COLUMN) => value,
             _ => Value::Struct(self.columns, self.index),
