@@ -202,7 +202,7 @@ fn judge(
         let cure = "do not trust results from this setup. Try another MPI, and send this output to armi's authors.";
         Finding::failed(TOPIC, format!("{name}: armi and MPI give different answers"), cure)
     } else if is_judged && ratio > TOO_SLOW {
-        let cure = "cure the other warnings first. Then unset ARMI_COMM_THREAD, ARMI_BUFFER, ARMI_MEMORY and ARMI_TRACE. In a job of 1,024 ranks or more, try a larger ARMI_ROUTE. `scripts/bench.sh --ranks N` measures with more care.";
+        let cure = "cure the other warnings first. Then unset ARMI_COMM_THREAD, ARMI_BUFFER, ARMI_MEMORY and ARMI_TRACE. In a job of 512 ranks or more, try a larger ARMI_ROUTE. `scripts/bench.sh --ranks N` measures with more care.";
         Finding::warning(TOPIC, text, cure)
     } else {
         Finding::good(TOPIC, text)

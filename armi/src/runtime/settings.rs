@@ -35,7 +35,7 @@ impl Default for Settings {
             comm_thread: false,
             buffer: BufferSize::Auto,
             memory: None,
-            route_from: 1024,
+            route_from: 512,
             resilient: false,
             heartbeat: None,
             stats: false,
