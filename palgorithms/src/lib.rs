@@ -23,6 +23,7 @@
 mod combine;
 pub mod graph;
 pub mod linalg;
+mod memory;
 mod pairwise;
 pub mod prange;
 pub mod prelude;

@@ -14,6 +14,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use crate::memory::prefetch;
 use crate::workers::Workers;
 
 /// The items that are classified together, and that move together.
@@ -117,15 +118,18 @@ fn move_blocks<T>(blocks: &mut [[T; BLOCK]], mut destinations: Vec<Option<usize>
         // Each swap settles one block, and brings the one it displaces here.
         let mut next = destinations[first].take();
         while let Some(destination) = next.filter(|&destination| destination != first) {
+            next = destinations[destination].take();
+            if let Some(next) = next {
+                blocks[next].iter().step_by((64 / size_of::<T>().max(1)).max(1)).for_each(prefetch);
+            }
             let [here, there] = blocks.get_disjoint_mut([first, destination]).expect("they differ");
             std::mem::swap(here, there);
-            next = destinations[destination].take();
         }
     }
 }
 
 /// Moves `items` up by `distance`, over the last so many, which hold nothing.
-fn shift_up<T: Clone>(items: &mut [T], distance: usize) {
+pub(super) fn shift_up<T: Clone>(items: &mut [T], distance: usize) {
     let mut end = items.len();
     while distance > 0 && end > distance {
         let count = distance.min(end - distance);

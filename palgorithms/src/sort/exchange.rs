@@ -5,9 +5,10 @@ use std::cmp::Ordering;
 use armi::{Batch, Exchange, Group, Result, Wire};
 use pcontainers::Distribution;
 
+use super::deal::shift_up;
 use super::order::{Order, Unshared};
-use super::raw::{populate, prefetch};
 use super::{cuts_by, merge, others, permute, share_bounds};
+use crate::memory::{populate, prefetch};
 use crate::workers::Workers;
 
 /// How many items ahead of the one that is being packed are loaded into the cache.
@@ -62,13 +63,25 @@ pub(super) fn sort_in_order<T: Wire + Clone + Send>(
     let runs = exchange.finish_all_or_none()?;
 
     let kept = cuts[group.rank()]..cuts[group.rank() + 1];
-    match indices {
-        Some(indices) => permute::select(items, &indices[kept]),
-        None => {
-            items.truncate(kept.end);
-            items.drain(..kept.start);
+    let kept = match indices {
+        Some(indices) => {
+            permute::select(items, &indices[kept.clone()]);
+            0..kept.len()
         }
+        None => kept,
+    };
+    let mut senders = runs.iter().enumerate().filter(|(_, run)| !run.is_empty());
+    if let (Some(merge), Some((sender, run)), None) =
+        (order.gap_merge(), senders.next(), senders.next())
+    {
+        // A single run needs no pieces: it is merged into the room of the items that have left.
+        let distance = items.len() - kept.end;
+        shift_up(&mut items[kept.start..], distance);
+        merge(items, run, sender < group.rank(), &workers);
+        return Ok(());
     }
+    items.truncate(kept.end);
+    items.drain(..kept.start);
     merge::merge(items, group.rank(), runs, order, &workers);
     Ok(())
 }

@@ -37,10 +37,10 @@ pub(super) fn merge<T: Send>(
     let (kept, ring) = (items.len(), VecDeque::from(std::mem::take(items)));
     let mut merger = Merger { items, ring, kept, own, runs, pieces };
     while left > 0 {
-        let mixed: Vec<bool> =
-            (0..merger.pieces.len()).map(|piece| merger.fill(piece, window, order)).collect();
-        let unsorted = merger.pieces.iter_mut().zip(mixed).filter(|&(_, mixed)| mixed);
-        workers.map(unsorted, |(piece, _)| order.merge(piece));
+        let ends = (0..merger.pieces.len()).map(|piece| merger.fill(piece, window, order));
+        let ends: Vec<Vec<usize>> = ends.collect();
+        let unsorted = merger.pieces.iter_mut().zip(ends).filter(|(_, ends)| ends.len() > 1);
+        workers.map(unsorted, |(piece, ends)| order.merge(piece, ends));
         for piece in &mut merger.pieces {
             left -= piece.len();
             piece.drain(..).rev().for_each(|item| merger.ring.push_front(item));
@@ -72,11 +72,11 @@ impl<T> Merger<'_, T> {
         }
     }
 
-    /// Moves the greatest items into `piece`, at most `window` of each run. Says whether they come from
-    /// several runs.
-    fn fill(&mut self, piece: usize, window: usize, order: &dyn Order<T>) -> bool {
-        let counts = self.counts(window, order);
-        for (run, &count) in counts.iter().enumerate() {
+    /// Moves the greatest items into `piece`, at most `window` of each run. Returns where the runs that
+    /// gave any end there.
+    fn fill(&mut self, piece: usize, window: usize, order: &dyn Order<T>) -> Vec<usize> {
+        let (counts, mut ends) = (self.counts(window, order), Vec::new());
+        for (run, count) in counts.into_iter().enumerate().filter(|&(_, count)| count > 0) {
             let (piece, start) =
                 (&mut self.pieces[piece], self.runs[run].len().saturating_sub(count));
             if run == self.own {
@@ -85,8 +85,9 @@ impl<T> Merger<'_, T> {
             } else {
                 piece.extend(self.runs[run].drain(start..));
             }
+            ends.push(piece.len());
         }
-        counts.iter().filter(|&&count| count > 0).count() > 1
+        ends
     }
 
     /// How many items of each run come after all that lie outside the windows. One run gives its whole

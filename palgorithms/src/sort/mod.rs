@@ -21,6 +21,7 @@ mod numbers;
 mod order;
 mod permute;
 mod raw;
+mod runs;
 mod search;
 
 use std::any::TypeId;
@@ -153,7 +154,7 @@ pub fn sort_by_bytes<T: SortKey + Wire + Clone + Send + Sync>(v: &mut PVector<T>
 }
 
 /// As [`sort`], but equal elements may come in any order, which may depend on the number of locations and
-/// of their cores. That is faster for small elements that have to be compared.
+/// of their cores. That can be faster for small elements that have to be compared.
 ///
 /// Collective; fences `v`.
 #[track_caller]

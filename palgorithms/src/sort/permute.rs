@@ -1,18 +1,18 @@
 //! Puts items into an order that is given by their indices, without a second array of them.
 
-use super::raw::{populate, prefetch};
+use crate::memory::{make_room, prefetch};
 
 /// The places that are worked on in turn, so that each one's next access has time to reach the cache.
 const CURSORS: usize = 16;
 const DROPPED: usize = usize::MAX;
 
-/// Keeps the items that have one of these distinct `indices`, in that order.
+/// Puts the items that have one of these distinct `indices` first, in that order.
 ///
-/// The others are dropped in the order in which they lie. That is usually the order of what they own on
-/// the heap, and freeing that in any other order is several times slower.
+/// The others follow, unless they have a destructor. Those are dropped in the order in which they lie. That is
+/// usually the order of what they own on the heap, and freeing that in any other order is several times slower.
 pub(super) fn select<T>(items: &mut Vec<T>, indices: &[u64]) {
     let mut destinations = destinations(items.len(), indices);
-    if indices.len() < items.len() {
+    if std::mem::needs_drop::<T>() && indices.len() < items.len() {
         let mut each = destinations.iter();
         items.retain(|_| each.next() != Some(&DROPPED));
         destinations.retain(|&destination| destination != DROPPED);
@@ -26,8 +26,8 @@ pub(super) fn reorder<T>(items: &mut [T], indices: &[u64]) {
 }
 
 fn destinations(len: usize, indices: &[u64]) -> Vec<usize> {
-    let mut destinations = Vec::with_capacity(len);
-    populate(destinations.spare_capacity_mut(), len);
+    let mut destinations = Vec::new();
+    make_room(&mut destinations, len);
     destinations.resize(len, DROPPED);
     for (destination, &index) in indices.iter().enumerate() {
         destinations[index as usize] = destination;
@@ -39,14 +39,16 @@ fn destinations(len: usize, indices: &[u64]) -> Vec<usize> {
 fn scatter<T>(items: &mut [T], destinations: &mut [usize]) {
     let mut cursors: Vec<usize> = (0..items.len().min(CURSORS)).collect();
     let mut unvisited = cursors.len()..items.len();
+    let moves = |destinations: &[usize], at: usize| ![at, DROPPED].contains(&destinations[at]);
     while !cursors.is_empty() {
         cursors.retain_mut(|place| {
-            let destination = destinations[*place];
-            if destination != *place {
+            if moves(destinations, *place) {
+                let destination = destinations[*place];
                 swap(items, *place, destination);
                 destinations.swap(*place, destination);
-            } else {
-                let Some(next) = unvisited.find(|&next| destinations[next] != next) else {
+            }
+            if !moves(destinations, *place) {
+                let Some(next) = unvisited.find(|&next| moves(destinations, next)) else {
                     return false;
                 };
                 *place = next;

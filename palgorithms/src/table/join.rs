@@ -7,6 +7,7 @@ use pcontainers::PVector;
 
 use super::portable::unpacked;
 use super::{Key, Portable, Rows, Table};
+use crate::memory::make_room;
 use crate::standard::by_key::entry::{hash_of, pack};
 use crate::standard::by_key::join::{Join, Kind, Matches, Side, Source};
 use crate::standard::by_key::same_key;
@@ -88,7 +89,10 @@ pub(super) fn pairs<L: Portable, R: Portable, K: Key, M: Key, U: Wire>(
         let (mut left_slot, mut right_slot) = (None, None);
         let left = lend(left_source, &left.rows, &left_copies, &mut left_slot);
         let right = lend(right_source, &right.rows, &right_copies, &mut right_slot);
-        results.extend(make(left, right));
+        if let Some(result) = make(left, right) {
+            make_room(&mut results, 1);
+            results.push(result);
+        }
     });
     results.shrink_to_fit();
     PVector::from_local(&left.group, results)

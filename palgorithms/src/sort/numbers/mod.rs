@@ -17,8 +17,9 @@ use pcontainers::Distribution;
 
 pub(crate) use kernel::sort_words;
 
-use super::raw::{Word, populate};
+use super::raw::Word;
 use super::{cuts, others, share_bounds};
+use crate::memory::populate;
 use crate::workers::Workers;
 
 #[derive(Clone, Copy)]

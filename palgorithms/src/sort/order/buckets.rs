@@ -3,9 +3,9 @@
 
 use std::cmp::Ordering;
 
-use super::splitters::Splitters;
+use super::splitters::{EvenRanges, Splitters};
+use crate::memory::prefetch;
 use crate::sort::deal::{self, Classifier};
-use crate::sort::raw::prefetch;
 use crate::workers::Workers;
 
 /// What a bucket is meant to hold. Up to [`SLACK`] times as many items are sorted without dividing them.
@@ -24,11 +24,12 @@ fn sample_of(len: usize) -> Vec<usize> {
 pub(super) type SortBucket<'a, T> = dyn Fn(&mut [T], &Workers) + Sync + 'a;
 
 /// Sorts `items` in place. `keys` appends the keys of some items. These only choose the bucket, so they
-/// may tie for items that `sort_bucket` tells apart.
+/// may tie for items that `sort_bucket` tells apart. `word` gives an integer in the order of a key, if there is one.
 pub(super) fn sort<T: Clone + Send + Sync, K>(
     items: &mut [T],
     keys: &(impl Fn(&[T], &mut Vec<K>) + Sync),
     compare: &(impl Fn(&K, &K) -> Ordering + Sync),
+    word: &(impl Fn(&K) -> Option<u64> + Sync),
     sort_bucket: &SortBucket<'_, T>,
     workers: &Workers,
 ) {
@@ -41,6 +42,21 @@ pub(super) fn sort<T: Clone + Send + Sync, K>(
     let divide: &Divide<'_, T> = &|items, workers| {
         let sample = sample_of(items.len());
         let sampled = keys_of(&copies(items, &sample));
+        let words: Option<Vec<u64>> = sampled.iter().map(word).collect();
+        if let Some(ranges) = words.and_then(|words| EvenRanges::new(&words)) {
+            let classifier = || -> Classifier<'_, T> {
+                let mut batch = Vec::new();
+                Box::new(move |items, buckets| {
+                    batch.clear();
+                    keys(items, &mut batch);
+                    for (key, bucket) in batch.iter().zip(buckets) {
+                        *bucket = ranges.bucket(word(key).unwrap_or_default());
+                    }
+                })
+            };
+            let buckets = deal::into_buckets(items, ranges.buckets(), &classifier, workers);
+            return buckets.into_iter().map(|bucket| (bucket, true)).collect();
+        }
         let splitters = Splitters::new(&sample, &|a, b| compare(&sampled[a], &sampled[b]));
         let dividers = copies(items, splitters.indices());
         let classifier = || -> Classifier<'_, T> {

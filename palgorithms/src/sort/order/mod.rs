@@ -7,9 +7,11 @@
 //! | The order is given by | A bucket of small items | Indices |
 //! |---|---|---|
 //! | a comparison, or a key of an unknown type | the standard library's sort | `buckets::indices` |
+//! | an integer | as indices | `integers::indices` |
 //! | the bytes of a key | as indices | `prefixes::indices` |
 
 mod buckets;
+mod integers;
 mod packing;
 mod prefixes;
 mod splitters;
@@ -19,8 +21,9 @@ use std::mem::needs_drop;
 
 use rayon::slice::ParallelSliceMut;
 
-use super::raw::{KeyWriter, prefetch};
-use super::{KeyBytes, permute};
+use super::raw::KeyWriter;
+use super::{KeyBytes, permute, runs};
+use crate::memory::prefetch;
 use crate::workers::Workers;
 
 /// An order on items, with the fastest way to sort in it. Equal items keep their order, unless the user
@@ -31,16 +34,41 @@ pub(super) trait Order<T>: Sync {
     /// Either sorts `items`, or leaves them alone and returns their indices in sorted order.
     fn arrange(&self, items: &mut [T], workers: &Workers) -> Option<Vec<u64>>;
 
-    /// Sorts a few sorted runs that lie end to end, and fit in the cache.
-    fn merge(&self, items: &mut [T]) {
+    /// Sorts a few sorted runs that end at `_ends`, and fit in the cache.
+    fn merge(&self, items: &mut Vec<T>, _ends: Vec<usize>) {
         if let Some(indices) = self.arrange(items, &Workers::ALONE) {
             permute::reorder(items, &indices);
         }
     }
+
+    /// [`runs::merge_into_gap`] in this order, if the items are cheap to copy and to compare.
+    fn gap_merge(&self) -> Option<GapMerge<'_, T>> {
+        None
+    }
+}
+
+type GapMerge<'a, T> = Box<dyn FnOnce(&mut [T], &[T], bool, &Workers) + 'a>;
+
+fn gap_merge<'a, T: Clone + Send + Sync>(
+    is_less: impl Fn(&T, &T) -> bool + Sync + 'a,
+) -> GapMerge<'a, T> {
+    Box::new(move |items, other, other_is_first, workers| {
+        runs::merge_into_gap(items, other, other_is_first, &is_less, workers);
+    })
 }
 
 const fn is_small<T>() -> bool {
     size_of::<T>() <= 32 && !needs_drop::<T>()
+}
+
+/// Whether copying an item in every pass of a merge costs less than sorting indices.
+const fn is_merged_directly<T>() -> bool {
+    size_of::<T>() <= 128 && !needs_drop::<T>()
+}
+
+fn gather<T: Clone>(items: &mut [T], indices: &[u64]) {
+    let sorted = Vec::from_iter(indices.iter().map(|&index| items[index as usize].clone()));
+    items.clone_from_slice(&sorted);
 }
 
 /// The order of a comparison.
@@ -77,20 +105,34 @@ where
         }
         if const { is_small::<T>() } {
             let keys = |items: &[T], keys: &mut Vec<T>| keys.extend_from_slice(items);
-            buckets::sort(items, &keys, &self.0, &|bucket, _| self.sort_bucket(bucket), workers);
+            buckets::sort(
+                items,
+                &keys,
+                &self.0,
+                &|_| None,
+                &|bucket, _| self.sort_bucket(bucket),
+                workers,
+            );
             None
         } else {
             Some(self.indices(items, workers))
         }
     }
 
-    fn merge(&self, items: &mut [T]) {
-        // The standard library's stable sort finds the runs, and only merges them.
-        if const { is_small::<T>() } {
-            items.sort_by(&self.0);
+    fn merge(&self, items: &mut Vec<T>, ends: Vec<usize>) {
+        if const { is_merged_directly::<T>() } {
+            runs::merge_all(items, ends, &|a, b| self.0(a, b).is_lt());
         } else {
             let indices = self.indices(items, &Workers::ALONE);
             permute::reorder(items, &indices);
+        }
+    }
+
+    fn gap_merge(&self) -> Option<GapMerge<'_, T>> {
+        if const { is_merged_directly::<T>() } {
+            Some(gap_merge(|a, b| self.0(a, b).is_lt()))
+        } else {
+            None
         }
     }
 }
@@ -131,8 +173,7 @@ impl<F: Sync> ByFields<F> {
         F: Fn(&T, &mut KeyBytes),
     {
         if let Some(indices) = self.indices(items, workers) {
-            let sorted = Vec::from_iter(indices.iter().map(|&index| items[index as usize].clone()));
-            items.clone_from_slice(&sorted);
+            gather(items, &indices);
         }
     }
 }
@@ -159,7 +200,7 @@ impl<T: Clone + Send + Sync, F: Fn(&T, &mut KeyBytes) + Sync> Order<T> for ByFie
             };
             let sort_bucket =
                 |bucket: &mut [T], workers: &Workers| self.sort_bucket(bucket, workers);
-            buckets::sort(items, &starts, &u128::cmp, &sort_bucket, workers);
+            buckets::sort(items, &starts, &u128::cmp, &|_| None, &sort_bucket, workers);
         }
         None
     }
@@ -182,6 +223,17 @@ impl<F: Sync, K, const STABLE: bool> ByKey<F, K, STABLE> {
     {
         let writer = self.writer.as_ref()?;
         Some(ByFields(|item: &T, bytes: &mut KeyBytes| writer.write(&(self.key)(item), bytes)))
+    }
+
+    /// The indices of `items` in sorted order, if the key is an integer.
+    #[inline]
+    fn by_integers<T>(&self, items: &[T], workers: &Workers) -> Option<Vec<u64>>
+    where
+        F: Fn(&T) -> K,
+    {
+        let word = |item: &T| integers::word_of(&(self.key)(item));
+        word(items.first()?)?;
+        Some(integers::indices(items, |item| word(item).unwrap_or_default(), workers))
     }
 
     fn by_comparison<T>(&self) -> ByComparison<impl Fn(&T, &T) -> Ordering + Sync, STABLE>
@@ -207,27 +259,42 @@ where
         // A key with a destructor is usually a copy of a string, which must not be made for each comparison.
         if const { is_small::<T>() && !needs_drop::<K>() } {
             let keys = |items: &[T], keys: &mut Vec<K>| keys.extend(items.iter().map(&self.key));
-            let sort_bucket = |bucket: &mut [T], workers: &Workers| match self.by_bytes() {
-                Some(by_bytes) => by_bytes.sort_bucket(bucket, workers),
-                None => self.by_comparison().sort_bucket(bucket),
+            let sort_bucket = |bucket: &mut [T], workers: &Workers| match (
+                self.by_integers(bucket, workers),
+                self.by_bytes(),
+            ) {
+                (Some(indices), _) => gather(bucket, &indices),
+                (None, Some(by_bytes)) => by_bytes.sort_bucket(bucket, workers),
+                (None, None) => self.by_comparison().sort_bucket(bucket),
             };
             if !items.is_sorted_by_key(&self.key) {
-                buckets::sort(items, &keys, &K::cmp, &sort_bucket, workers);
+                buckets::sort(items, &keys, &K::cmp, &integers::word_of, &sort_bucket, workers);
             }
             None
+        } else if items.is_sorted_by_key(&self.key) {
+            None
+        } else if let Some(indices) = self.by_integers(items, workers) {
+            Some(indices)
         } else if let Some(by_bytes) = self.by_bytes() {
             by_bytes.arrange(items, workers)
         } else {
-            let is_sorted = items.is_sorted_by_key(&self.key);
-            (!is_sorted).then(|| buckets::indices(items, &self.key, K::cmp, workers))
+            Some(buckets::indices(items, &self.key, K::cmp, workers))
         }
     }
 
-    fn merge(&self, items: &mut [T]) {
-        if const { is_small::<T>() && !needs_drop::<K>() } {
-            self.by_comparison().merge(items);
+    fn merge(&self, items: &mut Vec<T>, ends: Vec<usize>) {
+        if const { is_merged_directly::<T>() && !needs_drop::<K>() } {
+            self.by_comparison().merge(items, ends);
         } else if let Some(indices) = self.arrange(items, &Workers::ALONE) {
             permute::reorder(items, &indices);
+        }
+    }
+
+    fn gap_merge(&self) -> Option<GapMerge<'_, T>> {
+        if const { is_merged_directly::<T>() && !needs_drop::<K>() } {
+            Some(gap_merge(|a, b| (self.key)(a).cmp(&(self.key)(b)).is_lt()))
+        } else {
+            None
         }
     }
 }

@@ -8,7 +8,7 @@
 //! Nothing here knows the type of the items, so it is compiled only once.
 
 use super::packing::{Batch, Layout, Spread};
-use crate::sort::raw::populate;
+use crate::memory::make_room;
 use crate::sort::sort_words;
 use crate::workers::Workers;
 
@@ -25,8 +25,8 @@ pub(super) type WriteKeys<'a> = dyn Fn(&[usize], &mut Batch) + Sync + 'a;
 
 /// The indices below `len`, in the order of their keys.
 pub(super) fn indices(len: usize, write_keys: &WriteKeys<'_>, workers: &Workers) -> Vec<u64> {
-    let mut entries = Vec::with_capacity(len);
-    populate(entries.spare_capacity_mut(), len);
+    let mut entries = Vec::new();
+    make_room(&mut entries, len);
     entries.extend(0..len as u64);
     let sorter = Sorter { write_keys, index_bits: len.max(1).ilog2() + 1, workers };
     sorter.sort(&mut entries, MOST_ROUNDS, &mut Scratch::default());

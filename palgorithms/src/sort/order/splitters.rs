@@ -11,6 +11,7 @@ const SAMPLES_PER_BUCKET: usize = 8;
 const SIDE_BY_SIDE: usize = 8;
 
 /// Which items divide the buckets. Their number is one less than a power of two, and the last may repeat.
+/// They lie as a search tree, in which node `n` has the children `2n` and `2n + 1`. Node 0 is not used.
 ///
 /// Bucket `i` has the keys after splitter `i - 1`, up to splitter `i`. If some key is very common, every
 /// bucket is followed by one for the keys that equal its splitter.
@@ -34,7 +35,11 @@ impl Splitters {
         chosen.dedup_by(|a, b| compare(*a, *b).is_eq());
         let has_equal_buckets = chosen.len() < with_repeats;
         chosen.resize((chosen.len() + 1).next_power_of_two() - 1, chosen[chosen.len() - 1]);
-        Self { indices: chosen.into_iter().map(|at| sample[at]).collect(), has_equal_buckets }
+        let mut indices = vec![sample[0]; chosen.len() + 1];
+        for (number, &at) in chosen.iter().enumerate() {
+            indices[node_of(number, chosen.len() + 1)] = sample[at];
+        }
+        Self { indices, has_equal_buckets }
     }
 
     pub fn indices(&self) -> &[usize] {
@@ -42,7 +47,7 @@ impl Splitters {
     }
 
     pub fn buckets(&self) -> usize {
-        (self.indices.len() + 1) << u8::from(self.has_equal_buckets)
+        self.indices.len() << u8::from(self.has_equal_buckets)
     }
 
     pub fn holds_equal_keys(&self, bucket: usize) -> bool {
@@ -67,27 +72,64 @@ impl Splitters {
         }
         if self.has_equal_buckets {
             for (key, bucket) in keys.iter().zip(buckets) {
-                let next = splitters.get(usize::from(*bucket));
+                let next = node_of(usize::from(*bucket), splitters.len());
+                let next = (next > 0).then(|| &splitters[next]);
                 *bucket = 2 * *bucket + u16::from(next.is_some_and(|it| compare(it, key).is_eq()));
             }
         }
     }
 }
 
+/// Buckets for integers that are spread evenly, which need no comparisons.
+#[derive(Clone, Copy)]
+pub(super) struct EvenRanges {
+    least: u64,
+    shift: u32,
+    last: u64,
+}
+
+impl EvenRanges {
+    /// `None` if some range has far more than its share of the `sample`.
+    pub fn new(sample: &[u64]) -> Option<Self> {
+        let (least, most) = (*sample.iter().min()?, *sample.iter().max()?);
+        let bits = (sample.len() / SAMPLES_PER_BUCKET).ilog2();
+        let shift = (u64::BITS - (most - least).leading_zeros()).saturating_sub(bits);
+        let ranges = Self { least, shift, last: (most - least) >> shift };
+        let mut counts = vec![0; ranges.buckets()];
+        sample.iter().for_each(|&word| counts[usize::from(ranges.bucket(word))] += 1);
+        let most_in_one = (6 * SAMPLES_PER_BUCKET).min(sample.len() / 2);
+        counts.iter().all(|&count| count <= most_in_one).then_some(ranges)
+    }
+
+    pub fn buckets(self) -> usize {
+        self.last as usize + 1
+    }
+
+    #[inline]
+    pub fn bucket(self, word: u64) -> u16 {
+        (word.saturating_sub(self.least) >> self.shift).min(self.last) as u16
+    }
+}
+
+/// The node of the splitter that has `number` others before it, or 0 if there are not so many.
+#[inline]
+fn node_of(number: usize, nodes: usize) -> usize {
+    if number + 1 < nodes { (nodes + number + 1) >> (number.trailing_ones() + 1) } else { 0 }
+}
+
 #[inline]
 fn count_below<K, const N: usize>(
-    splitters: &[K],
+    tree: &[K],
     keys: &[K; N],
     compare: impl Fn(&K, &K) -> Ordering,
 ) -> [u16; N] {
-    let (mut below, mut step) = ([0; N], splitters.len().div_ceil(2));
-    while step > 0 {
-        let probed = &splitters[step - 1..];
-        for (below, key) in below.iter_mut().zip(keys) {
-            let is_after = compare(&probed[*below], key).is_lt();
-            *below = std::hint::select_unpredictable(is_after, *below + step, *below);
+    let (mut nodes, last) = ([1; N], tree.len() - 1);
+    let tree = &tree[..=last];
+    for _ in 0..tree.len().ilog2() {
+        for (node, key) in nodes.iter_mut().zip(keys) {
+            // The mask changes nothing, and spares a check of the bounds.
+            *node = 2 * *node + usize::from(compare(&tree[*node & last], key).is_lt());
         }
-        step /= 2;
     }
-    below.map(|below| below as u16)
+    nodes.map(|node| (node & last) as u16)
 }

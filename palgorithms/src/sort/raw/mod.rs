@@ -1,4 +1,4 @@
-//! All the `unsafe` code of this crate, behind safe functions. No sorting is done here.
+//! The `unsafe` code of the sorts, behind safe functions.
 
 #![allow(unsafe_code)]
 
@@ -8,9 +8,9 @@ mod avx2;
 mod avx512;
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 mod lanes;
-mod memory;
+mod merging;
 mod types;
 
 pub(super) use lanes::{InstructionSet, Job, Lanes, Word};
-pub(super) use memory::{populate, prefetch};
+pub(super) use merging::{Merge, merge_ends};
 pub(super) use types::KeyWriter;

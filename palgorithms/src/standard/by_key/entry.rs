@@ -35,8 +35,8 @@ pub(crate) fn pack<T: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &T) {
 }
 
 #[inline(always)]
-pub(crate) fn unpack<T: Wire>(bytes: &[u8]) -> T {
-    codec::unpack(bytes).unwrap_or_else(|error| fail(error))
+pub(crate) fn unpack<T: Wire>(mut bytes: &[u8]) -> T {
+    codec::unpack_front(&mut bytes).unwrap_or_else(|error| fail(error))
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ use hashbrown::hash_table::Entry as Slot;
 use super::arena::large_vec;
 use super::entry::{Entry, copy_of, entries, put_entry, unpack};
 use super::shuffle::Bucket;
+use crate::memory::make_room;
 
 /// Whether two packed keys are equal although their bytes differ, as keys that ignore case may be.
 /// It is asked only about keys with the same tag, so it is rarely run.
@@ -165,6 +166,7 @@ pub(crate) fn map_keys<U>(
 ) -> Vec<U> {
     let mut results = if buckets.len() > 1 { large_vec() } else { Vec::new() };
     for_each_bucket(buckets, same, &mut |grouped| {
+        make_room(&mut results, grouped.len());
         for key in 0..grouped.len() {
             each(grouped, key, &mut results);
         }

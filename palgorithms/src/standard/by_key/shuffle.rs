@@ -7,6 +7,7 @@ use armi::{Batch, Exchange, Group, Result, fail};
 
 use super::arena::arenas;
 use super::entry::{Entry, entries, put_entry, tag_of};
+use crate::memory::{make_room, prefetch};
 
 /// A bucket with this many rows fits in the cache, together with its hash table.
 const ROWS_PER_BUCKET: usize = 8 << 10;
@@ -65,6 +66,7 @@ impl Shuffle {
             let arena = &mut inbox.arenas[batch.tag() / BUCKETS_PER_ARENA];
             let place = arena.len()..arena.len() + batch.count();
             inbox.by_bucket[batch.tag()].push((batch.sender(), place));
+            make_room(arena, batch.count());
             arena.extend_from_slice(&batch.items());
         };
         let arenas = arenas(buckets.div_ceil(BUCKETS_PER_ARENA));
@@ -99,6 +101,9 @@ impl Shuffle {
         write(bytes);
         if bytes.len() >= self.batch_bytes {
             self.flush(stream);
+        } else if let Some(ahead) = bytes.spare_capacity_mut().get(64) {
+            // The processor does not look ahead in hundreds of streams by itself.
+            prefetch(ahead);
         }
     }
 

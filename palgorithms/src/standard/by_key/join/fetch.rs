@@ -8,13 +8,13 @@
 //! follow if that is 0 too. So a segment gets the rows of a key once, however often it asks.
 
 use std::cell::Cell;
-use std::hint::black_box;
 use std::ops::Range;
 
 use armi::{Batch, Exchange, Result};
 
 use super::plan::Plan;
 use super::{Join, Kind};
+use crate::memory::{make_room, prefetch};
 use crate::standard::by_key::arena::arenas;
 use crate::standard::by_key::entry::{
     copy_of, entries, put_field, put_number, take_field, take_number,
@@ -23,8 +23,6 @@ use crate::standard::by_key::{Bucket, Grouped};
 
 const LEAST_SEGMENT_ROWS: usize = 64 << 10;
 const MOST_SEGMENTS: usize = 128;
-/// A segment's answers are read into the cache ahead of their use, if they are no more than this.
-const CACHED_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub(super) struct Fetched {
@@ -74,6 +72,7 @@ impl Join<'_> {
             let Segment { answers, by_stream } = &mut segments[batch.tag() / *buckets];
             let stream = batch.sender() * *buckets + batch.tag() % *buckets;
             by_stream[stream] = answers.len()..answers.len() + batch.count();
+            make_room(answers, batch.count());
             answers.extend_from_slice(&batch.items());
         };
         let segments = arenas(self.left.len.div_ceil(self.segment_len())).into_iter();
@@ -129,10 +128,6 @@ impl Fetched {
 impl Segment {
     /// A reader for each stream.
     pub fn readers(&self) -> Vec<Reader<'_>> {
-        if self.answers.len() <= CACHED_BYTES {
-            // The processor reads ahead in one pass, but not in hundreds of streams.
-            black_box(self.answers.iter().step_by(64).fold(0, |sum, byte| sum ^ byte));
-        }
         let batches = self.by_stream.iter().map(|place| &self.answers[place.clone()]);
         batches.map(|answers| Reader { answers, rest: answers }).collect()
     }
@@ -165,6 +160,8 @@ impl<'a> Reader<'a> {
     /// Calls `each` on the rows of the next answer, and says whether there were any.
     #[inline(always)]
     pub fn next(&mut self, mut each: impl FnMut(&'a [u8])) -> bool {
+        // The processor does not read ahead in hundreds of streams by itself.
+        self.rest.get(128).into_iter().for_each(prefetch);
         let count = take_number(&mut self.rest);
         if count == 0 {
             return false;

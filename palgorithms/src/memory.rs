@@ -1,5 +1,7 @@
 //! Hints to the processor and the system about memory that is about to be used.
 
+#![allow(unsafe_code)]
+
 /// Starts to load `value` into the cache, or its first few lines if it is large.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
@@ -20,6 +22,7 @@ pub fn prefetch<T>(value: &T) {
 
 /// Maps the pages for the first `count` items of `room` in one call, where writing them would take a
 /// fault for each. It works in whole granules, so that calls for successive parts do not overlap.
+#[inline]
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub fn populate<T>(room: &mut [T], count: usize) {
     #[cfg(target_os = "linux")]
@@ -36,4 +39,11 @@ pub fn populate<T>(room: &mut [T], count: usize) {
             unsafe { libc::madvise(first_page, end - first, libc::MADV_POPULATE_WRITE) };
         }
     }
+}
+
+/// Has `items` ready for `count` more.
+#[inline]
+pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
+    items.reserve(count);
+    populate(items.spare_capacity_mut(), count);
 }
