@@ -8,8 +8,9 @@ mod steps;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
-use armi::{Error, Group, Result};
+use armi::{Error, Group, Result, Wire};
 use armi_benches::{Bench, Kernel, Mode, PythonPeer, RANKS, Side, Trial, Work, beside_program};
 use compact_str::CompactString;
 use pcontainers::PVector;
@@ -21,13 +22,14 @@ use steps::Clock;
 const MODES: &[Mode] = &[Mode::Mpi];
 
 const KERNELS: &[Kernel] = &[
-    Kernel::new("group-few", |bench| one_step(bench, "few", 1.5, steps::few_groups)).only_in(MODES),
-    Kernel::new("group-many", |bench| one_step(bench, "many", 1.5, steps::many_groups))
-        .only_in(MODES),
-    Kernel::new("group-pairs", |bench| one_step(bench, "pairs", 1.5, steps::pairs_alone))
-        .only_in(MODES),
-    Kernel::new("join", |bench| one_step(bench, "join", 1.0, steps::join_alone)).only_in(MODES),
-    Kernel::new("sort", |bench| one_step(bench, "sort", 1.25, steps::sort)).only_in(MODES),
+    Kernel::new("group-few", |bench| grouping(bench, "few", steps::few_groups)).only_in(MODES),
+    Kernel::new("group-many", |bench| grouping(bench, "many", steps::many_groups)).only_in(MODES),
+    Kernel::new("group-pairs", |bench| {
+        grouping(bench, "pairs", |clock, table| steps::pairs(clock, table).map(drop))
+    })
+    .only_in(MODES),
+    Kernel::new("join", join).only_in(MODES),
+    Kernel::new("sort", sort).only_in(MODES),
     Kernel::new("all", |bench| all_steps(bench, Some(1.1), steps::all::<CompactString>))
         .only_in(MODES),
     Kernel::new("strings", |bench| all_steps(bench, None, steps::all::<String>)).only_in(MODES),
@@ -36,18 +38,63 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("memory", memory).only_in(MODES),
 ];
 
-type Step = fn(&mut Clock<'_>, &mut PVector<Row>) -> Result<()>;
+type Step = fn(&mut Clock<'_>, &PVector<Row>) -> Result<()>;
 type AllSteps = fn(&mut Clock<'_>, &Path) -> Result<()>;
 
-fn one_step(bench: &Bench<'_>, name: &str, target: f64, step: Step) -> Result<()> {
-    with_table(bench, |path| {
-        let rows = bench.scaled(ROWS);
-        let ours = Side::armi(|world| {
-            let mut table = PVector::from_fn(world, rows, |index| data::row(index, rows))?;
-            trial(world, |clock| step(clock, &mut table))
-        });
-        against_duckdb_and_polars(bench, path, name, Some(target), ours)
-    })
+/// This rank's part of a step's input. It is made once and kept between trials, as the peers keep theirs.
+struct Kept<T>(Mutex<Option<Vec<T>>>);
+
+impl<T: Wire> Kept<T> {
+    fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    fn lend<R>(
+        &self,
+        world: &Group,
+        make: impl FnOnce() -> Result<PVector<T>>,
+        borrower: impl FnOnce(&PVector<T>) -> Result<R>,
+    ) -> Result<R> {
+        let mut kept = self.0.lock().expect("a trial that panics ends the program");
+        let mut input = kept.take().map_or_else(make, |rows| PVector::from_local(world, rows))?;
+        let result = borrower(&input)?;
+        *kept = Some(input.take_local());
+        Ok(result)
+    }
+}
+
+fn table(world: &Group, rows: usize) -> Result<PVector<Row>> {
+    PVector::from_fn(world, rows, |index| data::row(index, rows))
+}
+
+fn grouping(bench: &Bench<'_>, name: &str, step: Step) -> Result<()> {
+    let (rows, kept) = (bench.scaled(ROWS), Kept::new());
+    let ours = Side::armi(|world| {
+        kept.lend(world, || table(world, rows), |table| trial(world, |clock| step(clock, table)))
+    });
+    with_table(bench, |path| against_duckdb_and_polars(bench, path, name, Some(1.5), ours))
+}
+
+fn join(bench: &Bench<'_>) -> Result<()> {
+    let (rows, kept_table, kept_pairs) = (bench.scaled(ROWS), Kept::new(), Kept::new());
+    let join_with_pairs = |world: &Group, table: &PVector<Row>| {
+        let pairs = || steps::pairs(&mut Clock::new(world), table);
+        kept_pairs
+            .lend(world, pairs, |pairs| trial(world, |clock| steps::join(clock, table, pairs)))
+    };
+    let ours = Side::armi(|world| {
+        kept_table.lend(world, || table(world, rows), |table| join_with_pairs(world, table))
+    });
+    with_table(bench, |path| against_duckdb_and_polars(bench, path, "join", Some(1.0), ours))
+}
+
+fn sort(bench: &Bench<'_>) -> Result<()> {
+    let rows = bench.scaled(ROWS);
+    let ours = Side::armi(|world| {
+        let mut table = table(world, rows)?;
+        trial(world, |clock| steps::sort(clock, &mut table))
+    });
+    with_table(bench, |path| against_duckdb_and_polars(bench, path, "sort", Some(1.25), ours))
 }
 
 fn all_steps(bench: &Bench<'_>, target: Option<f64>, steps: AllSteps) -> Result<()> {

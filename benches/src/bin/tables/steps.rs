@@ -67,14 +67,14 @@ fn sorted_digest<T>((index, row): (usize, &Row<T>)) -> u64 {
     (index % 1000) as u64 * row.id6 as u64
 }
 
-pub fn few_groups<T: Text>(clock: &mut Clock<'_>, table: &mut PVector<Row<T>>) -> Result<()> {
+pub fn few_groups<T: Text>(clock: &mut Clock<'_>, table: &PVector<Row<T>>) -> Result<()> {
     let groups = clock
         .time(|| table.rows()?.group_by(|row| row.id1.as_ref()).sum(|row| row.v1).collect())?;
     clock.digest(groups.local().iter().map(|(_, v1)| v1.pow(2) as u64));
     Ok(())
 }
 
-pub fn many_groups<T: Text>(clock: &mut Clock<'_>, table: &mut PVector<Row<T>>) -> Result<()> {
+pub fn many_groups<T: Text>(clock: &mut Clock<'_>, table: &PVector<Row<T>>) -> Result<()> {
     let groups = clock.time(|| {
         table
             .rows()?
@@ -87,7 +87,7 @@ pub fn many_groups<T: Text>(clock: &mut Clock<'_>, table: &mut PVector<Row<T>>) 
     Ok(())
 }
 
-fn pairs<T: Text>(clock: &mut Clock<'_>, table: &PVector<Row<T>>) -> Result<PVector<Pair<T>>> {
+pub fn pairs<T: Text>(clock: &mut Clock<'_>, table: &PVector<Row<T>>) -> Result<PVector<Pair<T>>> {
     let groups = clock.time(|| {
         let rows = table.rows()?;
         let groups = rows.group_by(|row| (&row.id3, row.id6)).sum(|row| row.v3).count();
@@ -97,15 +97,11 @@ fn pairs<T: Text>(clock: &mut Clock<'_>, table: &PVector<Row<T>>) -> Result<PVec
     Ok(groups)
 }
 
-pub fn pairs_alone(clock: &mut Clock<'_>, table: &mut PVector<Row>) -> Result<()> {
-    pairs(clock, table).map(drop)
-}
-
 /// Each row with the sum and the count of its pair.
-fn join<T: Text>(
+pub fn join<T: Text>(
     clock: &mut Clock<'_>,
     table: &PVector<Row<T>>,
-    pairs: PVector<Pair<T>>,
+    pairs: &PVector<Pair<T>>,
 ) -> Result<()> {
     let joined = clock.time(|| {
         let pairs = pairs.rows()?;
@@ -122,11 +118,6 @@ fn join<T: Text>(
     Ok(())
 }
 
-pub fn join_alone(clock: &mut Clock<'_>, table: &mut PVector<Row>) -> Result<()> {
-    let pairs = pairs(&mut Clock::new(clock.world), table)?;
-    join(clock, table, pairs)
-}
-
 pub fn sort<T: Text>(clock: &mut Clock<'_>, table: &mut PVector<Row<T>>) -> Result<()> {
     clock.time(|| {
         palgorithms::sort_by_fields(table, |row, key| key.push((row.id3.as_ref(), row.id6)))
@@ -138,10 +129,11 @@ pub fn sort<T: Text>(clock: &mut Clock<'_>, table: &mut PVector<Row<T>>) -> Resu
 pub fn all<T: Text>(clock: &mut Clock<'_>, path: &Path) -> Result<()> {
     let world = clock.world;
     let mut table = clock.time(|| read_csv::<Row<T>>(world, path))?;
-    few_groups(clock, &mut table)?;
-    many_groups(clock, &mut table)?;
+    few_groups(clock, &table)?;
+    many_groups(clock, &table)?;
     let pairs = pairs(clock, &table)?;
-    join(clock, &table, pairs)?;
+    join(clock, &table, &pairs)?;
+    drop(pairs);
     sort(clock, &mut table)
 }
 
