@@ -40,15 +40,6 @@ pub(crate) trait Carrier {
     fn post(&self, group: &GroupInfo, to: usize, payer: u32, head: Vec<u8>, tail: &[u8]);
 }
 
-/// One call, whose packed arguments are `head` and then `tail`.
-#[derive(Clone, Copy)]
-pub(crate) struct Call<'a> {
-    pub method: Method,
-    pub object: u64,
-    pub head: &'a [u8],
-    pub tail: &'a [u8],
-}
-
 /// Calls or replies on their way: one of this location's own, or a run that it relays.
 pub(crate) struct Item<'a> {
     pub to: usize,

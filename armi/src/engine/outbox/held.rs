@@ -7,7 +7,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::buffers::Call;
+use super::call::Call;
 use super::lanes::Order;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::Method;

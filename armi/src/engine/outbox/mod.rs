@@ -1,6 +1,7 @@
 //! Gathers calls into messages, and decides when each message goes.
 
 mod buffers;
+mod call;
 mod coarsening;
 mod express;
 mod held;
@@ -10,7 +11,8 @@ mod lanes;
 mod relay;
 mod ways;
 
-pub(crate) use buffers::{Call, Carrier, Item, LARGE_CALL, Origin, Outbox};
+pub(crate) use buffers::{Carrier, Item, LARGE_CALL, Origin, Outbox};
+pub(crate) use call::Call;
 pub use coarsening::BufferSize;
 pub(crate) use express::ShortCall;
 pub(crate) use held::{Backlog, HeldLane};
