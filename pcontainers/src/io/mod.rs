@@ -68,7 +68,7 @@ mod spans;
 mod table;
 mod warning;
 
-pub use self::csv::{Csv, for_each_csv_row, read_csv, write_csv};
+pub use self::csv::{Csv, for_each_csv_row, read_csv, try_for_each_csv_row, write_csv};
 #[cfg(feature = "parquet")]
 pub use self::parquet::*;
 pub use by_extension::{

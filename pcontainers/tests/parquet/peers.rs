@@ -62,12 +62,12 @@ struct Size {
 fn item(i: usize) -> Item {
     Item {
         id: i as u32,
-        stock: (i % 3 > 0).then_some(i as i64),
+        stock: (!i.is_multiple_of(3)).then_some(i as i64),
         kind: format!("kind {}", i / 2000),
         price: i as f64 / 100.0,
         added: SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000 + i as u64),
         tags: vec!["é".into(); i % 3],
-        size: Size { width: i as u8, unit: (i % 2 > 0).then(|| "cm".into()) },
+        size: Size { width: i as u8, unit: (!i.is_multiple_of(2)).then(|| "cm".into()) },
     }
 }
 

@@ -56,7 +56,7 @@ fn address(i: usize) -> Address {
 pub fn order(i: usize) -> Order {
     Order {
         id: u64::MAX - i as u64,
-        note: (i % 3 > 0).then(|| "é".repeat(i % 20)),
+        note: (!i.is_multiple_of(3)).then(|| "é".repeat(i % 20)),
         sizes: (0..i % 4).map(|size| (size != 1).then_some(-(size as i16))).collect(),
         address: (i % 2 == 1).then(|| address(i)),
         extras: (0..i % 3).map(|key| (format!("k{key}"), i as f64 / 4.0)).collect(),

@@ -55,9 +55,9 @@ pub fn read_rows<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PV
     let (source, mut runs) = (source.into(), Vec::new());
     check_sendable::<T>(&source)?;
     let mut skipped = Skipped::default();
-    for (is_parquet, run) in source.runs(group, is_parquet)? {
+    for (number, (is_parquet, run)) in source.runs(group, is_parquet)?.into_iter().enumerate() {
         let mut rows = Vec::new();
-        read_run(group, &run, is_parquet, Order::Kept, &mut |row| {
+        read_run(group, &run, is_parquet, number > 0, Order::Kept, &mut |row| {
             rows.push(row);
             Ok(())
         })?;
@@ -91,8 +91,8 @@ pub fn try_for_each_row<T: DeserializeOwned>(
     mut f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let (source, mut skipped) = (source.into(), Skipped::default());
-    for (is_parquet, run) in source.runs(group, is_parquet)? {
-        read_run(group, &run, is_parquet, Order::Any, &mut f)?;
+    for (number, (is_parquet, run)) in source.runs(group, is_parquet)?.into_iter().enumerate() {
+        read_run(group, &run, is_parquet, number > 0, Order::Any, &mut f)?;
         skipped = skipped.followed_by(run.skipped());
     }
     source.set_skipped(skipped);
@@ -109,11 +109,12 @@ fn read_run<T: DeserializeOwned>(
     group: &Group,
     run: &Source,
     is_parquet: bool,
+    is_continued: bool,
     order: Order,
     f: &mut dyn FnMut(T) -> Result<()>,
 ) -> Result<()> {
     match is_parquet {
-        false => text::read(group, run, order, f),
+        false => text::read(group, run, is_continued, order, f),
         #[cfg(feature = "parquet")]
         true => super::parquet::try_for_each_parquet_row(group, run, f),
         #[cfg(not(feature = "parquet"))]

@@ -12,15 +12,16 @@ use crate::io::jsonl;
 use crate::io::outcome::Fault;
 use crate::io::source::{self, Block, Format, Framing, Order, Preview, Source};
 
-/// Collective.
+/// Collective. The source `is_continued` if other parts came before it.
 #[track_caller]
 pub(super) fn read<T: DeserializeOwned>(
     group: &Group,
     source: &Source,
+    is_continued: bool,
     order: Order,
     f: &mut dyn FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    let (settings, f) = (Csv::new(), RefCell::new(f));
+    let (settings, f) = (Csv::new().continued(is_continued), RefCell::new(f));
     let hand_on = |row| f.borrow_mut()(row);
     let (csv, json) = (&mut settings.format(hand_on), &mut jsonl::format(hand_on));
     source::read(group, source, order, &mut Either { csv, json, is_json: false })

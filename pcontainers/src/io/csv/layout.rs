@@ -117,6 +117,15 @@ impl Layout {
             return Ok(Layout { syntax: layout.syntax, body: layout.body, ..first.clone() });
         }
         let (header, goes_by_name, body) = match top.header(settings, layout.syntax, decoder)? {
+            // Another part may have named the columns, in an order that is not known here.
+            Header::Absent
+                if first_part.is_none()
+                    && (settings.is_continued || !part.is_first())
+                    && matches!(decoder.request.shape, Shape::Struct(_)) =>
+            {
+                let cause = "a CSV part needs a header if parts in another format come before it";
+                return Err(top.first.row.fault(cause));
+            }
             Header::Absent => return Ok(layout),
             Header::Ignored => (top.first.row.fields().collect(), false, top.first.end),
             Header::Names(names, end) => (names, true, end),

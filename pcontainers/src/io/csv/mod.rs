@@ -65,6 +65,17 @@ pub fn for_each_csv_row<T: DeserializeOwned>(
     Csv::new().for_each(group, source, f)
 }
 
+/// As [`for_each_csv_row`], for an `f` that can fail. Its errors are treated as those of
+/// [`try_for_each_line`](super::try_for_each_line) are. Collective; waits, but is no fence.
+#[track_caller]
+pub fn try_for_each_csv_row<T: DeserializeOwned>(
+    group: &Group,
+    source: impl Into<Source>,
+    f: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    Csv::new().try_for_each(group, source, f)
+}
+
 /// Writes a vector, a map, a set or a bag as a CSV file, with the settings of [`Csv::new`].
 /// Collective; fences the container and waits.
 #[track_caller]
@@ -88,6 +99,8 @@ pub struct Csv {
     guard_formulas: bool,
     null: Option<String>,
     columns: Vec<String>,
+    /// The source is the rest of one whose earlier parts were read separately.
+    is_continued: bool,
 }
 
 impl Default for Csv {
@@ -109,7 +122,12 @@ impl Csv {
             guard_formulas: true,
             null: None,
             columns: Vec::new(),
+            is_continued: false,
         }
+    }
+
+    pub(super) fn continued(self, is_continued: bool) -> Self {
+        Csv { is_continued, ..self }
     }
 
     /// The byte between fields. By default a reader takes whichever of tab, semicolon, comma and `|`

@@ -49,6 +49,15 @@ fn a_folder_may_mix_formats(world: &Group, dir: &Path) -> Result<()> {
     Ok(())
 }
 
+fn a_part_without_a_header_cannot_follow_another_format(world: &Group, dir: &Path) -> Result<()> {
+    file(world, dir, "b.csv", "text,id\n1,2\n")?;
+    let bare = file(world, dir, "c.csv", "3,4\n")?;
+    assert_eq!(notes(world, dir)?[1], Note { id: 4, text: "3".to_owned() });
+    file(world, dir, "a.jsonl", r#"{"id": 0, "text": ""}"#)?;
+    assert_refused(notes(world, dir), &bare, Some(1), "needs a header");
+    Ok(())
+}
+
 fn a_pipe_is_known_by_its_start(world: &Group, dir: &Path) -> Result<()> {
     let json = pipe(world, dir, "a", "\n{\"id\": 0, \"text\": \"a\\n,\"}")?;
     let csv = pipe(world, dir, "b", "text,id\n\"a\n,\",1")?;
@@ -91,6 +100,7 @@ fn a_format_that_is_not_there_is_named(world: &Group, dir: &Path) -> Result<()> 
 
 testkit::everywhere!(
     a_folder_may_mix_formats,
+    a_part_without_a_header_cannot_follow_another_format,
     a_pipe_is_known_by_its_start,
     bad_rows_of_all_formats_are_counted_together,
     a_format_that_is_not_there_is_named
