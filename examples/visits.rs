@@ -36,6 +36,9 @@ fn analyse(world: &Group, Options { input, users, output }: &Options) -> Result<
         (Some(input), None) => (io::read_rows(world, input)?, PVector::from_local(world, vec![])?),
         (None, _) => (weblog::events(world, 100_000)?, weblog::users(world, 100_000)?),
     };
+    if events.count(|e| e.time.unsigned_abs() > 100_000_000_000)? > 0 {
+        return Err(Error::other("the column time must count seconds, and not a smaller unit"));
+    }
     let (successes, rows) = (events.count(|e| e.status < 400)?, events.rows()?);
     let by_user = rows.filter(|e| e.status < 400).group_by(|e| e.user.as_str());
     let visits = by_user.order_by(|e| e.time).flat_map_groups(|_user, events| cut(&events))?;

@@ -57,6 +57,19 @@ fn cuts_at_gaps_of_half_an_hour() -> Result<()> {
 }
 
 #[test]
+fn refuses_times_in_milliseconds() -> Result<()> {
+    let dir = small_log(USERS)?;
+    fs::write(
+        dir.path().join("events/c.csv"),
+        "user,time,status,bytes\nann,1700000000000,200,1\n",
+    )?;
+    let output = visits_in(dir.path()).run();
+    assert!(output.stderr.contains("the column time must count seconds"), "{}", output.stderr);
+    assert_eq!(output.stdout, "");
+    Ok(())
+}
+
+#[test]
 fn finds_the_visits_of_a_generated_folder_of_archives() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let path = dir.path().join(if cfg!(feature = "parquet") { "out.parquet" } else { "out.csv" });
