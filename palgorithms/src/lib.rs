@@ -24,6 +24,7 @@ mod combine;
 pub mod graph;
 pub mod linalg;
 mod memory;
+mod outcome;
 mod pairwise;
 pub mod prange;
 pub mod prelude;

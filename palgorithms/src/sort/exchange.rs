@@ -9,6 +9,7 @@ use super::deal::shift_up;
 use super::order::{Order, Unshared};
 use super::{cuts_by, merge, others, permute, share_bounds};
 use crate::memory::{populate, prefetch};
+use crate::outcome::everywhere;
 use crate::workers::Workers;
 
 /// How many items ahead of the one that is being packed are loaded into the cache.
@@ -53,13 +54,15 @@ pub(super) fn sort_in_order<T: Wire + Clone + Send>(
         |n, sample| order.compare(nth(n), sample),
         |a, b| order.compare(a, b),
     )?;
-    for to in others(group) {
+    let sent = others(group).try_for_each(|to| {
         let run = cuts[to]..cuts[to + 1];
         match &indices {
-            Some(indices) => send_each(&mut exchange, to, items, &indices[run])?,
-            None => exchange.send(to, run.len(), &items[run])?,
+            Some(indices) => send_each(&mut exchange, to, items, &indices[run]),
+            None => exchange.send(to, run.len(), &items[run]),
         }
-    }
+    });
+    // An item that cannot be packed is known to one member only.
+    everywhere(group, sent)?;
     let runs = exchange.finish_all_or_none()?;
 
     let kept = cuts[group.rank()]..cuts[group.rank() + 1];

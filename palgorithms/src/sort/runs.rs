@@ -216,7 +216,7 @@ mod tests {
         let calls = Cell::new(0);
         for len in (0..200).chain([2500]) {
             let (mut merged, ends) = runs(len, 999);
-            merge_all(&mut merged, ends, &|_, _| draw(1, calls.replace(calls.get() + 1)) % 2 == 0);
+            merge_all(&mut merged, ends, &|_, _| draw(1, calls.replace(calls.get() + 1)) % 2 == 1);
             merged.sort_by_key(|item| item.1);
             assert_eq!(merged, runs(len, 999).0);
         }

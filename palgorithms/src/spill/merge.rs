@@ -4,11 +4,12 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use armi::{Error, Group, Result};
+use armi::{Group, Result};
 
 use super::budget::Budget;
 use super::items::Items;
 use super::run_file::{Run, RunFile};
+use crate::outcome::everywhere;
 
 /// The rank of a member, and the number of one of its runs.
 type Origin = (usize, usize);
@@ -114,16 +115,4 @@ impl<I: Items> Merge<I> {
             });
         least.map(|(number, _)| number)
     }
-}
-
-/// Collective: if any member's `outcome` is an error, all get the first. It names the rank, whose disk
-/// may be its own.
-#[track_caller]
-pub(super) fn everywhere<T>(group: &Group, outcome: Result<T>) -> Result<T> {
-    let describe = |error: Error| match group.size() {
-        1 => (error.kind(), error.to_string()),
-        _ => (error.kind(), format!("{error}, on rank {}", group.world_rank(group.rank()))),
-    };
-    let outcome = group.first_error(outcome.map_err(describe))?;
-    outcome.map_err(|(kind, message)| Error::new(kind, message).on_every_member())
 }

@@ -8,8 +8,9 @@ use armi::{Error, Group, Result};
 use super::batches::Batches;
 use super::budget::Budget;
 use super::items::Items;
-use super::merge::{Merge, everywhere};
+use super::merge::Merge;
 use super::run_file::{Run, RunFile};
+use crate::outcome::everywhere;
 
 pub(super) struct Sorter<I: Items> {
     group: Group,

@@ -29,7 +29,7 @@ use crate::standard::map_of;
 /// use palgorithms::table::Rows;
 ///
 /// armi::Runtime::threads(2).run(|world| {
-///     let sales = [[("tea", 2), ("jam", 1)], [("tea", 3), ("tea", 7)]][world.rank()];
+///     let sales = [[("tea", 2_u32), ("jam", 1)], [("tea", 3), ("tea", 7)]][world.rank()];
 ///     let by_item = Rows::new(world, sales).group_by(|sale| sale.0);
 ///     let summary = by_item.sum(|sale| sale.1).max(|sale| sale.1).median(|sale| sale.1);
 ///     assert_eq!(summary.collect_map()?.get("tea")?, Some((12, 7, 3.0)));

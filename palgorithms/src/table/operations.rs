@@ -34,8 +34,9 @@ type Ref<'a, T> = <<T as Table>::Row as Portable>::Ref<'a>;
 ///     let orders = || Rows::new(world, [[("tea", 2), ("jam", 1)], [("tea", 3), ("ink", 5)]][world.rank()]);
 ///     let prices = || Rows::new(world, [[("jam", 4.0)], [("tea", 1.5)]][world.rank()]);
 ///
-///     let costs = orders().join(prices(), |o| o.0, |p| p.0, |o, p| f64::from(o.1) * p.1)?;
-///     assert_eq!(costs.sum()?, 11.5);
+///     let costs: pcontainers::PVector<f64> =
+///         orders().join(prices(), |o| o.0, |p| p.0, |o, p| f64::from(o.1) * p.1)?;
+///     assert_eq!(costs.reduce(|a, b| a + b)?, Some(11.5));
 ///     let unpriced = orders().anti_join(prices(), |o| o.0, |p| p.0)?.collect()?;
 ///     assert_eq!(unpriced.get_range(..)?, [("ink".to_owned(), 5)]);
 ///     Ok(())

@@ -125,6 +125,22 @@ fn a_contradictory_comparison_is_an_error_and_loses_nothing(world: &Group) -> Re
     Ok(())
 }
 
+#[test]
+fn an_element_that_cannot_be_packed_is_an_error_on_every_member() -> Result<()> {
+    use std::os::unix::ffi::OsStrExt;
+    use std::{ffi::OsStr, path::PathBuf};
+
+    let name = |index| PathBuf::from(OsStr::from_bytes(if index == 7 { b"\xff" } else { b"a" }));
+    let program = |world: &Group| {
+        let mut v = PVector::from_fn(world, 4000, |index| (Reverse(index), name(index)))?;
+        let error = sort(&mut v).unwrap_err();
+        assert!(error.to_string().contains("UTF-8"), "{error}");
+        assert!(sorted(&v.local()).into_iter().rev().map(|it| it.0.0).eq(v.local_indices()));
+        world.fence()
+    };
+    Runtime::threads(2).run(program).map(drop)
+}
+
 type Sort<T> = fn(&mut PVector<T>) -> Result<()>;
 
 /// The stable sorts of small elements by their first field. `Wrapping` hides the type of a key.
@@ -221,6 +237,7 @@ fn long_runs_are_sorted_stably() -> Result<()> {
     ];
     let program = |world: &Group| {
         check_stable(world, 140_000, SHAPES[3], &[OF_PAIRS[0], OF_PAIRS[1], OF_PAIRS[4]])?;
+        check_stable(world, 140_000, |index| bits(index) % 5_000, &OF_PAIRS[1..2])?;
         check_stable(world, 34_000, texts[0], &OF_ROWS[2..])?;
         check_stable(world, 20_000, texts[1], &OF_ROWS[3..])?;
         check_stable(world, 4_000, texts[2], &OF_ROWS[3..])

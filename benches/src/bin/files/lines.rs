@@ -1,15 +1,13 @@
 //! The whole `sample_sort` process, its check included, against GNU sort.
 
-use std::fs;
 use std::io::Write;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
-use armi::{Error, Result};
+use armi::Result;
 use armi_benches::line_sorts::{
     MakeLine, generate, gnu_sort, letters, log_entry, sample_sort, time,
 };
-use armi_benches::{Bench, Mode, Scratch, Side, Work, beside_program};
+use armi_benches::{Bench, Mode, Scratch, Side, Work, beside_program, peak_bytes};
 
 use crate::BYTES;
 
@@ -52,21 +50,4 @@ fn against_gnu_sort(bench: &Bench<'_>, make: MakeLine, replace: bool, target: f6
     let ours = Side::alone("sample_sort", || trial(sample_sort(bench.mode(), &input, &output)?));
     let gnu = Side::alone("GNU sort", || trial(gnu_sort("50%", &input, &output)));
     bench.compare(Work::WHOLE, ours, [gnu.at_most_in(bench.mode(), target)])
-}
-
-/// The most memory that the process has had resident, by the kernel's own high-water mark.
-fn peak_bytes(mut command: Command) -> Result<f64> {
-    let mut child = command.stderr(Stdio::null()).spawn()?;
-    let mut peak = None;
-    let status = loop {
-        let report = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        if let Some(mark) = report.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-            peak = Some(1024.0 * mark.trim_end_matches("kB").trim().parse::<f64>()?);
-        }
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => std::thread::sleep(Duration::from_millis(1)),
-        }
-    };
-    peak.filter(|_| status.success()).ok_or_else(|| Error::other(format!("{command:?}: {status}")))
 }

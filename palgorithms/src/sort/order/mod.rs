@@ -225,6 +225,14 @@ impl<F: Sync, K, const STABLE: bool> ByKey<F, K, STABLE> {
         Some(ByFields(|item: &T, bytes: &mut KeyBytes| writer.write(&(self.key)(item), bytes)))
     }
 
+    fn is_sorted<T>(&self, items: &[T]) -> bool
+    where
+        F: Fn(&T) -> K,
+        K: Ord,
+    {
+        items.iter().map(&self.key).is_sorted_by(|a, b| a.cmp(b).is_le())
+    }
+
     /// The indices of `items` in sorted order, if the key is an integer.
     #[inline]
     fn by_integers<T>(&self, items: &[T], workers: &Workers) -> Option<Vec<u64>>
@@ -259,19 +267,22 @@ where
         // A key with a destructor is usually a copy of a string, which must not be made for each comparison.
         if const { is_small::<T>() && !needs_drop::<K>() } {
             let keys = |items: &[T], keys: &mut Vec<K>| keys.extend(items.iter().map(&self.key));
-            let sort_bucket = |bucket: &mut [T], workers: &Workers| match (
-                self.by_integers(bucket, workers),
-                self.by_bytes(),
-            ) {
-                (Some(indices), _) => gather(bucket, &indices),
-                (None, Some(by_bytes)) => by_bytes.sort_bucket(bucket, workers),
-                (None, None) => self.by_comparison().sort_bucket(bucket),
+            let sort_bucket = |bucket: &mut [T], workers: &Workers| {
+                // A bucket of equal keys may hold most items, so it must not be copied.
+                if self.is_sorted(bucket) {
+                    return;
+                }
+                match (self.by_integers(bucket, workers), self.by_bytes()) {
+                    (Some(indices), _) => gather(bucket, &indices),
+                    (None, Some(by_bytes)) => by_bytes.sort_bucket(bucket, workers),
+                    (None, None) => self.by_comparison().sort_bucket(bucket),
+                }
             };
-            if !items.is_sorted_by_key(&self.key) {
+            if !self.is_sorted(items) {
                 buckets::sort(items, &keys, &K::cmp, &integers::word_of, &sort_bucket, workers);
             }
             None
-        } else if items.is_sorted_by_key(&self.key) {
+        } else if self.is_sorted(items) {
             None
         } else if let Some(indices) = self.by_integers(items, workers) {
             Some(indices)
