@@ -21,22 +21,27 @@ const MIB: u64 = 1 << 20;
 
 /// Reads `bytes` as rows on three locations, each within `memory`. They must agree on the outcome.
 fn read_within(memory: u64, bytes: &[u8]) -> Result<()> {
+    let (rows, batches_fail) = rows_and_batches_within(memory, bytes)?;
+    assert!(rows.is_ok() || batches_fail, "only the rows fail: {rows:?}");
+    rows
+}
+
+/// How reading the rows ends, and whether reading batches fails. Those have other decoders for strings.
+fn rows_and_batches_within(memory: u64, bytes: &[u8]) -> Result<(Result<()>, bool)> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
     let outcomes = Runtime::simulated(3, 0).run(|world| {
-        let mut outcome = Ok(());
+        let mut outcome = (Ok(()), false);
         let used = allocation_counter::measure(|| {
-            outcome = io::for_each_parquet_row(world, file.path(), |_: IgnoredAny| ());
-            // Batches have other decoders for strings.
-            let batches = io::read_parquet_batches(world, file.path());
-            assert!(outcome.is_ok() || batches.is_err(), "only the rows fail: {outcome:?}");
+            outcome.0 = io::for_each_parquet_row(world, file.path(), |_: IgnoredAny| ());
+            outcome.1 = io::read_parquet_batches(world, file.path()).is_err();
         });
         assert!(used.bytes_max < memory, "{} bytes were used", used.bytes_max);
         Ok(outcome)
     });
     let mut outcomes = outcomes.expect("a bad file does not end the run");
     assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]), "{outcomes:?}");
-    outcomes.remove(0)
+    Ok(outcomes.remove(0))
 }
 
 #[track_caller]
@@ -205,14 +210,20 @@ fn mutated_files_give_rows_or_an_error(seeds: Range<u64>) {
             let at = dice.below(flipped.len());
             flipped[at] = dice.below(256) as u8;
         }
-        // A page may claim 128 MiB.
-        read_within(160 * MIB, input).is_ok() | read_within(160 * MIB, &flipped).is_ok()
+        // A page may claim 128 MiB. Only one of the decoders may notice damage to bytes that no row uses.
+        let is_read = |bytes| rows_and_batches_within(160 * MIB, bytes).unwrap().0.is_ok();
+        is_read(input) | is_read(&flipped)
     });
 }
 
 #[test]
 fn a_few_mutated_files_give_rows_or_an_error() {
     mutated_files_give_rows_or_an_error(0..60);
+}
+
+#[test]
+fn skipping_rows_in_a_page_with_too_few_repetition_levels_ends() {
+    mutated_files_give_rows_or_an_error(1000..1020);
 }
 
 #[test]

@@ -78,6 +78,7 @@ impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let Some(mut page) = self.stored.get_next_page()? else { return Ok(None) };
         self.decompress(&mut page)?;
+        self.check_repetition_levels(&page)?;
         self.check_lengths(&page)?;
         Ok(Some(page))
     }
@@ -128,6 +129,26 @@ impl Pages {
         Ok(())
     }
 
+    /// The crate loops for ever when it skips rows in a page that has too few of these.
+    fn check_repetition_levels(&self, page: &Page) -> io::Result<()> {
+        let (max_level, bytes) = (self.column.max_rep_level(), &page.buffer()[..]);
+        let levels = match *page {
+            _ if max_level == 0 => return Ok(()),
+            Page::DataPage { rep_level_encoding: Encoding::RLE, .. } => bytes
+                .split_first_chunk()
+                .and_then(|(len, rest)| rest.get(..u32::from_le_bytes(*len) as usize)),
+            Page::DataPageV2 { rep_levels_byte_len, .. } => {
+                bytes.get(..rep_levels_byte_len as usize)
+            }
+            _ => return Ok(()),
+        };
+        let count = count_levels(levels.unwrap_or_default(), u64::from(max_level.ilog2() + 1));
+        if count < u64::from(page.num_values()) {
+            return Err(io::Error::other("a page has fewer repetition levels than values"));
+        }
+        Ok(())
+    }
+
     fn check_lengths(&self, page: &Page) -> io::Result<()> {
         let runs = match page.encoding() {
             Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
@@ -159,6 +180,20 @@ impl Pages {
         }
         Ok(())
     }
+}
+
+/// How many levels of `bits` each are in these runs, up to the first run that makes no sense.
+fn count_levels(mut runs: &[u8], bits: u64) -> u64 {
+    let mut count = 0;
+    while let Ok(header @ 1..0x2000_0000) = Thrift::new(&mut runs).unsigned() {
+        let (is_packed, len) = (header % 2 == 1, header / 2);
+        let wanted = if is_packed { len * bits } else { bits.div_ceil(8) };
+        // Some writers leave out the padding of the last run.
+        let bytes = wanted.min(runs.len() as u64);
+        count += if is_packed { 8 * bytes / bits } else { len * u64::from(bytes == wanted) };
+        runs = &runs[bytes as usize..];
+    }
+    count
 }
 
 fn skip_levels(
