@@ -139,6 +139,8 @@ impl Program {
             .arg(&self.path)
             .args(&self.args)
             .env("TMPDIR", scratch.path())
+            // Two jobs of Open MPI 5 can draw the same name in /dev/shm, and then both crash.
+            .env("OMPI_MCA_btl_sm_backing_directory", scratch.path())
             .envs(self.env.iter().cloned());
 
         let start = Instant::now();
