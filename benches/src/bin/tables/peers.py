@@ -76,7 +76,7 @@ class Dask:
         import distributed
 
         self.client = distributed.Client(
-            n_workers=THREADS, threads_per_worker=1, memory_limit=0, dashboard_address=None, silence_logs="error"
+            n_workers=THREADS, threads_per_worker=1, memory_limit=0, dashboard_address=None, silence_logs="ERROR"
         )
         self.wait: Callable[[Any], Any] = distributed.wait
         types = {**dict.fromkeys(TEXTS, "string[pyarrow]"), **dict.fromkeys(INTEGERS, "int32"), "v3": "float64"}
