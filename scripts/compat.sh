@@ -77,6 +77,10 @@ released_tests() (
     enter_hybrid
     # These read the release's sources and the links to them, and are no tests of the public API.
     rm armi/tests/layers.rs examples/tests/manual.rs
+    # One job under mpirun runs all cases of an `everywhere!` list, so an excluded case has to leave its list.
+    for case in $(sed -n 's/^[^# ]*::everywhere::\([a-z0-9_]*\) .*/\1/p' "$root/compat/excluded-tests.txt"); do
+        find ./*/tests -name '*.rs' -exec sed -i "/^    $case,\?\$/d" {} +
+    done
     cargo test "${features[@]}" --no-fail-fast --tests "$@" "${excluded[@]}"
 )
 
