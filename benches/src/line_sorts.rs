@@ -9,7 +9,7 @@ use std::time::Instant;
 use armi::Result;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{Mode, Random, Scratch, Trial, example, output_of, outside_program};
+use crate::{Mode, Random, Scratch, Trial, example_on_two, output_of, outside_program};
 
 /// Adds a random line, without its newline.
 pub type MakeLine = fn(&mut Random, &mut Vec<u8>) -> io::Result<()>;
@@ -47,13 +47,7 @@ pub fn generate(path: &Path, bytes: usize, make_line: MakeLine) -> Result<Scratc
 
 /// The example on two locations.
 pub fn sample_sort(mode: Mode, input: &Path, output: &Path) -> Result<Command> {
-    let program = example("sample_sort")?;
-    let mut command =
-        outside_program(if mode == Mode::Threads { &program } else { Path::new("mpirun") });
-    match mode {
-        Mode::Threads => command.env("ARMI_THREADS", "2"),
-        _ => command.args(["--allow-run-as-root", "-n", "2"]).arg(&program),
-    };
+    let mut command = example_on_two("sample_sort", mode)?;
     command.arg("--input").arg(input).arg("--output").arg(output);
     Ok(command)
 }
