@@ -35,8 +35,13 @@ pub(crate) fn pack<T: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &T) {
 }
 
 #[inline(always)]
-pub(crate) fn unpack<T: Wire>(mut bytes: &[u8]) -> T {
-    codec::unpack_front(&mut bytes).unwrap_or_else(|error| fail(error))
+pub(crate) fn unpack<T: Wire>(bytes: &[u8]) -> T {
+    // `unpack_front` is faster for values that own memory, but only `unpack` refuses bytes that are left.
+    let mut rest = bytes;
+    match codec::unpack_front(&mut rest) {
+        Ok(value) if rest.is_empty() => value,
+        _ => codec::unpack(bytes).unwrap_or_else(|error| fail(error)),
+    }
 }
 
 #[inline(always)]
