@@ -41,7 +41,7 @@ pub fn populate<T>(room: &mut [T], count: usize) {
     }
 }
 
-/// Has `items` ready for `count` more.
+/// Reserves room for `count` more items, and maps its pages.
 #[inline]
 pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
     items.reserve(count);

@@ -2,8 +2,8 @@
 
 use armi::{Error, Group, Result};
 
-/// Collective: if any member's `outcome` is an error, all get the first. It names the rank, whose disk
-/// may be its own.
+/// Collective: if any member's `outcome` is an error, all get that of the lowest rank. The message names
+/// that rank, since the cause may be local to it, such as a full disk.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T>) -> Result<T> {
     let describe = |error: Error| match group.size() {

@@ -72,8 +72,8 @@ impl<T> Merger<'_, T> {
         }
     }
 
-    /// Moves the greatest items into `piece`, at most `window` of each run. Returns where the runs that
-    /// gave any end there.
+    /// Moves the greatest items into `piece`, at most `window` of each run. Returns the index in
+    /// `piece` at which each run's items end, for the runs that gave some.
     fn fill(&mut self, piece: usize, window: usize, order: &dyn Order<T>) -> Vec<usize> {
         let (counts, mut ends) = (self.counts(window, order), Vec::new());
         for (run, count) in counts.into_iter().enumerate().filter(|&(_, count)| count > 0) {

@@ -127,7 +127,7 @@ fn insert<T: Clone>(Merge { a, b, mut merged }: Merge<'_, T>, is_less: &impl Fn(
     merged.clone_from_slice(many);
 }
 
-/// Merges the runs of `from` that end at `ends` in pairs, and leaves the ends of the merged runs there.
+/// Merges the runs of `from` in pairs into `to`. `ends` has the end of each run, and is updated.
 pub(super) fn merge_pairs<T>(
     from: &[T],
     to: &mut [T],
