@@ -8,6 +8,7 @@ use pcontainers::PVector;
 use super::portable::unpacked;
 use super::{Key, Portable, Rows, Table};
 use crate::memory::make_room;
+use crate::standard::by_key::arena::Dwindling;
 use crate::standard::by_key::entry::{hash_of, pack};
 use crate::standard::by_key::join::{Join, Kind, Matches, Side, Source};
 use crate::standard::by_key::same_key;
@@ -84,11 +85,12 @@ pub(super) fn pairs<L: Portable, R: Portable, K: Key, M: Key, U: Wire>(
     }
     let left_copies = Vec::from_iter(matches.left_copies().map(unpacked::<L>));
     let right_copies = Vec::from_iter(matches.right_copies().map(unpacked::<R>));
+    let (mut left_rows, mut right_rows) = (Dwindling::new(left.rows), Dwindling::new(right.rows));
     let mut results = matches.room_for_pairs();
     matches.emit(&mut |left_source, right_source| {
         let (mut left_slot, mut right_slot) = (None, None);
-        let left = lend(left_source, &left.rows, &left_copies, &mut left_slot);
-        let right = lend(right_source, &right.rows, &right_copies, &mut right_slot);
+        let left = lend(left_source, &mut left_rows, &left_copies, &mut left_slot);
+        let right = lend(right_source, &mut right_rows, &right_copies, &mut right_slot);
         if let Some(result) = make(left, right) {
             make_room(&mut results, 1);
             results.push(result);
@@ -102,12 +104,12 @@ pub(super) fn pairs<L: Portable, R: Portable, K: Key, M: Key, U: Wire>(
 #[inline(always)]
 fn lend<'a, 'packed, P: Portable>(
     source: Option<Source<'packed>>,
-    own: &'a [P],
+    own: &'a mut Dwindling<P>,
     copies: &'a [P::Unpacked<'_>],
     slot: &'a mut Option<P::Unpacked<'packed>>,
 ) -> Option<P::Ref<'a>> {
     Some(match source? {
-        Source::Own(row) => own[row].lend(),
+        Source::Own(row) => own.advance_to(row).lend(),
         Source::Copy(copy) => P::lend_unpacked(&copies[copy]),
         Source::Packed(bytes) => P::lend_unpacked(slot.insert(unpacked::<P>(bytes))),
     })

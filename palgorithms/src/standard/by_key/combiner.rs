@@ -8,6 +8,7 @@ use super::entry::{copy_of, hash_of, pack};
 use super::grouped::SameKey;
 use super::key_table::KeyTable;
 use super::shuffle::Shuffle;
+use crate::memory::prefetch;
 
 /// The most keys in the table. Past this, it is slower than sending the rows to buckets.
 const MOST_KEYS: usize = 200_000;
@@ -55,6 +56,9 @@ impl<S: Serialize> Combiner<S> {
             let len = batch.len();
             self.keys.look_up();
             self.states.resize_with(self.keys.len(), &empty);
+            if self.states.len() > FEW_KEYS {
+                self.keys.found().iter().for_each(|&key| prefetch(&self.states[key as usize]));
+            }
             for (row, &key) in batch.drain(..).zip(self.keys.found()) {
                 add(&mut self.states[key as usize], row);
             }

@@ -6,6 +6,8 @@ use armi::{Wire, codec, fail};
 use pcontainers::FixedState;
 use serde::Serialize;
 
+use crate::memory::prefetch;
+
 /// A number from this on is written as this byte and eight more.
 const LONG: u8 = u8::MAX;
 
@@ -63,13 +65,38 @@ pub(crate) fn copy_of(packed: &[u8]) -> impl FnOnce(&mut Vec<u8>) {
 }
 
 #[inline]
-pub(crate) fn entries(mut bytes: &[u8]) -> impl Iterator<Item = Entry<'_>> {
-    std::iter::from_fn(move || {
+pub(crate) fn entries(bytes: &[u8]) -> impl Iterator<Item = Entry<'_>> {
+    entries_of([bytes].into_iter())
+}
+
+/// The entries of several batches in turn.
+#[inline]
+pub(crate) fn entries_of<'a>(
+    batches: impl Iterator<Item = &'a [u8]>,
+) -> impl Iterator<Item = Entry<'a>> {
+    Entries { rest: &[], batches }
+}
+
+/// With `flat_map` and a closure, the compiler makes a call for each entry.
+struct Entries<'a, B> {
+    rest: &'a [u8],
+    batches: B,
+}
+
+impl<'a, B: Iterator<Item = &'a [u8]>> Iterator for Entries<'a, B> {
+    type Item = Entry<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry<'a>> {
+        while self.rest.is_empty() {
+            self.rest = self.batches.next()?;
+        }
+        self.rest.get(512).into_iter().for_each(prefetch);
         let tag;
-        (tag, bytes) = bytes.split_first_chunk()?;
-        let (key, value) = (take_field(&mut bytes), take_field(&mut bytes));
+        (tag, self.rest) = self.rest.split_first_chunk()?;
+        let (key, value) = (take_field(&mut self.rest), take_field(&mut self.rest));
         Some(Entry { tag: u32::from_le_bytes(*tag), key, value })
-    })
+    }
 }
 
 /// Appends what `write` appends, with its length in front.
@@ -121,6 +148,12 @@ pub(crate) fn take_number(bytes: &mut &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[should_panic(expected = "left")]
+    fn bytes_that_a_value_leaves_are_refused() {
+        unpack::<u8>(&[1, 2]);
+    }
 
     #[test]
     fn short_and_long_fields_come_back() {

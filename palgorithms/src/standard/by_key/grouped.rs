@@ -46,7 +46,7 @@ impl<'a> Grouped<'a> {
         let mut table = HashTable::<(u32, u32)>::with_capacity(expected);
         let mut keys = Vec::<(u32, &[u8])>::with_capacity(expected);
         let (mut values, mut key_of) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
-        entries.for_each(|Entry { tag, key, value }| {
+        for Entry { tag, key, value } in entries {
             let is_it =
                 |slot: &(u32, u32)| slot.0 == tag && equal(keys[slot.1 as usize].1, key, same);
             key_of.push(match table.entry(widened(tag), is_it, |slot| widened(slot.0)) {
@@ -59,13 +59,13 @@ impl<'a> Grouped<'a> {
                 }
             });
             values.push(value);
-        });
+        }
         let members = Members::new(key_of, keys.len());
         Grouped { table, keys, values, members, same }
     }
 
     /// The number of a key.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, tag: u32, key: &[u8]) -> Option<usize> {
         let is_it =
             |slot: &(u32, u32)| slot.0 == tag && equal(self.key(slot.1 as usize), key, self.same);

@@ -1,9 +1,8 @@
 //! Numbers packed keys as they first appear, a batch at a time.
 
-use std::hint::black_box;
-
 use super::entry::{copy_of, put_field, take_field};
 use super::grouped::{SameKey, equal};
+use crate::memory::prefetch;
 
 /// A record is a key's number, and then the key as a field.
 const NUMBER_BYTES: usize = size_of::<u32>();
@@ -71,6 +70,7 @@ impl KeyTable {
     /// Adds the key that `pack` appends to the batch.
     #[inline(always)]
     pub fn ask(&mut self, hash: u64, pack: impl FnOnce(&mut Vec<u8>)) {
+        prefetch(&self.slots[hash as usize & (self.slots.len() - 1)]);
         pack(&mut self.asked_bytes);
         self.asked.push((hash, self.asked_bytes.len()));
     }
@@ -82,11 +82,12 @@ impl KeyTable {
         }
         let mask = self.slots.len() - 1;
         if mask >= 8 * LEAST_SLOTS {
-            // Nothing depends on these loads, so the processor runs many of them at once.
-            let first_slots = self.asked.iter().map(|&(hash, _)| self.slots[hash as usize & mask]);
-            black_box(
-                first_slots.fold(0, |sum, slot| sum ^ self.records.get(slot.start()).unwrap_or(&0)),
-            );
+            for &(hash, _) in &self.asked {
+                // The key is nearly always in one of its first two slots.
+                let [first, second] = [0, 1].map(|step| self.slots[(hash as usize + step) & mask]);
+                let slot = if first.may_have(hash) { first } else { second };
+                self.records[slot.start()..].first_chunk::<24>().into_iter().for_each(prefetch);
+            }
         }
         self.found.clear();
         let mut start = 0;

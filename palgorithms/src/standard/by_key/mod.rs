@@ -2,7 +2,7 @@
 //!
 //! Keys and rows are packed bytes here, so that little of it is compiled again for each type.
 
-mod arena;
+pub(crate) mod arena;
 mod combiner;
 pub(crate) mod entry;
 mod grouped;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use armi::{Batch, Exchange, Group, Result, fail};
 
 use super::arena::arenas;
-use super::entry::{Entry, entries, put_entry, tag_of};
+use super::entry::{Entry, entries_of, put_entry, tag_of};
 use crate::memory::{make_room, prefetch};
 
 /// A bucket with this many rows fits in the cache, together with its hash table.
@@ -139,6 +139,6 @@ impl Bucket {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.batches().flat_map(|(_, batch)| entries(batch))
+        entries_of(self.batches().map(|(_, batch)| batch))
     }
 }

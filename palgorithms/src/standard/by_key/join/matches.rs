@@ -1,9 +1,11 @@
 //! Makes the pairs of a join, from what has been exchanged.
 
+use std::cell::Cell;
+
 use super::broadcast::Broadcast;
 use super::fetch::{Fetched, Reader, Segment};
 use super::{Kind, Route};
-use crate::standard::by_key::arena::large_vec;
+use crate::standard::by_key::arena::{Dwindling, large_vec};
 use crate::standard::by_key::entry::take_field;
 
 const MANY_ROWS: usize = 1 << 16;
@@ -11,7 +13,7 @@ const MANY_ROWS: usize = 1 << 16;
 /// Where one row of a pair is.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
-    /// Among this member's own rows of its side.
+    /// Among this member's own rows of its side, which come in their order.
     Own(usize),
     /// Among the copies of its side that every member has.
     Copy(usize),
@@ -26,7 +28,9 @@ pub(super) type Emit<'a> = &'a mut dyn FnMut(Option<Source<'_>>, Option<Source<'
 pub(crate) struct Matches {
     pub(super) kind: Kind,
     pub(super) segment_len: usize,
-    pub(super) left_routes: Vec<Route>,
+    /// They are taken out to be read, so that they can be freed.
+    pub(super) left_routes: Cell<Vec<Route>>,
+    pub(super) left_len: usize,
     /// Empty unless some right rows stay.
     pub(super) right_routes: Vec<Route>,
     pub(super) left_copies: Broadcast,
@@ -47,11 +51,7 @@ impl Matches {
 
     /// An empty vector for the results, to be shrunk when they are all there.
     pub fn room_for_pairs<U>(&self) -> Vec<U> {
-        if self.left_routes.len() + self.right_routes.len() >= MANY_ROWS {
-            large_vec()
-        } else {
-            Vec::new()
-        }
+        if self.left_len + self.right_routes.len() >= MANY_ROWS { large_vec() } else { Vec::new() }
     }
 
     /// Whether [`Source::Own`] may name a right row.
@@ -63,16 +63,19 @@ impl Matches {
     pub fn emit(&self, emit: Emit<'_>) {
         let mut segments = self.fetched.segments.take().into_iter();
         let (copies, keeps) = (&self.right_copies, self.kind.keeps_left());
-        for (number, routes) in self.left_routes.chunks(self.segment_len).enumerate() {
+        let mut routes = Dwindling::new(self.left_routes.take());
+        for start in (0..self.left_len).step_by(self.segment_len) {
             let segment: Segment = segments.next().unwrap_or_default();
-            let rows = (number * self.segment_len..).zip(routes);
+            let rows = start..self.left_len.min(start + self.segment_len);
+            let rows = rows.map(|row| (row, *routes.advance_to(row)));
             self.emit_staying(rows, segment.readers(), copies, keeps, emit);
         }
         copies.emit_others(emit);
 
         let swapped: Emit<'_> = &mut |right, left| emit(left, right);
         let (copies, keeps) = (&self.left_copies, self.kind.keeps_right());
-        self.emit_staying((0..).zip(&self.right_routes), Vec::new(), copies, keeps, swapped);
+        let rows = self.right_routes.iter().copied().enumerate();
+        self.emit_staying(rows, Vec::new(), copies, keeps, swapped);
         copies.emit_others(swapped);
 
         let mut unmatched = &self.fetched.unmatched[..];
@@ -82,9 +85,9 @@ impl Matches {
     }
 
     /// `emit` takes the side that has stayed first.
-    fn emit_staying<'a>(
+    fn emit_staying(
         &self,
-        rows: impl Iterator<Item = (usize, &'a Route)>,
+        rows: impl Iterator<Item = (usize, Route)>,
         mut readers: Vec<Reader<'_>>,
         copies: &Broadcast,
         keeps_unmatched: bool,
@@ -92,7 +95,7 @@ impl Matches {
     ) {
         for (row, route) in rows {
             let own = Some(Source::Own(row));
-            let is_done = match *route {
+            let is_done = match route {
                 Route::Fetched(stream) => {
                     readers[stream as usize].next(|other| emit(own, Some(Source::Packed(other))))
                 }

@@ -108,6 +108,7 @@ impl Join<'_> {
         }
         if kind.moves_left_rows() {
             let Matches { left_routes, right_routes, left_copies, right_copies, .. } = &mut matches;
+            let left_routes = left_routes.get_mut();
             if kind.keeps_left() {
                 left_copies.find_unmatched(group, right_routes)?;
             }
@@ -124,7 +125,7 @@ impl Join<'_> {
     fn follow(&self, plan: &Plan) -> Result<Matches> {
         let Join { group, kind, same, ref left, ref right } = *self;
         let (segment_len, mut key) = (self.segment_len(), Vec::new());
-        let mut matches = Matches { kind, segment_len, ..Matches::default() };
+        let mut matches = Matches { kind, segment_len, left_len: left.len, ..Matches::default() };
 
         let (mut shuffle, mut copies) = (Shuffle::new(group, plan.buckets()), Vec::new());
         if plan.uses(Strategy::Fetch) || plan.uses(Strategy::BroadcastRight) {
@@ -146,7 +147,7 @@ impl Join<'_> {
 
         let (mut shuffle, mut copies) = (Shuffle::new(group, plan.buckets()), Vec::new());
         matches.right_copies.with_keys(same, |right_copies| {
-            matches.left_routes = Vec::from_iter((0..left.len).map(|row| {
+            *matches.left_routes.get_mut() = Vec::from_iter((0..left.len).map(|row| {
                 let hash = left.key_of(row, &mut key);
                 let tag = tag_of(hash);
                 match plan.strategy(tag) {
