@@ -2,39 +2,48 @@
 
 use std::path::Path;
 
-use armi::{Error, Group, Result};
+use armi::{Error, ErrorKind, Group, Result};
 use armi_examples::{EdgeOptions, check_memory, format_extension, note_assumptions, random, say};
 use clap::{Args, ValueEnum};
-use palgorithms::graph::Rmat;
-use pcontainers::graph::{Direction, Edge};
-use pcontainers::io::{self, Column, EdgeList, GraphPart, Source};
-use pcontainers::io::{MatrixFormat, MatrixPart, MatrixSymmetry};
+use palgorithms::Interner;
+use palgorithms::graph::{NamedGraphBuilder, Rmat};
+use pcontainers::graph::{Direction, Edge, GraphBuilder};
+use pcontainers::io::{self, Column, EdgeList, Source};
 
-use crate::Graph;
+use crate::{Graph, Weight};
 
 const SEED: u64 = 1;
-/// A record, and an arc with its weight.
-const LEAST_BYTES_PER_EDGE: u64 = 36;
-/// Each row of a matrix is a vertex, so a small file could otherwise ask for any amount of memory.
-const MOST_ROWS_WITHOUT_ENTRIES: usize = 1 << 24;
+/// An edge while it waits, and its two arcs.
+const LEAST_BYTES_PER_EDGE: usize = 16;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
-    /// `source target [weight]` lines
+    /// `source target [weight]` lines, or Parquet
     Edges,
     /// `vertex neighbour...` lines
     Adjacency,
     /// A square Matrix Market matrix, whose rows are the vertices 1 to n
     Mtx,
+    /// `p sp` and then `a source target weight` lines
+    Dimacs,
+    /// A header, and then a line of neighbours for each vertex
+    Metis,
 }
 
 /// How the input is read.
 #[derive(Args)]
 #[group(skip)]
 pub struct Options {
-    /// [default: mtx for .mtx, adjacency for .adj and .adjacency, otherwise edges]
+    /// [default: mtx for .mtx, adjacency for .adj and .adjacency, dimacs for .gr, metis for a .graph
+    /// whose header matches its body, otherwise edges]
     #[arg(long, value_enum, requires = "input")]
     format: Option<Format>,
+    /// The vertices of an edge list or an adjacency list are any text
+    #[arg(long, requires = "input")]
+    names: bool,
+    /// Edges lead both ways, as they always do in METIS and in a symmetric Matrix Market file
+    #[arg(long)]
+    undirected: bool,
     /// The column of the weights, by name or by number from 1; or an attribute of NetworkX [default:
     /// the one called weight, or else the numbers after the vertices]
     #[arg(long, value_name = "COLUMN", value_parser = str::parse::<Column>, requires = "input")]
@@ -58,68 +67,58 @@ impl Options {
             None => list,
         }
     }
+
+    /// That of the graph, given that of the file.
+    fn direction(&self, of_file: Direction) -> Direction {
+        if self.undirected { Direction::Undirected } else { of_file }
+    }
 }
 
-fn empty(world: &Group, undirected: bool) -> Graph {
-    let direction = if undirected { Direction::Undirected } else { Direction::Directed };
-    Graph::new(world, direction).merging_edges(|weight, other| *weight = weight.min(other))
+pub fn generate<W: Weight>(world: &Group, scale: u32, options: &Options) -> Result<Graph<W>> {
+    let rmat = Rmat::new(scale, SEED)?;
+    let bytes = rmat.edge_count() * (LEAST_BYTES_PER_EDGE + 2 * size_of::<W>());
+    check_memory(world, &format!("a graph of scale {scale}"), bytes as u64)?;
+    let mut builder = GraphBuilder::new().merging_edges(W::keep_least);
+    rmat.local_vertices(world).for_each(|id| builder.ensure_vertex(id));
+    for (source, target) in rmat.local_edges(world) {
+        builder.add_edge(
+            source,
+            target,
+            W::of((1 + random(source, target) % 1000) as f64 / 1000.0),
+        );
+    }
+    builder.build(world, options.direction(Direction::Directed))
 }
 
-pub fn generate(world: &Group, scale: u32, undirected: bool) -> Result<Graph> {
-    let (graph, rmat) = (empty(world, undirected), Rmat::new(scale, SEED)?);
-    let bytes = rmat.edge_count() as u64 * LEAST_BYTES_PER_EDGE;
-    check_memory(world, &format!("a graph of scale {scale}"), bytes)?;
-    rmat.local_vertices(world).for_each(|id| graph.ensure_vertex(id));
-    let weight = |source, target| (1 + random(source, target) % 1000) as f64 / 1000.0;
-    graph.extend_edges(
-        rmat.local_edges(world).map(|(source, target)| (source, target, weight(source, target))),
-    );
-    Ok(graph)
-}
-
-pub fn read(
+/// The graph, and with `--names` the names of its vertices.
+pub fn read<W: Weight>(
     world: &Group,
     path: &Path,
     options: &Options,
-    undirected: bool,
-    uses_weights: bool,
-) -> Result<Graph> {
+) -> Result<(Graph<W>, Option<Interner>)> {
     let source = Source::new(path).skip_bad_records(options.skip_bad_records);
     let (extension, list) = (format_extension(path), options.edge_list());
+    let is_for_edges = list != EdgeList::new();
     let format = options.format.unwrap_or(match &*extension {
         "mtx" => Format::Mtx,
         "adj" | "adjacency" => Format::Adjacency,
+        "gr" if !is_for_edges && !options.names => Format::Dimacs,
+        "graph" if !is_for_edges && !options.names => Format::Metis,
         _ => Format::Edges,
     });
-    let graph = match format {
-        Format::Edges => {
-            let graph = empty(world, undirected);
-            let is_alone = extension == "e"
-                && options.format.is_some()
-                && !world.all_reduce(io::graphalytics_files(path)[0].exists(), |a, b| a || b)?;
-            let mut edges = Vec::new();
-            let keep = |edge: Edge<f64>| edges.push((edge.source, edge.target, edge.data));
-            let summary = if matches!(&*extension, "e" | "v") && !is_alone {
-                list.for_each_graphalytics(world, &source, |id| graph.ensure_vertex(id), keep)?
-            } else {
-                list.for_each(world, &source, keep)?
-            };
-            note_assumptions(world, &source, &summary.assumptions, uses_weights);
-            graph.extend_edges(edges);
-            graph
-        }
-        _ if list != EdgeList::new() => {
-            let flags = "--weight, --unweighted, --ends, --header and --index-column";
-            return Err(Error::other(format!("{flags} are for edge lists")).on_every_member());
-        }
-        Format::Adjacency => {
-            let graph = empty(world, undirected);
-            let GraphPart { vertices, edges, .. } = io::read_adjacency_list(world, &source)?;
-            vertices.into_iter().for_each(|id| graph.ensure_vertex(id));
-            graph.extend_edges(edges.into_iter().map(|edge| (edge.source, edge.target, edge.data)));
-            graph
-        }
-        Format::Mtx => read_matrix(world, &source, undirected)?,
+    if is_for_edges && format != Format::Edges {
+        return Err(refusal(
+            "--weight, --unweighted, --ends, --header and --index-column are for edge lists",
+        ));
+    }
+    let has_vertex_file = matches!(&*extension, "e" | "v")
+        && (extension == "v"
+            || options.format.is_none()
+            || world.all_reduce(io::graphalytics_files(path)[0].exists(), |a, b| a || b)?);
+    let reader = Reader { world, source: &source, list, options, has_vertex_file };
+    let graph = match options.names {
+        true => reader.named(format).map(|(graph, names)| (graph, Some(names)))?,
+        false => (reader.numbered(format)?, None),
     };
     if world.rank() == 0 && source.skipped().count() > 0 {
         say!("{}", source.skipped());
@@ -127,33 +126,98 @@ pub fn read(
     Ok(graph)
 }
 
-fn read_matrix(world: &Group, source: &Source, undirected: bool) -> Result<Graph> {
-    let MatrixPart { header, entries, .. } = io::read_matrix_market_stored::<f64>(world, source)?;
-    let (rows, columns, stored) = (header.rows, header.columns, header.stored);
-    if rows != columns {
-        return Err(Error::other(format!(
-            "{source}: the matrix is {rows} x {columns}, but that of a graph is square"
-        )));
-    }
-    if rows.saturating_sub(2 * stored) > MOST_ROWS_WITHOUT_ENTRIES {
-        return Err(Error::other(format!(
-            "{source}: {rows} rows and {stored} entries leave more than {MOST_ROWS_WITHOUT_ENTRIES} vertices without an edge"
-        )));
+fn refusal(cause: &str) -> Error {
+    Error::other(cause).on_every_member()
+}
+
+struct Reader<'a> {
+    world: &'a Group,
+    source: &'a Source,
+    list: EdgeList,
+    options: &'a Options,
+    /// Whether an edge list is one of the two files of Graphalytics.
+    has_vertex_file: bool,
+}
+
+impl Reader<'_> {
+    fn numbered<W: Weight>(&self, format: Format) -> Result<Graph<W>> {
+        let Self { world, source, ref list, options, .. } = *self;
+        let (mut builder, mut vertices) =
+            (GraphBuilder::new().merging_edges(W::keep_least), Vec::new());
+        let mut add =
+            |edge: Edge<f64>| builder.add_edge(edge.source, edge.target, W::of(edge.data));
+        let header = match format {
+            Format::Edges => {
+                let summary = match self.has_vertex_file {
+                    true => {
+                        list.for_each_graphalytics(world, source, |id| vertices.push(id), add)?
+                    }
+                    false => list.for_each(world, source, add)?,
+                };
+                note_assumptions(world, source, &summary.assumptions, W::IS_USED);
+                Ok(None)
+            }
+            Format::Adjacency => io::for_each_adjacency(world, source, |source, targets| {
+                vertices.push(source);
+                targets.iter().for_each(|&target| add(Edge { source, target, data: 1.0 }));
+            })
+            .map(|()| None),
+            Format::Mtx => io::for_each_matrix_edge(world, source, add).map(Some),
+            Format::Dimacs => io::for_each_dimacs_edge(world, source, add).map(Some),
+            Format::Metis => io::for_each_metis(world, source, |_| (), add).map(Some),
+        };
+        let header = match header {
+            Err(error) if options.format.is_none() && is_another_format(format, &error) => {
+                if world.rank() == 0 {
+                    say!("note: {error}; so it is read as an edge list; choose with --format");
+                }
+                return self.numbered(Format::Edges);
+            }
+            header => header?,
+        };
+        let listed = header.iter().flat_map(|header| header.local_vertices(world));
+        listed.chain(vertices).for_each(|id| builder.ensure_vertex(id));
+        builder
+            .build(world, options.direction(header.map_or(Direction::Directed, |it| it.direction)))
     }
 
-    let graph = empty(world, undirected || header.symmetry == MatrixSymmetry::Symmetric);
-    (1..=rows as u64)
-        .skip(world.rank())
-        .step_by(world.size())
-        .for_each(|id| graph.ensure_vertex(id));
-    // An array has no way to leave an entry out but to write a zero.
-    let present = entries
-        .iter()
-        .filter(|entry| header.format == MatrixFormat::Coordinate || entry.value != 0.0);
-    let edges = present.map(|entry| (entry.row as u64 + 1, entry.column as u64 + 1, entry.value));
-    graph.extend_edges(edges.clone());
-    if header.symmetry == MatrixSymmetry::Skew {
-        graph.extend_edges(edges.map(|(row, column, value)| (column, row, -value)));
+    fn named<W: Weight>(&self, format: Format) -> Result<(Graph<W>, Interner)> {
+        let Self { world, source, ref list, options, .. } = *self;
+        let mut builder = NamedGraphBuilder::new().merging_edges(W::keep_least);
+        let add_lists = |builder: &mut NamedGraphBuilder<(), W>, source: &Source| {
+            io::for_each_named_adjacency(world, source, |vertex, neighbors| {
+                builder.ensure_vertex(vertex);
+                neighbors
+                    .iter()
+                    .for_each(|neighbor| builder.add_edge(vertex, neighbor, W::of(1.0)));
+            })
+        };
+        match format {
+            Format::Edges => {
+                let mut edges = source.clone();
+                if self.has_vertex_file {
+                    let [vertex_file, edge_file] = io::graphalytics_files(&source.paths()[0]);
+                    add_lists(&mut builder, &Source::new(vertex_file))?;
+                    edges = source.with_paths([edge_file]);
+                }
+                let add = |from: &str, to: &str, weight| builder.add_edge(from, to, W::of(weight));
+                let summary = list.for_each_named(world, &edges, add)?;
+                note_assumptions(world, &edges, &summary.assumptions, W::IS_USED);
+            }
+            Format::Adjacency => add_lists(&mut builder, source)?,
+            _ => {
+                return Err(refusal(
+                    "--names is for edge lists and adjacency lists: this format has numbers",
+                ));
+            }
+        }
+        builder.build(world, options.direction(Direction::Directed))
     }
-    Ok(graph)
+}
+
+/// Whether a file that was tried as `format` because of its extension may be an edge list.
+fn is_another_format(format: Format, error: &Error) -> bool {
+    error.kind() == ErrorKind::Parse
+        && (format == Format::Metis
+            || format == Format::Dimacs && error.to_string().contains("no DIMACS header"))
 }

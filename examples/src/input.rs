@@ -64,6 +64,7 @@ pub fn note_assumptions(group: &Group, input: &Source, guesses: &[Assumption], u
             Assumption::Weight(_) | Assumption::NoWeight if !uses_weights => continue,
             Assumption::Weight(_) => "; choose with --weight COLUMN or --unweighted",
             Assumption::NoWeight => "; choose one with --weight COLUMN",
+            Assumption::NoComment(_) => "; a comment has a blank after its mark",
             _ => "",
         };
         say!("note: {input}: {assumption}{flag}");

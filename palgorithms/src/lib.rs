@@ -22,6 +22,7 @@
 
 mod combine;
 pub mod graph;
+mod interner;
 pub mod linalg;
 mod memory;
 mod outcome;
@@ -37,6 +38,7 @@ mod standard;
 pub mod table;
 mod workers;
 
+pub use interner::{Interner, NameBatch};
 pub use prange::{PRange, p_for_all};
 pub use sort::{
     KeyBytes, SortKey, equal_range, index_range, index_range_by_key, partition_point, sort,

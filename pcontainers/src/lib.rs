@@ -38,7 +38,7 @@ mod vector;
 pub use bag::{BagHandle, PBag};
 pub use census::greatest;
 pub use distribution::{Distribution, Place};
-pub use graph::{GraphHandle, PGraph};
+pub use graph::{GraphBuilder, GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
 pub use map::{KeyRef, LocalMapMut, MapHandle, PMap};
 pub use matrix::{DupMatrix, DupVector, MatrixHandle, PMatrix};

@@ -1,5 +1,6 @@
 //! Whole programs as sides of a comparison.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -54,19 +55,32 @@ pub fn example_on_two(name: &str, mode: Mode) -> Result<Command> {
     Ok(command)
 }
 
-/// The most memory that the process has had resident, by the kernel's own high-water mark.
+/// The most memory that the process has had resident, by the kernel's own high-water mark. The marks of
+/// its children are added, so a launcher's ranks count.
 pub fn peak_bytes(mut command: Command) -> Result<f64> {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let mut peak = None;
+    let mut peaks = BTreeMap::new();
     let status = loop {
-        let report = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        if let Some(mark) = report.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-            peak = Some(1024.0 * mark.trim_end_matches("kB").trim().parse::<f64>()?);
+        for process in family_of(child.id()) {
+            // It may have ended just now.
+            let report = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+            if let Some(mark) = report.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+                peaks.insert(process, 1024.0 * mark.trim_end_matches("kB").trim().parse::<f64>()?);
+            }
         }
         match child.try_wait()? {
             Some(status) => break status,
             None => std::thread::sleep(Duration::from_millis(1)),
         }
     };
-    peak.filter(|_| status.success()).ok_or_else(|| Error::other(format!("{command:?}: {status}")))
+    let peak = Some(peaks.values().sum()).filter(|_| status.success() && !peaks.is_empty());
+    peak.ok_or_else(|| Error::other(format!("{command:?}: {status}")))
+}
+
+/// The ids of a process and of its children.
+fn family_of(parent: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children")));
+    let lists = Vec::from_iter(lists).join(" ");
+    lists.split_whitespace().flat_map(str::parse).chain([parent]).collect()
 }

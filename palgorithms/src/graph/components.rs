@@ -9,6 +9,8 @@ use armi::{Group, Result, Wire};
 use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
 use pcontainers::{PMap, PUnionFind};
 
+use super::mirrors::to_owners;
+
 /// For each vertex, the least id of its component. The direction of edges is ignored. Collective;
 /// waits.
 #[track_caller]
@@ -89,15 +91,11 @@ fn touching(
     topology: &Topology,
     fragments: &Fragments<'_>,
 ) -> Result<Vec<(u64, u64)>> {
-    let reports = group.register(Vec::<(Slot, u64)>::new());
-    for mirror in
-        (topology.owned()..topology.ids().len()).filter(|&mirror| fragments.is_joined[mirror])
-    {
-        let home = topology.home(mirror as Slot);
-        reports.async_rmi(home.rank(), Vec::push, (home.slot(), fragments.name(mirror as Slot)));
-    }
-    let pairs =
-        reports.into_inner()?.into_iter().map(|(slot, theirs)| (fragments.name(slot), theirs));
+    let mirrors = topology.owned() as Slot..topology.ids().len() as Slot;
+    let joined = mirrors.filter(|&mirror| fragments.is_joined[mirror as usize]);
+    let reports =
+        to_owners(group, topology, joined.map(|mirror| (mirror, fragments.name(mirror))))?;
+    let pairs = reports.map(|(slot, theirs)| (fragments.name(slot), theirs));
     let mut pairs: Vec<_> = pairs.filter(|(ours, theirs)| ours != theirs).collect();
     pairs.sort_unstable();
     pairs.dedup();

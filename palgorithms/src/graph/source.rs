@@ -10,10 +10,12 @@ pub(super) fn find(group: &Group, topology: &Topology, source: u64) -> Result<Op
     group.agree("the source of a search", source)?;
     let slot = topology.owned_slot(source);
     if !group.all_reduce(slot.is_some(), |a, b| a || b)? {
-        let count = topology.vertex_count();
-        return Err(Error::misuse(format!(
-            "the source {source} is not among the {count} vertices of the graph"
-        )));
+        return Err(missing(source, topology.vertex_count()));
     }
     Ok(slot)
+}
+
+#[track_caller]
+pub(super) fn missing(source: u64, vertices: usize) -> Error {
+    Error::misuse(format!("the source {source} is not among the {vertices} vertices of the graph"))
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use armi::{Group, Result};
+
 use super::Slot;
 
 /// A row of neighbours for each slot of a [`Topology`](super::Topology), in ascending order. Its
@@ -16,23 +18,50 @@ pub struct Adjacency {
 }
 
 impl Adjacency {
-    /// Sorts `[row, neighbour]` pairs into rows, and returns for each position which of the pairs
-    /// went there.
-    pub(super) fn sort(slots: usize, arcs: Vec<[Slot; 2]>) -> (Self, impl Iterator<Item = usize>) {
-        let mut starts = vec![0_u32; slots + 1];
-        arcs.iter().for_each(|&[row, _]| starts[row as usize + 1] += 1);
-        (0..slots).for_each(|row| starts[row + 1] += starts[row]);
+    pub(super) fn new(starts: Vec<u32>, neighbors: Vec<Slot>) -> Self {
+        Self { starts, neighbors }
+    }
 
-        let (mut ends, mut sorted) = (starts.clone(), vec![0_u64; arcs.len()]);
-        for (arrival, [row, neighbor]) in arcs.into_iter().enumerate() {
-            let end = &mut ends[row as usize];
-            sorted[*end as usize] = u64::from(neighbor) << 32 | arrival as u64;
-            *end += 1;
+    /// The length of the whole row of each of the `owned` slots. Collective.
+    #[track_caller]
+    pub(super) fn whole_lengths(
+        &self,
+        group: &Group,
+        owned: usize,
+        hubs: &[Slot],
+    ) -> Result<Vec<usize>> {
+        let mut lengths = Vec::from_iter(self.rows().take(owned).map(<[Slot]>::len));
+        if !hubs.is_empty() {
+            let parts = Vec::from_iter(hubs.iter().map(|&hub| self.row(hub).len()));
+            let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+            for (&hub, sum) in hubs.iter().zip(group.all_reduce(parts, add)?) {
+                if let Some(length) = lengths.get_mut(hub as usize) {
+                    *length = sum;
+                }
+            }
         }
-        starts.windows(2).for_each(|row| sorted[row[0] as usize..row[1] as usize].sort_unstable());
+        Ok(lengths)
+    }
 
-        let neighbors = sorted.iter().map(|&arc| (arc >> 32) as Slot).collect();
-        (Self { starts, neighbors }, sorted.into_iter().map(|arc| arc as u32 as usize))
+    /// For each slot, the neighbours that are in either of its rows. `None` if those are 2^32 or more.
+    pub(super) fn union(&self, other: &Self) -> Option<Self> {
+        let mut starts = Vec::from([0]);
+        let mut neighbors = Vec::with_capacity(self.len() + other.len());
+        for (mut a, mut b) in self.rows().zip(other.rows()) {
+            while let (Some(&x), Some(&y)) = (a.first(), b.first()) {
+                neighbors.push(x.min(y));
+                (a, b) = (&a[usize::from(x <= y)..], &b[usize::from(y <= x)..]);
+            }
+            neighbors.extend(a.iter().chain(b));
+            starts.push(neighbors.len().try_into().ok()?);
+        }
+        Some(Self { starts, neighbors })
+    }
+
+    /// Whether `neighbor` is in the part of the row of `slot` that is here.
+    #[inline]
+    pub fn contains(&self, slot: Slot, neighbor: Slot) -> bool {
+        self.row(slot).binary_search(&neighbor).is_ok()
     }
 
     /// The number of arcs on this location.

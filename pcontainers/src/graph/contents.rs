@@ -4,7 +4,7 @@ use std::path::Path;
 
 use armi::{Group, Result, Wire};
 
-use super::PGraph;
+use super::{GraphBuilder, PGraph};
 use crate::contents::{self, Contents, Sink, Source};
 
 impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
@@ -15,8 +15,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         contents::save(self, path)
     }
 
-    /// Reads a graph that was saved on any number of locations. It is not compact yet. Collective;
-    /// waits.
+    /// Reads a graph that was saved on any number of locations, straight into the compact form.
+    /// Collective; waits.
     ///
     /// # Errors
     /// If the file is cut or damaged, or holds another container or other types of data.
@@ -26,7 +26,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     }
 }
 
-/// The graph that is read is not compact yet, and in it a repeated edge replaces the old.
+/// In the graph that is read, a repeated edge replaces the old.
 impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
     const KIND: &'static str = "PGraph";
 
@@ -43,15 +43,9 @@ impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
-        let (group, vertices, edges) =
-            (from.group(), from.count("vertices")?, from.count("edges")?);
-        let graph = Self::new(group, from.value("direction")?);
-        // Items come in the order of the table that held them, and would pile up in a smaller one
-        // of the same hash.
-        graph.object.local_mut().vertices.reserve(vertices / group.size());
-        graph.object.local_mut().edges.reserve(edges / group.size());
-        from.for_each("vertices", |(id, data)| graph.insert_vertex(id, data))?;
-        from.for_each("edges", |(source, target, data)| graph.send_edge(source, target, data))?;
-        graph.fence().map(|()| graph)
+        let (direction, mut builder) = (from.value("direction")?, GraphBuilder::new());
+        from.for_each("vertices", |(id, data)| builder.add_vertex(id, data))?;
+        from.for_each("edges", |(source, target, data)| builder.add_edge(source, target, data))?;
+        builder.build(from.group(), direction)
     }
 }

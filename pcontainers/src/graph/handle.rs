@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call_site::CallSite;
 use super::piece::Piece;
-use super::placement::{self, EdgeKey};
+use super::placement::{self, EdgeKey, IdSet};
 use super::{Direction, Edge};
 
 /// Names a [`PGraph`](super::PGraph) inside methods: store it in a piece, or pass it as an
@@ -20,6 +20,8 @@ use super::{Direction, Edge};
 pub struct GraphHandle<V: 'static = (), E: 'static = ()> {
     pieces: Handle<Piece<V, E>>,
     direction: Direction,
+    /// Whether the graph was built in bulk. Then its first hubs are attached to the object.
+    is_bulk: bool,
 }
 
 impl<V, E> Clone for GraphHandle<V, E> {
@@ -37,8 +39,8 @@ impl<V, E> fmt::Debug for GraphHandle<V, E> {
 }
 
 impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
-    pub(super) fn new(pieces: Handle<Piece<V, E>>, direction: Direction) -> Self {
-        Self { pieces, direction }
+    pub(super) fn new(pieces: Handle<Piece<V, E>>, direction: Direction, is_bulk: bool) -> Self {
+        Self { pieces, direction, is_bulk }
     }
 
     pub(super) fn pieces(&self) -> Handle<Piece<V, E>> {
@@ -57,7 +59,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
 
     fn locate(&self, source: u64, target: u64) -> (usize, EdgeKey) {
         let key = placement::edge_key(self.direction, source, target);
-        (placement::edge_owner(key, self.pieces.size()), key)
+        let hubs = self.is_bulk.then(|| self.pieces.attached::<IdSet>()).flatten();
+        (placement::edge_owner(key, hubs.as_deref(), self.pieces.size()), key)
     }
 
     /// Adds a vertex, or replaces its data.
@@ -226,7 +229,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         armi::assert_captures_nothing!(f);
         let (owner, key) = self.locate(source, target);
         let read = move |piece: &Piece<V, E>, (key, args): (EdgeKey, A)| {
-            Some(f(piece.edges.get(&key)?, args))
+            Some(f(piece.edges.get(key)?, args))
         };
         self.pieces.read_rmi(owner, read, (key, args))
     }

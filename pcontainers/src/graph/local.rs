@@ -23,13 +23,13 @@ impl<'a, V, E> LocalGraph<'a, V, E> {
     /// The edges here, in no particular order. Each edge of the graph is on one location, not
     /// necessarily with either of its ends; an undirected one has its lesser end as its source.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge<&E>> {
-        self.piece.edges.iter().map(|(&(source, target), data)| Edge { source, target, data })
+        self.piece.edges.iter()
     }
 
     /// The data of each arc of [`Topology::outgoing`](super::Topology::outgoing), by its position
     /// there. Empty before the first `compact`.
     pub fn arc_data(&self) -> &[E] {
-        &self.piece.arc_data
+        self.piece.edges.arc_data()
     }
 }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 use armi::{Group, Plain, Result};
 
 use super::Slot;
-use super::placement::{self, IdMap};
 
 /// Where a vertex is owned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +67,7 @@ impl Mirrored {
 
 /// All by rank.
 pub(super) struct Mirrors {
+    rank: usize,
     /// The first slot here that mirrors one of its vertices; and then the number of slots.
     starts: Vec<usize>,
     /// Its slots that are mirrored here.
@@ -77,23 +77,17 @@ pub(super) struct Mirrors {
 }
 
 impl Mirrors {
-    /// Finds mirrors for all `foreign` ids, and perhaps a few more, and appends their ids to the
-    /// owned ones in `ids`. `slots` gives the slot of each owned id. Collective.
+    /// Finds mirrors for the slots that are `wanted` of each other rank, and perhaps a few more, and
+    /// appends their ids to the owned ones in `ids`. Collective.
     #[track_caller]
     pub fn negotiate(
         group: &Group,
         ids: &mut Vec<u64>,
-        slots: &IdMap<u64, Slot>,
-        foreign: &[u64],
+        mut wanted: Vec<Vec<Slot>>,
     ) -> Result<Self> {
-        let mut wanted = vec![Vec::new(); group.size()];
-        foreign.iter().for_each(|&id| wanted[placement::vertex_owner(id, group.size())].push(id));
+        wanted[group.rank()].clear();
         let asked = group.all_to_all(wanted.into_iter().map(Plain).collect())?;
-
-        let cover = |Plain(asked): Plain<u64>| {
-            Mirrored::covering(asked.iter().map(|id| slots[id]).collect())
-        };
-        let there: Vec<Mirrored> = asked.into_iter().map(cover).collect();
+        let there = Vec::from_iter(asked.into_iter().map(|Plain(asked)| Mirrored::covering(asked)));
         let grant = |mirrored: &Mirrored| {
             let ids: Vec<u64> = mirrored.iter().map(|slot| ids[slot as usize]).collect();
             (mirrored.leading, Plain(mirrored.others.clone()), Plain(ids))
@@ -106,7 +100,20 @@ impl Mirrors {
             starts.push(ids.len());
             here.push(Mirrored { leading, others });
         }
-        Ok(Self { starts, here, there })
+        Ok(Self { rank: group.rank(), starts, here, there })
+    }
+
+    /// The slot here of a vertex that is owned or mirrored here.
+    pub fn slot(&self, home: Home) -> Slot {
+        if home.rank() == self.rank {
+            return home.slot;
+        }
+        let Mirrored { leading, others } = &self.here[home.rank()];
+        let position = match home.slot as usize {
+            slot if slot < *leading => slot,
+            _ => leading + others.partition_point(|&other| other < home.slot),
+        };
+        (self.starts[home.rank()] + position) as Slot
     }
 
     pub fn of_rank(&self, rank: usize) -> Range<usize> {

@@ -1,17 +1,23 @@
 //! [`PGraph`], and the compact form in which algorithms traverse it.
 //!
-//! A graph is kept twice. The *records* are the truth: each vertex and each edge lives once, on the
-//! location that a hash of its ids names, so any call finds it in one hop, and the edges of one
-//! vertex spread over all locations. The [`Topology`] is an index built from the records: rows of
-//! neighbours, with a copy of each edge's data beside them.
+//! Each vertex and each edge has one *home*, which any call finds in one hop. The [`Topology`] is the
+//! compact form: rows of neighbours, with a copy of each edge's data beside them.
+//!
+//! In a graph that starts empty, an edge has a *record* on the location that a hash of its ends names,
+//! and [`PGraph::compact`] builds the topology from the records. A [`GraphBuilder`] builds the
+//! topology alone, and an edge's home is then where its row is. A location makes records from its rows
+//! only when an edge is inserted or removed there, or when the topology has to be built again.
 
 mod adjacency;
+mod builder;
 mod call_site;
 mod compact;
 mod contents;
+mod edges;
 mod handle;
 mod local;
 mod mirrors;
+mod numbering;
 mod piece;
 mod placement;
 mod topology;
@@ -25,6 +31,7 @@ use armi::{Error, Group, Object, Result, Wire};
 use serde::{Deserialize, Serialize};
 
 pub use adjacency::Adjacency;
+pub use builder::GraphBuilder;
 pub use handle::GraphHandle;
 pub use local::{LocalGraph, LocalGraphMut};
 pub use mirrors::{Home, Mirrored};
@@ -65,7 +72,8 @@ impl<E> From<(u64, u64, E)> for Edge<E> {
 /// id.
 ///
 /// There is at most one edge from one vertex to another; loops are allowed. The operations that do
-/// not wait are those of [`GraphHandle`], to which a graph derefs.
+/// not wait are those of [`GraphHandle`], to which a graph derefs. To make a large graph, use
+/// [`from_edges`](Self::from_edges) or a [`GraphBuilder`].
 ///
 /// ```
 /// use pcontainers::graph::{Direction, PGraph};
@@ -97,8 +105,41 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// An empty graph. Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group, direction: Direction) -> Self {
-        let object = group.register_with(|handle| Piece::new(GraphHandle::new(handle, direction)));
-        let handle = GraphHandle::new(*object, direction);
+        Self::of_piece(group, direction, false, Piece::new)
+    }
+
+    /// The graph of all members' [`Edge`]s or `(source, target, data)`, built by a [`GraphBuilder`].
+    /// Collective; waits.
+    #[track_caller]
+    pub fn from_edges(
+        group: &Group,
+        direction: Direction,
+        edges: impl IntoIterator<Item: Into<Edge<E>>>,
+    ) -> Result<Self> {
+        let mut builder = GraphBuilder::new();
+        builder.extend(edges);
+        builder.build(group, direction)
+    }
+
+    #[track_caller]
+    fn of_topology(group: &Group, topology: Topology, arc_data: Vec<E>) -> Self {
+        // If there is no edge yet, those that come later can be spread by their hash.
+        let (direction, is_bulk) = (topology.direction(), topology.arc_count() > 0);
+        Self::of_piece(group, direction, is_bulk, |graph| {
+            Piece::of_topology(graph, topology, arc_data)
+        })
+    }
+
+    #[track_caller]
+    fn of_piece(
+        group: &Group,
+        direction: Direction,
+        is_bulk: bool,
+        piece: impl FnOnce(GraphHandle<V, E>) -> Piece<V, E>,
+    ) -> Self {
+        let object =
+            group.register_with(|pieces| piece(GraphHandle::new(pieces, direction, is_bulk)));
+        let handle = GraphHandle::new(*object, direction, is_bulk);
         Self { object: object.freed_early(), handle, announced: RecentIds::new() }
     }
 
@@ -190,10 +231,10 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// If the graph has never been compacted.
     #[track_caller]
     pub fn neighbors(&self, id: u64) -> Result<Option<Vec<u64>>> {
-        let Some(topology) = self.object.local().topology.clone() else {
+        let Some(topology) = self.object.local().edges.topology().cloned() else {
             return Err(Error::misuse(piece::NOT_COMPACT));
         };
-        let row = |piece: &Piece<V, E>, id: u64| piece.topology.as_ref()?.neighbor_ids(id);
+        let row = |piece: &Piece<V, E>, id: u64| piece.edges.topology()?.neighbor_ids(id);
         let holders = if topology.is_hub_id(id) {
             0..self.group().size()
         } else {
@@ -236,7 +277,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         self.fence()?;
         let mut piece = self.object.local_mut();
         let before = piece.edges.len();
-        piece.edges.retain(|&(source, target), data| keep(Edge { source, target, data }));
+        piece.edges.records().retain(|&(source, target), data| keep(Edge { source, target, data }));
         piece.is_reshaped |= piece.edges.len() != before;
         Ok(())
     }
@@ -256,18 +297,23 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         // place.
         let mut piece = self.object.local_mut();
         let is_reshaped = self.group().all_reduce(piece.is_reshaped, |a, b| a || b)?;
-        if let (false, Some(topology)) = (is_reshaped, &piece.topology) {
+        if let (false, Some(topology)) = (is_reshaped, piece.edges.topology()) {
             return Ok(topology.clone());
         }
-        self.group().agree("the direction of a PGraph", self.direction())?;
         // The old form goes first, or both would be in memory at once.
-        (piece.topology, piece.arc_data) = (None, Vec::new());
+        piece.edges.set_arcs(None, Vec::new());
+        let mut all = GraphBuilder::<(), E>::new();
+        piece.vertices.keys().for_each(|&id| all.ensure_vertex(id));
+        piece
+            .edges
+            .iter()
+            .for_each(|edge| all.add_edge(edge.source, edge.target, edge.data.clone()));
 
         let (topology, arc_data) =
-            compact::build(self.group(), self.direction(), piece.vertices.keys(), &piece.edges)?;
+            compact::build(self.group(), self.direction(), all.into_input(), piece.merge)?;
         let topology = Rc::new(topology);
-        (piece.topology, piece.arc_data, piece.is_reshaped) =
-            (Some(topology.clone()), arc_data, false);
+        piece.edges.set_arcs(Some(topology.clone()), arc_data);
+        piece.is_reshaped = false;
         Ok(topology)
     }
 

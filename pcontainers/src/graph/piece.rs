@@ -1,28 +1,26 @@
 //! One location's share of a graph, and the methods that run on it.
 //!
-//! Only an edge's record is ever updated. Its owner then sends the new data to the arcs that copy
+//! An edge's data is changed only at its home, which then sends the new data to the arcs that copy
 //! it. Those calls come from one location and so arrive in order, and they are calls on the graph,
 //! so its fence covers them.
 
 use std::rc::Rc;
 
-use armi::Wire;
-use hashbrown::hash_map::Entry;
+use armi::{Attachment, Wire};
 
 use super::call_site::CallSite;
+use super::edges::Edges;
 use super::placement::{self, EdgeKey, IdMap};
 use super::{Edge, GraphHandle, Topology};
 
 pub(super) struct Piece<V: 'static, E: 'static> {
     graph: GraphHandle<V, E>,
     pub vertices: IdMap<u64, V>,
-    pub edges: IdMap<EdgeKey, E>,
+    pub edges: Edges<E>,
     pub merge: fn(&mut E, E),
-    /// Whether the records here have changed in a way that only a new topology can follow.
+    /// Whether a vertex or an edge has come or gone here, which only a new topology can follow.
     pub is_reshaped: bool,
-    pub topology: Option<Rc<Topology>>,
-    /// The data of each outgoing arc of the topology.
-    pub arc_data: Vec<E>,
+    _first_hubs: Option<Attachment>,
 }
 
 pub(super) const NOT_COMPACT: &str =
@@ -33,12 +31,21 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
         Self {
             graph,
             vertices: placement::table(graph.pieces().id()),
-            edges: placement::table(graph.pieces().id()),
+            edges: Edges::new(),
             merge: |old, new| *old = new,
             is_reshaped: false,
-            topology: None,
-            arc_data: Vec::new(),
+            _first_hubs: None,
         }
+    }
+
+    pub fn of_topology(graph: GraphHandle<V, E>, topology: Topology, arc_data: Vec<E>) -> Self {
+        let mut piece = Self::new(graph);
+        piece
+            .vertices
+            .extend(topology.ids()[..topology.owned()].iter().map(|&id| (id, V::default())));
+        piece._first_hubs = Some(graph.pieces().attach(Rc::new(topology.hub_ids.clone())));
+        piece.edges = Edges::of_arcs(topology, arc_data);
+        piece
     }
 
     /// Ends the run over the call that is running.
@@ -57,48 +64,44 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
 
     #[inline]
     pub fn insert_edge(&mut self, (key, data): (EdgeKey, E)) {
-        match self.edges.entry(key) {
-            Entry::Occupied(mut old) => {
-                (self.merge)(old.get_mut(), data);
-                self.refresh_arcs(key);
-            }
-            Entry::Vacant(place) => {
-                place.insert(data);
-                self.is_reshaped = true;
-            }
+        if let Some(old) = self.edges.get_mut(key) {
+            (self.merge)(old, data);
+            self.refresh_arcs(key);
+        } else {
+            self.edges.records().insert(key, data);
+            self.is_reshaped = true;
         }
     }
 
     pub fn remove_edge(&mut self, key: EdgeKey) {
-        self.is_reshaped |= self.edges.remove(&key).is_some();
+        if self.edges.get(key).is_some() {
+            self.edges.records().remove(&key);
+            self.is_reshaped = true;
+        }
     }
 
     pub fn with_edge<R>(&mut self, key: EdgeKey, f: impl FnOnce(&mut E) -> R) -> Option<R> {
-        let result = f(self.edges.get_mut(&key)?);
+        let result = f(self.edges.get_mut(key)?);
         self.refresh_arcs(key);
         Some(result)
     }
 
     fn refresh_arcs(&self, key: EdgeKey) {
-        let Some(topology) = self.topology.as_ref().filter(|_| size_of::<E>() > 0) else { return };
-        let pieces = self.graph.pieces();
-        for (source, target) in placement::arcs_of(self.graph.direction(), key) {
+        let Some(topology) = self.edges.topology().filter(|_| size_of::<E>() > 0) else { return };
+        let Some(data) = self.edges.get(key) else { return };
+        let (pieces, arcs) = (self.graph.pieces(), placement::arcs_of(self.graph.direction(), key));
+        // Without a record, the first arc is the edge. A copy that came later could undo a change.
+        for (source, target) in arcs.skip(usize::from(!self.edges.has_records())) {
             let holder =
                 placement::arc_holder(source, topology.is_hub_id(source), target, pieces.size());
-            pieces.async_rmi(
-                holder,
-                Self::set_arc,
-                Edge { source, target, data: self.edges[&key].clone() },
-            );
+            pieces.async_rmi(holder, Self::set_arc, Edge { source, target, data: data.clone() });
         }
     }
 
     /// An edge that is newer than the topology has no arc yet.
     fn set_arc(&mut self, arc: Edge<E>) {
-        if let Some(position) =
-            self.topology.as_ref().and_then(|topology| topology.find_arc(arc.source, arc.target))
-        {
-            self.arc_data[position] = arc.data;
+        if let Some(data) = self.edges.arc_mut((arc.source, arc.target)) {
+            *data = arc.data;
         }
     }
 
@@ -108,7 +111,9 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
         A: Wire + Clone,
         F: Fn(&mut V, Edge<E>, A) + Copy + Send + 'static,
     {
-        let Some(topology) = &self.topology else { return self.refuse(site, NOT_COMPACT.into()) };
+        let Some(topology) = self.edges.topology() else {
+            return self.refuse(site, NOT_COMPACT.into());
+        };
         if topology.is_hub_id(id) {
             let along_row =
                 move |piece: &mut Self, (id, args): (u64, A)| piece.send_along_row(id, f, args);
@@ -123,13 +128,15 @@ impl<V: Wire + Default, E: Wire + Clone> Piece<V, E> {
         A: Wire + Clone,
         F: Fn(&mut V, Edge<E>, A) + Copy + Send + 'static,
     {
-        let Some(topology) = &self.topology else { return };
+        let Some(topology) = self.edges.topology() else { return };
         let Some(slot) = topology.slot(source) else { return };
         let arrive = move |piece: &mut Self, (edge, args): (Edge<E>, A)| {
             f(piece.vertex_mut(edge.target), edge, args)
         };
         let rows = topology.outgoing();
-        for (&target, data) in rows.row(slot).iter().zip(&self.arc_data[rows.positions(slot)]) {
+        for (&target, data) in
+            rows.row(slot).iter().zip(&self.edges.arc_data()[rows.positions(slot)])
+        {
             let edge = Edge { source, target: topology.id(target), data: data.clone() };
             self.graph.pieces().async_rmi(
                 topology.home(target).rank(),

@@ -34,9 +34,14 @@ pub(super) fn vertex_owner(id: u64, locations: usize) -> usize {
     hash_owner(&id, locations)
 }
 
+/// The home of an edge. In a graph that was built in bulk, that is where the arc from its source was
+/// put then, so the `first_hubs` of such a graph are needed for as long as it lives.
 #[inline]
-pub(super) fn edge_owner(key: EdgeKey, locations: usize) -> usize {
-    hash_owner(&key, locations)
+pub(super) fn edge_owner(key: EdgeKey, first_hubs: Option<&IdSet>, locations: usize) -> usize {
+    match first_hubs {
+        Some(hubs) => arc_holder(key.0, hubs.contains(&key.0), key.1, locations),
+        None => hash_owner(&key, locations),
+    }
 }
 
 /// An arc is in its source's row on the source's owner, unless the source is a hub: then it is with

@@ -2,19 +2,24 @@
 
 use std::ops::Range;
 
+use armi::{Error, Group, Result};
+
 use super::mirrors::Mirrors;
-use super::placement::{IdMap, IdSet};
+use super::numbering::Numbering;
+use super::placement::IdSet;
 use super::{Adjacency, Direction, Home, Mirrored};
 
 /// A location's own dense number for a vertex: an index into arrays that hold a value for each.
 pub type Slot = u32;
 
 /// The shape of a graph as [`PGraph::compact`](super::PGraph::compact) found it: what an algorithm
-/// traverses. It never changes, and all its methods are local.
+/// traverses. It never changes, and its methods are local unless they say otherwise. Most algorithms
+/// are easier to write on the `GraphView` of `palgorithms`, which hides all of the following.
 ///
-/// The first slots are the vertices that this location owns, in descending order of degree. The
-/// others are *mirrors* of vertices owned elsewhere, grouped by owner; every neighbour in a row has
-/// a slot.
+/// The first slots are the vertices that this location owns, in descending order of degree. For that
+/// order, an edge counts as often as a [`GraphBuilder`](super::GraphBuilder) was given it. The other
+/// slots are *mirrors* of vertices owned elsewhere, grouped by owner; every neighbour in a row has a
+/// slot.
 ///
 /// A *hub* is a vertex with so many edges that its rows would unbalance its owner. It has a slot on
 /// every location, and each holds the part of its rows that leads to vertices owned there.
@@ -22,9 +27,9 @@ pub struct Topology {
     pub(super) rank: usize,
     pub(super) vertex_count: usize,
     pub(super) arc_count: usize,
+    pub(super) loop_count: usize,
     pub(super) linked: usize,
-    pub(super) ids: Vec<u64>,
-    pub(super) slots: IdMap<u64, Slot>,
+    pub(super) slots: Numbering,
     pub(super) out_degrees: Vec<usize>,
     pub(super) outgoing: Adjacency,
     /// `None` if the graph is undirected.
@@ -52,6 +57,11 @@ impl Topology {
         self.arc_count
     }
 
+    /// The number of edges on all locations that lead from a vertex to itself.
+    pub fn loop_count(&self) -> usize {
+        self.loop_count
+    }
+
     /// The number of vertices owned here, which have the slots `0..owned()`.
     #[inline]
     pub fn owned(&self) -> usize {
@@ -72,19 +82,19 @@ impl Topology {
     /// The id in each slot, mirrors included.
     #[inline]
     pub fn ids(&self) -> &[u64] {
-        &self.ids
+        self.slots.ids()
     }
 
     /// The id in one slot.
     #[inline]
     pub fn id(&self, slot: Slot) -> u64 {
-        self.ids[slot as usize]
+        self.ids()[slot as usize]
     }
 
     /// The slot of a vertex that is owned or mirrored here.
     #[inline]
     pub fn slot(&self, id: u64) -> Option<Slot> {
-        self.slots.get(&id).copied()
+        self.slots.get(id)
     }
 
     /// The slot of a vertex that is owned here.
@@ -125,6 +135,21 @@ impl Topology {
     #[inline]
     pub fn in_degrees(&self) -> &[usize] {
         self.incoming.as_ref().map_or(&self.out_degrees, |(_, degrees)| degrees)
+    }
+
+    /// For each slot, the vertices to which an edge joins it in either direction; and for each owned
+    /// slot, the length of that whole row. Collective; waits.
+    ///
+    /// # Errors
+    /// If a location would hold 2³² or more arcs.
+    #[track_caller]
+    pub fn without_direction(&self, group: &Group) -> Result<(Adjacency, Vec<usize>)> {
+        let rows = group.first_error(self.outgoing.union(self.incoming()).ok_or(()))?;
+        let rows = rows.map_err(|()| {
+            Error::misuse("ignoring direction gives a location 2^32 arcs: use more locations")
+        })?;
+        let degrees = rows.whole_lengths(group, self.owned(), &self.hubs)?;
+        Ok((rows, degrees))
     }
 
     /// The slots here that mirror vertices of `rank`.

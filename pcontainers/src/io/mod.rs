@@ -10,7 +10,7 @@
 //! | a dense table of numbers | [`NumberTable`] | |
 //! | NumPy arrays | [`read_npy`], [`read_npy_header`] | [`write_npy`], [`write_npy_shaped`] |
 //! | Matrix Market | [`read_matrix_market`], [`read_matrix_market_stored`] | [`write_matrix_market`] |
-//! | graphs | [`read_edge_list`], [`EdgeList`], [`read_adjacency_list`], [`read_graphalytics`] | |
+//! | graphs | [`read_edge_list`], [`EdgeList`], [`read_adjacency_list`], [`read_graphalytics`], [`for_each_dimacs_edge`], [`for_each_metis`], [`for_each_matrix_edge`] | |
 //!
 //! All of these are collective and wait, and every member must see the same file under the same
 //! path. The parts that a reader returns, joined in rank order, are in the order of the file. Each

@@ -21,11 +21,7 @@ fn digest(levels: impl Iterator<Item = (u64, u32)>) -> u64 {
 
 pub fn compare(bench: &Bench<'_>) -> Result<()> {
     let input = Input::new(bench)?;
-    // As in Graph500: any vertices that have an edge.
-    let mut is_linked = vec![false; input.vertices];
-    input.edges.as_flattened().iter().for_each(|&id| is_linked[id as usize] = true);
-    let candidates = (1..).map(|draw| mix(draw) as usize % input.vertices);
-    let sources: Vec<usize> = candidates.filter(|&id| is_linked[id]).take(SOURCES).collect();
+    let sources = input.sources(SOURCES);
 
     let ours = Side::armi(|world| {
         let (graph, mut time, mut answer) = (input.to_graph(world)?, Duration::ZERO, 0_u64);
@@ -60,7 +56,7 @@ pub fn compare(bench: &Bench<'_>) -> Result<()> {
     let serial = Side::alone("serial CSR", || {
         Ok(by_hand(whole.get_or_insert_with(|| Csr::new(&input, 0, 1)), None))
     });
-    bench.compare(Work::each(SOURCES, "search"), ours, [mpi.at_most(1.25), serial])
+    bench.compare(Work::each(SOURCES, "search"), ours, [mpi.at_most(1.1), serial])
 }
 
 /// The search on dense numbers: serial without a communicator.

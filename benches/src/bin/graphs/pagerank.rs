@@ -13,11 +13,11 @@ use palgorithms::graph::pagerank;
 use crate::Input;
 use crate::csr::Csr;
 
-const ITERATIONS: usize = 20;
-const DAMPING: f64 = 0.85;
+pub const ITERATIONS: usize = 20;
+pub const DAMPING: f64 = 0.85;
 
 /// Ranks add up to 1 whatever goes wrong, so each gets a weight of its own.
-fn digest(ranks: impl Iterator<Item = (u64, f64)>) -> f64 {
+pub fn digest(ranks: impl Iterator<Item = (u64, f64)>) -> f64 {
     ranks.map(|(id, rank)| rank * (mix(id) % 1000) as f64).sum()
 }
 
@@ -48,7 +48,7 @@ pub fn compare(bench: &Bench<'_>) -> Result<()> {
     let serial = Side::alone("serial CSR", || {
         Ok(timed(whole.get_or_insert_with(|| Csr::new(&input, 0, 1)), None))
     });
-    bench.compare(Work::each(ITERATIONS, "iteration"), ours, [mpi.at_most(1.25), serial])
+    bench.compare(Work::each(ITERATIONS, "iteration"), ours, [mpi.at_most(1.1), serial])
 }
 
 /// Serial without a communicator.
@@ -84,7 +84,7 @@ fn by_hand(graph: &Csr, world: Option<&SimpleCommunicator>) -> Vec<f64> {
 }
 
 #[inline]
-fn sum(row: &[u32], shares: &[f64]) -> f64 {
+pub fn sum(row: &[u32], shares: &[f64]) -> f64 {
     let (quads, rest) = row.as_chunks::<4>();
     let share = |&number: &u32| shares[number as usize];
     let lanes = quads

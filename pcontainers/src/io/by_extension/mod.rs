@@ -103,6 +103,21 @@ fn is_parquet(path: &Path) -> bool {
     matches!(format_extension(path).as_deref(), Some("parquet" | "pq"))
 }
 
+/// Collective: whether the parts are Parquet files and not text. A mixture is an error, and so is
+/// Parquet without its feature.
+#[track_caller]
+pub(super) fn all_are_parquet(group: &Group, source: &Source) -> Result<bool> {
+    let cause = match source.runs(group, is_parquet)?[..] {
+        [] | [(false, _)] => return Ok(false),
+        #[cfg(feature = "parquet")]
+        [(true, _)] => return Ok(true),
+        #[cfg(not(feature = "parquet"))]
+        [(true, _)] => NO_PARQUET,
+        _ => "some parts are Parquet files and some are not: read them one kind at a time",
+    };
+    Err(on_every_member(ErrorKind::Io, format!("{source}: {cause}")))
+}
+
 /// Collective: reads parts that are all Parquet, or all text.
 #[track_caller]
 fn read_run<T: DeserializeOwned>(

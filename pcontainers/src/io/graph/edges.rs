@@ -3,9 +3,11 @@
 use armi::{Error, ErrorKind, Group, Result};
 
 use super::GraphPart;
+use super::layout::{Layout, Weights};
 use super::parser::{Edges, Sink};
 use super::settings::{EdgeList, Weight};
 use crate::graph::Edge;
+use crate::io::by_extension::all_are_parquet;
 use crate::io::records;
 use crate::io::source::{Order, Source};
 use crate::io::table::Assumption;
@@ -16,7 +18,8 @@ use crate::io::table::Assumption;
 /// line has as many as the first. Lines that start with `#` or `%` are comments. A header row may
 /// say which columns are `source` and `target` (or `from` and `to`, or `src` and `dst`) and which is
 /// `weight`. Other columns are ignored, and so is the index that pandas or R write first. The lists
-/// of NetworkX are read too. [`EdgeList`] has the settings.
+/// of NetworkX are read too, and so are Parquet files, with the feature `parquet`. [`EdgeList`] has
+/// the settings, and reads vertices that have names.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -72,7 +75,13 @@ impl EdgeList {
         source: impl Into<Source>,
         mut f: impl FnMut(Edge<f64>),
     ) -> Result<EdgeListSummary> {
-        Ok(self.parse(group, &source.into(), Some(&mut f))?.1)
+        Ok(self
+            .parse(
+                group,
+                &source.into(),
+                Some(&mut |edges| edges.iter().copied().for_each(&mut f)),
+            )?
+            .1)
     }
 
     #[track_caller]
@@ -82,18 +91,61 @@ impl EdgeList {
         source: &Source,
         sink: Sink<'a>,
     ) -> Result<(Vec<Edge<f64>>, EdgeListSummary)> {
-        group.agree("the edge list's settings", format!("{self:?}"))?;
+        if self.is_parquet(group, source)? {
+            #[cfg(feature = "parquet")]
+            return self.parse_parquet(group, source, sink);
+        }
         let order = if sink.is_some() { Order::Any } else { Order::Kept };
         let mut parser = Edges::new(self, source, sink);
         records::parse(group, source, order, &mut parser)?;
-        let own = (parser.has_weights(), parser.has_attributes());
-        let (weighted, has_attributes) = group.all_reduce(own, |a, b| (a.0 || b.0, a.1 || b.1))?;
+        let weighted = group.all_reduce(parser.has_weights(), |a, b| a || b)?;
+        self.check_attribute(source, parser.first_layout(), weighted)?;
+        let assumptions = parser.assumptions();
+        Ok((parser.into_edges(), EdgeListSummary { weighted, assumptions }))
+    }
+
+    #[cfg(feature = "parquet")]
+    #[track_caller]
+    fn parse_parquet(
+        &self,
+        group: &Group,
+        source: &Source,
+        mut sink: Sink<'_>,
+    ) -> Result<(Vec<Edge<f64>>, EdgeListSummary)> {
+        use super::parquet::{id, read};
+
+        let mut edges = Vec::new();
+        let summary = read(group, source, self, |[source, target], data| {
+            let edge = Edge { source: id("source", source)?, target: id("target", target)?, data };
+            match &mut sink {
+                Some(sink) => sink(&[edge]),
+                None => edges.push(edge),
+            }
+            Ok(())
+        })?;
+        Ok((edges, summary))
+    }
+
+    /// Collective. Checks that all members have these settings, and looks at the names of the parts.
+    #[track_caller]
+    pub(super) fn is_parquet(&self, group: &Group, source: &Source) -> Result<bool> {
+        group.agree("the edge list's settings", format!("{self:?}"))?;
+        all_are_parquet(group, source)
+    }
+
+    /// In a list from NetworkX, some edge must have the attribute that the user has chosen.
+    pub(super) fn check_attribute(
+        &self,
+        source: &Source,
+        first: Option<&Layout>,
+        weighted: bool,
+    ) -> Result<()> {
+        let has_attributes = first.is_some_and(|it| matches!(it.weights, Weights::Attribute(_)));
         if has_attributes && !weighted && matches!(self.weight, Weight::In(_)) {
             let cause =
                 format!("{source}: no edge has the attribute that was chosen as the weight");
             return Err(Error::new(ErrorKind::Parse, cause).on_every_member());
         }
-        let assumptions = parser.assumptions();
-        Ok((parser.into_edges(), EdgeListSummary { weighted, assumptions }))
+        Ok(())
     }
 }

@@ -79,7 +79,7 @@ impl Layout {
         Ok(Layout { columns, ends, weights, count, lacks_promised_weight })
     }
 
-    fn of_networkx(columns: Columns, settings: &EdgeList) -> Result<Self, String> {
+    pub fn of_networkx(columns: Columns, settings: &EdgeList) -> Result<Self, String> {
         let name = match (&settings.weight, &settings.ends) {
             (Weight::In(Column::Numbered(_)), _) | (_, Some(_)) => {
                 return Err("a list from NetworkX has no columns, but attributes with names".into());
@@ -91,6 +91,17 @@ impl Layout {
         let weights = Weights::Attribute(name);
         Ok(Layout { columns, ends: [0, 1], weights, count: 3, lacks_promised_weight: false })
     }
+}
+
+/// Whether `cells` can only be a header, since they have the usual names or those that the user gave.
+pub(super) fn names_the_columns(cells: &[String], settings: &EdgeList) -> bool {
+    let columns = Columns::of_cells(cells.to_vec(), &vec!["name"; cells.len()], settings.table);
+    let header = Header::of(&columns, cells.len());
+    let weight = if let Weight::In(column) = &settings.weight { Some(column) } else { None };
+    let mut chosen = settings.ends.iter().flatten().chain(weight);
+    // A first edge from `u` to `v`, or from `start` to `end`, is as likely as such a header.
+    header.named_ends().is_some()
+        || chosen.any(|it| matches!(it, Column::Named(_)) && header.find(it, cells.len()).is_ok())
 }
 
 /// Finds columns by their names, and notes what it has to guess.

@@ -1,6 +1,7 @@
 //! The lines of an edge list.
 
 use super::attributes;
+use super::header::weight;
 use super::layout::{Layout, Weights};
 use super::settings::EdgeList;
 use crate::graph::Edge;
@@ -11,7 +12,8 @@ use crate::io::records::Parser;
 use crate::io::source::{Preview, Source};
 use crate::io::table::{Assumption, Tops};
 
-pub(super) type Sink<'a> = Option<&'a mut dyn FnMut(Edge<f64>)>;
+/// Takes the edges of a block.
+pub(super) type Sink<'a> = Option<&'a mut dyn FnMut(&[Edge<f64>])>;
 
 pub(super) struct Edges<'a> {
     settings: &'a EdgeList,
@@ -44,9 +46,8 @@ impl<'a> Edges<'a> {
         self.has_weights
     }
 
-    /// Whether this location has seen a list from NetworkX.
-    pub fn has_attributes(&self) -> bool {
-        self.tops.first().is_some_and(|layout| matches!(layout.weights, Weights::Attribute(_)))
+    pub fn first_layout(&self) -> Option<&Layout> {
+        self.tops.first()
     }
 
     pub fn assumptions(&self) -> Vec<Assumption> {
@@ -98,26 +99,24 @@ impl Parser for Edges<'_> {
 
     fn careful(&mut self, line: &str) -> Result<(), String> {
         let layout = self.layout.as_ref().expect("a part with rows has a layout");
-        let ([source, target], weight) = match &layout.weights {
+        let ([source, target], text) = match &layout.weights {
             Weights::Attribute(name) => with_attributes(line, name.as_deref())?,
-            _ => in_columns(layout, line)?,
+            _ => pick(layout, &cells(layout, line)?)?,
         };
-        let edge: Edge<f64> = Edge {
+        let edge = Edge {
             source: number("source", source)?,
             target: number("target", target)?,
-            data: weight.map_or(Ok(1.0), |weight| number("weight", weight))?,
+            data: text.map_or(Ok(1.0), weight)?,
         };
-        if edge.data.is_nan() {
-            return Err("the weight is NaN".to_owned());
-        }
-        self.has_weights |= weight.is_some();
+        self.has_weights |= text.is_some();
         self.edges.push(edge);
         Ok(())
     }
 
     fn end_block(&mut self) {
         if let Some(sink) = &mut self.sink {
-            self.edges.drain(..).for_each(sink);
+            sink(&self.edges);
+            self.edges.clear();
         }
     }
 }
@@ -155,7 +154,10 @@ fn quick_cells<'a>(
 /// The text of an edge's ends, and of its weight.
 type EdgeText<'a> = ([&'a str; 2], Option<&'a str>);
 
-fn with_attributes<'a>(line: &'a str, weight: Option<&str>) -> Result<EdgeText<'a>, String> {
+pub(super) fn with_attributes<'a>(
+    line: &'a str,
+    weight: Option<&str>,
+) -> Result<EdgeText<'a>, String> {
     let (ends, dictionary) = attributes::split(line).ok_or_else(|| {
         format!(
             "{} is not two vertices and a dictionary, as the first edge is",
@@ -165,8 +167,7 @@ fn with_attributes<'a>(line: &'a str, weight: Option<&str>) -> Result<EdgeText<'
     Ok((ends, weight.and_then(|name| attributes::value(dictionary, name))))
 }
 
-fn in_columns<'a>(layout: &Layout, line: &'a str) -> Result<EdgeText<'a>, String> {
-    let cells = cells(layout, line)?;
+pub(super) fn pick<'a>(layout: &Layout, cells: &[&'a str]) -> Result<EdgeText<'a>, String> {
     let cell = |what, at: usize| match cells.get(at) {
         None | Some(&"") => Err(format!("the {what} is missing from {}", layout.columns.label(at))),
         Some(&cell) => Ok(cell),

@@ -16,6 +16,7 @@ use super::outcome::about;
 use super::output::write_text;
 
 pub use header::{MatrixField, MatrixFormat, MatrixHeader, MatrixSymmetry};
+pub(super) use read::for_each_stored_entry;
 pub use read::{for_each_matrix_entry, read_matrix_market, read_matrix_market_stored};
 
 pub(super) use entries::Entries;

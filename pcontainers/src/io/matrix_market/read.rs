@@ -3,7 +3,7 @@
 use armi::{Group, Result};
 
 use super::entries::Entries;
-use super::{MatrixEntry, MatrixHeader, MatrixPart, MatrixSymmetry};
+use super::{MatrixEntry, MatrixFormat, MatrixHeader, MatrixPart, MatrixSymmetry};
 use crate::io::number::Number;
 use crate::io::records;
 use crate::io::source::{Order, Source};
@@ -59,15 +59,24 @@ pub fn for_each_matrix_entry<T: Number>(
     source: impl Into<Source>,
     mut f: impl FnMut(MatrixEntry<T>),
 ) -> Result<MatrixHeader> {
-    let source = source.into();
-    let mut give = |symmetry, entry: MatrixEntry<T>| {
+    for_each_stored_entry(group, &source.into(), |_, symmetry, entry| {
         let image = mirror_image(symmetry, &entry);
         std::iter::once(entry).chain(image).for_each(&mut f);
-    };
+    })
+}
+
+/// Collective: as [`for_each_matrix_entry`], without the mirror images.
+#[track_caller]
+pub(in crate::io) fn for_each_stored_entry<T: Number>(
+    group: &Group,
+    source: &Source,
+    mut f: impl FnMut(MatrixFormat, MatrixSymmetry, MatrixEntry<T>),
+) -> Result<MatrixHeader> {
+    let mut give = |symmetry, entry| f(MatrixFormat::Coordinate, symmetry, entry);
     let mut entries = Entries::new(Some(&mut give));
-    records::parse(group, &source, Order::Any, &mut entries)?;
-    let MatrixPart { header, entries } = entries.finish(group, &source)?;
-    entries.into_iter().for_each(|entry| give(header.symmetry, entry));
+    records::parse(group, source, Order::Any, &mut entries)?;
+    let MatrixPart { header, entries } = entries.finish(group, source)?;
+    entries.into_iter().for_each(|entry| f(header.format, header.symmetry, entry));
     Ok(header)
 }
 

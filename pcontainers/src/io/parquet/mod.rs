@@ -2,6 +2,7 @@
 
 mod batches;
 mod cast;
+pub(super) mod cells;
 mod column;
 mod dataset;
 mod decode;
@@ -22,8 +23,10 @@ use arrow_schema::DataType;
 use serde::de::DeserializeOwned;
 
 use super::described::check_sendable;
+use super::outcome::Fault;
 use super::{Rows, Source};
 use crate::PVector;
+use batches::BatchReader;
 use encode::Encode;
 use write::PartWriter;
 
@@ -195,11 +198,12 @@ impl Parquet {
     pub fn read_batches(&self, group: &Group, source: impl Into<Source>) -> Result<RecordBatches> {
         self.check(group)?;
         let mut local = Vec::new();
-        let schema = batches::read(group, &source.into(), self.columns.as_deref(), &mut |batch| {
+        let reader = BatchReader::open(group, &source.into(), self.columns.as_deref())?;
+        reader.read(group, &mut |_, _, batch| {
             local.push(batch);
             Ok(())
         })?;
-        Ok(RecordBatches::new(group, schema, local))
+        Ok(RecordBatches::new(group, reader.schema(), local))
     }
 
     /// Calls `f` with each of the batches that [`read_batches`](Self::read_batches) would give this
@@ -212,7 +216,10 @@ impl Parquet {
         mut f: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         self.check(group)?;
-        batches::read(group, &source.into(), self.columns.as_deref(), &mut f).map(drop)
+        let reader = BatchReader::open(group, &source.into(), self.columns.as_deref())?;
+        reader.read(group, &mut |_, before, batch| {
+            f(batch).map_err(|error| Fault::of(before + 1, error))
+        })
     }
 
     /// Writes a vector, map, set or bag as one file, which appears whole or not at all. Collective;

@@ -21,6 +21,8 @@ pub enum Assumption {
     Weight(String),
     /// The edges have no weights, although there are further columns. The setting is `weight`.
     NoWeight,
+    /// This line is an edge between names, although it starts as a comment does.
+    NoComment(String),
 }
 
 impl Assumption {
@@ -28,7 +30,7 @@ impl Assumption {
         Self::Title(line.trim().to_owned())
     }
 
-    pub(super) fn no_header(row: &str) -> Self {
+    pub(in crate::io) fn no_header(row: &str) -> Self {
         Self::NoHeader(row.trim().to_owned())
     }
 }
@@ -48,6 +50,9 @@ impl fmt::Display for Assumption {
             }
             Self::Weight(column) => write!(f, "assumed that {column} is the weight"),
             Self::NoWeight => f.write_str("assumed that no column is the weight, so each is 1"),
+            Self::NoComment(line) => {
+                write!(f, "assumed that {} is an edge and not a comment", quoted(line))
+            }
         }
     }
 }

@@ -68,12 +68,7 @@ impl Columns {
         {
             assumptions.push(Assumption::no_header(model));
         }
-        let unnamed = names.iter().take_while(|name| is_index_name(name)).count();
-        let index = match settings.index_column {
-            Some(true) => unnamed.max(1),
-            Some(false) => 0,
-            None => unnamed,
-        };
+        let index = index_columns(names.iter().copied(), settings);
         Some(Columns {
             separator,
             width: cells.len(),
@@ -83,6 +78,24 @@ impl Columns {
             model: model.to_owned(),
             assumptions,
         })
+    }
+
+    /// The columns of a table that has been split already, from its `names` and a row of `cells`.
+    pub fn of_cells(mut names: Vec<String>, cells: &[&str], settings: Settings) -> Self {
+        // R gives its row names no name.
+        if !names.is_empty() && names.len() + 1 == cells.len() {
+            names.insert(0, String::new());
+        }
+        let model = Vec::from_iter(cells.iter().map(|cell| cell.replace(['\t', '"', '{'], "_")));
+        Columns {
+            separator: TABS,
+            width: cells.len(),
+            index: index_columns(names.iter().map(String::as_str), settings),
+            names,
+            has_exact_names: true,
+            model: model.join("\t"),
+            assumptions: Vec::new(),
+        }
     }
 
     /// The cells of a line that has as many as the table has columns.
@@ -158,6 +171,15 @@ fn starts_with_row_name(header: Option<&str>, row: &str) -> bool {
     let is_indented = header.is_some_and(|header| header.starts_with(' '));
     let first = row.split([' ', '\t', ',', ';', '|']).next().unwrap_or(row);
     row.starts_with('"') || first.starts_with(char::is_alphabetic) || is_indented && first == "0"
+}
+
+fn index_columns<'a>(names: impl Iterator<Item = &'a str>, settings: Settings) -> usize {
+    let unnamed = names.take_while(|name| is_index_name(name)).count();
+    match settings.index_column {
+        Some(true) => unnamed.max(1),
+        Some(false) => 0,
+        None => unnamed,
+    }
 }
 
 /// What pandas, Polars and R call a column that numbers the rows.

@@ -13,7 +13,7 @@ use arrow_schema::{Schema, SchemaRef};
 use super::cast;
 use super::dataset::settle;
 use super::schema::{merge, merge_everywhere};
-pub(super) use read::read;
+pub(super) use read::BatchReader;
 
 /// A table of which each location holds some rows, as Arrow record batches. All batches on all
 /// locations have one schema.

@@ -1,5 +1,6 @@
 //! Reads the parts of an input as batches of one schema.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use armi::{Error, ErrorKind, Group, Result};
@@ -16,43 +17,57 @@ use crate::io::parquet::file::{ParquetFile, Purpose};
 use crate::io::parquet::schema::cause;
 use crate::io::parquet::value::Value;
 
-/// Collective: gives `sink` this location's share of the rows, and returns the batches' schema.
-/// It has the `columns`, in that order, or else all.
-#[track_caller]
-pub fn read(
-    group: &Group,
-    source: &Source,
-    columns: Option<&[String]>,
-    sink: &mut dyn FnMut(RecordBatch) -> Result<()>,
-) -> Result<SchemaRef> {
-    let is_wanted = |name: &String| columns.is_none_or(|columns| columns.contains(name));
-    let mut own = None;
-    let dataset = Dataset::open(group, source, Purpose::Batches, &mut |part, file| {
-        let stored = file.schema().fields().iter().map(|field| Field::clone(field));
-        let labels = part.labels_beside(file.schema());
-        let all = stored.chain(labels.map(|label| Field::new(&label.name, DataType::Null, true)));
-        let wanted: Vec<_> = all.filter(|field| is_wanted(field.name())).collect();
-        let schema = Schema::new_with_metadata(wanted, file.schema().metadata().clone());
-        widen(&mut own, &schema).map_err(Fault::in_file)
-    })?;
-    let explain = |cause| Error::new(ErrorKind::Parse, format!("{source}: {cause}"));
-    let merged = common_schema(group, Ok(own), explain)?;
-    let schema = final_schema(&merged, &dataset, columns).map_err(|name| {
-        on_every_member(ErrorKind::Parse, format!("{source}: there is no column {name:?}"))
-    })?;
+/// Takes a batch, with its part's path and the number of the rows before it there.
+type Sink<'a> = dyn FnMut(&Path, u64, RecordBatch) -> Result<(), Fault> + 'a;
 
-    dataset.read(group, &mut |part, file, rows| {
-        let stored = file.schema().fields().iter().enumerate();
-        let projection: Vec<_> =
-            stored.filter(|(_, field)| is_wanted(field.name())).map(|(at, _)| at).collect();
-        file.read(&projection, rows, &mut |first_row, batch| {
-            let batch = with_labels(batch, part, file, &schema)
-                .and_then(|batch| cast::batch(batch, &schema))
-                .map_err(Fault::in_file)?;
-            sink(batch).map_err(|error| Fault::of(first_row + 1, error))
+pub struct BatchReader {
+    dataset: Dataset,
+    schema: SchemaRef,
+}
+
+impl BatchReader {
+    /// Collective. The batches will have the `columns`, in that order, or else all.
+    #[track_caller]
+    pub fn open(group: &Group, source: &Source, columns: Option<&[String]>) -> Result<Self> {
+        let is_wanted = |name: &String| columns.is_none_or(|columns| columns.contains(name));
+        let mut own = None;
+        let dataset = Dataset::open(group, source, Purpose::Batches, &mut |part, file| {
+            let stored = file.schema().fields().iter().map(|field| Field::clone(field));
+            let labels = part.labels_beside(file.schema());
+            let all =
+                stored.chain(labels.map(|label| Field::new(&label.name, DataType::Null, true)));
+            let wanted: Vec<_> = all.filter(|field| is_wanted(field.name())).collect();
+            let schema = Schema::new_with_metadata(wanted, file.schema().metadata().clone());
+            widen(&mut own, &schema).map_err(Fault::in_file)
+        })?;
+        let explain = |cause| Error::new(ErrorKind::Parse, format!("{source}: {cause}"));
+        let merged = common_schema(group, Ok(own), explain)?;
+        let schema = final_schema(&merged, &dataset, columns).map_err(|name| {
+            on_every_member(ErrorKind::Parse, format!("{source}: there is no column {name:?}"))
+        })?;
+        Ok(Self { dataset, schema })
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// Collective: gives `sink` this location's share of the rows.
+    #[track_caller]
+    pub fn read(&self, group: &Group, sink: &mut Sink<'_>) -> Result<()> {
+        let Self { dataset, schema } = self;
+        dataset.read(group, &mut |part, file, rows| {
+            let stored = file.schema().fields().iter().enumerate();
+            let wanted =
+                stored.filter(|(_, field)| schema.column_with_name(field.name()).is_some());
+            file.read(&Vec::from_iter(wanted.map(|(at, _)| at)), rows, &mut |first_row, batch| {
+                let batch = with_labels(batch, part, file, schema)
+                    .and_then(|batch| cast::batch(batch, schema))
+                    .map_err(Fault::in_file)?;
+                sink(&part.path, first_row, batch)
+            })
         })
-    })?;
-    Ok(schema)
+    }
 }
 
 /// Puts the columns in order and gives the labels a type. Fails with a name that no part has.

@@ -1,0 +1,33 @@
+//! Core numbers, by peeling.
+
+use armi::{Result, Wire};
+use pcontainers::graph::{PGraph, VertexValues};
+
+use super::GraphView;
+
+/// For each vertex, the greatest `k` such that it belongs to a subgraph in which every vertex has at
+/// least `k` neighbours. The direction of edges is ignored, and so are loops. Collective; waits.
+#[track_caller]
+pub fn core_numbers<V: Wire + Default, E: Wire + Clone>(
+    graph: &PGraph<V, E>,
+) -> Result<VertexValues<usize>> {
+    let view = GraphView::undirected(graph)?;
+    // A vertex's number of neighbours that are left, until it is peeled; and then its core number.
+    let mut degree =
+        view.values(|vertex| view.out_degree(vertex) - usize::from(view.has_loop(vertex)));
+    let mut left = Vec::from_iter(view.vertices());
+    while let Some(k) = view.reduce(left.iter().map(|&vertex| degree[vertex]), usize::min)? {
+        let mut peeled =
+            view.frontier(left.iter().copied().filter(|&vertex| degree[vertex] == k))?;
+        while !peeled.is_empty() {
+            let edges = view.edges_from(&peeled).to(|vertex| degree[vertex] > k);
+            let losses = edges.fold(|_| 1, |a, b| a + b)?;
+            peeled = view.frontier(losses.filter_map(|(vertex, lost)| {
+                degree[vertex] = k.max(degree[vertex] - lost);
+                (degree[vertex] == k).then_some(vertex)
+            }))?;
+        }
+        left.retain(|&vertex| degree[vertex] > k);
+    }
+    view.finish(degree)
+}

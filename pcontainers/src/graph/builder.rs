@@ -1,0 +1,142 @@
+//! Builds a graph in bulk, straight into its compact form.
+
+use std::fmt;
+
+use armi::{Group, Result, Wire};
+
+use super::compact::{self, Input};
+use super::numbering::Numbering;
+use super::{Direction, Edge, PGraph};
+
+/// Collects vertices and edges on one location, and then builds a [`PGraph`] from those of all.
+///
+/// This is the fast and lean way to make a graph. An edge waits here in 8 bytes and its data, and the
+/// graph keeps nothing but its compact form until an edge is inserted or removed. Any location may
+/// add any vertex and any edge. All methods but [`build`](Self::build) are local.
+///
+/// ```
+/// use pcontainers::graph::{Direction, GraphBuilder};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("roads.txt");
+/// std::fs::write(&path, "1 2 4.5\n2 3 1.0\n2 1 3.0\n")?;
+/// armi::Runtime::threads(2).run(|world| {
+///     let mut builder = GraphBuilder::<(), f64>::new().merging_edges(|old, new| *old = old.min(new));
+///     pcontainers::io::for_each_edge(world, &path, |edge| builder.add(edge))?;
+///     let roads = builder.build(world, Direction::Undirected)?;
+///     assert_eq!((roads.edge_count()?, roads.edge(1, 2)?), (2, Some(3.0)));
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
+pub struct GraphBuilder<V = (), E = ()> {
+    numbering: Numbering,
+    edges: Vec<[u32; 2]>,
+    edge_data: Vec<E>,
+    vertex_data: Vec<(u32, V)>,
+    merge: fn(&mut E, E),
+}
+
+impl<V, E> GraphBuilder<V, E> {
+    /// A builder with no vertex.
+    pub fn new() -> Self {
+        Self {
+            numbering: Numbering::new("added"),
+            edges: Vec::new(),
+            edge_data: Vec::new(),
+            vertex_data: Vec::new(),
+            merge: |old, new| *old = new,
+        }
+    }
+
+    /// Makes a repeated edge `merge` its data into the old, instead of replacing it, now and in the
+    /// finished graph. Every member gives the same function.
+    ///
+    /// The builder takes repeats in the order of the ranks, and those of one rank in the order in
+    /// which they were added.
+    #[must_use]
+    pub fn merging_edges(self, merge: fn(&mut E, E)) -> Self {
+        Self { merge, ..self }
+    }
+
+    /// Adds an edge, and its ends.
+    #[inline]
+    pub fn add_edge(&mut self, source: u64, target: u64, data: E) {
+        self.edges.push([self.numbering.number(source), self.numbering.number(target)]);
+        self.edge_data.push(data);
+    }
+
+    /// [`add_edge`](Self::add_edge) for an [`Edge`], as the readers of files give it.
+    #[inline]
+    pub fn add(&mut self, edge: Edge<E>) {
+        self.add_edge(edge.source, edge.target, edge.data);
+    }
+
+    /// Adds a vertex, which has default data unless some location gives it other data.
+    pub fn ensure_vertex(&mut self, id: u64) {
+        self.numbering.number(id);
+    }
+
+    /// Adds a vertex with its data. If several locations give data for one vertex, it gets any of them.
+    pub fn add_vertex(&mut self, id: u64, data: V) {
+        self.vertex_data.push((self.numbering.number(id), data));
+    }
+
+    /// The vertices and edges, without the data of the vertices.
+    pub(super) fn into_input(self) -> Input<E> {
+        Input { ids: self.numbering.into_ids(), edges: self.edges, data: self.edge_data }
+    }
+}
+
+impl<V: Wire + Default, E: Wire + Clone> GraphBuilder<V, E> {
+    /// The graph of what all members have added. It is compact. Collective; waits.
+    ///
+    /// # Errors
+    /// If a location has added or would hold 2³² or more vertices, or arcs.
+    #[track_caller]
+    pub fn build(self, group: &Group, direction: Direction) -> Result<PGraph<V, E>> {
+        self.build_with_ids(group, direction, |id| id)
+    }
+
+    /// [`build`](Self::build) for a location that has used provisional ids. `real_id` gives the id in
+    /// the graph for each of them, and never the same for two. Collective; waits.
+    #[track_caller]
+    pub fn build_with_ids(
+        mut self,
+        group: &Group,
+        direction: Direction,
+        real_id: impl Fn(u64) -> u64,
+    ) -> Result<PGraph<V, E>> {
+        let (merge, vertex_data) = (self.merge, std::mem::take(&mut self.vertex_data));
+        let mut input = self.into_input();
+        input.ids.iter_mut().for_each(|id| *id = real_id(*id));
+        let with_id = |(number, data)| (input.ids[number as usize], data);
+        let vertex_data = Vec::from_iter(vertex_data.into_iter().map(with_id));
+
+        let (topology, arc_data) = compact::build(group, direction, input, merge)?;
+        let graph = PGraph::of_topology(group, topology, arc_data).merging_edges(merge);
+        vertex_data.into_iter().for_each(|(id, data)| graph.handle.insert_vertex(id, data));
+        // Besides, no handle may be used before every member knows where the edges are.
+        graph.fence().map(|()| graph)
+    }
+}
+
+impl<V, E> Default for GraphBuilder<V, E> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<V, E, I: Into<Edge<E>>> Extend<I> for GraphBuilder<V, E> {
+    fn extend<T: IntoIterator<Item = I>>(&mut self, edges: T) {
+        edges.into_iter().for_each(|edge| self.add(edge.into()));
+    }
+}
+
+impl<V, E> fmt::Debug for GraphBuilder<V, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("GraphBuilder");
+        fields.field("vertices", &self.numbering.ids().len()).field("edges", &self.edges.len());
+        fields.finish_non_exhaustive()
+    }
+}
