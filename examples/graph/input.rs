@@ -118,7 +118,7 @@ pub fn read<W: Weight>(
     let reader = Reader { world, source: &source, list, options, has_vertex_file };
     let graph = match options.names {
         true => reader.named(format).map(|(graph, names)| (graph, Some(names)))?,
-        false => (reader.numbered(format)?, None),
+        false => (reader.numbered(format).map_err(with_advice)?, None),
     };
     if world.rank() == 0 && source.skipped().count() > 0 {
         say!("{}", source.skipped());
@@ -128,6 +128,20 @@ pub fn read<W: Weight>(
 
 fn refusal(cause: &str) -> Error {
     Error::other(cause).on_every_member()
+}
+
+/// Adds the flag that helps if a vertex was found to be text.
+fn with_advice(error: Error) -> Error {
+    let text = error.to_string();
+    let signs = ["vertices are numbers", "lines of text", "not a number", "read as a name"];
+    if error.kind() != ErrorKind::Parse
+        || text.contains("the weight")
+        || !signs.iter().any(|it| text.contains(it))
+    {
+        return error;
+    }
+    Error::new(ErrorKind::Parse, format!("{text}; pass --names if vertices have names"))
+        .on_every_member()
 }
 
 struct Reader<'a> {

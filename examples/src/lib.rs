@@ -43,6 +43,8 @@ mod manual {
     struct Contributing;
     #[doc = include_str!("../../docs/algorithms.md")]
     struct Algorithms;
+    #[doc = include_str!("../../docs/graph-algorithms.md")]
+    struct GraphAlgorithms;
     #[doc = include_str!("../../docs/graphs.md")]
     struct Graphs;
     #[doc = include_str!("../../docs/prange.md")]

@@ -24,7 +24,8 @@ fn assert_prints(out: Output, expected: &str) {
 
 #[test]
 fn every_algorithm_runs_on_a_generated_graph() {
-    for algorithm in ["bfs", "sssp", "components", "pagerank", "triangles"] {
+    for algorithm in "bfs sssp components pagerank triangles cdlp lcc kcore betweenness".split(' ')
+    {
         let [one, three] = ["1", "3"].map(|threads| {
             let out = testkit::example!("graph")
                 .args([algorithm, "--scale", "7"])
@@ -34,7 +35,7 @@ fn every_algorithm_runs_on_a_generated_graph() {
             out.stdout
         });
         assert_eq!(three.lines().count(), if algorithm == "triangles" { 1 } else { 128 });
-        assert!(algorithm == "pagerank" || one == three);
+        assert!(matches!(algorithm, "pagerank" | "betweenness") || one == three);
     }
 }
 
@@ -56,6 +57,45 @@ fn every_format_is_read() {
     assert_prints(on_text("g.MTX", &skew, "bfs"), "1 0\n2 1\n");
     let array = matrix("array integer general", "2 2\n0\n4\n0\n0\n");
     assert_prints(on_text("g", &array, "sssp --format mtx"), "1 0.0\n2 Infinity\n");
+}
+
+#[test]
+fn dimacs_and_metis_go_by_their_headers() {
+    assert_prints(
+        on_text("g.gr", "c tiny\np sp 3 1\na 1 2 7\n", "sssp"),
+        "1 0.0\n2 7.0\n3 Infinity\n",
+    );
+    assert_prints(on_text("g.gr", "1 2 7\n", "sssp"), "1 0.0\n2 7.0\n");
+    assert!(on_text("g.gr", "p sp 3 2\na 1 2 7\n", "sssp").stderr.contains("says 2 edges"));
+
+    let triangle = "3 3\n2 3\n1 3\n1 2\n";
+    assert_prints(on_text("g.graph", triangle, "bfs --source 3"), "1 1\n2 1\n3 0\n");
+    assert_prints(on_text("g.graph", triangle, "components --format edges"), "1 1\n2 1\n3 1\n");
+    assert_prints(on_text("g", "2 1 1\n2 4\n1 4\n", "sssp --format metis"), "1 0.0\n2 4.0\n");
+    let edges = on_text("g.graph", "1 2\n2 3\n", "bfs");
+    assert!(edges.stderr.contains("read as an edge list"), "{}", edges.stderr);
+    assert_prints(edges, "1 0\n2 1\n3 2\n");
+    assert_eq!(on_text("g.graph", "1 2\n2 3\n", "bfs --format metis").code, Some(1));
+}
+
+#[test]
+fn names_are_read_and_printed() {
+    let flights = "from,to,km\nOslo,New York,5\nNew York,\"the \"\"Moon\"\"\",2\n#1,b,1\n";
+    let distances =
+        "\"#1\" Infinity\n\"New York\" 5.0\nOslo 0.0\nb Infinity\n\"the \"\"Moon\"\"\" 7.0\n";
+    assert_prints(on_text("g.csv", flights, "sssp --names --source Oslo"), distances);
+    assert_prints(
+        on_text("g.adj", "b a\nz\n10 9\n", "components --names"),
+        "10 10\n9 10\na a\nb a\nz z\n",
+    );
+    assert_prints(
+        on_text("g", "a b\nb c\n", "betweenness --names --undirected"),
+        "a 0.0\nb 1.0\nc 0.0\n",
+    );
+    assert_prints(
+        on_text("g", "a b\nb c\n", "betweenness --names --source b --source c"),
+        "a 0.0\nb 0.0\nc 0.0\n",
+    );
 }
 
 #[test]
@@ -81,7 +121,10 @@ fn bad_input_is_named() {
         (on_text("g", "", "bfs"), "no vertex"),
         (on_text("g.mtx", &matrix("2 3"), "bfs"), "2 x 3"),
         (on_text("g.mtx", &matrix("4000000000 4000000000"), "bfs"), "without an edge"),
-        (testkit::example!("graph").args(["--scale", "40"]).run(), "scale 40 needs at least 576"),
+        (testkit::example!("graph").args(["--scale", "40"]).run(), "scale 40 needs at least 256"),
+        (on_text("g", "a b\n", "bfs --names --source c"), "\"c\" is not among the names"),
+        (on_text("g", "a b\nb c\n", "bfs"), "--names"),
+        (on_text("g", "1 2\n", "bfs --source 1 --source 2"), "give --source once"),
     ];
     for (out, cause) in faults {
         assert_eq!((out.code, out.stdout.as_str()), (Some(1), ""), "{cause}");
@@ -105,6 +148,8 @@ fn the_answers_of_graphalytics_are_reproduced() {
         let adjacency = [
             ("bfs", "bfs --source 1"),
             ("wcc", "components"),
+            ("cdlp", "cdlp --iterations 5"),
+            ("lcc", "lcc"),
             ("pr", &format!("pagerank --iterations {iterations}")),
         ];
         for (folder, args) in adjacency {
@@ -120,9 +165,14 @@ fn the_answers_of_graphalytics_are_reproduced() {
             format!("sssp/{short}-output"),
         );
         let example = format!("example/example-{long}");
-        for (answer, args) in
-            [("BFS", "bfs"), ("SSSP", "sssp"), ("WCC", "components"), ("PR", "pagerank")]
-        {
+        for (answer, args) in [
+            ("BFS", "bfs"),
+            ("SSSP", "sssp"),
+            ("WCC", "components"),
+            ("PR", "pagerank"),
+            ("CDLP", "cdlp"),
+            ("LCC", "lcc"),
+        ] {
             add(
                 format!("{example}.e"),
                 format!("{args} --source {source} --iterations 2"),
@@ -173,6 +223,30 @@ fn the_counts_of_public_graphs_are_reproduced() {
         }
     }
     assert!(graph(2, &data.join("suitesparse/lp_afiro.mtx"), "bfs").stderr.contains("27 x 51"));
+}
+
+#[test]
+fn the_cores_and_centralities_of_public_graphs_are_reproduced() {
+    let Some(data) = testkit::reference_data() else { return };
+    for locations in [1, 2, 3, 5] {
+        let values = |file: &str, args: &str| {
+            let out = graph(locations, &data.join(file), args);
+            out.assert_success();
+            Vec::from_iter(
+                pairs(&out.stdout).iter().map(|(_, value)| value.parse::<f64>().unwrap()),
+            )
+        };
+        let count = |cores: &[f64], k: f64| cores.iter().filter(|&&core| core == k).count();
+        let cores = values("suitesparse/karate.mtx", "kcore");
+        assert_eq!([1.0, 2.0, 3.0, 4.0].map(|k| count(&cores, k)), [1, 11, 12, 10]);
+        let cores = values("snap/as20graph.txt", "kcore");
+        assert_eq!(
+            (count(&cores, 12.0), count(&cores, 13.0), cores.iter().sum()),
+            (21, 0, 13020.0)
+        );
+        let scores = values("suitesparse/karate.mtx", "betweenness");
+        assert_eq!(format!("{:.4} {:.4}", scores[0], scores[33]), "231.0714 160.5516");
+    }
 }
 
 #[cfg(feature = "mpi")]

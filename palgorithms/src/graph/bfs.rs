@@ -16,7 +16,9 @@ use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
 use serde::{Deserialize, Serialize};
 
 use super::bits::Bits;
+use super::mirrors::bits_to_mirrors;
 use super::source;
+use crate::memory::prefetch;
 
 /// The level that [`bfs`] gives a vertex which no path reaches.
 pub const UNREACHED: u32 = u32::MAX;
@@ -43,12 +45,8 @@ pub fn bfs<V: Wire + Default, E: Wire + Clone>(
     VertexValues::from_local(group, topology, levels)
 }
 
-#[derive(Default)]
-struct Inbox {
-    reached: Vec<Slot>,
-    /// A rank, and which of its vertices that are mirrored here it has reached.
-    mirror_bits: Vec<(usize, Vec<u64>)>,
-}
+/// The owned slots that other locations have reached.
+type Inbox = Vec<Slot>;
 
 /// The frontier on all locations.
 #[derive(Default, Serialize, Deserialize)]
@@ -148,7 +146,7 @@ impl<'a> Search<'a> {
                 self.push()
             }
             self.inbox.fence()?;
-            let arrived = take(&mut self.inbox.local_mut().reached);
+            let arrived = take(&mut *self.inbox.local_mut());
             arrived.into_iter().for_each(|slot| self.reach(slot));
         }
         self.inbox.into_inner()?;
@@ -204,7 +202,7 @@ impl<'a> Search<'a> {
 
     #[track_caller]
     fn pull(&mut self) -> Result<()> {
-        self.update_mirrors()?;
+        bits_to_mirrors(self.group, self.topology, &mut self.reached)?;
         let Self { topology, inbox, reached, next, .. } = self;
         let rows = topology.incoming();
         let has_parent = |reached: &Bits, slot: Slot| {
@@ -215,7 +213,9 @@ impl<'a> Search<'a> {
                 tell_owner(inbox, topology, hub);
             }
         }
-        reached.grow(topology.linked(), |reached, slot| {
+        // Most vertices look at their first neighbour alone, and would wait for it to be loaded.
+        let prepare = |slot| rows.row(slot).first().into_iter().for_each(prefetch);
+        reached.grow(topology.linked(), prepare, |reached, slot| {
             let joins = has_parent(reached, slot);
             if joins {
                 next.push(slot);
@@ -224,29 +224,10 @@ impl<'a> Search<'a> {
         });
         Ok(())
     }
-
-    #[track_caller]
-    fn update_mirrors(&mut self) -> Result<()> {
-        let (rank, size) = (self.group.rank(), self.group.size());
-        let receive = |inbox: &mut Inbox, from: usize, words: &[u64]| {
-            inbox.mirror_bits.push((from, words.to_vec()))
-        };
-        for to in (1..size).map(|step| (rank + step) % size) {
-            let words = self.reached.select(self.topology.mirrored_on(to));
-            if !words.is_empty() {
-                self.inbox.slice_rmi(to, receive, rank, &words);
-            }
-        }
-        self.inbox.fence()?;
-        for (from, words) in self.inbox.local_mut().mirror_bits.drain(..) {
-            self.reached.merge_at(self.topology.mirrors_of(from).start, &words);
-        }
-        Ok(())
-    }
 }
 
 #[inline]
 fn tell_owner(inbox: &Object<Inbox>, topology: &Topology, mirror: Slot) {
     let home = topology.home(mirror);
-    inbox.async_rmi(home.rank(), |inbox, slot| inbox.reached.push(slot), home.slot());
+    inbox.async_rmi(home.rank(), Vec::push, home.slot());
 }

@@ -26,11 +26,23 @@ impl Bits {
         is_new
     }
 
-    /// Inserts each absent slot below `end` that `joins`. All are asked before any is inserted.
+    /// Inserts each absent slot below `end` that `joins`. All are asked before any is inserted, and each
+    /// is shown to `prepare` some time before it is asked.
     #[inline]
-    pub fn grow(&mut self, end: usize, mut joins: impl FnMut(&Self, Slot) -> bool) {
+    pub fn grow(
+        &mut self,
+        end: usize,
+        prepare: impl Fn(Slot),
+        mut joins: impl FnMut(&Self, Slot) -> bool,
+    ) {
         let mut grown = self.words[..end.div_ceil(64)].to_vec();
         for (word, first) in grown.iter_mut().zip((0..end).step_by(64)) {
+            let mut later =
+                !self.words[first / 64 + 1] & lowest_bits((end - first).saturating_sub(64));
+            while later != 0 {
+                prepare(first as Slot + 64 + later.trailing_zeros());
+                later &= later - 1;
+            }
             let (mut absent, mut joined) = (!*word & lowest_bits(end - first), 0);
             while absent != 0 {
                 let bit = absent.trailing_zeros();

@@ -8,6 +8,8 @@ use super::compact::{self, Input};
 use super::numbering::Numbering;
 use super::{Direction, Edge, PGraph};
 
+const BLOCK: usize = 512;
+
 /// Collects vertices and edges on one location, and then builds a [`PGraph`] from those of all.
 ///
 /// This is the fast and lean way to make a graph. An edge waits here in 8 bytes and its data, and the
@@ -32,6 +34,8 @@ use super::{Direction, Edge, PGraph};
 pub struct GraphBuilder<V = (), E = ()> {
     numbering: Numbering,
     edges: Vec<[u32; 2]>,
+    /// The latest edges, whose ends have no numbers yet.
+    fresh: Vec<[u64; 2]>,
     edge_data: Vec<E>,
     vertex_data: Vec<(u32, V)>,
     merge: fn(&mut E, E),
@@ -43,6 +47,7 @@ impl<V, E> GraphBuilder<V, E> {
         Self {
             numbering: Numbering::new("added"),
             edges: Vec::new(),
+            fresh: Vec::new(),
             edge_data: Vec::new(),
             vertex_data: Vec::new(),
             merge: |old, new| *old = new,
@@ -62,8 +67,27 @@ impl<V, E> GraphBuilder<V, E> {
     /// Adds an edge, and its ends.
     #[inline]
     pub fn add_edge(&mut self, source: u64, target: u64, data: E) {
-        self.edges.push([self.numbering.number(source), self.numbering.number(target)]);
+        self.fresh.push([source, target]);
         self.edge_data.push(data);
+        if self.fresh.len() == BLOCK {
+            self.number_fresh();
+        }
+    }
+
+    /// Looks up the ends of a block of edges together, so that the loads overlap.
+    #[inline(never)]
+    fn number_fresh(&mut self) {
+        let first = self.edges.len();
+        let known = |id| self.numbering.get_or_none(id);
+        self.edges
+            .extend(self.fresh.iter().map(|&[source, target]| [known(source), known(target)]));
+        let numbers = self.edges[first..].as_flattened_mut();
+        for (number, &id) in numbers.iter_mut().zip(self.fresh.as_flattened()) {
+            if *number == Numbering::NONE {
+                *number = self.numbering.number(id);
+            }
+        }
+        self.fresh.clear();
     }
 
     /// [`add_edge`](Self::add_edge) for an [`Edge`], as the readers of files give it.
@@ -83,7 +107,8 @@ impl<V, E> GraphBuilder<V, E> {
     }
 
     /// The vertices and edges, without the data of the vertices.
-    pub(super) fn into_input(self) -> Input<E> {
+    pub(super) fn into_input(mut self) -> Input<E> {
+        self.number_fresh();
         Input { ids: self.numbering.into_ids(), edges: self.edges, data: self.edge_data }
     }
 }
@@ -135,8 +160,6 @@ impl<V, E, I: Into<Edge<E>>> Extend<I> for GraphBuilder<V, E> {
 
 impl<V, E> fmt::Debug for GraphBuilder<V, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("GraphBuilder");
-        fields.field("vertices", &self.numbering.ids().len()).field("edges", &self.edges.len());
-        fields.finish_non_exhaustive()
+        f.debug_struct("GraphBuilder").field("edges", &self.edge_data.len()).finish_non_exhaustive()
     }
 }

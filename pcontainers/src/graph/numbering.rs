@@ -2,7 +2,6 @@
 
 use super::placement::{self, IdMap};
 
-const NONE: u32 = u32::MAX;
 /// The plain table covers ids up to this many times their number. So it takes about as much memory as
 /// the hash table would.
 const SPARSENESS: usize = 8;
@@ -15,6 +14,8 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
+    pub const NONE: u32 = u32::MAX;
+
     /// Numberings that feed each other need different names.
     pub fn new(name: &str) -> Self {
         Self { ids: Vec::new(), small: Vec::new(), large: placement::table(name) }
@@ -24,7 +25,7 @@ impl Numbering {
     pub fn of(name: &str, ids: Vec<u64>) -> Self {
         let mut this = Self::new(name);
         let most_small = ids.iter().filter(|&&id| id < (SPARSENESS * ids.len()) as u64).max();
-        this.small = vec![NONE; most_small.map_or(0, |&id| id as usize + 1)];
+        this.small = vec![Self::NONE; most_small.map_or(0, |&id| id as usize + 1)];
         (0..).zip(&ids).for_each(|(number, &id)| this.index(id, number));
         Self { ids, ..this }
     }
@@ -41,9 +42,15 @@ impl Numbering {
 
     #[inline(always)]
     pub fn get(&self, id: u64) -> Option<u32> {
+        Some(self.get_or_none(id)).filter(|&number| number != Self::NONE)
+    }
+
+    /// As [`get`](Self::get), without a branch on what is found.
+    #[inline(always)]
+    pub fn get_or_none(&self, id: u64) -> u32 {
         match usize::try_from(id).ok().and_then(|id| self.small.get(id)) {
-            Some(&number) => (number != NONE).then_some(number),
-            None => self.large.get(&id).copied(),
+            Some(&number) => number,
+            None => self.large.get(&id).copied().unwrap_or(Self::NONE),
         }
     }
 
@@ -59,7 +66,7 @@ impl Numbering {
         let number = self.ids.len() as u32;
         self.ids.push(id);
         if (self.small.len() as u64..(SPARSENESS / 2 * self.ids.len()) as u64).contains(&id) {
-            self.small.resize((id as usize + 1).next_power_of_two(), NONE);
+            self.small.resize((id as usize + 1).next_power_of_two(), Self::NONE);
             let end = self.small.len() as u64;
             for (id, number) in self.large.extract_if(|&id, _| id < end) {
                 self.small[id as usize] = number;

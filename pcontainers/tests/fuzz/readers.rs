@@ -15,7 +15,8 @@ use testkit::fuzz::Fuzzer;
 use crate::read_within_bounds;
 
 crate::quick_and_slow!(80, 3000: lines, integers, decimals, csv_structs, csv_rows, csv_maps,
-    edge_lists, adjacency_lists, real_matrices, integer_matrices, arrays);
+    edge_lists, named_edge_lists, adjacency_lists, named_adjacency_lists, dimacs, metis,
+    real_matrices, integer_matrices, arrays);
 
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
@@ -132,6 +133,60 @@ fn adjacency_lists(seeds: Range<u64>) {
     let samples = ["1 2 3\n2\n3 1\n", "vertex: others\n1: 2, 3\r\n2 : 1\r\n"];
     let read = |world: &Group, path: &Path| io::read_adjacency_list(world, path);
     fuzz(stretching(texts(&samples)), seeds, read, |part: GraphPart| shown(part.edges));
+}
+
+/// Fuzzes a reader that hands its records to a closure.
+fn fuzz_streaming(
+    samples: &[&str],
+    seeds: Range<u64>,
+    read: fn(&Group, &Path, &mut Vec<String>) -> Result<()>,
+) {
+    let read = |world: &Group, path: &Path| {
+        let mut records = Vec::new();
+        read(world, path, &mut records).map(|()| records)
+    };
+    fuzz(stretching(texts(samples)), seeds, read, |records| records);
+}
+
+fn named_edge_lists(seeds: Range<u64>) {
+    let samples = [
+        "# map\nann bo\n\"b c\" é\n",
+        ",from,to,weight\n0,\"a,\"\"b\",c,1.5\n1,#d,e,2\r\n",
+        "a b {'weight': 2}\n",
+    ];
+    fuzz_streaming(&samples, seeds, |world, path, all| {
+        io::EdgeList::new()
+            .for_each_named(world, path, |u, v, weight| all.push(format!("{u:?} {v:?} {weight}")))
+            .map(drop)
+    });
+}
+
+fn named_adjacency_lists(seeds: Range<u64>) {
+    fuzz_streaming(&["a b \"c d\"\nb\n", "a: b, c\r\né:\r\n"], seeds, |world, path, all| {
+        io::for_each_named_adjacency(world, path, |vertex, others| {
+            all.push(format!("{vertex:?} {others:?}"))
+        })
+    });
+}
+
+fn dimacs(seeds: Range<u64>) {
+    fuzz_streaming(
+        &["c map\np sp 70 2\na 1 2 7\nc more\na 3 1 0.5\n", "p edge 9 1\r\ne 1 2\r\n"],
+        seeds,
+        |world, path, all| {
+            io::for_each_dimacs_edge(world, path, |edge| all.push(format!("{edge:?}"))).map(drop)
+        },
+    );
+}
+
+fn metis(seeds: Range<u64>) {
+    let samples = [
+        "% a mesh, with some words before it\n4 2\n2 \n1  3\n2\n\n",
+        "2 1 111 2\n3 4 5 2 9\n% more of them\n3 4 5 1 9\n",
+    ];
+    fuzz_streaming(&samples, seeds, |world, path, all| {
+        io::for_each_metis(world, path, |_| (), |edge| all.push(format!("{edge:?}"))).map(drop)
+    });
 }
 
 fn matrices<T: Number + Debug>(seeds: Range<u64>) {

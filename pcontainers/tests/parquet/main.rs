@@ -3,6 +3,7 @@
 mod batches;
 mod conversions;
 mod damaged;
+mod edges;
 mod parts;
 mod peers;
 mod reference;

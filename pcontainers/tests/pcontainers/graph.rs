@@ -2,13 +2,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use armi::{Group, Result, Runtime};
-use pcontainers::graph::{Direction, Edge, GraphHandle, PGraph, Slot};
+use pcontainers::graph::{Direction, Edge, GraphBuilder, GraphHandle, PGraph, Slot};
 use testkit::Dice;
 
 use crate::support::{assert_mentions, on_subgroups, sorted_union};
 
 testkit::everywhere!(
     matches_std_maps,
+    a_built_graph_is_read_and_changed,
+    repeats_merge_in_the_order_of_the_ranks,
     works_on_subgroups,
     an_empty_graph_compacts,
     calls_reach_vertices_and_edges,
@@ -90,6 +92,98 @@ fn matches_std_maps(world: &Group) -> Result<()> {
             world.barrier()?;
         }
     }
+    Ok(())
+}
+
+/// Vertex 3 is a hub at first, and vertex 4 becomes one later.
+fn a_built_graph_is_read_and_changed(world: &Group) -> Result<()> {
+    for direction in DIRECTIONS {
+        let ways = |u, v| {
+            [(u, v), (v, u)].into_iter().take(if direction == Direction::Directed { 1 } else { 2 })
+        };
+        let ends = (0..100).flat_map(|id| [(3, id), (id, u64::MAX - id % 5)]);
+        let mut arcs =
+            Arcs::from_iter(ends.clone().flat_map(|(u, v)| ways(u, v)).map(|ends| (ends, 1)));
+        let share = ends.clone().skip(world.rank()).step_by(world.size());
+        let graph =
+            PGraph::<u32, u32>::from_edges(world, direction, share.map(|(u, v)| (u, v, 1)))?;
+        let check = |arcs: &Arcs| {
+            assert_eq!(compact_arcs(&graph)?, Vec::from_iter(arcs.clone()));
+            let edges =
+                arcs.iter().filter(|((u, v), _)| direction == Direction::Directed || u <= v);
+            let edges = Vec::from_iter(edges.map(|(&(u, v), &data)| Edge::from((u, v, data))));
+            let local = Vec::from_iter(
+                graph.local().edges().map(|it| (it.source, it.target, *it.data).into()),
+            );
+            assert_eq!(local.len(), graph.local().edges().len());
+            assert_eq!((graph.edge_count()?, sorted_union(world, local)?), (edges.len(), edges));
+            for (u, v) in [(3, 0), (3, 3), (3, 50), (50, 3), (7, u64::MAX - 2), (1, 2), (200, 3)] {
+                assert_eq!(graph.edge(u, v)?, arcs.get(&(u, v)).copied());
+            }
+            world.barrier()
+        };
+        let first = graph.compact()?;
+        assert_eq!((first.hubs().len(), first.loop_count()), (usize::from(world.size() > 1), 1));
+        check(&arcs)?;
+
+        // Each change sees the one before it, and a method's handle finds the edges too.
+        for (u, v) in ends {
+            graph.update_edge(u, v, |data, ()| *data *= 2, ());
+            let again = |_: &mut u32, (graph, u, v): (GraphHandle<u32, u32>, _, _)| {
+                graph.update_edge(u, v, |data, ()| *data *= 2, ());
+            };
+            graph.update_vertex(v, again, (graph.handle(), u, v));
+        }
+        graph.remove_edge(1, 2);
+        arcs.values_mut().for_each(|data| *data = 1 << (2 * world.size()));
+        check(&arcs)?;
+        assert!(std::rc::Rc::ptr_eq(&first, &graph.compact()?), "new data needs no new topology");
+
+        graph.remove_edge(3, 50);
+        graph.extend_edges((100..300).map(|id| (4, id, 5)));
+        ways(3, 50).for_each(|ends| _ = arcs.remove(&ends));
+        arcs.extend((100..300).flat_map(|id| ways(4, id)).map(|ends| (ends, 5)));
+        check(&arcs)?;
+        graph.insert_edge(4, 120, 6);
+        graph.retain_edges(|edge| edge.source != edge.target)?;
+        arcs.extend(ways(4, 120).map(|ends| (ends, 6)));
+        arcs.remove(&(3, 3));
+        check(&arcs)?;
+    }
+    Ok(())
+}
+
+fn repeats_merge_in_the_order_of_the_ranks(world: &Group) -> Result<()> {
+    let mut builder = GraphBuilder::<(), String>::new().merging_edges(|old, new| *old += &new);
+    // So many repeats take several batches, and make hubs of both ends.
+    let words = |rank| {
+        (0..5000).map(
+            move |step| if step % 999 == 0 { format!("{rank}.{step} ") } else { String::new() },
+        )
+    };
+    for (step, word) in words(world.rank()).enumerate() {
+        builder.add_edge(step as u64 % 2, 1 - step as u64 % 2, word);
+    }
+    let graph = builder.build(world, Direction::Undirected)?;
+    let expected = String::from_iter((0..world.size()).flat_map(words));
+    assert_eq!(sorted_union(world, graph.local().arc_data().to_vec())?, [&*expected; 2]);
+    Ok(())
+}
+
+#[test]
+fn a_built_graph_keeps_no_records() -> Result<()> {
+    const EDGES: u64 = 400_000;
+    Runtime::threads(1).run(|world| {
+        let (edges, mut graph) = ((0..EDGES).map(|at| (at % 500, at / 500, ())), None);
+        let heap = allocation_counter::measure(|| {
+            let built = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges).unwrap();
+            built.update_edge(1, 2, |(), ()| (), ());
+            assert_eq!(built.edge_count().unwrap(), EDGES as usize);
+            graph = Some(built);
+        });
+        assert!(heap.bytes_current < 12 * EDGES as i64, "{heap:?}");
+        Ok(())
+    })?;
     Ok(())
 }
 

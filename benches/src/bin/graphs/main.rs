@@ -71,7 +71,11 @@ impl Input {
     }
 
     fn local_edges(&self, world: &Group) -> impl Iterator<Item = (u64, u64)> {
-        self.edges.iter().skip(world.rank()).step_by(world.size()).map(|&[u, v]| (u.into(), v.into()))
+        self.edges
+            .iter()
+            .skip(world.rank())
+            .step_by(world.size())
+            .map(|&[u, v]| (u.into(), v.into()))
     }
 
     fn to_graph(&self, world: &Group) -> Result<PGraph> {

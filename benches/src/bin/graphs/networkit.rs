@@ -34,7 +34,7 @@ pub fn components(bench: &Bench<'_>) -> Result<()> {
 
 pub fn pagerank(bench: &Bench<'_>) -> Result<()> {
     compare(bench, "pagerank", |graph, _| {
-        timed(graph, || graph::pagerank(graph, ITERATIONS), |rank| rank * rank * 1e9)
+        timed(graph, || graph::pagerank(graph, ITERATIONS), |rank| rank * rank * 1e7)
     })
 }
 
@@ -57,7 +57,8 @@ pub fn cores(bench: &Bench<'_>) -> Result<()> {
 /// NetworKit draws its own 16 sources, so the answers are not compared.
 pub fn betweenness(bench: &Bench<'_>) -> Result<()> {
     compare(bench, "betweenness", |graph, input| {
-        let settings = Betweenness::new().sources(input.sources(16).into_iter().map(|id| id as u64));
+        let settings =
+            Betweenness::new().sources(input.sources(16).into_iter().map(|id| id as u64));
         timed(graph, || settings.run(graph), |score| score)
     })
 }
@@ -75,7 +76,8 @@ fn timed<T: Wire + Copy>(
 ) -> Result<Trial> {
     let (world, start) = (graph.group(), Instant::now());
     let values = run()?;
-    let (time, sum) = (start.elapsed(), values.local().values().iter().copied().map(term).sum::<f64>());
+    let (time, sum) =
+        (start.elapsed(), values.local().values().iter().copied().map(term).sum::<f64>());
     Ok(Trial::new(time, once(world, world.all_reduce(sum, |a, b| a + b)?.round() as u64)))
 }
 
@@ -88,7 +90,8 @@ fn compare(
     let (mut input, path) = (Input::new(bench)?, beside_program("edges.u32")?);
     input.edges.retain(|[u, v]| u != v);
     let bytes = || input.edges.as_flattened().iter().flat_map(|id| id.to_le_bytes());
-    let _file = bench.alone(|| Scratch::write(&path, |file| file.write_all(&Vec::from_iter(bytes()))))?;
+    let _file =
+        bench.alone(|| Scratch::write(&path, |file| file.write_all(&Vec::from_iter(bytes()))))?;
 
     let ours = Side::armi(|world| {
         let mut builder = GraphBuilder::new();

@@ -23,8 +23,7 @@ def read_graph(weighted: bool) -> Any:
 
 
 def pagerank(graph: Any) -> Any:
-    sinks = networkit.centrality.SinkHandling.DistributeSinks
-    algorithm = networkit.centrality.PageRank(graph, tol=0.0, distributeSinks=sinks)
+    algorithm = networkit.centrality.PageRank(graph, tol=0.0)
     algorithm.maxIterations = ITERATIONS
     return algorithm
 
@@ -38,6 +37,13 @@ def sum_of_scores(algorithm: Any) -> float:
     return float(sum(algorithm.scores()))
 
 
+def sum_of_squares(found: Any) -> float:
+    """NetworKit drops the rank of vertices without edges, so its ranks are scaled to add up to 1."""
+    assert found.numberOfIterations() == ITERATIONS
+    ranks = numpy.array(found.scores())
+    return float(1e7 * ((ranks / ranks.sum()) ** 2).sum())
+
+
 STEPS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], float]]] = {
     "bfs": (lambda graph: networkit.distance.BFS(graph, 0, storePaths=False), sum_of_distances),
     "sssp": (lambda graph: networkit.distance.Dijkstra(graph, 0, storePaths=False), sum_of_distances),
@@ -45,7 +51,7 @@ STEPS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], float]]] = {
         networkit.components.ParallelConnectedComponents,
         lambda found: found.getComponentSizes()[found.componentOfNode(0)],
     ),
-    "pagerank": (pagerank, lambda found: 1e9 * sum(rank**2 for rank in found.scores())),
+    "pagerank": (pagerank, sum_of_squares),
     "triangles": (networkit.sparsification.TriangleEdgeScore, lambda found: sum_of_scores(found) / 3),
     "lcc": (lambda graph: networkit.centrality.LocalClusteringCoefficient(graph, turbo=True), sum_of_scores),
     "kcore": (networkit.centrality.CoreDecomposition, sum_of_scores),

@@ -21,7 +21,9 @@ pub fn compare(bench: &Bench<'_>) -> Result<()> {
             run()?;
             Ok(Trial::new(start.elapsed(), digest_of_file(&output.0)?))
         };
-        let ours = Side::alone("graph", || timed(&|| output_of(&mut graph(bench, input, output)?).map(drop)));
+        let ours = Side::alone("graph", || {
+            timed(&|| output_of(&mut graph(bench, input, output)?).map(drop))
+        });
         let serial = Side::alone("serial program", || timed(&|| serial(input, output)));
         bench.compare(Work::WHOLE, ours, [serial.at_most(0.7)])
     })
@@ -32,7 +34,9 @@ pub fn memory(bench: &Bench<'_>) -> Result<()> {
     with_file(bench, |input, output, edges| {
         let _output = Scratch(output.to_owned());
         let peak = bench.alone(|| peak_bytes(graph(bench, input, output)?))?;
-        bench.measure("a byte for each edge", 28.0, |world| Ok(world.broadcast(0, peak)? / edges as f64))
+        bench.measure("a byte for each edge", 28.0, |world| {
+            Ok(world.broadcast(0, peak)? / edges as f64)
+        })
     })
 }
 
@@ -81,7 +85,9 @@ fn serial(input: &Path, output: &Path) -> Result<()> {
             dangling += if degrees[id] == 0 { *rank } else { 0.0 };
         }
         let base = (1.0 - DAMPING + DAMPING * dangling) / vertices;
-        ids.iter().zip(&mut ranks).for_each(|(&id, rank)| *rank = base + DAMPING * sum(row(id), &shares));
+        ids.iter()
+            .zip(&mut ranks)
+            .for_each(|(&id, rank)| *rank = base + DAMPING * sum(row(id), &shares));
     }
 
     let mut text = Vec::new();

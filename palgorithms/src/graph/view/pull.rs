@@ -33,10 +33,19 @@ impl<'a, M: Wire + Clone + Default> Pull<'a, M> {
     ) -> Result<Self> {
         let (group, topology) = (&view.group, &*view.topology);
         let degrees = &view.rows(is_backward).degrees[..topology.linked()];
-        let mut messages = vec![M::default(); degrees.len()];
-        for vertex in frontier.local() {
-            if degrees.get(vertex.0 as usize).is_some_and(|&degree| degree > 0) {
-                messages[vertex.0 as usize] = message(vertex);
+        let all_send = frontier.arcs(is_backward) == view.arcs;
+        let mut messages = Vec::with_capacity(degrees.len());
+        if all_send {
+            let sent = |(slot, &degree)| {
+                if degree > 0 { message(Vertex(slot as Slot)) } else { M::default() }
+            };
+            messages.extend(degrees.iter().enumerate().map(sent));
+        } else {
+            messages.resize(degrees.len(), M::default());
+            for vertex in frontier.local() {
+                if degrees.get(vertex.0 as usize).is_some_and(|&degree| degree > 0) {
+                    messages[vertex.0 as usize] = message(vertex);
+                }
             }
         }
         match size_of::<M>() {
@@ -45,7 +54,7 @@ impl<'a, M: Wire + Clone + Default> Pull<'a, M> {
         }
 
         let mut senders = None;
-        if frontier.arcs(is_backward) < view.arcs {
+        if !all_send {
             let bits = senders.insert(Bits::new(topology.ids().len()));
             frontier.local().for_each(|vertex| _ = bits.insert(vertex.0));
             bits_to_mirrors(group, topology, bits)?;

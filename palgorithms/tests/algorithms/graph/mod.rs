@@ -1,11 +1,14 @@
+mod named;
 mod serial;
+mod view;
 
 use std::sync::LazyLock;
 
 use armi::{Group, Result, Runtime, Wire};
 use palgorithms::graph::{
-    PageRank, Rmat, UNREACHED, bfs, connected_components, count_triangles, pagerank,
-    shortest_paths, shortest_paths_with_delta,
+    Betweenness, PageRank, Rmat, UNREACHED, betweenness, bfs, connected_components, core_numbers,
+    count_triangles, label_propagation, local_clustering, pagerank, shortest_paths,
+    shortest_paths_with_delta,
 };
 use pcontainers::graph::Direction::{Directed, Undirected};
 use pcontainers::graph::{PGraph, VertexValues};
@@ -16,6 +19,8 @@ testkit::everywhere!(
     random_graphs_match_serial_code,
     hubs_match_serial_code,
     a_ring_matches_serial_code_on_subgroups,
+    exact_betweenness_matches_serial_code,
+    repeated_edges_make_a_hub_of_low_degree,
     graphs_without_edges_work,
     algorithms_see_later_writes,
     bad_arguments_are_named,
@@ -36,6 +41,12 @@ struct Solved {
     components: Values<u64>,
     ranks: Values<f64>,
     triangles: u64,
+    cores: Values<usize>,
+    clustering: Values<f64>,
+    communities: Values<u64>,
+    /// More than are searched from at once.
+    sources: Vec<u64>,
+    betweenness: Values<f64>,
 }
 
 impl Solved {
@@ -43,18 +54,24 @@ impl Solved {
         let level = |(id, edges): (u64, f64)| {
             (id, if edges.is_finite() { edges as u32 } else { UNREACHED })
         };
+        let sources = Vec::from_iter(graph.ids().step_by(graph.ids().count().div_ceil(11)));
         Self {
             levels: graph.distances(0, |_| 1.0).into_iter().map(level).collect(),
             distances: graph.distances(0, |weight| weight),
             components: graph.components(),
             ranks: graph.pagerank(3, 0.7),
             triangles: graph.triangles(),
+            cores: graph.cores(),
+            clustering: graph.clustering(),
+            communities: graph.communities(3),
+            betweenness: graph.betweenness(sources.clone()),
+            sources,
             graph,
         }
     }
 
     fn compare(&self, group: &Group) -> Result<()> {
-        let graph = self.graph.distribute(group);
+        let graph = self.graph.build(group)?;
         assert_eq!(everywhere(group, bfs(&graph, 0)?)?, self.levels);
         assert_eq!(
             everywhere(group, shortest_paths(&graph, 0, |&weight| weight)?)?,
@@ -64,16 +81,25 @@ impl Solved {
         assert_eq!(everywhere(group, one_bucket)?, self.distances);
         assert_eq!(everywhere(group, connected_components(&graph)?)?, self.components);
         assert_eq!(count_triangles(&graph)?, self.triangles);
-        let ranks = everywhere(group, PageRank::new(3).damping(0.7).run(&graph)?)?;
-        assert!(ranks.keys().eq(self.ranks.keys()));
-        for (id, rank) in ranks {
-            assert!(
-                (rank / self.ranks[&id] - 1.0).abs() < 1e-12,
-                "{id}: {rank}, not {}",
-                self.ranks[&id]
-            );
-        }
+        assert_close(&everywhere(group, PageRank::new(3).damping(0.7).run(&graph)?)?, &self.ranks);
+        assert_eq!(everywhere(group, core_numbers(&graph)?)?, self.cores);
+        assert_eq!(everywhere(group, local_clustering(&graph)?)?, self.clustering);
+        assert_eq!(everywhere(group, label_propagation(&graph, 3)?)?, self.communities);
+        let scores = Betweenness::new().sources(self.sources.clone()).run(&graph)?;
+        assert_close(&everywhere(group, scores)?, &self.betweenness);
+
+        let of_records = self.graph.distribute(group);
+        let distances = shortest_paths(&of_records, 0, |&weight| weight)?;
+        assert_eq!(everywhere(group, distances)?, self.distances);
         Ok(())
+    }
+}
+
+#[track_caller]
+fn assert_close(found: &Values<f64>, expected: &Values<f64>) {
+    assert!(found.keys().eq(expected.keys()));
+    for ((id, found), expected) in found.iter().zip(expected.values()) {
+        assert!((found - expected).abs() <= 1e-12 * expected, "{id}: {found}, not {expected}");
     }
 }
 
@@ -128,6 +154,39 @@ fn a_ring_matches_serial_code_on_subgroups(world: &Group) -> Result<()> {
     Solved::new(Serial::new(Directed, &[], (0..len).map(|id| (id, (id + 1) % len)))).compare(&group)
 }
 
+fn exact_betweenness_matches_serial_code(world: &Group) -> Result<()> {
+    for direction in [Directed, Undirected] {
+        let serial = Serial::random(direction, 5, 70, 6);
+        let scores = betweenness(&serial.build(world)?)?;
+        assert_close(&everywhere(world, scores)?, &serial.betweenness(serial.ids()));
+    }
+    Ok(())
+}
+
+/// The vertices 0 and 1 are hubs by their repeats, yet have fewer neighbours than the others.
+fn repeated_edges_make_a_hub_of_low_degree(world: &Group) -> Result<()> {
+    let clique = (2..9).flat_map(|u| (2..u).map(move |v| (u, v)));
+    let edges = clique.chain([(0, 2), (0, 3), (1, 3)]).chain([(0, 1); 100]);
+    let solved = Solved::new(Serial::new(Undirected, &[], edges));
+    assert_eq!(
+        solved.graph.build(world)?.compact()?.hubs().len(),
+        2 * usize::from(world.size() > 1)
+    );
+    solved.compare(world)
+}
+
+#[test]
+fn too_many_shortest_paths_are_an_error() {
+    // Each diamond doubles their number.
+    let diamond =
+        |at: u64| [(0, 1), (0, 2), (1, 3), (2, 3)].map(|(u, v)| (3 * at + u, 3 * at + v, ()));
+    let outcome = Runtime::threads(1).run(|world| {
+        let graph = PGraph::<(), ()>::from_edges(world, Directed, (0..1030).flat_map(diamond))?;
+        Betweenness::new().sources([0]).run(&graph).map(drop)
+    });
+    assert!(outcome.unwrap_err().to_string().contains("10^308 shortest paths"));
+}
+
 fn graphs_without_edges_work(world: &Group) -> Result<()> {
     let empty = PGraph::<(), ()>::new(world, Undirected);
     assert!(connected_components(&empty)?.is_empty() && pagerank(&empty, 2)?.is_empty());
@@ -158,6 +217,7 @@ fn bad_arguments_are_named(world: &Group) -> Result<()> {
         (shortest_paths(&graph, 1, |_| f64::NAN).err(), "NaN"),
         (shortest_paths_with_delta(&graph, 1, |_| 1.0, 0.0).err(), "delta"),
         (PageRank::new(1).damping(1.5).run(&graph).err(), "1.5"),
+        (Betweenness::new().sources([1, 5]).run(&graph).err(), "source 5"),
         (Rmat::new(49, 0).err(), "at most 48"),
     ];
     for (error, cause) in faults {
@@ -206,6 +266,36 @@ fn a_star_loads_no_location_much_more_than_another() -> Result<()> {
         let mean = loads.iter().map(|load| load[kind]).sum::<u64>() / LOCATIONS as u64;
         assert!(loads.iter().all(|load| load[kind] < mean * 5 / 4), "{loads:?}");
     }
+    Ok(())
+}
+
+/// The greatest over the mean, of the arcs, the slots and the bytes sent.
+fn imbalance(locations: usize, scale: u32) -> Result<[f64; 3]> {
+    let loads = Runtime::simulated(locations, 1).run(|world| {
+        let edges = Rmat::new(scale, 1)?.local_edges(world).map(|(u, v)| (u, v, ()));
+        let topology = PGraph::<(), ()>::from_edges(world, Directed, edges)?.compact()?;
+        let arcs = topology.outgoing().len() + topology.incoming().len();
+        Ok([arcs as f64, topology.ids().len() as f64, world.stats().bytes_sent as f64])
+    })?;
+    Ok([0, 1, 2].map(|kind| {
+        let loads = || loads.iter().map(|load| load[kind]);
+        loads().fold(0.0, f64::max) * locations as f64 / loads().sum::<f64>()
+    }))
+}
+
+#[test]
+fn no_location_holds_twice_the_mean() -> Result<()> {
+    let ratios = imbalance(32, 12)?;
+    assert!(ratios.iter().all(|&ratio| ratio < 2.0), "{ratios:?}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow"]
+fn none_of_1024_locations_holds_twice_the_mean() -> Result<()> {
+    let ratios = imbalance(1024, 20)?;
+    println!("{ratios:?}");
+    assert!(ratios.iter().all(|&ratio| ratio < 2.0), "{ratios:?}");
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use armi::Group;
 use palgorithms::graph::Rmat;
-use pcontainers::graph::{Direction, PGraph};
+use pcontainers::graph::{Direction, GraphBuilder, PGraph};
 
 pub type Values<T> = BTreeMap<u64, T>;
 
@@ -57,6 +57,27 @@ impl Serial {
             .for_each(|&id| graph.ensure_vertex(id));
         graph.extend_edges(self.edges.iter().copied().skip(group.rank()).step_by(group.size()));
         graph
+    }
+
+    /// The same graph, built in bulk.
+    pub fn build(&self, group: &Group) -> armi::Result<PGraph<(), f64>> {
+        let mut builder =
+            GraphBuilder::new().merging_edges(|least: &mut f64, other| *least = least.min(other));
+        self.ids()
+            .skip(group.rank())
+            .step_by(group.size())
+            .for_each(|id| builder.ensure_vertex(id));
+        builder.extend(self.edges.iter().copied().skip(group.rank()).step_by(group.size()));
+        builder.build(group, self.direction)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = u64> {
+        self.rows.keys().copied()
+    }
+
+    /// Each way in which an edge leads, with its weight.
+    pub fn arcs(&self) -> impl Iterator<Item = (u64, u64, f64)> {
+        self.rows.iter().flat_map(|(&u, row)| row.iter().map(move |(&v, &weight)| (u, v, weight)))
     }
 
     /// Dijkstra's algorithm.
@@ -128,5 +149,78 @@ impl Serial {
                 neighbors[&u].intersection(&neighbors[&v]).filter(|&&w| v < w).count() as u64
             })
             .sum()
+    }
+
+    fn other_neighbors(&self) -> Values<BTreeSet<u64>> {
+        let mut neighbors = self.without_direction();
+        neighbors.iter_mut().for_each(|(id, row)| _ = row.remove(id));
+        neighbors
+    }
+
+    pub fn cores(&self) -> Values<usize> {
+        let (mut left, mut cores, mut k) = (self.other_neighbors(), Values::new(), 0);
+        let mut queue = BTreeSet::from_iter(left.iter().map(|(&id, row)| (row.len(), id)));
+        while let Some((degree, id)) = queue.pop_first() {
+            k = k.max(degree);
+            cores.insert(id, k);
+            for other in left.remove(&id).unwrap() {
+                let row = left.get_mut(&other).unwrap();
+                queue.remove(&(row.len(), other));
+                row.remove(&id);
+                queue.insert((row.len(), other));
+            }
+        }
+        cores
+    }
+
+    pub fn clustering(&self) -> Values<f64> {
+        let coefficient = |(id, row): (u64, BTreeSet<u64>)| {
+            let among =
+                |u: &u64| self.rows[u].keys().filter(|&v| v != u && row.contains(v)).count();
+            let possible = row.len() * row.len().saturating_sub(1);
+            (id, row.iter().map(among).sum::<usize>() as f64 / possible.max(1) as f64)
+        };
+        self.other_neighbors().into_iter().map(coefficient).collect()
+    }
+
+    pub fn communities(&self, rounds: usize) -> Values<u64> {
+        let mut labels: Values<u64> = self.ids().map(|id| (id, id)).collect();
+        for _ in 0..rounds {
+            let mut votes = Values::<Values<usize>>::new();
+            for (u, v, _) in self.arcs() {
+                *votes.entry(u).or_default().entry(labels[&v]).or_default() += 1;
+                *votes.entry(v).or_default().entry(labels[&u]).or_default() += 1;
+            }
+            for (id, votes) in votes {
+                labels
+                    .insert(id, votes.into_iter().rev().max_by_key(|&(_, count)| count).unwrap().0);
+            }
+        }
+        labels
+    }
+
+    /// Brandes' algorithm.
+    pub fn betweenness(&self, sources: impl IntoIterator<Item = u64>) -> Values<f64> {
+        let mut scores: Values<f64> = self.ids().map(|id| (id, 0.0)).collect();
+        let weight = if self.direction == Direction::Directed { 1.0 } else { 0.5 };
+        for source in sources {
+            let levels = self.distances(source, |_| 1.0);
+            let mut order = Vec::from_iter(self.ids().filter(|id| levels[id].is_finite()));
+            order.sort_by_key(|id| levels[id] as u64);
+            let next = |u: u64| {
+                Vec::from_iter(self.rows[&u].keys().filter(|v| levels[v] == levels[&u] + 1.0))
+            };
+            let (mut paths, mut shares) = (Values::from([(source, 1.0)]), Values::<f64>::new());
+            for &u in &order {
+                next(u).into_iter().for_each(|&v| *paths.entry(v).or_default() += paths[&u]);
+            }
+            for &u in order[1..].iter().rev() {
+                let share =
+                    next(u).into_iter().map(|v| paths[&u] / paths[v] * (1.0 + shares[v])).sum();
+                shares.insert(u, share);
+                *scores.get_mut(&u).unwrap() += weight * share;
+            }
+        }
+        scores
     }
 }

@@ -12,6 +12,9 @@ use crate::graph::Home;
 /// So many arcs may wait in the unfinished batches for all locations together.
 const BUFFERED_ARCS: usize = 1 << 17;
 
+/// So many edges have their ends looked up together.
+const BLOCK: usize = 512;
+
 /// Which arcs of an edge are sent.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Way {
@@ -88,24 +91,39 @@ impl Sender<'_> {
             }
         };
         let batch_len = (BUFFERED_ARCS / self.group.size()).clamp(32, 4096);
+        let has_hubs = self.owned.hub_count() > 0;
         let mut batches = vec![(Vec::new(), Vec::new()); self.group.size()];
-        let (forward, backward) = (way != Way::Backward, way != Way::Forward);
-        for (edge, &[source, target]) in self.edges.iter().enumerate() {
-            let (from, to) = (self.homes[source as usize], self.homes[target as usize]);
-            let arcs =
-                [(forward, from, to), (backward && !(forward && source == target), to, from)];
-            for (is_sent, row, neighbor) in arcs {
-                let hubs = self.owned.hubs_of(row.rank());
-                if !is_sent || (hubs.start + (row.slot as usize) < hubs.end) != OF_HUBS {
+        let (mut arcs, mut pairs, table) = (Vec::new(), Vec::new(), self.homes);
+        for (first, block) in (0..).step_by(BLOCK).zip(self.edges.chunks(BLOCK)) {
+            // Each loop does one thing, so that the processor can run many of its rounds at once.
+            let homes = block.iter().map(|&[a, b]| (table[a as usize], table[b as usize]));
+            arcs.clear();
+            pairs.clear();
+            match way {
+                Way::Forward => arcs.extend(homes),
+                Way::Backward => arcs.extend(homes.map(|(source, target)| (target, source))),
+                Way::Both => pairs.extend(homes.map(|(a, b)| [(a, b), (b, a)])),
+            }
+            let arcs = if way == Way::Both { pairs.as_flattened() } else { &arcs };
+            let per_edge = arcs.len() / block.len();
+            for (at, &(row, neighbor)) in arcs.iter().enumerate() {
+                let (mut holder, mut index) = (row.rank(), row.slot);
+                if has_hubs {
+                    let hubs = self.owned.hubs_of(row.rank());
+                    if ((row.slot as usize) < hubs.len()) != OF_HUBS {
+                        continue;
+                    }
+                    if OF_HUBS {
+                        (holder, index) = (neighbor.rank(), hubs.start as u32 + row.slot);
+                    }
+                }
+                // A loop has one arc.
+                if at & (per_edge - 1) == 1 && row == neighbor {
                     continue;
                 }
-                let (holder, row) = match OF_HUBS {
-                    true => (neighbor.rank(), hubs.start as u32 + row.slot),
-                    false => (row.rank(), row.slot),
-                };
                 let batch = &mut batches[holder];
-                batch.0.push([row, neighbor.rank, neighbor.slot]);
-                if let Some(data) = data.get(edge) {
+                batch.0.push([index, neighbor.rank, neighbor.slot]);
+                if let Some(data) = data.get(first + (at >> (per_edge - 1))) {
                     batch.1.push(data.clone());
                 }
                 if batch.0.len() == batch_len {

@@ -132,8 +132,20 @@ impl<E: Clone> Rows<E> {
     }
 
     pub fn place(&mut self, first: u32, arcs: &[Arc], neighbors: &mut Neighbors) {
-        for (&[row, rank, slot], arrival) in arcs.iter().zip(first..) {
-            self.put(row as usize, neighbors.number(Home { rank, slot }), arrival);
+        // With a loop for each table, the loads from it overlap.
+        let (ends, all) = (&mut self.ends[..], &mut self.neighbors[..]);
+        let numbers = arcs.iter().map(|&[_, rank, slot]| neighbors.number(Home { rank, slot }));
+        let numbers = Vec::from_iter(numbers);
+        let places = Vec::from_iter(arcs.iter().map(|&[row, ..]| {
+            ends[row as usize] += 1;
+            ends[row as usize] - 1
+        }));
+        places.iter().zip(numbers).for_each(|(&at, number)| all[at as usize] = number);
+        if Self::HAS_DATA {
+            places
+                .iter()
+                .zip(first..)
+                .for_each(|(&at, arrival)| self.arrivals[at as usize] = arrival);
         }
     }
 
@@ -159,6 +171,7 @@ impl<E: Clone> Rows<E> {
         let mut starts = Vec::with_capacity(slot_count + 1);
         let mut data = Vec::with_capacity(self.data.len());
         let (mut start, mut len, mut row, mut arcs) = (0, 0, Vec::new(), Vec::new());
+        let mut spare = Vec::new();
         for (&slot, end) in row_slots.iter().zip(take(&mut self.ends)) {
             starts.resize(slot as usize + 1, len as u32);
             let numbers = &self.neighbors[start..end as usize];
@@ -170,7 +183,7 @@ impl<E: Clone> Rows<E> {
                 arcs.extend(row.drain(..).zip(&self.arrivals[start..]).map(pair));
                 self.sort_with_data(&mut arcs, merge, &mut row, &mut data);
             } else {
-                row.sort_unstable();
+                sort(&mut row, &mut spare, slot_count);
                 row.dedup();
             }
             self.neighbors[len..][..row.len()].copy_from_slice(&row);
@@ -209,5 +222,27 @@ impl<E: Clone> Rows<E> {
             row.push((repeats[0] >> 32) as Slot);
             data.push(merged);
         }
+    }
+}
+
+/// Most arcs are in long rows, for which a radix sort is faster than comparing.
+fn sort(row: &mut Vec<Slot>, spare: &mut Vec<Slot>, slot_count: usize) {
+    const BITS: u32 = 7;
+    if row.len() < 64 {
+        return row.sort_unstable();
+    }
+    spare.resize(row.len(), 0);
+    for shift in (0..=slot_count.ilog2()).step_by(BITS as usize) {
+        let digit = |slot: Slot| (slot >> shift) as usize % (1 << BITS);
+        let (mut starts, mut total) = ([0_u32; 1 << BITS], 0);
+        row.iter().for_each(|&slot| starts[digit(slot)] += 1);
+        for start in &mut starts {
+            (*start, total) = (total, total + *start);
+        }
+        for &slot in row.iter() {
+            spare[starts[digit(slot)] as usize] = slot;
+            starts[digit(slot)] += 1;
+        }
+        std::mem::swap(row, spare);
     }
 }
