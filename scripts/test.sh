@@ -66,7 +66,7 @@ optimised=(cargo test --locked --workspace --no-fail-fast --release)
 conformance=("${plain[@]}" --features mpi --test conformance -- mpirun)
 
 # All parts that test the whole workspace take these, so that they share one build.
-formats=(--features parquet,zstd)
+formats=(--features pcontainers/ndarray,parquet,zstd)
 
 quick() {
     "${plain[@]}" "${features[@]}" "${formats[@]}"

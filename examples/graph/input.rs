@@ -99,13 +99,24 @@ pub fn read<W: Weight>(
     let source = Source::new(path).skip_bad_records(options.skip_bad_records);
     let (extension, list) = (format_extension(path), options.edge_list());
     let is_for_edges = list != EdgeList::new();
-    let format = options.format.unwrap_or(match &*extension {
+    let mut format = options.format.unwrap_or(match &*extension {
         "mtx" => Format::Mtx,
         "adj" | "adjacency" => Format::Adjacency,
-        "gr" if !is_for_edges && !options.names => Format::Dimacs,
-        "graph" if !is_for_edges && !options.names => Format::Metis,
+        "gr" => Format::Dimacs,
+        "graph" => Format::Metis,
         _ => Format::Edges,
     });
+    if options.format.is_none() && (is_for_edges || options.names) {
+        // These flags fit only if the file is not what its extension suggests.
+        let tried = match format {
+            Format::Dimacs => io::for_each_dimacs_edge(world, &source, drop).err(),
+            Format::Metis => io::for_each_metis(world, &source, |_| (), drop).err(),
+            _ => None,
+        };
+        if tried.is_some_and(|error| is_another_format(format, &error)) {
+            format = Format::Edges;
+        }
+    }
     if is_for_edges && format != Format::Edges {
         return Err(refusal(
             "--weight, --unweighted, --ends, --header and --index-column are for edge lists",
@@ -198,32 +209,48 @@ impl Reader<'_> {
     fn named<W: Weight>(&self, format: Format) -> Result<(Graph<W>, Interner)> {
         let Self { world, source, ref list, options, .. } = *self;
         let mut builder = NamedGraphBuilder::new().merging_edges(W::keep_least);
-        let add_lists = |builder: &mut NamedGraphBuilder<(), W>, source: &Source| {
-            io::for_each_named_adjacency(world, source, |vertex, neighbors| {
-                builder.ensure_vertex(vertex);
-                neighbors
-                    .iter()
-                    .for_each(|neighbor| builder.add_edge(vertex, neighbor, W::of(1.0)));
-            })
-        };
+        let mut negative = None;
         match format {
             Format::Edges => {
                 let mut edges = source.clone();
                 if self.has_vertex_file {
                     let [vertex_file, edge_file] = io::graphalytics_files(&source.paths()[0]);
-                    add_lists(&mut builder, &Source::new(vertex_file))?;
+                    let vertices = Source::new(vertex_file);
+                    let guesses =
+                        io::for_each_name(world, &vertices, |name| builder.ensure_vertex(name))?;
+                    note_assumptions(world, &vertices, &guesses, false);
                     edges = source.with_paths([edge_file]);
                 }
-                let add = |from: &str, to: &str, weight| builder.add_edge(from, to, W::of(weight));
-                let summary = list.for_each_named(world, &edges, add)?;
+                let summary = list.for_each_named(world, &edges, |from, to, weight| {
+                    if W::IS_USED && weight < 0.0 {
+                        negative.get_or_insert_with(|| {
+                            format!("the edge from {from:?} to {to:?} has the weight {weight}")
+                        });
+                    }
+                    builder.add_edge(from, to, W::of(weight));
+                })?;
                 note_assumptions(world, &edges, &summary.assumptions, W::IS_USED);
             }
-            Format::Adjacency => add_lists(&mut builder, source)?,
+            Format::Adjacency => {
+                let guesses = io::for_each_named_adjacency(world, source, |vertex, neighbors| {
+                    builder.ensure_vertex(vertex);
+                    neighbors
+                        .iter()
+                        .for_each(|neighbor| builder.add_edge(vertex, neighbor, W::of(1.0)));
+                })?;
+                note_assumptions(world, source, &guesses, false);
+            }
             _ => {
                 return Err(refusal(
                     "--names is for edge lists and adjacency lists: this format has numbers",
                 ));
             }
+        }
+        // The algorithm would find this too, but it knows only the ids.
+        if let Some(edge) = world.all_reduce(negative, Option::or)? {
+            return Err(refusal(&format!(
+                "{edge}, but shortest paths need weights that are not negative"
+            )));
         }
         builder.build(world, options.direction(Direction::Directed))
     }
@@ -233,5 +260,5 @@ impl Reader<'_> {
 fn is_another_format(format: Format, error: &Error) -> bool {
     error.kind() == ErrorKind::Parse
         && (format == Format::Metis
-            || format == Format::Dimacs && error.to_string().contains("no DIMACS header"))
+            || format == Format::Dimacs && error.to_string().contains("DIMACS"))
 }

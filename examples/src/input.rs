@@ -59,6 +59,7 @@ pub fn note_assumptions(group: &Group, input: &Source, guesses: &[Assumption], u
     for assumption in guesses.iter().filter(|_| group.rank() == 0) {
         let flag = match assumption {
             Assumption::NoHeader(_) => "; if it is one, pass --header",
+            Assumption::Header(_) => "; if it is none, pass --header=false",
             Assumption::NoIndexColumn => "; if it does, pass --index-column",
             Assumption::Ends(..) => "; choose with --ends SOURCE,TARGET",
             Assumption::Weight(_) | Assumption::NoWeight if !uses_weights => continue,

@@ -3,9 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod input;
-pub mod laplace;
 mod losses;
 mod memory;
+pub mod pic;
 mod print;
 mod progress;
 mod random;
@@ -47,6 +47,10 @@ mod manual {
     struct GraphAlgorithms;
     #[doc = include_str!("../../docs/graphs.md")]
     struct Graphs;
+    #[doc = include_str!("../../docs/arrays.md")]
+    struct Arrays;
+    #[doc = include_str!("../../docs/objects.md")]
+    struct Objects;
     #[doc = include_str!("../../docs/prange.md")]
     struct Dependences;
     #[cfg(feature = "mpi")]

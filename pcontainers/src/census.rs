@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use armi::{Object, Result};
+use armi::{Error, Group, Object, Result};
 
 /// Fences `object`, and adds up what each member counts in its piece. Collective.
 #[track_caller]
@@ -62,4 +62,14 @@ pub(crate) fn merge_greatest<E>(
         merged.push(next);
     }
     merged
+}
+
+/// This member's value if all have one, and otherwise the first complaint, as a misuse at the caller's
+/// line. Collective.
+#[track_caller]
+pub(crate) fn unless_any_refuses<T>(group: &Group, outcome: Result<T, String>) -> Result<T> {
+    match group.first_error(outcome)? {
+        Ok(value) => Ok(value),
+        Err(complaint) => Err(Error::misuse(complaint)),
+    }
 }

@@ -7,6 +7,8 @@
 //! | [`PBag`] | unordered items, where they were added |
 //! | [`PUnionFind`] | disjoint sets |
 //! | [`PGraph`] | vertices and edges with data, placed by their hash |
+//! | [`PArray`] | cells of any number of axes, in tiles with halos |
+//! | [`PObjects`] | objects by key, which move to balance the load |
 //! | [`PMatrix`] | a dense or sparse matrix, in blocks on a grid of locations |
 //!
 //! Constructors are collective and never fence. Operations on elements are one-sided, and coarsened
@@ -18,6 +20,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod array;
 mod bag;
 mod census;
 pub mod contents;
@@ -28,13 +31,16 @@ pub mod io;
 mod lookup;
 mod map;
 pub mod matrix;
+pub mod objects;
 mod parcel;
+mod quantiles;
 pub mod saved;
 mod set;
 pub mod snapshot;
 mod union_find;
 mod vector;
 
+pub use array::{ArrayHandle, PArray};
 pub use bag::{BagHandle, PBag};
 pub use census::greatest;
 pub use distribution::{Distribution, Place};
@@ -42,6 +48,7 @@ pub use graph::{GraphBuilder, GraphHandle, PGraph};
 pub use hash::{FixedHasher, FixedState, hash_owner};
 pub use map::{KeyRef, LocalMapMut, MapHandle, PMap};
 pub use matrix::{DupMatrix, DupVector, MatrixHandle, PMatrix};
+pub use objects::{ObjectsHandle, PObjects};
 pub use set::{LocalSet, PSet, SetHandle};
 pub use union_find::{PUnionFind, UnionFindHandle};
 pub use vector::{LocalSlice, LocalSliceMut, PVector, VectorHandle};

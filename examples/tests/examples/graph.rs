@@ -105,6 +105,8 @@ fn an_edge_file_brings_its_vertices() {
     fs::write(&edges, "7 5 0.1\n").unwrap();
     assert!(graph(2, &edges, "components").stderr.contains("g.v"));
     assert_prints(graph(2, &edges, "components --format edges"), "5 5\n7 5\n");
+    fs::write(&vertices, "7\nNew York\n").unwrap();
+    assert_prints(graph(2, &edges, "kcore --names"), "5 1\n7 1\n\"New York\" 0\n");
     fs::write(vertices, "5\n6\n7\n").unwrap();
     assert_prints(graph(2, &edges, &format!("components --output {}", output.display())), "");
     assert_eq!(fs::read_to_string(output).unwrap(), "5 5\n6 6\n7 5\n");
@@ -118,7 +120,10 @@ fn bad_input_is_named() {
         (on_text("g", "1 2\n", "bfs --source 3"), "source 3"),
         (on_text("g", "1 2 1\n2 3 -4\n2 3 1\n", "sssp"), "from 2 to 3 has the weight -4"),
         (on_text("g", "1 2\n2 x\n", "pagerank"), "g:2"),
-        (on_text("g", "", "bfs"), "no vertex"),
+        (on_text("g.gr", "", "bfs"), "no vertex"),
+        (on_text("g.gr", "p sp 2 1\na 1 2 5\n", "sssp --names"), "this format has numbers"),
+        (on_text("g.graph", "2 1\n2\n1\n", "bfs --unweighted"), "are for edge lists"),
+        (on_text("g", "a b -1\n", "sssp --names"), "from \"a\" to \"b\" has the weight -1"),
         (on_text("g.mtx", &matrix("2 3"), "bfs"), "2 x 3"),
         (on_text("g.mtx", &matrix("4000000000 4000000000"), "bfs"), "without an edge"),
         (testkit::example!("graph").args(["--scale", "40"]).run(), "scale 40 needs at least 256"),

@@ -1,12 +1,12 @@
-//! `sweep` and `jacobi`.
+//! `sweep`, `jacobi` and `pic`.
 
 use std::fs;
 
 use armi::{Group, Result};
-use armi_examples::laplace::ParallelJacobi;
+use armi_examples::pic::{Cloud, Settings};
 use armi_examples::transport::{Block, ParallelSweep};
 
-testkit::everywhere!(a_sweep_equals_the_serial_one, jacobi_follows_the_closed_formula);
+testkit::everywhere!(a_sweep_equals_the_serial_one, particles_end_in_their_places);
 
 fn a_sweep_equals_the_serial_one(world: &Group) -> Result<()> {
     for (side, grain) in [(1, None), (3, None), (4, Some([3, 2, 3]))] {
@@ -22,16 +22,52 @@ fn a_sweep_equals_the_serial_one(world: &Group) -> Result<()> {
     Ok(())
 }
 
-fn jacobi_follows_the_closed_formula(world: &Group) -> Result<()> {
-    for side in [1, 4, 19] {
-        let mut grid = ParallelJacobi::new(world, side);
-        for _ in 0..15 {
-            grid.iterate()?;
-        }
-        assert!(grid.strip().error() < 1e-14);
-        assert_eq!(world.all_reduce(grid.strip().values().count(), |a, b| a + b)?, side * side);
+fn particles_end_in_their_places(world: &Group) -> Result<()> {
+    for (k, m, ratio) in [(0, 1, 0.8), (3, 0, 1.3), (20, 45, 1.0)] {
+        let settings = Settings { side: 30, tile_side: 4, particles: 500, ratio, k, m };
+        let mut cloud = Cloud::new(world, settings)?;
+        let outcome = cloud.run(7, Some(2), || ())?;
+        cloud.check()?;
+        assert!(ratio == 1.0 || world.size() == 1 || outcome.tiles_moved > 0, "{outcome:?}");
     }
     Ok(())
+}
+
+#[test]
+fn pic_follows_its_cloud_unless_told_not_to() {
+    let imbalance = |flags: &[&str]| {
+        let args = "--columns 100 --particles 5000 --ratio 0.9 --steps 20 --tile 4".split(' ');
+        let out = testkit::example!("pic").args(args).args(flags).env("ARMI_THREADS", "3").run();
+        out.assert_success();
+        out.stdout.split_once("mean: ").unwrap().1[..4].parse::<f64>().unwrap()
+    };
+    assert!(imbalance(&["--balance-every", "1"]) < 1.1 && imbalance(&["--no-balance"]) > 2.0);
+    let odd = testkit::example!("pic").args(["--columns", "7"]).run();
+    assert!(odd.code == Some(1) && odd.stderr.contains("must be even"), "{odd}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn pic_stays_balanced_on_256_locations() -> Result<()> {
+    let outcome = armi::Runtime::simulated(256, 1).run(|world| {
+        let settings =
+            Settings { side: 1000, tile_side: 8, particles: 500_000, ratio: 0.99, k: 0, m: 1 };
+        let mut cloud = Cloud::new(world, settings)?;
+        let outcome = cloud.run(100, Some(4), || ())?;
+        cloud.check().map(|()| outcome)
+    })?[0];
+    println!("{outcome:?}");
+    assert!(outcome.imbalance <= 1.2, "{outcome:?}");
+    Ok(())
+}
+
+#[test]
+fn jacobi_follows_the_closed_formula_on_any_grid() {
+    for (size, threads) in [("1", "3"), ("4", "5"), ("19", "6")] {
+        let program = testkit::example!("jacobi").args(["--size", size, "--iterations", "15"]);
+        let out = program.env("ARMI_THREADS", threads).run();
+        assert!(out.code == Some(0) && out.stdout.contains("closed formula"), "{out}");
+    }
 }
 
 #[test]

@@ -13,18 +13,18 @@ use crate::workers::Workers;
 pub(super) const CHUNK: usize = 1 << 12;
 
 /// A container that the standard algorithms run on: a [`PVector`](pcontainers::PVector),
-/// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet) or [`PMap`](pcontainers::PMap), or
-/// one of your own that implements [`Container`](super::Container).
+/// [`PBag`](pcontainers::PBag), [`PSet`](pcontainers::PSet), [`PMap`](pcontainers::PMap) or
+/// [`PArray`](pcontainers::PArray), or one of your own that implements [`Container`](super::Container).
 ///
 /// A vector's elements are in the order of their indices, under any distribution. A set's or a map's
 /// are in the order of their keys' hashes, on any number of locations unless it has a partitioner. A
-/// bag's are in the order of ranks, and then in that of its `local()`.
+/// bag's are in the order of ranks, and then in that of its `local()`. An array's are in C order.
 pub trait Elements: Sealed + Sized + 'static {
     /// An element: `T`, or `(K, V)` for a map.
     type Item: Wire;
     /// An element as closures see it: `&T`, or `(&K, &V)` for a map.
     type Ref<'a>: Copy + Serialize;
-    /// What holds new elements: a `PVector` for a vector, and a `PBag` for the others.
+    /// What holds new elements: a `PVector` for a vector or an array, and a `PBag` for the others.
     type Collected<U: Wire>;
     /// One location's elements. The `par_` forms need it to be `Send`, as it is if they are `Sync`.
     type Iter<'a>: ExactSizeIterator<Item = Self::Ref<'a>> + Clone;

@@ -5,6 +5,7 @@
 //! the algorithm ends with a collective, so that nobody can write to them too early.
 
 mod adjacent;
+mod array;
 pub(crate) mod by_key;
 mod containers;
 mod custom;

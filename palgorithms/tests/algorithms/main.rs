@@ -1,5 +1,6 @@
 //! The algorithms against serial code, on every transport.
 
+mod array;
 mod graph;
 mod hidden_items;
 mod interrupted;

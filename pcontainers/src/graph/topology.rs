@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use armi::{Error, Group, Result};
+use armi::{Group, Result};
 
 use super::mirrors::Mirrors;
 use super::numbering::Numbering;
 use super::placement::IdSet;
 use super::{Adjacency, Direction, Home, Mirrored};
+use crate::census::unless_any_refuses;
 
 /// A location's own dense number for a vertex: an index into arrays that hold a value for each.
 pub type Slot = u32;
@@ -144,10 +145,9 @@ impl Topology {
     /// If a location would hold 2³² or more arcs.
     #[track_caller]
     pub fn without_direction(&self, group: &Group) -> Result<(Adjacency, Vec<usize>)> {
-        let rows = group.first_error(self.outgoing.union(self.incoming()).ok_or(()))?;
-        let rows = rows.map_err(|()| {
-            Error::misuse("ignoring direction gives a location 2^32 arcs: use more locations")
-        })?;
+        let too_many = "ignoring direction gives a location 2^32 arcs: use more locations";
+        let rows =
+            unless_any_refuses(group, self.outgoing.union(self.incoming()).ok_or(too_many.into()))?;
         let degrees = rows.whole_lengths(group, self.owned(), &self.hubs)?;
         Ok((rows, degrees))
     }

@@ -166,6 +166,7 @@ fn named_adjacency_lists(seeds: Range<u64>) {
         io::for_each_named_adjacency(world, path, |vertex, others| {
             all.push(format!("{vertex:?} {others:?}"))
         })
+        .map(drop)
     });
 }
 

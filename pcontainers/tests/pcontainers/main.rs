@@ -1,5 +1,6 @@
 //! The containers and files, on threads, in the simulator and under `mpirun`.
 
+mod array;
 mod bag;
 mod call_kinds;
 mod captures;
@@ -11,6 +12,8 @@ mod io;
 mod lifetimes;
 mod map;
 mod matrix;
+mod objects;
+mod objects_random;
 mod parameters;
 mod saved;
 mod set;

@@ -1,12 +1,10 @@
-//! The `sweep` and `jacobi` programs. Each baseline runs the same code on its cells.
+//! The `sweep` program. Its baseline runs the same code on its cells.
 
 use std::time::Instant;
 
 use armi::{Group, Result};
 use armi_benches::{Bench, Side, Trial, Work};
-use armi_examples::laplace::{self, ParallelJacobi, Strip};
 use armi_examples::transport::{Block, ParallelSweep};
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
 use crate::executor::against_fixed_grains;
 
@@ -44,46 +42,4 @@ pub fn grain_of_sweep(bench: &Bench<'_>) -> Result<()> {
         [[128; 3], [64, 16, 128], [64; 3], [32, 32, 128], [16, 16, 128], [32; 3], [16; 3], [8; 3]];
     let work = Work::each(SWEEPS * side.pow(3), "cell");
     against_fixed_grains(bench, work, grains, |world, grain| parallel_sweeps(world, side, grain))
-}
-
-fn digest(strip: &Strip) -> u64 {
-    strip.values().map(f64::to_bits).fold(0, u64::wrapping_add)
-}
-
-pub fn jacobi<const SIDE: usize>(bench: &Bench<'_>) -> Result<()> {
-    let iterations = bench.scaled((1 << 29) / (SIDE * SIDE));
-    let ours = Side::armi(|world| {
-        let mut grid = ParallelJacobi::new(world, SIDE);
-        world.barrier()?;
-        let start = Instant::now();
-        for _ in 0..iterations {
-            grid.iterate()?;
-        }
-        Ok(Trial::new(start.elapsed(), digest(grid.strip())))
-    });
-    let baseline = Side::mpi("Isend and Irecv", |world| {
-        let mut strip = Strip::new(SIDE, world.rank() as usize, world.size() as usize);
-        // Each of two ranks has one neighbour.
-        let (side, other) = (
-            laplace::Side::BOTH[1 - world.rank() as usize],
-            world.process_at_rank(1 - world.rank()),
-        );
-        let (mut edge, mut halo) = (strip.edge(side).to_vec(), strip.edge(side).to_vec());
-        world.barrier();
-        let start = Instant::now();
-        for _ in 0..iterations {
-            edge.copy_from_slice(strip.edge(side));
-            mpi::request::scope(|scope| {
-                let received = other.immediate_receive_into(scope, &mut halo[..]);
-                let sent = other.immediate_send(scope, &edge[..]);
-                strip.update_interior();
-                received.wait();
-                sent.wait();
-            });
-            strip.halo_mut(side).copy_from_slice(&halo);
-            strip.update_edges();
-        }
-        Trial::new(start.elapsed(), digest(&strip))
-    });
-    bench.compare(Work::each(iterations, "iteration"), ours, [baseline.at_most(1.1)])
 }

@@ -17,8 +17,6 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("grain-edit-distance", executor::grain_of_edit_distance),
     Kernel::new("grain-sweep", grids::grain_of_sweep),
     Kernel::new("sweep", grids::sweep),
-    Kernel::new("jacobi-2048", grids::jacobi::<2048>),
-    Kernel::new("jacobi-256", grids::jacobi::<256>),
 ];
 
 fn main() -> ExitCode {

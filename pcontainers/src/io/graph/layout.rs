@@ -187,7 +187,7 @@ impl<'a> Header<'a> {
         let (after, has_header) = (ends[0].max(ends[1]) + 1, !self.folded.is_empty());
         let weights = match cells.get(after) {
             None => Weights::None,
-            Some(cell) if MISSING.contains(&&*folded(cell)) => match after < self.count {
+            Some(cell) if is_missing(cell) => match after < self.count {
                 true if has_named_ends => Weights::None,
                 true if !has_header => Weights::In(after),
                 _ => Weights::NoneUnless(after),
@@ -201,11 +201,17 @@ impl<'a> Header<'a> {
                 self.assumptions.push(Assumption::Weight(self.columns.label(at)));
             }
             Weights::In(_) => {}
-            _ if self.count > after => self.assumptions.push(Assumption::NoWeight),
+            _ if self.count > after.min(self.columns.index + 2) => {
+                self.assumptions.push(Assumption::NoWeight)
+            }
             _ => {}
         }
         weights
     }
+}
+
+pub(super) fn is_missing(cell: &str) -> bool {
+    MISSING.contains(&&*folded(cell))
 }
 
 /// Whether a cell is not even meant as a number. A date or a time of day is not.

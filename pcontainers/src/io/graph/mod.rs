@@ -25,7 +25,7 @@ pub use graphalytics::{graphalytics_files, read_graphalytics};
 pub use header::GraphHeader;
 pub use matrix::for_each_matrix_edge;
 pub use metis::{MetisVertex, for_each_metis};
-pub use named::for_each_named_adjacency;
+pub use named::{for_each_name, for_each_named_adjacency};
 pub use settings::{Column, EdgeList};
 
 /// One location's part of a graph file. Loops and repeated edges are kept.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use armi::{Error, Group, Result};
 
-use super::header::Head;
+use super::header::{Head, MOST_AXES, elements};
 use super::packed::Packed;
 use super::{ELEMENTS_A_READ, NpyElement, NpyHeader, encode, read_elements};
 use crate::io::Output;
@@ -42,7 +42,7 @@ pub fn try_for_each_npy_element<T: NpyElement>(
     input.settle(group, outcome)
 }
 
-/// Writes a `.npy` file with one axis, part by part, as an [`Output`] does.
+/// Writes a `.npy` file part by part, as an [`Output`] does.
 ///
 /// ```
 /// use pcontainers::io::{self, NpyOutput};
@@ -69,12 +69,21 @@ pub struct NpyOutput<T> {
 }
 
 impl<T: NpyElement> NpyOutput<T> {
-    /// Starts a file of `len` elements. Collective; waits.
+    /// Starts a file with one axis of `len` elements. Collective; waits.
     #[track_caller]
     pub fn create(group: &Group, path: impl AsRef<Path>, len: usize) -> Result<Self> {
-        group.agree("the array's length", len)?;
+        Self::create_shaped(group, path, &[len])
+    }
+
+    /// Starts a file of this shape, whose elements are appended in C order. Collective; waits.
+    #[track_caller]
+    pub fn create_shaped(group: &Group, path: impl AsRef<Path>, shape: &[usize]) -> Result<Self> {
+        group.agree("the array's length along each axis", shape.to_vec())?;
+        let Some(len) = elements(shape).filter(|_| shape.len() <= MOST_AXES) else {
+            return Err(Error::misuse(format!("no `.npy` file can have the shape {shape:?}")));
+        };
         let mut output = Output::create(group, path)?;
-        let header = NpyHeader { element: T::TYPE, shape: vec![len] };
+        let header = NpyHeader { element: T::TYPE, shape: shape.to_vec() };
         output.append((group.rank() == 0).then(|| header.to_bytes()).as_slice())?;
         Ok(NpyOutput { group: group.clone(), output, len, appended_here: 0, element: PhantomData })
     }

@@ -21,12 +21,14 @@ pub enum Assumption {
     Weight(String),
     /// The edges have no weights, although there are further columns. The setting is `weight`.
     NoWeight,
-    /// This line is an edge between names, although it starts as a comment does.
+    /// This line has names, although it starts as a comment does.
     NoComment(String),
+    /// This first row is a header, although it could be an edge between names. The setting is `header`.
+    Header(String),
 }
 
 impl Assumption {
-    pub(super) fn title(line: &str) -> Self {
+    pub(in crate::io) fn title(line: &str) -> Self {
         Self::Title(line.trim().to_owned())
     }
 
@@ -50,8 +52,11 @@ impl fmt::Display for Assumption {
             }
             Self::Weight(column) => write!(f, "assumed that {column} is the weight"),
             Self::NoWeight => f.write_str("assumed that no column is the weight, so each is 1"),
+            Self::Header(row) => {
+                write!(f, "assumed that the first row, {}, is a header", quoted(row))
+            }
             Self::NoComment(line) => {
-                write!(f, "assumed that {} is an edge and not a comment", quoted(line))
+                write!(f, "assumed that {} is data and not a comment", quoted(line))
             }
         }
     }

@@ -34,7 +34,7 @@ fn names_are_read_as_people_write_them(world: &Group, dir: &Path) -> Result<()> 
         ("sep=;\nNew York;Zürich\n;\nZürich ; Oslo\n", cities),
         ("\"from\" \"to\"\n\"1\" \"New York\" \"Zürich\"\n\"2\" \"Zürich\" \"Oslo\"\n", cities),
         (",source,target\n0,New York,Zürich\n1,Zürich,Oslo\n", cities),
-        ("#made by hand today\n# FromNode\tToNode\na\t\tb\nb\t\tc # a note\n", "a>b=1 / b>c=1"),
+        ("# FromNode\tToNode\na\t\tb\nb\t\tc # a note\n", "a>b=1 / b>c=1"),
         (
             "\"Doe, J\",\"the \"\"Boss\"\"\",2.5\n5'11\",07,1\n",
             "5'11\">07=1 / Doe, J>the \"Boss\"=2.5",
@@ -54,6 +54,22 @@ fn names_are_read_as_people_write_them(world: &Group, dir: &Path) -> Result<()> 
         hashtags,
         ("#go>c=1 / #rust>#go=1".into(), vec![Assumption::NoComment("#rust,#go".into())])
     );
+    Ok(())
+}
+
+#[test]
+fn no_first_line_goes_without_a_word() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    for (text, edges, guess) in [
+        ("#a #b\n# note\n#b #c\n", "#a>#b=1 / #b>#c=1", Assumption::NoComment("#a #b".into())),
+        ("#made by hand\na b\nb c\n", "a>b=1 / b>c=1", Assumption::Title("#made by hand".into())),
+        ("ann,bo\n1,2\n", "1>2=1", Assumption::Header("ann,bo".into())),
+        ("km,from,to\n3,a,b\n", "a>b=1", Assumption::NoWeight),
+    ] {
+        let found = armi::Runtime::threads(2)
+            .run(|world| read(world, EdgeList::new(), &file(world, dir.path(), "g", text)?))?;
+        assert_eq!(found[0], (edges.to_owned(), vec![guess]));
+    }
     Ok(())
 }
 
@@ -91,6 +107,7 @@ fn bad_lines_are_named(world: &Group, dir: &Path) -> Result<()> {
         (b"a,b\nb,c\nc,\n", 3, "the target is missing"),
         (b"a,b\nb,c\n\"c,d\n", 3, "a quote is not closed"),
         (b"a,b,1\nb,c,far\n", 2, "the weight"),
+        (b"a,b,NA\nc,d,1\n", 1, "the weight"),
         (b"a,b\nb,Z\xfcrich\n", 2, "not UTF-8"),
     ] {
         let path = file(world, dir, "g", text)?;
@@ -101,7 +118,7 @@ fn bad_lines_are_named(world: &Group, dir: &Path) -> Result<()> {
 
 fn adjacency_lists_are_read(world: &Group, dir: &Path) -> Result<()> {
     let from_networkx = "#-c\n# GMT Thu\n# \na \"b c\" d\nd\n";
-    for text in [from_networkx, "a,b c,d\r\nd,,\r\n", "a: b c, d\nd:\n"] {
+    for text in [from_networkx, "a,b c,d\r\nd,,\r\n", "a: b c, d\nd:\n", "a: \"b c\" d\nd\n"] {
         let mut lists = Vec::new();
         let add =
             |vertex: &str, others: &[&str]| lists.push(format!("{vertex}>{}", others.join("+")));

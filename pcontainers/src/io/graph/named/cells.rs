@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use crate::io::fields::Separator;
 use crate::io::outcome::quoted;
 
+/// Leaves a line in one piece.
+pub(super) const WHOLE_LINE: Separator = Separator::Mark('\n');
+
 /// Whether a line starts with the mark of a comment. A hashtag does too.
 pub(super) fn may_be_comment(line: &str) -> bool {
     line.trim_ascii_start().starts_with(['#', '%'])

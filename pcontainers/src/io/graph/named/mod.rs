@@ -16,7 +16,7 @@ use crate::io::outcome::{Fault, quoted};
 use crate::io::records::fault;
 use crate::io::source::{self, Block, Format, Order, Preview, Source};
 use crate::io::table::Assumption;
-use cells::{is_comment, may_be_comment, split};
+use cells::{WHOLE_LINE, is_comment, may_be_comment, split};
 use top::Top;
 
 impl EdgeList {
@@ -79,14 +79,38 @@ impl EdgeList {
 /// no fence.
 ///
 /// Names are separated and quoted as for [`EdgeList::for_each_named`], and a colon may follow the
-/// first. There is no header.
+/// first. There is no header. It returns what it had to guess.
 #[track_caller]
 pub fn for_each_named_adjacency(
     group: &Group,
     source: impl Into<Source>,
     mut f: impl FnMut(&str, &[&str]),
-) -> Result<()> {
-    source::read(group, &source.into(), Order::Any, &mut Lists { top: None, f: &mut f })
+) -> Result<Vec<Assumption>> {
+    read_lists(group, &source.into(), true, &mut f)
+}
+
+/// Calls `f` on each name in this location's share of a file that has one on each line, such as the `.v` file
+/// of Graphalytics. A name may stand in quotes. It returns what it had to guess. Collective; waits, but is no
+/// fence.
+#[track_caller]
+pub fn for_each_name(
+    group: &Group,
+    source: impl Into<Source>,
+    mut f: impl FnMut(&str),
+) -> Result<Vec<Assumption>> {
+    read_lists(group, &source.into(), false, &mut |name, _| f(name))
+}
+
+#[track_caller]
+fn read_lists(
+    group: &Group,
+    source: &Source,
+    has_neighbors: bool,
+    f: &mut dyn FnMut(&str, &[&str]),
+) -> Result<Vec<Assumption>> {
+    let mut lists = Lists { top: None, has_neighbors, marked: None, f };
+    source::read(group, source, Order::Any, &mut lists)?;
+    Ok(Vec::from_iter(group.all_reduce(lists.marked, Option::or)?.map(Assumption::NoComment)))
 }
 
 /// Gives `take` each line of `block` that is neither blank nor plainly a comment.
@@ -174,6 +198,9 @@ impl Format for Edges<'_> {
 
 struct Lists<'a> {
     top: Option<top::ListTop>,
+    has_neighbors: bool,
+    /// The first line here that starts as a comment does.
+    marked: Option<String>,
     f: &'a mut dyn FnMut(&str, &[&str]),
 }
 
@@ -185,7 +212,10 @@ impl Format for Lists<'_> {
     fn parse(&mut self, block: &mut Block<'_>) -> Result<(), Fault> {
         let top = self.top.as_ref().expect("the top comes before any block");
         for_each_line(block, |line| {
-            let cells = top.cells(line)?;
+            let cells = if self.has_neighbors { top.cells(line) } else { split(line, WHOLE_LINE) }?;
+            if may_be_comment(line) {
+                self.marked.get_or_insert_with(|| line.trim().to_owned());
+            }
             match Vec::from_iter(cells.iter().map(|cell| &**cell).filter(|cell| !cell.is_empty()))[..]
             {
                 [] => {}

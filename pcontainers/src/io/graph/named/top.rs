@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::cells::{is_comment, may_be_comment, split};
+use super::cells::{WHOLE_LINE, is_comment, may_be_comment, split};
 use crate::io::fields::{Separator, is_number};
-use crate::io::graph::layout::{Layout, names_the_columns};
+use crate::io::graph::layout::{Layout, is_missing, names_the_columns};
 use crate::io::graph::{EdgeList, attributes};
 use crate::io::matrix_market::has_banner;
 use crate::io::outcome::{Fault, quoted};
@@ -28,8 +28,8 @@ fn sample(part: &Preview) -> Result<Vec<Record>, Fault> {
     {
         let text = String::from_utf8_lossy(line.text).into_owned();
         let is_for_excel = line.offset == 0 && matches!(line.text, [b's', b'e', b'p', b'=', _]);
-        if is_comment(&text) && rows.iter().all(|row| may_be_comment(&row.text)) {
-            // What stands above a comment at the top, and has its mark, is one too.
+        if text.starts_with("# GMT ") && rows.len() == 1 && may_be_comment(&rows[0].text) {
+            // NetworkX writes its command line above the time, with no blank after the mark.
             rows.clear();
         } else if !is_comment(&text)
             && !is_for_excel
@@ -67,13 +67,13 @@ impl Top {
     ) -> Result<Self, Fault> {
         let mut rows = sample(part)?;
         let separator = separator_of(&rows);
-        // A marked line that does not fit the others is a comment.
+        // A marked line at the top that does not fit the others is a title.
         let usual =
             rows.iter().find(|row| !may_be_comment(&row.text)).map(|row| width(row, separator));
         let is_odd = |row: &&Record| {
             may_be_comment(&row.text) && usual.is_some_and(|it| it != width(row, separator))
         };
-        rows.drain(..rows.iter().take_while(is_odd).count());
+        let title = rows.drain(..rows.iter().take_while(is_odd).count()).next();
         let Some(top) = rows.first() else {
             return Ok(Self { separator, header: None, layout: None, start: u64::MAX });
         };
@@ -120,8 +120,15 @@ impl Top {
         };
         let mut columns =
             Columns::of_cells(header.clone().unwrap_or_default(), &model, settings.table);
-        if is_header.is_none() {
-            columns.assumptions.push(Assumption::no_header(&top.text));
+        columns.assumptions.extend(title.map(|title| Assumption::title(&title.text)));
+        let is_guessed =
+            settings.table.header.is_none() && !names_the_columns(&top_cells, settings);
+        match is_header {
+            None => columns.assumptions.push(Assumption::no_header(&top.text)),
+            Some(true) if is_guessed && columns.index == 0 => {
+                columns.assumptions.push(Assumption::Header(top.text.trim().to_owned()));
+            }
+            Some(_) => {}
         }
         let layout = Layout::new(columns, settings).map_err(Fault::in_file)?;
         Ok(Self { separator, header, layout: Some(layout), start })
@@ -137,9 +144,16 @@ fn separator_of(rows: &[Record]) -> Separator {
     };
     // Several tabs in a row may only line the columns up.
     let is_padded = |row: &Record| row.text.split('\t').nth(1) == Some("");
-    let marks = Separator::of_tables().skip(rows.iter().any(is_padded).into());
-    let surest_last = Vec::from_iter(marks.chain([Separator::Blanks])).into_iter().rev();
-    surest_last.max_by_key(agreement).unwrap_or(Separator::Blanks)
+    surest_last(rows.iter().any(is_padded).into())
+        .max_by_key(agreement)
+        .unwrap_or(Separator::Blanks)
+}
+
+/// The separators but the `skipped` surest, in the order in which `max_by_key` prefers the surer on a tie.
+fn surest_last(skipped: usize) -> impl Iterator<Item = Separator> {
+    Vec::from_iter(Separator::of_tables().skip(skipped).chain([Separator::Blanks]))
+        .into_iter()
+        .rev()
 }
 
 /// Whether `top` names the columns of the rows `below`. `None` if nothing tells.
@@ -155,7 +169,8 @@ fn is_header(top: &[String], below: &[Vec<Cow<'_, str>>], settings: &EdgeList) -
     } else if top.iter().any(|cell| is_number(cell)) || top[..2].iter().any(recurs) {
         Some(false)
     } else {
-        ((2..top.len()).any(is_numeric) || (0..2).all(is_numeric)).then_some(true)
+        ((2..top.len()).any(|at| is_numeric(at) && !is_missing(&top[at])) || (0..2).all(is_numeric))
+            .then_some(true)
     }
 }
 
@@ -170,9 +185,18 @@ pub(super) struct ListTop {
 impl ListTop {
     pub fn of(part: &Preview) -> Result<Self, Fault> {
         let rows = sample(part)?;
-        let has_colons = rows.iter().all(|row| at_colon(&row.text).is_some());
-        let divides = |&separator: &Separator| rows.iter().any(|row| width(row, separator) > 1);
-        let separator = Separator::of_tables().find(divides).unwrap_or(Separator::Blanks);
+        let is_alone = |row: &Record| !row.text.trim().contains([' ', '\t', ',', ';', '|']);
+        let has_colons = rows.iter().all(|row| at_colon(&row.text).is_some() || is_alone(row));
+        let divided = |&separator: &Separator| {
+            let lists = rows.iter().map(|row| {
+                at_colon(&row.text).filter(|_| has_colons).map_or(&*row.text, |it| it.1)
+            });
+            lists.filter(|list| split(list, separator).is_ok_and(|cells| cells.len() > 1)).count()
+        };
+        let separator = surest_last(0)
+            .max_by_key(divided)
+            .filter(|it| divided(it) > 0)
+            .unwrap_or(Separator::Blanks);
         Ok(Self { separator, has_colons, start: start_of(&rows) })
     }
 
@@ -180,7 +204,7 @@ impl ListTop {
         let Some((vertex, rest)) = at_colon(line).filter(|_| self.has_colons) else {
             return split(line, self.separator);
         };
-        let mut cells = split(vertex, Separator::Mark('\n'))?;
+        let mut cells = split(vertex, WHOLE_LINE)?;
         cells.extend(split(rest, self.separator)?);
         Ok(cells)
     }

@@ -1,0 +1,162 @@
+//! The settings of an array.
+
+use std::array::from_fn;
+
+use armi::{Error, Group, Result, Wire};
+use serde::{Deserialize, Serialize};
+
+use super::PArray;
+use super::layout::{Layout, choose_grid};
+
+/// What the ghosts hold beyond an edge of the array that is not periodic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Boundary<T> {
+    /// This value. It is written when the tile is made, and no exchange touches those ghosts. So you
+    /// may write other values there, which last until the array is cut anew or loaded.
+    Fixed(T),
+    /// A copy of the nearest cell of the array, which each exchange renews.
+    Copied,
+}
+
+/// How one axis is cut, and what lies beyond its ends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Axis<T> {
+    pub halo: usize,
+    pub is_periodic: bool,
+    /// Before the first index, and after the last.
+    pub boundaries: [Boundary<T>; 2],
+    /// The number of tiles that the user has asked for, or 0.
+    pub parts: usize,
+}
+
+impl<T> Axis<T> {
+    pub fn map<U>(&self, mut f: impl FnMut(&T) -> U) -> Axis<U> {
+        let Self { halo, is_periodic, parts, .. } = *self;
+        let boundaries = self.boundaries.each_ref().map(|boundary| match boundary {
+            // `f` is not shown a value that no ghost has.
+            Boundary::Fixed(value) if halo > 0 && !is_periodic => Boundary::Fixed(f(value)),
+            _ => Boundary::Copied,
+        });
+        Axis { halo, is_periodic, boundaries, parts }
+    }
+
+    pub fn with_parts(&self, parts: usize) -> Self
+    where
+        T: Clone,
+    {
+        Self { parts, ..self.clone() }
+    }
+}
+
+/// The settings for a new [`PArray`], from [`PArray::builder`]. All members must use the same. All methods
+/// but [`build`](Self::build) are local.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ArrayBuilder<T, const N: usize> {
+    shape: [usize; N],
+    axes: [Axis<T>; N],
+}
+
+impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
+    pub(super) fn new(shape: [usize; N]) -> Self {
+        const { assert!(N > 0, "an array has at least one axis") };
+        let boundaries = from_fn(|_| Boundary::Fixed(T::default()));
+        Self::of(
+            shape,
+            from_fn(|_| Axis {
+                halo: 0,
+                is_periodic: false,
+                boundaries: boundaries.clone(),
+                parts: 0,
+            }),
+        )
+    }
+
+    pub(super) fn of(shape: [usize; N], axes: [Axis<T>; N]) -> Self {
+        Self { shape, axes }
+    }
+
+    /// How many layers of ghosts a tile has on both sides of each axis. By default it has none.
+    pub fn halo(mut self, widths: [usize; N]) -> Self {
+        self.axes.iter_mut().zip(widths).for_each(|(axis, width)| axis.halo = width);
+        self
+    }
+
+    /// Which axes wrap around, so that the first cell follows the last. By default none does.
+    pub fn periodic(mut self, is_periodic: [bool; N]) -> Self {
+        self.axes.iter_mut().zip(is_periodic).for_each(|(axis, it)| axis.is_periodic = it);
+        self
+    }
+
+    /// What lies beyond every edge that is not periodic. By default it is fixed at `T::default()`.
+    pub fn boundary(mut self, boundary: Boundary<T>) -> Self {
+        self.axes.iter_mut().for_each(|axis| axis.boundaries = from_fn(|_| boundary.clone()));
+        self
+    }
+
+    /// What lies before the first index of `axis` and after its last, unless it is periodic. In a corner,
+    /// a fixed value goes before a copy, and that of an earlier axis before that of a later one.
+    ///
+    /// # Panics
+    /// If there is no such axis.
+    #[track_caller]
+    pub fn boundaries_of(mut self, axis: usize, before: Boundary<T>, after: Boundary<T>) -> Self {
+        assert!(axis < N, "an array of {N} axes has no axis {axis}");
+        self.axes[axis].boundaries = [before, after];
+        self
+    }
+
+    /// Into how many tiles each axis is cut. A 0 leaves the choice to armi, which is the default. The
+    /// product must be the number of locations.
+    pub fn grid(mut self, parts: [usize; N]) -> Self {
+        self.axes.iter_mut().zip(parts).for_each(|(axis, parts)| axis.parts = parts);
+        self
+    }
+
+    /// Makes the array. Each location calls `value` on the indices of its own cells, in C order. The
+    /// ghosts of other cells hold `T::default()` until the first exchange. Collective; waits.
+    ///
+    /// # Errors
+    /// If no grid of the group's size has the given lengths, or if a tile does not fit into memory.
+    #[track_caller]
+    pub fn build(self, group: &Group, value: impl FnMut([usize; N]) -> T) -> Result<PArray<T, N>> {
+        let layout = self.layout(group)?;
+        PArray::new(group, self.axes, layout, value)
+    }
+
+    pub(super) fn shape(&self) -> [usize; N] {
+        self.shape
+    }
+
+    pub(super) fn with_shape(self, shape: [usize; N]) -> Self {
+        Self { shape, ..self }
+    }
+
+    /// Collective.
+    #[track_caller]
+    pub(super) fn layout(&self, group: &Group) -> Result<Layout<N>> {
+        let Self { shape, axes } = self;
+        let describe = |(len, axis): (&usize, &Axis<T>)| {
+            let is_copied = axis.boundaries.each_ref().map(|it| matches!(it, Boundary::Copied));
+            (*len, axis.halo, axis.is_periodic, is_copied, axis.parts)
+        };
+        group.agree(
+            "the settings of an array",
+            Vec::from_iter(shape.iter().zip(axes).map(describe)),
+        )?;
+        let (halo, wanted) = (from_fn(|axis| axes[axis].halo), from_fn(|axis| axes[axis].parts));
+        let cells = (0..N).try_fold(1_usize, |cells, axis| {
+            cells.checked_mul(shape[axis].checked_add(usize::checked_mul(halo[axis], 2)?)?.max(1))
+        });
+        if cells.is_none_or(|cells| isize::try_from(cells).is_err()) {
+            return Err(Error::misuse(format!(
+                "an array of {shape:?} cells with the halo {halo:?} is too large"
+            )));
+        }
+        let size = group.size();
+        match choose_grid(*shape, halo, wanted, size) {
+            Some(grid) => Ok(Layout::even(*shape, grid)),
+            None => Err(Error::misuse(format!("{size} locations make no grid of {wanted:?}"))),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! One location's cells, with the ghosts around them.
+
+use std::array::from_fn;
+use std::fmt;
+use std::ops::{Index, IndexMut, Range};
+
+use super::cells::Cells;
+use super::region::Region;
+
+/// The cells of a [`PArray`](super::PArray) that one location owns, and the *ghosts* around them, which
+/// are copies of the neighbours' cells. All its methods are local.
+///
+/// A tile takes the indices of the whole array. They are signed, since a ghost may be at -1. It panics
+/// at an index that is neither its own nor a ghost. A *row* runs along the last axis, and is a plain
+/// slice. Loops over rows vectorise, and are much faster than indexing cell by cell.
+pub struct Tile<T, const N: usize> {
+    values: Vec<T>,
+    own: Region<N>,
+    /// The own cells and the ghosts, which `values` has in C order.
+    stored: Region<N>,
+    /// The own cells that have no ghost from another location within the halo's reach.
+    interior: Region<N>,
+}
+
+impl<T, const N: usize> Tile<T, N> {
+    /// The own cells get `value`, in C order, and the ghosts the default.
+    pub(super) fn new(
+        own: Region<N>,
+        halo: [usize; N],
+        mut value: impl FnMut([usize; N]) -> T,
+    ) -> Result<Self, String>
+    where
+        T: Default,
+    {
+        let halo = if own.len() == 0 { [0; N] } else { halo };
+        let start = from_fn(|axis| own.start[axis] - halo[axis] as isize);
+        let stored = Region { start, shape: from_fn(|axis| own.shape[axis] + 2 * halo[axis]) };
+        let mut values = Vec::new();
+        let no_room = |cause| format!("no room for a tile of {:?} cells: {cause}", stored.shape);
+        values.try_reserve_exact(stored.len()).map_err(no_room)?;
+        for start in own.row_starts() {
+            values.resize_with(stored.offset(start), T::default);
+            let mut index = start.map(|at| at as usize);
+            values.extend(own.ranges()[N - 1].clone().map(|at| {
+                index[N - 1] = at;
+                value(index)
+            }));
+        }
+        values.resize_with(stored.len(), T::default);
+        Ok(Self { values, own, stored, interior: own })
+    }
+
+    pub(super) fn set_interior(&mut self, interior: Region<N>) {
+        self.interior = interior;
+    }
+
+    pub(super) fn duplicate(&self) -> Self
+    where
+        T: Clone,
+    {
+        Self { values: self.values.clone(), ..*self }
+    }
+
+    /// What stands in for a tile that has been lent out.
+    pub(super) fn empty() -> Self {
+        let none = Region::whole([0; N]);
+        Self { values: Vec::new(), own: none, stored: none, interior: none }
+    }
+
+    /// The indices of the own cells along each axis. A tile may have none.
+    pub fn ranges(&self) -> [Range<usize>; N] {
+        self.own.ranges()
+    }
+
+    /// The own cells that can be computed while an exchange is under way: those that have no ghost from
+    /// another location within the width of the halo.
+    pub fn interior(&self) -> [Range<usize>; N] {
+        self.interior.ranges()
+    }
+
+    /// Boxes that together hold the own cells outside the [`interior`](Self::interior).
+    pub fn rim(&self) -> Vec<[Range<usize>; N]> {
+        self.own.without(&self.interior).iter().map(Region::ranges).collect()
+    }
+
+    /// The cell or the ghost at `index`, if it is here.
+    #[inline]
+    pub fn get(&self, index: [isize; N]) -> Option<&T> {
+        self.try_span(index, 1).map(|span| &self.values[span.start])
+    }
+
+    /// `len` cells along the last axis, from `start` on. They may include ghosts.
+    #[inline]
+    #[track_caller]
+    pub fn row(&self, start: [isize; N], len: usize) -> &[T] {
+        &self.values[self.span(start, len)]
+    }
+
+    /// As [`row`](Self::row), to change them.
+    #[inline]
+    #[track_caller]
+    pub fn row_mut(&mut self, start: [isize; N], len: usize) -> &mut [T] {
+        let span = self.span(start, len);
+        &mut self.values[span]
+    }
+
+    /// The rows of the own cells in C order, each with the index of its first cell.
+    pub fn rows(&self) -> impl Iterator<Item = ([usize; N], &[T])> {
+        let row = |start: [isize; N]| {
+            (start.map(|at| at as usize), self.row(start, self.own.shape[N - 1]))
+        };
+        self.own.row_starts().map(row)
+    }
+
+    /// As [`rows`](Self::rows), to change them.
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = ([usize; N], &mut [T])> {
+        let Self { own, stored, .. } = *self;
+        let (mut rest, mut passed) = (&mut self.values[..], 0);
+        own.row_starts().map(move |start| {
+            let end = stored.offset(start) + own.shape[N - 1];
+            let up_to_end;
+            (up_to_end, rest) = std::mem::take(&mut rest).split_at_mut(end - passed);
+            let row = &mut up_to_end[stored.offset(start) - passed..];
+            passed = end;
+            (start.map(|at| at as usize), row)
+        })
+    }
+
+    /// The own cells in C order.
+    pub fn iter(&self) -> Cells<'_, T, N> {
+        Cells::new(&self.values, self.stored, self.own)
+    }
+
+    /// The own cells in C order, each with its index.
+    pub fn indexed(&self) -> impl Iterator<Item = ([usize; N], &T)> {
+        self.rows().flat_map(|(start, row)| indices_from(start).zip(row))
+    }
+
+    /// As [`indexed`](Self::indexed), to change them.
+    pub fn indexed_mut(&mut self) -> impl Iterator<Item = ([usize; N], &mut T)> {
+        self.rows_mut().flat_map(|(start, row)| indices_from(start).zip(row))
+    }
+
+    pub(super) fn own(&self) -> Region<N> {
+        self.own
+    }
+
+    pub(super) fn stored(&self) -> Region<N> {
+        self.stored
+    }
+
+    /// All that is [`stored`](Self::stored).
+    pub(super) fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    #[cfg(feature = "ndarray")]
+    pub(super) fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
+    #[inline]
+    fn try_span(&self, start: [isize; N], len: usize) -> Option<Range<usize>> {
+        let (mut offset, mut is_here) = (0_usize, true);
+        for (axis, index) in start.into_iter().enumerate() {
+            let (at, side) =
+                (index.wrapping_sub(self.stored.start[axis]) as usize, self.stored.shape[axis]);
+            is_here &= if axis + 1 < N { at < side } else { at <= side && len <= side - at };
+            offset = offset.wrapping_mul(side).wrapping_add(at);
+        }
+        is_here.then(|| offset..offset + len)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn span(&self, start: [isize; N], len: usize) -> Range<usize> {
+        match self.try_span(start, len) {
+            Some(span) => span,
+            None => self.refuse(start, len),
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn refuse(&self, start: [isize; N], len: usize) -> ! {
+        let held: [_; N] = from_fn(|axis| self.stored.start[axis]..self.stored.end(axis));
+        let what =
+            if len == 1 { "the index".to_owned() } else { format!("a row of {len} cells from") };
+        panic!("{what} {start:?} is outside this tile, which has {held:?} with its ghosts")
+    }
+}
+
+fn indices_from<const N: usize>(start: [usize; N]) -> impl Iterator<Item = [usize; N]> {
+    (start[N - 1]..).map(move |at| from_fn(|axis| if axis + 1 == N { at } else { start[axis] }))
+}
+
+impl<T, const N: usize> Index<[isize; N]> for Tile<T, N> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, index: [isize; N]) -> &T {
+        &self.row(index, 1)[0]
+    }
+}
+
+impl<T, const N: usize> IndexMut<[isize; N]> for Tile<T, N> {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, index: [isize; N]) -> &mut T {
+        &mut self.row_mut(index, 1)[0]
+    }
+}
+
+impl<T, const N: usize> fmt::Debug for Tile<T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tile").field(&self.ranges()).finish()
+    }
+}
