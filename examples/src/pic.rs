@@ -7,8 +7,6 @@
 //!
 //! The grid is cut into square tiles. Each tile is an object that holds its particles, and may move.
 
-use std::mem::take;
-
 use armi::{Error, Group, Result};
 use pcontainers::objects::{Balancer, PObjects};
 use serde::{Deserialize, Serialize};
@@ -151,7 +149,7 @@ impl Cloud {
         };
         let (mut moved, mut leavers) = (0, Vec::new());
         tiles.for_each_local(|&key, tile| {
-            tile.particles.extend(take(&mut tile.arrivals[(steps + 1) % 2]));
+            tile.particles.append(&mut tile.arrivals[(steps + 1) % 2]);
             moved += tile.particles.len();
             tile.particles.iter_mut().for_each(|particle| particle.advance(settings.side as f64));
             leavers.extend(tile.particles.extract_if(.., |particle| key_of(particle) != key));
@@ -165,6 +163,7 @@ impl Cloud {
             leavers.clear();
             if tile.particles.capacity() > 4 * tile.particles.len() {
                 tile.particles.shrink_to_fit();
+                tile.arrivals.iter_mut().for_each(Vec::shrink_to_fit);
             }
         });
         self.steps += 1;

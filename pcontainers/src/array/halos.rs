@@ -160,24 +160,45 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
                 "the two arrays of a stencil must be cut alike: call `align_with`",
             ));
         }
-        let halo = source.halo();
-        let mut sweep = |&region: &Region<N>| {
-            let (from, mut to) = (source.local(), self.local_mut());
-            let (stored, len) = (from.stored(), region.shape[N - 1]);
-            let strides = stored.strides();
-            for start in region.row_starts() {
-                let (cells, offset) = (from.values(), stored.offset(start));
+        let (halo, Plan { interior, rim, .. }) = (source.halo(), &source.plan);
+        source.begin_exchange()?;
+        sweep(
+            &source.local(),
+            &mut self.local_mut(),
+            std::slice::from_ref(interior),
+            halo,
+            &mut compute,
+        );
+        source.finish_exchange()?;
+        sweep(&source.local(), &mut self.local_mut(), rim, halo, &mut compute);
+        Ok(())
+    }
+}
+
+/// It is a function of its own so that `compute` has one caller, into which it is inlined.
+#[inline(never)]
+fn sweep<S, T, const N: usize>(
+    from: &Tile<S, N>,
+    to: &mut Tile<T, N>,
+    regions: &[Region<N>],
+    halo: [usize; N],
+    compute: &mut impl FnMut(&mut [T], Window<'_, S, N>),
+) {
+    let (stored, cells, target) = (from.stored(), from.values(), to.stored());
+    let (strides, results) = (stored.strides(), to.values_mut());
+    for region in regions {
+        let (len, (sheets, rows)) = (region.shape[N - 1], region.sheets());
+        for mut start in sheets {
+            let (mut offset, mut result) = (stored.offset(start), target.offset(start));
+            for _ in 0..rows {
                 compute(
-                    to.row_mut(start, len),
+                    &mut results[result..][..len],
                     Window { cells, offset, strides, halo, start, len },
                 );
+                (offset, result) = (offset + stored.shape[N - 1], result + target.shape[N - 1]);
+                start[N.saturating_sub(2)] += 1;
             }
-        };
-        source.begin_exchange()?;
-        sweep(&source.plan.interior);
-        source.finish_exchange()?;
-        source.plan.rim.iter().for_each(sweep);
-        Ok(())
+        }
     }
 }
 
@@ -209,7 +230,7 @@ impl<'a, T, const N: usize> Window<'a, T, N> {
             }
             offset = offset.wrapping_add_signed(step * self.strides[axis] as isize);
         }
-        &self.cells[offset..][..self.len]
+        &self.cells[offset..offset + self.len]
     }
 
     /// The index of the row's first cell.

@@ -152,8 +152,12 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayHandle<T, N> {
     #[track_caller]
     fn ask(&self, rank: usize, part: Region<N>) -> Reply<Vec<T>> {
         let read = |piece: &Piece<T, N>, sides: Sides| {
-            let mut cells = Vec::new();
-            piece.tile.pack(Region::from_wire(&sides), &mut cells);
+            let (part, mut cells) = (Region::from_wire(&sides), Vec::new());
+            assert!(
+                piece.tile.own().overlap(&part) == part,
+                "the array was cut anew while this was on its way"
+            );
+            piece.tile.pack(part, &mut cells);
             cells
         };
         self.pieces.read_rmi(rank, read, part.to_wire())

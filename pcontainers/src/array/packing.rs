@@ -9,15 +9,18 @@ use super::region::Region;
 const BAND: usize = 8;
 
 impl<T: Clone, const N: usize> Tile<T, N> {
-    /// Appends the cells of `region`.
+    /// Appends the cells of `region`, which lies in the tile.
     #[inline]
     pub(super) fn pack(&self, region: Region<N>, cells: &mut Vec<T>) {
         cells.reserve(region.len());
-        for start in region.row_starts() {
-            match self.row(start, region.shape[N - 1]) {
+        let (stored, len, (sheets, rows)) = (self.stored(), region.shape[N - 1], region.sheets());
+        for start in sheets {
+            let sheet =
+                self.values()[stored.offset(start)..].chunks(stored.shape[N - 1]).take(rows);
+            match len {
                 // A face across the rows has one cell of each, and `memcpy` takes long to start.
-                [cell] => cells.push(cell.clone()),
-                row => cells.extend_from_slice(row),
+                1 => cells.extend(sheet.map(|row| row[0].clone())),
+                _ => sheet.for_each(|row| cells.extend_from_slice(&row[..len])),
             }
         }
     }
@@ -25,12 +28,16 @@ impl<T: Clone, const N: usize> Tile<T, N> {
     /// Replaces the cells of `region` by the first of `cells`, and returns the others.
     #[inline]
     pub(super) fn unpack<'a>(&mut self, region: Region<N>, mut cells: &'a [T]) -> &'a [T] {
-        for start in region.row_starts() {
+        let (stored, len, (sheets, rows)) = (self.stored(), region.shape[N - 1], region.sheets());
+        for start in sheets {
             let new;
-            (new, cells) = cells.split_at(region.shape[N - 1]);
-            match self.row_mut(start, new.len()) {
-                [cell] => cell.clone_from(&new[0]),
-                row => row.clone_from_slice(new),
+            (new, cells) = cells.split_at(rows * len);
+            let sheet = self.values_mut()[stored.offset(start)..].chunks_mut(stored.shape[N - 1]);
+            match len {
+                1 => sheet.zip(new).for_each(|(row, cell)| row[0].clone_from(cell)),
+                _ => sheet
+                    .zip(new.chunks(len))
+                    .for_each(|(row, new)| row[..len].clone_from_slice(new)),
             }
         }
         cells

@@ -98,6 +98,17 @@ impl<const N: usize> Region<N> {
         self.indices()
     }
 
+    /// The first index of each *sheet*, which is the rows that differ only along the last axis but one; and the
+    /// number of rows in a sheet. Within a sheet, a row's offset follows from the last by one addition.
+    #[inline]
+    pub fn sheets(mut self) -> (impl Iterator<Item = [isize; N]>, usize) {
+        let mut rows = 1;
+        if let Some(axis) = N.checked_sub(2) {
+            (rows, self.shape[axis]) = (self.shape[axis], self.shape[axis].min(1));
+        }
+        (self.row_starts(), rows)
+    }
+
     /// Cuts the region into pieces of at most `most` cells, which stay long along the `long_axes`.
     pub fn pieces(self, most: usize, long_axes: [usize; 2]) -> impl Iterator<Item = Self> {
         let mut piece = self.shape.map(|side| side.max(1));

@@ -154,7 +154,6 @@ impl<T, const N: usize> Tile<T, N> {
         &self.values
     }
 
-    #[cfg(feature = "ndarray")]
     pub(super) fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }

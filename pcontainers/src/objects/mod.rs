@@ -168,7 +168,7 @@ pub struct LocalObjects<'a, K: 'static, T: 'static> {
 impl<K, T> LocalObjects<'_, K, T> {
     /// How many there are.
     pub fn len(&self) -> usize {
-        self.piece.entries.len()
+        self.iter().len()
     }
 
     /// Whether there are none.
@@ -178,11 +178,11 @@ impl<K, T> LocalObjects<'_, K, T> {
 
     /// Each with its key, in the order in which they were added to the collection.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&K, &T)> {
-        self.piece.entries.iter().map(|entry| (&entry.key, &entry.object))
+        self.piece.iter()
     }
 
     /// Each key with the seconds that its object's methods have taken since the load was last balanced.
     pub fn loads(&self) -> impl ExactSizeIterator<Item = (&K, f64)> {
-        self.piece.entries.iter().map(|entry| (&entry.key, entry.load.get()))
+        self.piece.loads()
     }
 }

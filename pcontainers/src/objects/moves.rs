@@ -1,8 +1,7 @@
 //! Adds, removes and moves objects. `README.md` has the steps, and why they are right.
 
-use std::cell::Cell;
 use std::hash::Hash;
-use std::mem::{swap, take};
+use std::mem::swap;
 use std::rc::Rc;
 
 use armi::{Result, Wire};
@@ -19,14 +18,10 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// If two objects would have the same key. Then none is added.
     #[track_caller]
     pub fn extend(&mut self, objects: impl IntoIterator<Item = (K, T)>) -> Result<()> {
-        let added = Vec::from_iter(objects.into_iter().map(|(key, object)| Entry {
-            key,
-            object,
-            load: Cell::new(0.0),
-        }));
+        let added = Vec::from_iter(objects.into_iter().map(|(key, object)| (key, object, 0.0)));
         self.fence()?;
         let (mut keys, mut ranks) = (self.directory.keys.list().to_vec(), self.directory.ranks());
-        let own = Vec::from_iter(added.iter().map(|entry| entry.key.clone()));
+        let own = Vec::from_iter(added.iter().map(|(key, ..)| key.clone()));
         for (rank, more) in (0..).zip(self.group().all_gather(own)?) {
             keys.extend(more);
             ranks.resize(keys.len(), rank);
@@ -89,25 +84,21 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         self.listed.was_used.set(false);
         self.current.fence()?;
 
-        let mut entries = take(&mut self.current.local_mut().entries);
+        let mut entries = self.current.local_mut().drain();
         let arrivals = group.register(Vec::<Entry<K, T>>::new());
         if self.listed.was_used.get() {
             (0..group.size()).for_each(|rank| arrivals.async_rmi(rank, |_, ()| (), ()));
         }
-        let arrive = |all: &mut Vec<_>, (key, object, load)| {
-            all.push(Entry { key, object, load: Cell::new(load) })
-        };
-        let rank_of = |key: &K| self.directory.find(key).map(|place| place.rank as usize);
-        for Entry { key, object, load } in
-            entries.extract_if(.., |it| rank_of(&it.key) != Some(group.rank()))
-        {
-            if let Some(rank) = rank_of(&key) {
-                arrivals.async_rmi(rank, arrive, (key, object, load.get()));
+        let rank_of =
+            |(key, ..): &Entry<K, T>| self.directory.find(key).map(|place| place.rank as usize);
+        for entry in entries.extract_if(.., |entry| rank_of(entry) != Some(group.rank())) {
+            if let Some(rank) = rank_of(&entry) {
+                arrivals.async_rmi(rank, Vec::push, entry);
             }
         }
         entries.extend(added.into_iter().chain(arrivals.into_inner()?));
-        entries.sort_by_cached_key(|entry| self.directory.keys.number(&entry.key));
-        next.entries = entries;
+        entries.sort_by_cached_key(|(key, ..)| self.directory.keys.number(key));
+        next.fill(entries);
         drop(next);
         swap(&mut self.current, &mut self.spare);
         Ok(())

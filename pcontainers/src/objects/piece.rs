@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::mem::{replace, take};
 use std::time::Duration;
 
 use armi::Group;
@@ -16,16 +17,14 @@ const LONGEST_STRIDE: u32 = 512;
 /// Methods that share a sampler are measured less exactly, but without bias.
 const SAMPLERS: usize = 256;
 
-pub(super) struct Entry<K, T> {
-    pub key: K,
-    pub object: T,
-    /// The seconds in its methods.
-    pub load: Cell<f64>,
-}
+/// An object with its key, and the seconds that its methods have taken.
+pub(super) type Entry<K, T> = (K, T, f64);
 
+/// The lists are by slot. A call touches only that of the objects, so more of those fit into the cache.
 pub(super) struct Piece<K, T> {
-    /// By slot.
-    pub entries: Vec<Entry<K, T>>,
+    keys: Vec<K>,
+    objects: Vec<T>,
+    loads: Vec<Cell<f64>>,
     group: Group,
     samplers: [Sampler; SAMPLERS],
 }
@@ -42,10 +41,39 @@ struct Sampler {
 impl<K, T> Piece<K, T> {
     pub fn new(group: &Group) -> Self {
         Self {
-            entries: Vec::new(),
+            keys: Vec::new(),
+            objects: Vec::new(),
+            loads: Vec::new(),
             group: group.clone(),
             samplers: std::array::from_fn(|_| Sampler::default()),
         }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&K, &T)> {
+        self.keys.iter().zip(&self.objects)
+    }
+
+    pub fn loads(&self) -> impl ExactSizeIterator<Item = (&K, f64)> {
+        self.keys.iter().zip(self.loads.iter().map(Cell::get))
+    }
+
+    pub fn forget_loads(&self) {
+        self.loads.iter().for_each(|load| load.set(0.0));
+    }
+
+    /// Takes all objects out.
+    pub fn drain(&mut self) -> Vec<Entry<K, T>> {
+        let entries = take(&mut self.keys)
+            .into_iter()
+            .zip(take(&mut self.objects))
+            .zip(take(&mut self.loads));
+        entries.map(|((key, object), load)| (key, object, load.get())).collect()
+    }
+
+    /// Puts objects into the slots from 0 on.
+    pub fn fill(&mut self, entries: Vec<Entry<K, T>>) {
+        let entries = entries.into_iter().map(|(key, object, load)| (key, object, Cell::new(load)));
+        (self.keys, self.objects, self.loads) = entries.collect();
     }
 
     /// Runs the method `M` on the object in `slot`, by way of `call`.
@@ -56,25 +84,31 @@ impl<K, T> Piece<K, T> {
         slot: u32,
         call: impl FnOnce(&mut T) -> R,
     ) -> R {
-        let (sampler, Entry { object, load, .. }) =
-            (&self.samplers[sampler_of::<M>()], &mut self.entries[slot as usize]);
-        sampler.run(&self.group, load, || call(object))
+        let (sampler, object) =
+            (&self.samplers[sampler_of::<M>()], &mut self.objects[slot as usize]);
+        match sampler.skips() {
+            true => call(object),
+            false => sampler.time(&self.group, &self.loads[slot as usize], || call(object)),
+        }
     }
 
     /// As [`run`](Self::run), for a method that only reads.
     #[inline(always)]
     pub fn read<M: 'static, R>(&self, _method: M, slot: u32, call: impl FnOnce(&T) -> R) -> R {
-        let Entry { object, load, .. } = &self.entries[slot as usize];
-        self.samplers[sampler_of::<M>()].run(&self.group, load, || call(object))
+        let (sampler, object) = (&self.samplers[sampler_of::<M>()], &self.objects[slot as usize]);
+        match sampler.skips() {
+            true => call(object),
+            false => sampler.time(&self.group, &self.loads[slot as usize], || call(object)),
+        }
     }
 
     /// Runs `call` on every object, and times each.
     pub fn run_all(&mut self, mut call: impl FnMut(&K, &mut T)) {
         let mut start = self.group.now();
-        for Entry { key, object, load } in &mut self.entries {
+        for ((key, object), load) in self.keys.iter().zip(&mut self.objects).zip(&mut self.loads) {
             call(key, object);
             let end = self.group.now();
-            *load.get_mut() += (end - std::mem::replace(&mut start, end)).as_secs_f64();
+            *load.get_mut() += (end - replace(&mut start, end)).as_secs_f64();
         }
     }
 }
@@ -86,15 +120,12 @@ fn sampler_of<M: 'static>() -> usize {
 }
 
 impl Sampler {
+    /// Whether the next call is left out.
     #[inline(always)]
-    fn run<R>(&self, group: &Group, load: &Cell<f64>, call: impl FnOnce() -> R) -> R {
-        match self.countdown.get().checked_sub(1) {
-            Some(left) => {
-                self.countdown.set(left);
-                call()
-            }
-            None => self.time(group, load, call),
-        }
+    fn skips(&self) -> bool {
+        let (left, is_due) = self.countdown.get().overflowing_sub(1);
+        self.countdown.set(left);
+        !is_due
     }
 
     #[cold]

@@ -11,12 +11,13 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use pcontainers::PArray;
 
-/// `around` has the rows before and after this one along each axis.
+/// `shifted(axis, step)` is the row before or after this one along an axis.
 #[inline(always)]
-fn relax<const N: usize>(row: &mut [f64], around: [[&[f64]; 2]; N]) {
-    let len = row.len();
-    let around: [[&[f64]; 2]; N] =
-        from_fn(|axis| [&around[axis][0][..len], &around[axis][1][..len]]);
+fn relax<'a, const N: usize>(row: &mut [f64], shifted: impl Fn(usize, isize) -> &'a [f64]) {
+    let mut around = [[&[][..]; 2]; N];
+    for (axis, rows) in around.iter_mut().enumerate() {
+        *rows = [&shifted(axis, -1)[..row.len()], &shifted(axis, 1)[..row.len()]];
+    }
     for (at, cell) in row.iter_mut().enumerate() {
         let sum = (1..N).fold(around[0][0][at] + around[0][1][at], |sum, axis| {
             sum + (around[axis][0][at] + around[axis][1][at])
@@ -44,10 +45,11 @@ pub fn compare<const N: usize>(bench: &Bench<'_>, shape: [usize; N], cut: usize)
         let begin = Instant::now();
         for _ in 0..iterations {
             new.apply_stencil(&old, |row, window| {
-                let shifted = |axis: usize, step: isize| {
-                    window.at(from_fn(|other| if other == axis { step } else { 0 }))
-                };
-                relax::<N>(row, from_fn(|axis| [shifted(axis, -1), shifted(axis, 1)]));
+                relax::<N>(row, |axis, step| {
+                    let mut shift = [0; N];
+                    shift[axis] = step;
+                    window.at(shift)
+                });
             })?;
             swap(&mut old, &mut new);
         }
@@ -98,12 +100,10 @@ fn by_hand<const N: usize>(
     let mut new = old.clone();
     let sweep = |rows: &[Range<usize>], old: &[f64], new: &mut [f64]| {
         for row in rows {
-            relax::<N>(
-                &mut new[row.clone()],
-                from_fn(|axis| {
-                    [&old[row.start - strides[axis]..], &old[row.start + strides[axis]..]]
-                }),
-            );
+            let shifted = |axis: usize, step| {
+                &old[row.start.wrapping_add_signed(step * strides[axis] as isize)..]
+            };
+            relax::<N>(&mut new[row.clone()], shifted);
         }
     };
     let width = edge[0].len();

@@ -201,7 +201,7 @@ impl<'a> Header<'a> {
                 self.assumptions.push(Assumption::Weight(self.columns.label(at)));
             }
             Weights::In(_) => {}
-            _ if self.count > after.min(self.columns.index + 2) => {
+            _ if self.count > after || has_named_ends && self.count > self.columns.index + 2 => {
                 self.assumptions.push(Assumption::NoWeight)
             }
             _ => {}

@@ -140,7 +140,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         let before = if mean > 0.0 { greatest / mean } else { 1.0 };
         let unchanged = Balanced { before, after: before, moved: 0 };
         if before <= 1.0 + settings.tolerance {
-            self.forget_loads();
+            self.current.local().forget_loads();
             return Ok(unchanged);
         }
 
@@ -169,16 +169,11 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
             // The loads go on adding up, so an imbalance that lasts comes to pay for its move.
             return Ok(unchanged);
         }
-        self.forget_loads();
+        self.current.local().forget_loads();
         match is_noticeable {
             true => Ok(Balanced { before, after: after / mean, moved: self.move_to(&targets)? }),
             false => Ok(unchanged),
         }
-    }
-
-    #[track_caller]
-    fn forget_loads(&self) {
-        self.current.local().entries.iter().for_each(|entry| entry.load.set(0.0));
     }
 
     /// Collective.
