@@ -34,9 +34,9 @@ struct Options {
     /// Steps
     #[arg(long, default_value_t = 100, value_name = "N")]
     steps: usize,
-    /// Columns and rows of a tile
-    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..), value_name = "N")]
-    tile: u32,
+    /// Columns and rows of a tile [default: at most 25, and small enough to give each location 64 tiles]
+    #[arg(long, value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    tile: Option<u32>,
     /// Balance the load before every Nth step
     #[arg(long, default_value_t = 4, value_parser = value_parser!(u32).range(1..), value_name = "N")]
     balance_every: u32,
@@ -56,13 +56,14 @@ fn run(world: &Group, options: &Options) -> Result<()> {
         let cause = "--columns must be even, so that the charges alternate all round, and --ratio must be above 0";
         return Err(Error::other(cause).on_every_member());
     }
-    let tiles = u64::from(columns.div_ceil(tile)).pow(2);
+    let side = columns as usize;
+    let tile_side = tile.map_or(Settings::usual_tile_side(side, world.size()), |it| it as usize);
+    let tiles = side.div_ceil(tile_side).pow(2) as u64;
     let bytes = particles * BYTES_PER_PARTICLE + tiles * BYTES_PER_TILE;
     check_memory(world, &format!("{particles} particles in {tiles} tiles"), bytes)?;
 
     let progress = Progress::new(world);
-    let settings =
-        Settings { side: columns as usize, tile_side: tile as usize, particles, ratio, k, m };
+    let settings = Settings { side, tile_side, particles, ratio, k, m };
     let mut cloud = Cloud::new(world, settings)?;
     progress.counted("stepping", steps as u64);
     let interval = (!options.no_balance).then_some(options.balance_every as usize);

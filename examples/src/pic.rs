@@ -55,6 +55,12 @@ pub struct Cloud {
 }
 
 impl Settings {
+    /// A side for the tiles that gives each location at least 64. Smaller tiles let the load be more even, but
+    /// more particles then cross a border.
+    pub fn usual_tile_side(side: usize, locations: usize) -> usize {
+        ((side as f64 / (64.0 * locations as f64).sqrt()).ceil() as usize).min(25)
+    }
+
     fn tiles_along(&self) -> usize {
         self.side.div_ceil(self.tile_side)
     }

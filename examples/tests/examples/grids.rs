@@ -50,8 +50,14 @@ fn pic_follows_its_cloud_unless_told_not_to() {
 #[ignore = "slow"]
 fn pic_stays_balanced_on_256_locations() -> Result<()> {
     let outcome = armi::Runtime::simulated(256, 1).run(|world| {
-        let settings =
-            Settings { side: 1000, tile_side: 8, particles: 500_000, ratio: 0.99, k: 0, m: 1 };
+        let settings = Settings {
+            side: 1000,
+            tile_side: Settings::usual_tile_side(1000, world.size()),
+            particles: 500_000,
+            ratio: 0.99,
+            k: 0,
+            m: 1,
+        };
         let mut cloud = Cloud::new(world, settings)?;
         let outcome = cloud.run(100, Some(4), || ())?;
         cloud.check().map(|()| outcome)

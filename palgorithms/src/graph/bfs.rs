@@ -186,7 +186,10 @@ impl<'a> Search<'a> {
 
     fn push(&mut self) {
         let Self { topology, inbox, reached, frontier, next, .. } = self;
-        for &slot in frontier.iter() {
+        for (at, &slot) in frontier.iter().enumerate() {
+            let later =
+                frontier.get(at + 8).and_then(|&later| topology.outgoing().row(later).first());
+            later.into_iter().for_each(prefetch);
             for &target in topology.outgoing().row(slot) {
                 if !reached.contains(target) {
                     reached.insert(target);

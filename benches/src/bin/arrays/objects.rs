@@ -62,7 +62,14 @@ pub fn pic(bench: &Bench<'_>) -> Result<()> {
     const STEPS: usize = 100;
     let particles = bench.scaled(500_000) as u64;
     let run = |world: &Group, interval| {
-        let settings = Settings { side: 1000, tile_side: 8, particles, ratio: 0.99, k: 0, m: 1 };
+        let settings = Settings {
+            side: 1000,
+            tile_side: Settings::usual_tile_side(1000, world.size()),
+            particles,
+            ratio: 0.99,
+            k: 0,
+            m: 1,
+        };
         let mut cloud = Cloud::new(world, settings)?;
         let start = Instant::now();
         cloud.run(STEPS, interval, || ())?;
