@@ -32,6 +32,7 @@ mod named;
 mod pagerank;
 mod rmat;
 mod shortest_paths;
+mod slot_values;
 mod source;
 mod triangles;
 mod view;

@@ -1,9 +1,14 @@
 //! PageRank by power iteration, as LDBC Graphalytics defines it.
+//!
+//! In each iteration every vertex publishes the share of its rank that goes along each of its
+//! edges, and then sums the shares in its incoming row. Rows have a fixed order, and the parts of a
+//! hub's sum are added in rank order, so the rounding is the same in every run. An `all_reduce`
+//! ends the iteration, so no share is overwritten while it is read.
 
 use armi::{Error, Result, Wire};
-use pcontainers::graph::{PGraph, VertexValues};
+use pcontainers::graph::{PGraph, Slot, Topology, VertexValues};
 
-use super::GraphView;
+use super::slot_values::SlotValues;
 
 /// The PageRank of each vertex after `iterations`, with a damping factor of 0.85. Collective;
 /// waits.
@@ -86,29 +91,94 @@ impl PageRank {
             "PageRank's iterations, damping and tolerance",
             (iterations, damping, tolerance),
         )?;
-        let view = GraphView::new(graph)?;
-        let (all, vertices) = (view.all(), view.vertex_count() as f64);
-        let (mut ranks, mut received) = (view.values(|_| 1.0 / vertices), view.values(|_| 0.0));
-        let dead_ends = view.vertices().filter(|&vertex| view.out_degree(vertex) == 0).count();
-        let mut dangling = group.all_reduce(dead_ends, |a, b| a + b)? as f64 / vertices;
+        let topology = graph.compact()?;
+        let vertices = topology.vertex_count() as f64;
+
+        let mut state = State::new(&topology);
+        let published = SlotValues::<f64>::new(group, &topology);
+        let mut dangling = group.all_reduce(state.dangling, |a, b| a + b)?;
         for iteration in 1..=iterations {
-            let share = |vertex| ranks[vertex] / view.out_degree(vertex) as f64;
-            for (vertex, sum) in view.edges_from(&all).fold(share, |a, b| a + b)? {
-                received[vertex] = sum;
+            published.publish(&state.shares)?;
+            let shares = published.local();
+            let mut hub_sums: Vec<f64> = topology
+                .hubs()
+                .iter()
+                .map(|&hub| sum(topology.incoming().row(hub), &shares))
+                .collect();
+            if !hub_sums.is_empty() {
+                hub_sums = group
+                    .all_reduce(hub_sums, |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())?;
             }
-            let (base, mut sums) = ((1.0 - damping + damping * dangling) / vertices, (0.0, 0.0));
-            for (vertex, rank) in ranks.iter_mut() {
-                let old = std::mem::replace(rank, base + damping * received[vertex]);
-                sums.0 += if view.out_degree(vertex) == 0 { *rank } else { 0.0 };
-                sums.1 += (*rank - old).abs();
-            }
-            let change;
-            (dangling, change) = group.all_reduce(sums, |a, b| (a.0 + b.0, a.1 + b.1))?;
+            let base = (1.0 - damping + damping * dangling) / vertices;
+            let mut change = state.update(&shares, &hub_sums, base, damping);
+            drop(shares);
+
+            (dangling, change) =
+                group.all_reduce((state.dangling, change), |a, b| (a.0 + b.0, a.1 + b.1))?;
             report(PageRankProgress { iterations: iteration, change });
             if change < tolerance {
                 break;
             }
         }
-        view.finish(ranks)
+        published.finish()?;
+        let ranks = state.ranks;
+        VertexValues::from_local(group, topology, ranks)
     }
+}
+
+/// The owned vertices.
+struct State<'a> {
+    topology: &'a Topology,
+    ranks: Vec<f64>,
+    /// What goes along each edge of a vertex that has any.
+    shares: Vec<f64>,
+    /// The rank of those that have none.
+    dangling: f64,
+}
+
+impl<'a> State<'a> {
+    fn new(topology: &'a Topology) -> Self {
+        let (rank, degrees) = (1.0 / topology.vertex_count().max(1) as f64, topology.out_degrees());
+        Self {
+            topology,
+            ranks: vec![rank; degrees.len()],
+            shares: degrees.iter().map(|&degree| rank / degree.max(1) as f64).collect(),
+            dangling: rank * degrees.iter().filter(|&&degree| degree == 0).count() as f64,
+        }
+    }
+
+    /// Returns by how much the ranks changed.
+    fn update(&mut self, shares: &[f64], hub_sums: &[f64], base: f64, damping: f64) -> f64 {
+        let topology = self.topology;
+        let (mut change, mut dangling) = (0.0, 0.0);
+        let vertices = self.ranks.iter_mut().zip(&mut self.shares).zip(topology.out_degrees());
+        for (slot, (((rank, share), &degree), row)) in
+            (0..).zip(vertices.zip(topology.incoming().rows()))
+        {
+            let received =
+                topology.owned_hub(slot).map_or_else(|| sum(row, shares), |hub| hub_sums[hub]);
+            let new_rank = base + damping * received;
+            change += (new_rank - *rank).abs();
+            *rank = new_rank;
+            if degree == 0 {
+                dangling += new_rank;
+            } else {
+                *share = new_rank / degree as f64;
+            }
+        }
+        self.dangling = dangling;
+        change
+    }
+}
+
+/// Keeps four sums, since with one each addition would wait for the last.
+#[inline]
+fn sum(row: &[Slot], shares: &[f64]) -> f64 {
+    let (quads, rest) = row.as_chunks::<4>();
+    let mut sums = [0.0; 4];
+    for quad in quads {
+        (0..4).for_each(|lane| sums[lane] += shares[quad[lane] as usize]);
+    }
+    rest.iter()
+        .fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &slot| sum + shares[slot as usize])
 }

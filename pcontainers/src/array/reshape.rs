@@ -229,9 +229,9 @@ fn transfer<T: Wire + Clone + Default, const N: usize>(
             exchange.send_batch(rank, number, &cells)
         })
     });
-    let outcome = match sent {
-        Ok(()) => exchange.finish().map(drop),
-        failed => failed,
+    let outcome = match group.first_error(sent) {
+        Ok(sent) => exchange.finish_all_or_none().and(sent),
+        Err(error) => Err(error),
     };
     // After a failure, a parcel that comes late must not find the stand-in.
     *to = if outcome.is_ok() { tile.replace(Tile::empty()) } else { tile.borrow().duplicate() };

@@ -1,10 +1,11 @@
 //! Adds, removes and moves objects. `README.md` has the steps, and why they are right.
 
 use std::hash::Hash;
-use std::mem::swap;
+use std::mem::{replace, swap};
 use std::rc::Rc;
+use std::slice;
 
-use armi::{Result, Wire};
+use armi::{Batch, Exchange, Result, Wire};
 
 use super::PObjects;
 use super::directory::{Directory, Keys};
@@ -67,8 +68,8 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         self.switch(keys, ranks, Vec::new()).map(|()| moves.len())
     }
 
-    /// Puts the directory of `keys` and their `ranks` in force. An object whose key it lacks is dropped.
-    /// Collective.
+    /// Puts the directory of `keys` and their `ranks` in force. An object whose key it lacks is dropped. If
+    /// this fails, all objects stay where they were. Collective.
     #[track_caller]
     fn switch(
         &mut self,
@@ -79,28 +80,64 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         let group = self.current.group();
         let mut next = self.spare.local_mut();
         group.barrier()?;
-        self.directory = Rc::new(Directory::new(*self.spare, keys, ranks));
-        self.listed.directory.replace(self.directory.clone());
+        let directory = Rc::new(Directory::new(*self.spare, keys, ranks));
+        self.listed.directory.replace(directory.clone());
         self.listed.was_used.set(false);
-        self.current.fence()?;
+        let old = replace(&mut self.directory, directory);
 
-        let mut entries = self.current.local_mut().drain();
-        let arrivals = group.register(Vec::<Entry<K, T>>::new());
-        if self.listed.was_used.get() {
-            (0..group.size()).for_each(|rank| arrivals.async_rmi(rank, |_, ()| (), ()));
-        }
-        let rank_of =
-            |(key, ..): &Entry<K, T>| self.directory.find(key).map(|place| place.rank as usize);
-        for entry in entries.extract_if(.., |entry| rank_of(entry) != Some(group.rank())) {
-            if let Some(rank) = rank_of(&entry) {
-                arrivals.async_rmi(rank, Vec::push, entry);
+        let mut entries = match self.hand_over() {
+            Ok(entries) => entries,
+            Err(error) => {
+                self.listed.directory.replace(old.clone());
+                self.directory = old;
+                return Err(error);
             }
-        }
-        entries.extend(added.into_iter().chain(arrivals.into_inner()?));
+        };
+        entries.extend(added);
         entries.sort_by_cached_key(|(key, ..)| self.directory.keys.number(key));
         next.fill(entries);
         drop(next);
         swap(&mut self.current, &mut self.spare);
-        Ok(())
+        // The held calls must run before the program can take a guard, or a later call could pass them.
+        self.group().poll().map(drop)
+    }
+
+    /// Steps 3 and 4. Returns the objects that the new directory has here, or leaves the old ones in place.
+    #[track_caller]
+    fn hand_over(&self) -> Result<Vec<Entry<K, T>>> {
+        let group = self.current.group();
+        self.current.fence()?;
+        let markers = group.register(());
+        if self.listed.was_used.get() {
+            (0..group.size()).for_each(|rank| markers.async_rmi(rank, |_, ()| (), ()));
+        }
+        markers.into_inner()?;
+
+        let rank_of =
+            |(key, ..): &Entry<K, T>| self.directory.find(key).map(|place| place.rank as usize);
+        let receive = |arrived: &mut Vec<Entry<K, T>>, batch: Batch<'_, Entry<K, T>>| {
+            batch.append_to(arrived);
+        };
+        let mut exchange = Exchange::new(group, Vec::new(), receive);
+        let mut entries = self.current.local_mut().drain();
+        let sent = entries.iter().try_for_each(|entry| match rank_of(entry) {
+            Some(rank) if rank != group.rank() => exchange.send(rank, 0, slice::from_ref(entry)),
+            _ => Ok(()),
+        });
+        let arrived = match group.first_error(sent) {
+            Ok(sent) => sent.and(exchange.finish_all_or_none()),
+            Err(error) => Err(error),
+        };
+        match arrived {
+            Ok(arrived) => {
+                entries.retain(|entry| rank_of(entry) == Some(group.rank()));
+                entries.extend(arrived);
+                Ok(entries)
+            }
+            Err(error) => {
+                self.current.local_mut().fill(entries);
+                Err(error)
+            }
+        }
     }
 }

@@ -14,7 +14,9 @@ use crate::FixedState;
 /// costs about 2%.
 const TIME_PER_SAMPLE: Duration = Duration::from_micros(5);
 const LONGEST_STRIDE: u32 = 512;
-/// Methods that share a sampler are measured less exactly, but without bias.
+/// The most calls in a row that are timed because earlier ones were slow.
+const MOST_CREDIT: u32 = 20_000;
+/// Methods that share a sampler are measured less exactly.
 const SAMPLERS: usize = 256;
 
 /// An object with its key, and the seconds that its methods have taken.
@@ -36,6 +38,9 @@ struct Sampler {
     countdown: Cell<u32>,
     /// How many were left out before it in all.
     skipped: Cell<u32>,
+    /// How many more calls are all timed. A slow call pays for the timing of the next ones, so a method that
+    /// is slow on only a few objects is not taken for a quick one.
+    credit: Cell<u32>,
 }
 
 impl<K, T> Piece<K, T> {
@@ -139,7 +144,11 @@ impl Sampler {
         // A quick method that was interrupted must not count hundreds of times over.
         load.set(load.get() + (time + time.min(TIME_PER_SAMPLE) * (stood_for - 1)).as_secs_f64());
 
-        let fitting = TIME_PER_SAMPLE.as_nanos() / time.as_nanos().max(1);
+        let earned = time.div_duration_f64(TIME_PER_SAMPLE) as u32;
+        let credit = self.credit.get().saturating_add(earned).min(MOST_CREDIT);
+        self.credit.set(credit.saturating_sub(1));
+        let fitting =
+            if credit > 0 { 1 } else { TIME_PER_SAMPLE.as_nanos() / time.as_nanos().max(1) };
         let stride = fitting.min((2 * stood_for).min(LONGEST_STRIDE).into()) as u32;
         // A fixed stride could meet the same few objects again and again.
         let jitter = FixedState::default().hash_one((end, stood_for)) as u32 % (stride / 2 + 1);

@@ -344,6 +344,8 @@ fn misuse_is_named(world: &Group) -> Result<()> {
         (PArray::builder([2, 3]).build_from_vector(&vector).err(), "5 elements"),
         (PArray::from_fn(world, [1 << 40, 1 << 40], |_| 0_u8).err(), "too large"),
         (PArray::from_fn(world, [1 << 30, 1 << 30], |_| 0_u8).err(), "no room"),
+        (PArray::builder([1, 1]).halo([10_000; 2]).build(world, |_| 0_u8).err(), "too wide"),
+        (PArray::builder([0, 5]).halo([0, 1 << 40]).build(world, |_| 0_u8).err(), "too wide"),
         (array.begin_exchange().and_then(|()| array.begin_exchange()).err(), "finish it first"),
     ];
     faults

@@ -240,3 +240,90 @@ fn measured_time_decides() -> Result<()> {
     })?;
     Ok(())
 }
+
+#[test]
+fn a_method_that_is_slow_on_few_objects_is_measured() -> Result<()> {
+    static GROUP: Local<Group> = Local::new();
+    fn work(key: &mut usize, (): ()) {
+        GROUP.get().charge(Duration::from_nanos(if *key == 7 { 1_000_000 } else { 10 }));
+    }
+    Runtime::simulated(1, 1).run(|world| {
+        GROUP.set(world.clone());
+        let mut objects = PObjects::from_fn(world, 100, |key| key)?;
+        // The sample has to meet one slow call first.
+        (0..200_000).for_each(|call| objects.async_rmi(&(call % 100), work, ()));
+        objects.balance()?;
+        (0..1000).for_each(|call| objects.async_rmi(&(call % 100), work, ()));
+        objects.fence()?;
+        let load = objects.local().loads().map(|(_, load)| load).fold(0.0, f64::max);
+        assert!((load - 0.01).abs() < 1e-4, "10 calls of a millisecond count {load} s");
+        Ok(())
+    })?;
+    Ok(())
+}
+
+#[test]
+fn an_object_that_cannot_move_does_not_stop_the_others() -> Result<()> {
+    Runtime::threads(2).run(|world| {
+        let own: Vec<(i32, f64)> = match world.rank() {
+            0 => (1..=1000).map(|key| (key, 0.04)).chain([(0, 60.0)]).collect(),
+            _ => vec![(-1, 45.0)],
+        };
+        let settings = Balancer::new()
+            .load(|_, &load: &f64| load)
+            .coordinates(|&key: &i32, _| [f64::from(key)]);
+        let report = PObjects::from_local(world, own)?.balance_with(&settings)?;
+        assert!(report.before > 1.3 && report.after < 1.05, "{report:?}");
+        Ok(())
+    })?;
+    Ok(())
+}
+
+#[test]
+fn an_object_that_cannot_be_packed_fails_the_move_everywhere_and_stays() -> Result<()> {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    enum Cargo {
+        #[serde(skip)]
+        Unpackable,
+    }
+    Runtime::threads(3).run(|world| {
+        let own = (0..9_u32).filter(|_| world.rank() == 0).map(|key| (key, Cargo::Unpackable));
+        let mut objects = PObjects::from_local(world, own)?;
+        let error = objects.balance_with(&Balancer::new().load(|_, _| 1.0)).unwrap_err();
+        assert_mentions(&error, &["Unpackable"]);
+        assert_eq!(objects.local().len(), if world.rank() == 0 { 9 } else { 0 });
+        assert_eq!(objects.sync_rmi(&8, |_, ()| 5, ())?, 5);
+        objects.fence()
+    })?;
+    Ok(())
+}
+
+/// The last rank dies when it unpacks an object, which is in the middle of the move.
+#[test]
+fn a_loss_during_a_move_leaves_the_survivors_their_objects() -> Result<()> {
+    static GROUP: Local<Group> = Local::new();
+    #[derive(serde::Serialize, serde::Deserialize)]
+    #[serde(from = "u8")]
+    struct Fatal(u8);
+    impl From<u8> for Fatal {
+        fn from(value: u8) -> Self {
+            if GROUP.get().rank() == 2 {
+                GROUP.get().die();
+            }
+            Self(value)
+        }
+    }
+    for seed in 0..20 {
+        let counts = Runtime::simulated(3, seed).resilient(true).run(|world| {
+            GROUP.set(world.clone());
+            let own = (0..9_u8).filter(|_| world.rank() == 0).map(|key| (key, Fatal(key)));
+            let mut objects = PObjects::from_local(world, own)?;
+            let error = objects.balance_with(&Balancer::new().load(|_, _| 1.0)).unwrap_err();
+            assert_eq!(error.kind(), armi::ErrorKind::Lost);
+            let count = objects.local().len();
+            world.recover().map(|_| count)
+        })?;
+        assert_eq!(counts, [9, 0]);
+    }
+    Ok(())
+}

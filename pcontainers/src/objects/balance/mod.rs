@@ -181,13 +181,17 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     fn seconds_to_move(&self, targets: &[usize]) -> Result<f64> {
         let (group, mut bytes, mut packed) =
             (self.group(), vec![0.0; self.group().size()], Vec::new());
-        for ((_, object), &to) in
-            self.local().iter().zip(targets).filter(|&(_, &to)| to != group.rank())
-        {
+        let local = self.local();
+        let mut movers = local.iter().zip(targets).filter(|&(_, &to)| to != group.rank());
+        let measured: Result<()> = movers.try_for_each(|((_, object), &to)| {
             packed.clear();
             codec::append(&mut packed, object)?;
             [group.rank(), to].into_iter().for_each(|rank| bytes[rank] += packed.len() as f64);
-        }
+            Ok(())
+        });
+        drop(movers);
+        drop(local);
+        group.first_error(measured)??;
         Ok(SECONDS_PER_MOVE + SECONDS_PER_BYTE * greatest_of(&sums(group, bytes)?))
     }
 }

@@ -192,7 +192,8 @@ impl Donor<'_> {
         };
         let [at_border, at_peak] = [at_border, ball(greatest(&|at| loads[at]))].map(|order| {
             let (mut given, mut load) = (Vec::new(), 0.0);
-            for at in order {
+            // An object that would never fit must not shield those behind it.
+            for at in order.into_iter().filter(|&at| loads[at] <= room) {
                 if load >= surplus || load + loads[at] > room {
                     break;
                 }
