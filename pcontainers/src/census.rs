@@ -1,8 +1,9 @@
 //! Questions about all elements that several containers answer alike.
 
 use std::cmp::Ordering;
+use std::ops::Add;
 
-use armi::{Error, Group, Object, Result};
+use armi::{Error, Group, Object, Result, Wire};
 
 /// Fences `object`, and adds up what each member counts in its piece. Collective.
 #[track_caller]
@@ -62,6 +63,12 @@ pub(crate) fn merge_greatest<E>(
         merged.push(next);
     }
     merged
+}
+
+/// The members' `terms`, added up element by element. Collective.
+#[track_caller]
+pub(crate) fn sums<T: Wire + Add<Output = T>>(group: &Group, terms: Vec<T>) -> Result<Vec<T>> {
+    group.all_reduce(terms, |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())
 }
 
 /// This member's value if all have one, and otherwise the first complaint, as a misuse at the caller's

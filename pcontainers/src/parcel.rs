@@ -1,6 +1,6 @@
 //! Bulk transfers travel in parcels: large enough to cost nothing, small enough to stay in cache.
 
-use armi::{Exchange, Group, Wire};
+use armi::{Exchange, Group, Result, Wire};
 
 const PARCEL_BYTES: usize = 64 << 10;
 
@@ -24,6 +24,20 @@ pub(crate) fn exchange_by_tag<T: Wire>(group: &Group, parts: usize) -> Exchange<
     Exchange::new(group, parts, |parts: &mut Vec<_>, batch| {
         batch.append_to(&mut parts[batch.tag()])
     })
+}
+
+/// Collective: finishes `exchange` on all survivors or on none. If sending has failed on any member, as it
+/// does for an item that cannot be packed, all get that error.
+#[track_caller]
+pub(crate) fn finish_if_all_sent<T: Wire, I: 'static>(
+    group: &Group,
+    exchange: Exchange<T, I>,
+    sent: Result<()>,
+) -> Result<I> {
+    let sent = group.first_error(sent)?;
+    // After a failure too, so that no item is still on its way.
+    let inbox = exchange.finish_all_or_none()?;
+    sent.map(|()| inbox)
 }
 
 /// The parts that have items, each with its tag.

@@ -2,6 +2,8 @@
 
 use armi::{Group, Result};
 
+use crate::census::sums;
+
 /// The `parts - 1` positions in `0..=end` at which the parts meet, in ascending order. `weight_below`
 /// gives this member's weight at all positions below one. Collective.
 ///
@@ -31,12 +33,6 @@ pub(crate) fn quantiles(
     // Rounding could swap two that lie close together.
     cuts.sort_unstable();
     Ok(cuts)
-}
-
-/// The members' `terms`, added up place by place. Collective.
-#[track_caller]
-pub(crate) fn sums(group: &Group, terms: Vec<f64>) -> Result<Vec<f64>> {
-    group.all_reduce(terms, |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())
 }
 
 /// The sum of the weights before each position, and then that of all.

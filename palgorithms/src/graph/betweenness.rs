@@ -10,11 +10,10 @@ use std::array::from_fn;
 use armi::{Error, ErrorKind, Result, Wire};
 use pcontainers::graph::{Direction, PGraph, VertexValues};
 
-use super::{Frontier, GraphView, PerVertex, Vertex};
+use super::{Frontier, GraphView, PerVertex, UNREACHED, Vertex};
 
 /// A message fills one line of the cache.
 const LANES: usize = 8;
-const UNREACHED: u32 = u32::MAX;
 
 type Lanes = [f64; LANES];
 

@@ -14,7 +14,7 @@ const PIECE_LEN: usize = 4096;
 type Joined<T> = Flatten<vec::IntoIter<Vec<T>>>;
 
 /// The other ranks. Each location starts with another, so that they do not all send to one at a time.
-fn others(group: &Group) -> impl Iterator<Item = usize> + use<> {
+pub(super) fn others(group: &Group) -> impl Iterator<Item = usize> + use<> {
     let (rank, size) = (group.rank(), group.size());
     (1..size).map(move |step| (rank + step) % size)
 }

@@ -1,8 +1,11 @@
-//! A plain value for each slot, which owners copy to their mirrors again and again, in place.
+//! A number for each slot, for an algorithm that updates all mirrors in every iteration. Unlike
+//! `to_mirrors`, this keeps its memory from one update to the next.
 
 use armi::{Group, Guard, GuardMut, Object, Result};
 use bytemuck::Pod;
 use pcontainers::graph::Topology;
+
+use super::mirrors::others;
 
 /// Small enough for a piece to be copied in and out of the transport while it is in the cache.
 const PIECE_BYTES: usize = 128 << 10;
@@ -47,11 +50,10 @@ impl<'a, T: Pod> SlotValues<'a, T> {
     /// waits again.
     #[track_caller]
     pub fn publish(&self, owned: &[T]) -> Result<()> {
-        let (rank, size) = (self.object.rank(), self.object.size());
+        let rank = self.object.rank();
         let per_piece = PIECE_BYTES / size_of::<T>();
         let mut gathered = Vec::new();
-        // Each starts with another neighbour, so that they do not all send to one at a time.
-        for to in (1..size).map(|step| (rank + step) % size) {
+        for to in others(self.object.group()) {
             let (mirrored, mut offset) = (self.topology.mirrored_on(to), 0);
             for values in owned[..mirrored.leading()].chunks(per_piece) {
                 self.object.slice_rmi(to, Piece::receive, (rank, offset), values);

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::PArray;
 use super::layout::{Layout, choose_grid};
 
+/// The most cells that a halo may put around one cell. The plan of an exchange can have an entry for each.
+const WIDEST_REACH: u32 = 1 << 22;
+
 /// What the ghosts hold beyond an edge of the array that is not periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Boundary<T> {
@@ -117,7 +120,8 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     /// ghosts of other cells hold `T::default()` until the first exchange. Collective; waits.
     ///
     /// # Errors
-    /// If no grid of the group's size has the given lengths, or if a tile does not fit into memory.
+    /// If no grid of the group's size has the given lengths, if the halo puts more than about 4 million
+    /// cells around one cell, or if a tile does not fit into memory.
     #[track_caller]
     pub fn build(self, group: &Group, value: impl FnMut([usize; N]) -> T) -> Result<PArray<T, N>> {
         let layout = self.layout(group)?;
@@ -151,6 +155,12 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
         if cells.is_none_or(|cells| isize::try_from(cells).is_err()) {
             return Err(Error::misuse(format!(
                 "an array of {shape:?} cells with the halo {halo:?} is too large"
+            )));
+        }
+        let reach = halo.iter().map(|&width| 2.0 * width as f64 + 1.0).product::<f64>();
+        if reach > WIDEST_REACH.into() {
+            return Err(Error::misuse(format!(
+                "a halo of {halo:?} is too wide: it may reach at most {WIDEST_REACH} cells from one cell"
             )));
         }
         let size = group.size();

@@ -157,7 +157,7 @@ impl<T: Wire + Clone + Default, const N: usize> Contents for PArray<T, N> {
     fn read_contents(from: &impl Source) -> Result<Self> {
         let (group, saved) = (from.group(), from.value::<Vec<(Axis<T>, Vec<usize>)>>("axes")?);
         let refuse = |cause: String| {
-            Error::new(ErrorKind::Parse, format!("the saved array {cause}")).on_every_member()
+            io::on_every_member(ErrorKind::Parse, format!("the saved array {cause}"))
         };
         if saved.len() != N {
             return Err(refuse(format!("has {} axes, not {N}", saved.len())));

@@ -265,9 +265,6 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     }
 }
 
-/// The most cells that a halo may put around one cell. The plan of an exchange can have an entry for each.
-const WIDEST_REACH: u32 = 1 << 22;
-
 /// This location's tile under `layout`, with its fixed ghosts filled, and the plan for its other ghosts.
 /// Collective.
 #[track_caller]
@@ -277,14 +274,7 @@ fn new_tile<T: Clone + Default, const N: usize>(
     layout: &Layout<N>,
     value: impl FnMut([usize; N]) -> T,
 ) -> Result<(Tile<T, N>, Plan<N>)> {
-    let halo: [usize; N] = from_fn(|axis| axes[axis].halo);
-    let reach = halo.iter().map(|&width| 2.0 * width as f64 + 1.0).product::<f64>();
-    let tile = match reach <= WIDEST_REACH.into() {
-        true => Tile::new(layout.tile(group.rank()), halo, value),
-        false => Err(format!(
-            "a halo of {halo:?} is too wide: it may reach at most {WIDEST_REACH} cells from one cell"
-        )),
-    };
+    let tile = Tile::new(layout.tile(group.rank()), from_fn(|axis| axes[axis].halo), value);
     let mut tile = unless_any_refuses(group, tile)?;
     let plan = Plan::new(layout, axes, group.rank());
     tile.set_interior(plan.interior);

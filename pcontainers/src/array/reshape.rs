@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::region::Region;
 use super::{PArray, Tile, new_tile};
 use crate::census::unless_any_refuses;
-use crate::parcel::parcel_len;
+use crate::parcel::{finish_if_all_sent, parcel_len};
 use crate::quantiles::{prefix_sums, quantiles};
 
 impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
@@ -229,10 +229,7 @@ fn transfer<T: Wire + Clone + Default, const N: usize>(
             exchange.send_batch(rank, number, &cells)
         })
     });
-    let outcome = match group.first_error(sent) {
-        Ok(sent) => exchange.finish_all_or_none().and(sent),
-        Err(error) => Err(error),
-    };
+    let outcome = finish_if_all_sent(group, exchange, sent).map(drop);
     // After a failure, a parcel that comes late must not find the stand-in.
     *to = if outcome.is_ok() { tile.replace(Tile::empty()) } else { tile.borrow().duplicate() };
     outcome

@@ -5,6 +5,7 @@ use std::ops::Range;
 use armi::{Group, Result};
 
 use super::Slot;
+use crate::census::sums;
 
 /// A row of neighbours for each slot of a [`Topology`](super::Topology), in ascending order. Its
 /// methods are local.
@@ -33,8 +34,7 @@ impl Adjacency {
         let mut lengths = Vec::from_iter(self.rows().take(owned).map(<[Slot]>::len));
         if !hubs.is_empty() {
             let parts = Vec::from_iter(hubs.iter().map(|&hub| self.row(hub).len()));
-            let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-            for (&hub, sum) in hubs.iter().zip(group.all_reduce(parts, add)?) {
+            for (&hub, sum) in hubs.iter().zip(sums(group, parts)?) {
                 if let Some(length) = lengths.get_mut(hub as usize) {
                     *length = sum;
                 }

@@ -176,13 +176,7 @@ macro_rules! calls {
             args: &A,
         ) {
             assert_captures_nothing!(f);
-            let directory = self.directory();
-            let (rank, slot) = directory.route(key);
-            directory.pieces.borrow_rmi(
-                rank,
-                move |piece, (slot, args)| piece.run(f, slot, |it| f(it, args.borrow())),
-                (slot, args),
-            );
+            self.borrow_rmi(key, move |it, args| f(it, args.borrow()), args);
         }
 
         /// [`ref_rmi`](Self::ref_rmi) with a reply.
@@ -195,13 +189,7 @@ macro_rules! calls {
             args: &A,
         ) -> Reply<R> {
             assert_captures_nothing!(f);
-            let directory = self.directory();
-            let (rank, slot) = directory.route(key);
-            directory.pieces.borrow_future_rmi(
-                rank,
-                move |piece, (slot, args)| piece.run(f, slot, |it| f(it, args.borrow())),
-                (slot, args),
-            )
+            self.borrow_future_rmi(key, move |it, args| f(it, args.borrow()), args)
         }
 
         /// Like [`async_rmi`](Self::async_rmi), with a tuple or a struct that borrows, as [`Handle::borrow_rmi`]

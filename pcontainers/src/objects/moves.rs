@@ -1,7 +1,7 @@
 //! Adds, removes and moves objects. `README.md` has the steps, and why they are right.
 
 use std::hash::Hash;
-use std::mem::{replace, swap};
+use std::mem::swap;
 use std::rc::Rc;
 use std::slice;
 
@@ -10,6 +10,7 @@ use armi::{Batch, Exchange, Result, Wire};
 use super::PObjects;
 use super::directory::{Directory, Keys};
 use super::piece::Entry;
+use crate::parcel::finish_if_all_sent;
 
 impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// Adds the objects that the members bring. They start where they were given. Collective; fences the
@@ -83,28 +84,23 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         let directory = Rc::new(Directory::new(*self.spare, keys, ranks));
         self.listed.directory.replace(directory.clone());
         self.listed.was_used.set(false);
-        let old = replace(&mut self.directory, directory);
 
-        let mut entries = match self.hand_over() {
-            Ok(entries) => entries,
-            Err(error) => {
-                self.listed.directory.replace(old.clone());
-                self.directory = old;
-                return Err(error);
-            }
-        };
+        let go_back = |_: &_| _ = self.listed.directory.replace(self.directory.clone());
+        let mut entries = self.hand_over(&directory).inspect_err(go_back)?;
         entries.extend(added);
-        entries.sort_by_cached_key(|(key, ..)| self.directory.keys.number(key));
+        entries.sort_by_cached_key(|(key, ..)| directory.keys.number(key));
         next.fill(entries);
         drop(next);
         swap(&mut self.current, &mut self.spare);
+        self.directory = directory;
         // The held calls must run before the program can take a guard, or a later call could pass them.
         self.group().poll().map(drop)
     }
 
-    /// Steps 3 and 4. Returns the objects that the new directory has here, or leaves the old ones in place.
+    /// Steps 3 and 4 of `README.md`. Returns the objects that the `new` directory puts on this location. If it
+    /// fails, the objects stay where they were.
     #[track_caller]
-    fn hand_over(&self) -> Result<Vec<Entry<K, T>>> {
+    fn hand_over(&self, new: &Directory<K, T>) -> Result<Vec<Entry<K, T>>> {
         let group = self.current.group();
         self.current.fence()?;
         let markers = group.register(());
@@ -113,8 +109,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         }
         markers.into_inner()?;
 
-        let rank_of =
-            |(key, ..): &Entry<K, T>| self.directory.find(key).map(|place| place.rank as usize);
+        let rank_of = |(key, ..): &Entry<K, T>| new.find(key).map(|place| place.rank as usize);
         let receive = |arrived: &mut Vec<Entry<K, T>>, batch: Batch<'_, Entry<K, T>>| {
             batch.append_to(arrived);
         };
@@ -124,11 +119,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
             Some(rank) if rank != group.rank() => exchange.send(rank, 0, slice::from_ref(entry)),
             _ => Ok(()),
         });
-        let arrived = match group.first_error(sent) {
-            Ok(sent) => sent.and(exchange.finish_all_or_none()),
-            Err(error) => Err(error),
-        };
-        match arrived {
+        match finish_if_all_sent(group, exchange, sent) {
             Ok(arrived) => {
                 entries.retain(|entry| rank_of(entry) == Some(group.rank()));
                 entries.extend(arrived);

@@ -3,6 +3,7 @@
 use armi::{Group, Result};
 use pcontainers::graph::{Direction, Slot, Topology};
 
+use crate::combine::joined;
 use crate::graph::mirrors::to_mirrors;
 
 /// The lists of the owned vertices and of all hubs.
@@ -49,7 +50,7 @@ impl Higher {
         let id_at = |place: u32| topology.id(ascending[place as usize]);
         let parts = topology.hubs().iter().map(|&hub| Vec::from_iter(found_here(hub).map(id_at)));
         let hub_lists = group.all_reduce(Vec::from_iter(parts), |a, b| {
-            a.into_iter().zip(b).map(|(a, b)| [a, b].concat()).collect()
+            a.into_iter().zip(b).map(|(a, b)| joined(a, b)).collect()
         })?;
 
         let (mut starts, mut slots, mut arcs, mut list) =

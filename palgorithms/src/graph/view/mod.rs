@@ -13,6 +13,8 @@ use std::rc::Rc;
 use armi::{Error, Group, Result, Wire};
 use pcontainers::graph::{Adjacency, Direction, PGraph, Slot, Topology, VertexValues};
 
+use crate::combine::either;
+
 pub use edge_map::{Arrivals, EdgeMap};
 pub use frontier::Frontier;
 pub use values::{PerEdge, PerVertex, Vertex};
@@ -183,7 +185,7 @@ impl GraphView {
         combine: impl Fn(T, T) -> T,
     ) -> Result<Option<T>> {
         let own = items.into_iter().reduce(&combine);
-        self.group.all_reduce(own, |a, b| a.into_iter().chain(b).reduce(&combine))
+        self.group.all_reduce(own, either(combine))
     }
 
     /// Makes `values` the result of an algorithm, which any location can ask by id. Collective; does

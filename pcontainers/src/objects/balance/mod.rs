@@ -12,8 +12,7 @@ pub use curve::Curve;
 pub use shed::Shed;
 
 use super::PObjects;
-use crate::census::unless_any_refuses;
-use crate::quantiles::sums;
+use crate::census::{sums, unless_any_refuses};
 
 /// What packing, sending and unpacking a byte of an object is taken to cost.
 const SECONDS_PER_BYTE: f64 = 1e-9;
@@ -181,16 +180,17 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     fn seconds_to_move(&self, targets: &[usize]) -> Result<f64> {
         let (group, mut bytes, mut packed) =
             (self.group(), vec![0.0; self.group().size()], Vec::new());
-        let local = self.local();
-        let mut movers = local.iter().zip(targets).filter(|&(_, &to)| to != group.rank());
-        let measured: Result<()> = movers.try_for_each(|((_, object), &to)| {
-            packed.clear();
-            codec::append(&mut packed, object)?;
-            [group.rank(), to].into_iter().for_each(|rank| bytes[rank] += packed.len() as f64);
-            Ok(())
-        });
-        drop(movers);
-        drop(local);
+        let measured: Result<()> =
+            self.local().iter().zip(targets).try_for_each(|((_, object), &to)| {
+                if to != group.rank() {
+                    packed.clear();
+                    codec::append(&mut packed, object)?;
+                    [group.rank(), to]
+                        .into_iter()
+                        .for_each(|rank| bytes[rank] += packed.len() as f64);
+                }
+                Ok(())
+            });
         group.first_error(measured)??;
         Ok(SECONDS_PER_MOVE + SECONDS_PER_BYTE * greatest_of(&sums(group, bytes)?))
     }

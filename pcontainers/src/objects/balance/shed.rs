@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use armi::{Group, Result};
 
 use super::{Loads, Strategy};
-use crate::quantiles::sums;
+use crate::census::sums;
 
 const MOST_ROUNDS: usize = 24;
 /// A donor with coordinates looks for its nearest receiver among so many of the lightest.
