@@ -27,7 +27,7 @@ pub struct ArrayHandle<T: 'static, const N: usize> {
     pieces: Handle<Piece<T, N>>,
 }
 
-/// What is attached to an array's object.
+/// The current layout, which is attached to an array's object so that handles find it.
 pub(super) type Listed<const N: usize> = RefCell<Rc<Layout<N>>>;
 
 type Sides = Vec<(isize, usize)>;

@@ -141,7 +141,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphBuilder<V, E> {
         let (topology, arc_data) = compact::build(group, direction, input, merge)?;
         let graph = PGraph::of_topology(group, topology, arc_data).merging_edges(merge);
         vertex_data.into_iter().for_each(|(id, data)| graph.handle.insert_vertex(id, data));
-        // Besides, no handle may be used before every member knows where the edges are.
+        // This completes the inserts, and keeps handles from being used before every member has its edges.
         graph.fence().map(|()| graph)
     }
 }

@@ -26,7 +26,7 @@ pub struct ObjectsHandle<K: 'static, T: 'static> {
     types: std::marker::PhantomData<fn(K, T)>,
 }
 
-/// What is attached to the anchor.
+/// What a handle finds on its location. It is attached to the collection's `anchor`.
 pub(super) struct Listed<K: 'static, T: 'static> {
     pub directory: RefCell<Rc<Directory<K, T>>>,
     /// Whether a handle has been used since this was last cleared.

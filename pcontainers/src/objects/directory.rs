@@ -132,7 +132,7 @@ impl<K: Wire + Hash + Eq + Clone, T> Directory<K, T> {
     }
 }
 
-/// The test of the type is a constant.
+/// The key, if it is an unsigned integer. The compiler removes the tests of its type.
 #[inline(always)]
 fn as_integer<K: 'static>(key: &K) -> Option<usize> {
     let key: &dyn Any = key;

@@ -10,8 +10,8 @@ use armi::Group;
 
 use crate::FixedState;
 
-/// Of a method's calls, about one in this much of its running time is timed. Reading the clock then
-/// costs about 2%.
+/// One call is timed for about this much of a method's running time, so that reading the clock costs
+/// about 2%.
 const TIME_PER_SAMPLE: Duration = Duration::from_micros(5);
 const LONGEST_STRIDE: u32 = 512;
 /// The most calls in a row that are timed because earlier ones were slow.
@@ -36,7 +36,7 @@ pub(super) struct Piece<K, T> {
 struct Sampler {
     /// How many calls are left out before the next is timed.
     countdown: Cell<u32>,
-    /// How many were left out before it in all.
+    /// The value at which the countdown started. The timed call stands for that many others.
     skipped: Cell<u32>,
     /// How many more calls are all timed. A slow call pays for the timing of the next ones, so a method that
     /// is slow on only a few objects is not taken for a quick one.
@@ -118,7 +118,7 @@ impl<K, T> Piece<K, T> {
     }
 }
 
-/// This is a constant.
+/// The compiler reduces this to a constant.
 #[inline(always)]
 fn sampler_of<M: 'static>() -> usize {
     FixedState::default().hash_one(TypeId::of::<M>()) as usize % SAMPLERS
