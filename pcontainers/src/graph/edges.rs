@@ -1,7 +1,7 @@
 //! The edges whose home is one location, and the arcs that it holds.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use super::placement::{self, EdgeKey, IdMap};
 use super::{Direction, Edge, Topology};
@@ -10,8 +10,8 @@ pub(super) struct Edges<E> {
     /// `None` while the arcs stand for the edges: in a graph that was built in bulk, an edge's home is
     /// where the arc from its source is, and no record is needed until an edge comes or goes.
     records: Option<IdMap<EdgeKey, E>>,
-    /// How many edges the arcs stand for.
-    implied_len: OnceCell<usize>,
+    /// How many edges the arcs stand for. With a `OnceCell`, a `GraphHandle` would not be `UnwindSafe`.
+    implied_len: OnceLock<usize>,
     topology: Option<Rc<Topology>>,
     /// The data of each outgoing arc of the topology.
     arc_data: Vec<E>,
@@ -20,7 +20,7 @@ pub(super) struct Edges<E> {
 impl<E> Edges<E> {
     pub fn new() -> Self {
         let records = Some(placement::table("edges"));
-        Self { records, implied_len: OnceCell::new(), topology: None, arc_data: Vec::new() }
+        Self { records, implied_len: OnceLock::new(), topology: None, arc_data: Vec::new() }
     }
 
     pub fn of_arcs(topology: Topology, arc_data: Vec<E>) -> Self {

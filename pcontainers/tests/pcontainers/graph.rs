@@ -187,6 +187,19 @@ fn a_built_graph_keeps_no_records() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_handle_can_be_used_inside_catch_unwind() -> Result<()> {
+    Runtime::threads(1).run(|world| {
+        let graph = PGraph::<(), ()>::new(world, Direction::Directed);
+        let handle = graph.handle();
+        assert!(std::panic::catch_unwind(|| handle.insert_edge(1, 2, ())).is_ok());
+        assert!(std::panic::catch_unwind(move || handle.insert_edge(2, 3, ())).is_ok());
+        assert_eq!(graph.edge_count()?, 2);
+        Ok(())
+    })?;
+    Ok(())
+}
+
 fn works_on_subgroups(world: &Group) -> Result<()> {
     on_subgroups(world, calls_reach_vertices_and_edges)
 }
