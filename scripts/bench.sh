@@ -109,11 +109,12 @@ build_with() {
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
-    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
+    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack|serve)\  ]] || features+=,faer
     [[ " ${families[*]} " != *" parquet "* ]] || features+=,parquet
     programs_wanted=() examples_wanted=()
     for family in "${families[@]}"; do
         [[ $family == scalapack-blas ]] || programs_wanted+=("--bin=$family")
+        [[ $family != serve ]] || programs_wanted+=(--bin=armi-serve)
         if [[ -f $sources/$family/examples ]]; then
             mapfile -t examples <"$sources/$family/examples"
             examples_wanted+=("${examples[@]/#/--example=}")

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs armi as a user would, from the output of `cargo package` and from a git URL, into a new
-# project outside the checkout. That project must build and sort.
+# project outside the checkout. That project must build and sort, and so must the program armi-serve.
 set -euo pipefail
 
 case "$*" in
@@ -11,6 +11,7 @@ esac
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 packages=(armi pcontainers palgorithms)
+published=("${packages[@]}" armi-serve)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # One for all builds, so that the other crates are compiled once.
@@ -31,10 +32,10 @@ make_repository() {
 }
 
 make_packages() {
-    (cd "$scratch/repository" && cargo package --quiet --locked --no-verify "${packages[@]/#/--package=}")
-    for package in "${packages[@]}"; do
+    (cd "$scratch/repository" && cargo package --quiet --locked --no-verify "${published[@]/#/--package=}")
+    for package in "${published[@]}"; do
         mkdir -p "$scratch/packages/$package"
-        tar -xzf "$CARGO_TARGET_DIR/package/$package"-*.crate -C "$scratch/packages/$package" --strip-components 1
+        tar -xzf "$CARGO_TARGET_DIR/package/$package"-[0-9]*.crate -C "$scratch/packages/$package" --strip-components 1
         for file in README.md LICENSE-MIT LICENSE-APACHE; do
             cmp "$root/$file" "$scratch/packages/$package/$file" || fail "$package lacks $file"
         done
@@ -87,6 +88,30 @@ report_weight() {
     echo "armi is $crates crates, itself included; a cold debug build took $SECONDS s"
 }
 
+# Installs the server from `packages` or from `git`, and has it sort.
+install_server() {
+    local from=(--git "file://$scratch/repository" armi-serve) folder=$scratch/server-$1 url answer
+    if [[ $1 == packages ]]; then
+        from=(--path "$scratch/packages/armi-serve")
+        for package in "${packages[@]}"; do
+            from+=(--config "patch.crates-io.$package.path = '$scratch/packages/$package'")
+        done
+    fi
+    cargo install --quiet --debug --root "$folder" --features "${builds[-1]}" "${from[@]}"
+    ARMI_THREADS=2 timeout 60 "$folder/bin/armi-serve" server --connection "$folder/server.json" &
+    until [[ -f $folder/server.json ]]; do
+        kill -0 $! || fail "from $1, the server has not started"
+        sleep 0.1
+    done
+    url=$(sed 's/.*"url":"\([^"]*\)".*/\1/' "$folder/server.json")
+    sed 's/.*"token":"\([^"]*\)".*/Authorization: Bearer \1/' "$folder/server.json" >"$folder/header"
+    answer=$(curl -sS -H "@$folder/header" "$url/v1/jobs?wait=30" -d '{"problem": "sort", "inputs": {"values": [2, 1]}}')
+    curl -sS -H "@$folder/header" -X POST "$url/v1/stop" >/dev/null
+    wait $!
+    [[ $answer == *'"state":"done"'* ]] || fail "from $1, the server answered: $answer"
+    echo "from $1, the server sorts"
+}
+
 make_repository
 make_packages
 for source in packages git; do
@@ -102,4 +127,5 @@ for source in packages git; do
         [[ $output == "sorted on 3 locations" ]] || fail "from $source, the program printed: $output"
         echo "from $source, ${features:-no features}: $output"
     done
+    install_server $source
 done

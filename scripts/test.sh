@@ -12,6 +12,8 @@ Without arguments, runs the quick tests, but for those of Parquet and zstd, whic
   quick          all quick tests
   slow           the tests marked #[ignore], in a release build
   python         ruff on all Python, and mypy on the Python that is not a test
+  serve          the Python client, against real servers under mpirun
+  soak           100 clients on one server for ten minutes
   faer           linear algebra on faer's kernels, and on OpenBLAS
   valgrind       the conformance cases on real threads, under memcheck
   loom           the rings under loom
@@ -66,7 +68,7 @@ optimised=(cargo test --locked --workspace --no-fail-fast --release)
 conformance=("${plain[@]}" --features mpi --test conformance -- mpirun)
 
 # All parts that test the whole workspace take these, so that they share one build.
-formats=(--features pcontainers/ndarray,parquet,zstd)
+formats=(--features pcontainers/ndarray,parquet,zstd,serve)
 
 quick() {
     "${plain[@]}" "${features[@]}" "${formats[@]}"
@@ -76,13 +78,36 @@ slow() {
     "${optimised[@]}" "${features[@]}" "${formats[@]}" --lib --tests -- --ignored --skip real_kills
 }
 
-python() {
-    local tools=${BENCH_VENV:-${CARGO_TARGET_DIR:-target}/python} all typed
-    if ! { [[ -x $tools/bin/pip ]] || python3 -m venv "$tools" ||
-        { install_packages python3-venv && python3 -m venv "$tools"; }; }; then
-        skip "ruff and mypy, which need Python with venv"
+tools=${BENCH_VENV:-${CARGO_TARGET_DIR:-target}/python}
+
+have_python() {
+    [[ -x $tools/bin/pip ]] || python3 -m venv "$tools" || { install_packages python3-venv && python3 -m venv "$tools"; } ||
+        { skip "$1, which need Python with venv" && false; }
+}
+
+# The arguments go to pytest.
+client_tests() {
+    have_python "the tests of servers" || return 0
+    if ((${#features[@]} == 0)) || ! { type -P curl openssl >/dev/null || install_packages curl openssl; }; then
+        skip "the tests of servers, which need MPI, curl and openssl"
         return
     fi
+    "$tools/bin/pip" install --quiet --disable-pip-version-check ./serve/python pytest pyarrow pandas scipy pillow
+    "${plain[@]}" "${features[@]}" "${formats[@]}" --no-run
+    SERVE_PROGRAMS=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd) "$tools/bin/pytest" -p no:cacheprovider "$@"
+}
+
+serve() {
+    client_tests serve/python/tests --ignore serve/python/tests/test_soak.py
+}
+
+soak() {
+    client_tests serve/python/tests/test_soak.py -s
+}
+
+python() {
+    local all typed
+    have_python "ruff and mypy" || return 0
     # Fixed versions, so that a new rule does not fail an old commit.
     "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
     mapfile -t all < <(git ls-files --cached --others --exclude-standard '*.py')
@@ -216,7 +241,7 @@ oldest() {
     scripts/oldest-rust.sh --features palgorithms/faer "${features[@]}" "${formats[@]}"
 }
 
-all_parts=(quick slow python faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich
+all_parts=(quick slow python serve soak faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich
     nfs slurm installs compat released released-slow oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) formats=() ;;

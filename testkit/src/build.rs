@@ -53,6 +53,7 @@ impl Build {
         cargo.args(cfg!(not(feature = "default")).then_some("--no-default-features"));
         cargo.args(cfg!(feature = "parquet").then_some("--features=parquet"));
         cargo.args(cfg!(feature = "zstd").then_some("--features=zstd"));
+        cargo.args(cfg!(feature = "serve").then_some("--features=serve"));
         cargo.args(with_mpi.then_some("--features=mpi"));
         let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output().expect("cargo");
         assert!(

@@ -36,6 +36,11 @@ impl<T: Wire + Clone> VertexValues<T> {
         Ok(Self { object: group.register(Piece { topology, values }).freed_early() })
     }
 
+    /// The group whose members share the values. Local.
+    pub fn group(&self) -> &Group {
+        self.object.group()
+    }
+
     /// The number of vertices on all locations. Local.
     pub fn len(&self) -> usize {
         self.object.local().topology.vertex_count()

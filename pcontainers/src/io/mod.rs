@@ -84,7 +84,7 @@ pub use matrix_market::{
     for_each_matrix_entry, read_matrix_market, read_matrix_market_stored, write_matrix_market,
 };
 pub use npy::{
-    NpyArray, NpyElement, NpyHeader, NpyOutput, NpyType, read_npy, read_npy_header,
+    NpyArray, NpyElement, NpyHeader, NpyOutput, NpyStart, NpyType, read_npy, read_npy_header,
     try_for_each_npy_element, write_npy, write_npy_shaped,
 };
 pub use number::{

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use armi::Wire;
+use armi::{Error, ErrorKind, Result, Wire};
+use serde::{Deserialize, Serialize};
 
 /// A type that `.npy` files are read into and written from: `bool`, the integers of 8 to 64 bits,
 /// `f32` and `f64`.
@@ -127,7 +128,7 @@ fn half_float(bits: u16) -> f64 {
 macro_rules! types {
     ($($variant:ident: $type:ty = $code:literal),*) => {
         /// The type of the elements in a `.npy` file.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum NpyType {
             $(#[doc = concat!("`", stringify!($type), "`.")] $variant,)*
@@ -152,7 +153,8 @@ macro_rules! types {
                 match self { $(Self::$variant => $code,)* Self::F16 => "f2" }
             }
 
-            pub(super) fn size(self) -> usize {
+            /// The bytes of one element.
+            pub fn size(self) -> usize {
                 match self { $(Self::$variant => size_of::<$type>(),)* Self::F16 => 2 }
             }
 
@@ -172,3 +174,39 @@ types!(
     I8: i8 = "i1", I16: i16 = "i2", I32: i32 = "i4", I64: i64 = "i8",
     F32: f32 = "f4", F64: f64 = "f8"
 );
+
+impl NpyType {
+    /// As NumPy calls it, such as `float64`.
+    pub fn name(self) -> String {
+        let kind = [("b", "bool"), ("u", "uint"), ("i", "int"), ("f", "float")];
+        let (_, kind) = kind
+            .into_iter()
+            .find(|(letter, _)| self.code().starts_with(letter))
+            .unwrap_or_default();
+        if self == Self::Bool { kind.to_owned() } else { format!("{kind}{}", 8 * self.size()) }
+    }
+
+    /// The elements of this type in little-endian `bytes`, converted to `T`.
+    ///
+    /// # Errors
+    /// If `T` cannot hold one of them exactly.
+    pub fn convert<T: NpyElement>(self, bytes: &[u8]) -> Result<Vec<T>> {
+        if self == T::TYPE {
+            return Ok(bytes.chunks_exact(size_of::<T>()).map(T::decode).collect());
+        }
+        let exactly = |value: Value| {
+            let refusal = || format!("it has {value}, which {} cannot hold", T::TYPE.name());
+            T::exactly(value).ok_or_else(|| Error::new(ErrorKind::Parse, refusal()))
+        };
+        bytes.chunks_exact(self.size()).map(|bytes| exactly(self.decode(bytes))).collect()
+    }
+
+    /// Elements as little-endian bytes.
+    pub fn to_bytes<T: NpyElement>(elements: &[T]) -> Vec<u8> {
+        let mut bytes = vec![0; size_of_val(elements)];
+        for (element, bytes) in elements.iter().zip(bytes.chunks_exact_mut(size_of::<T>())) {
+            element.encode(bytes);
+        }
+        bytes
+    }
+}

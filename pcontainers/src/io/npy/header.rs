@@ -126,15 +126,46 @@ fn parse_shape(text: &str) -> Option<Vec<usize>> {
     sides.map(|side| side.trim().trim_end_matches('L').parse().ok()).collect()
 }
 
-impl NpyHeader {
-    /// As NumPy writes it, for little-endian data in C order.
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let order = if self.element.size() == 1 { '|' } else { '<' };
-        let sides: Vec<_> = self.shape.iter().map(usize::to_string).collect();
+/// All that the start of a `.npy` file says, for a program that reads or writes the bytes itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NpyStart {
+    /// The type and the shape.
+    pub header: NpyHeader,
+    /// Whether the first index changes fastest, and not the last.
+    pub is_fortran: bool,
+    /// Whether an element's highest byte comes first.
+    pub is_big_endian: bool,
+    /// The number of bytes before the first element.
+    pub len: usize,
+}
+
+impl NpyStart {
+    /// Reads the first `bytes` of a file. It is `None` if more are needed.
+    pub fn parse(mut bytes: &[u8]) -> armi::Result<Option<Self>> {
+        let head = Head::read_text(&mut bytes, None)
+            .and_then(|(text, data)| Head::parse(&text, data, None));
+        match head {
+            Ok(Head { header, big_endian, fortran_order, data, .. }) => Ok(Some(Self {
+                header,
+                is_fortran: fortran_order,
+                is_big_endian: big_endian,
+                len: data as usize,
+            })),
+            Err(fault) if fault.cause == CUT_SHORT => Ok(None),
+            Err(fault) => Err(armi::Error::new(fault.kind, fault.cause)),
+        }
+    }
+
+    /// The start as NumPy writes it, for little-endian elements and at most 64 axes.
+    pub fn to_bytes(element: NpyType, shape: &[usize], is_fortran: bool) -> Vec<u8> {
+        let order = if element.size() == 1 { '|' } else { '<' };
+        let sides: Vec<_> = shape.iter().map(usize::to_string).collect();
         let shape = sides.join(", ") + if sides.len() == 1 { "," } else { "" };
-        let code = self.element.code();
-        let text =
-            format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({shape}), }}");
+        let (code, fortran) = (element.code(), if is_fortran { "True" } else { "False" });
+        let text = format!(
+            "{{'descr': '{order}{code}', 'fortran_order': {fortran}, 'shape': ({shape}), }}"
+        );
         let before = MAGIC.len() + 4;
         let len = (before + text.len() + 1).next_multiple_of(ALIGNMENT) - before;
         let padded = format!("{text:0$}\n", len - 1);

@@ -20,7 +20,7 @@ use header::{Head, MOST_AXES, elements};
 use packed::Packed;
 
 pub use element::{NpyElement, NpyType};
-pub use header::NpyHeader;
+pub use header::{NpyHeader, NpyStart};
 pub use stream::{NpyOutput, try_for_each_npy_element};
 
 const ELEMENTS_A_READ: usize = 16 << 10;
@@ -193,16 +193,8 @@ pub fn write_npy_shaped<T: NpyElement>(
         return Err(Error::misuse(format!("{len} elements do not make the shape {shape:?}")));
     }
     let header = match group.rank() {
-        0 => NpyHeader { element: T::TYPE, shape: shape.to_vec() }.to_bytes(),
+        0 => NpyStart::to_bytes(T::TYPE, shape, false),
         _ => Vec::new(),
     };
-    write_text(group, path, &[header, encode(&in_order(vector)?)])
-}
-
-fn encode<T: NpyElement>(values: &[T]) -> Vec<u8> {
-    let mut bytes = vec![0; size_of_val(values)];
-    for (value, bytes) in values.iter().zip(bytes.chunks_exact_mut(size_of::<T>())) {
-        value.encode(bytes);
-    }
-    bytes
+    write_text(group, path, &[header, NpyType::to_bytes(&in_order(vector)?)])
 }

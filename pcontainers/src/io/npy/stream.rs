@@ -8,7 +8,7 @@ use armi::{Error, Group, Result};
 
 use super::header::{Head, MOST_AXES, elements};
 use super::packed::Packed;
-use super::{ELEMENTS_A_READ, NpyElement, NpyHeader, encode, read_elements};
+use super::{ELEMENTS_A_READ, NpyElement, NpyStart, NpyType, read_elements};
 use crate::io::Output;
 use crate::io::input::{Input, share};
 use crate::io::outcome::Fault;
@@ -83,8 +83,9 @@ impl<T: NpyElement> NpyOutput<T> {
             return Err(Error::misuse(format!("no `.npy` file can have the shape {shape:?}")));
         };
         let mut output = Output::create(group, path)?;
-        let header = NpyHeader { element: T::TYPE, shape: shape.to_vec() };
-        output.append((group.rank() == 0).then(|| header.to_bytes()).as_slice())?;
+        output.append(
+            (group.rank() == 0).then(|| NpyStart::to_bytes(T::TYPE, shape, false)).as_slice(),
+        )?;
         Ok(NpyOutput { group: group.clone(), output, len, appended_here: 0, element: PhantomData })
     }
 
@@ -92,7 +93,7 @@ impl<T: NpyElement> NpyOutput<T> {
     #[track_caller]
     pub fn append(&mut self, elements: &[T]) -> Result<()> {
         self.appended_here += elements.len();
-        self.output.append(&[encode(elements)])
+        self.output.append(&[NpyType::to_bytes(elements)])
     }
 
     /// As [`Output::is_closed`]. Local.

@@ -1,0 +1,236 @@
+"""What a user calls."""
+
+import contextlib
+import itertools
+import json
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from concurrent import futures
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from . import _formats
+from ._call import Call, Keep, Report
+from ._endpoint import Endpoint
+from ._errors import Error, Unreachable
+from ._kept import Kept, path_of
+from ._servers import Servers
+
+MOST_CALLS_AT_ONCE = 64
+#: One runs, while the next one's inputs travel.
+FARMED_PER_SERVER = 2
+
+
+class Client:
+    """A connection to a server, or to all servers of an agent. Any thread may use it."""
+
+    def __init__(self, connection: Mapping[str, str], silence: float = 10.0) -> None:
+        self._first = Endpoint(connection, silence)
+        self._servers = Servers(self._first, silence)
+        self._problems: dict[str, dict[str, Any]] = {}
+        self._threads = futures.ThreadPoolExecutor(MOST_CALLS_AT_ONCE, "armi_client")
+        self._pending: set[futures.Future[Any]] = set()
+
+    def problems(self) -> dict[str, dict[str, Any]]:
+        """Each problem's help, inputs and outputs, by its name."""
+        found = {problem["name"]: problem for problem in self._first.ask("GET", "problems")["problems"]}
+        self._problems = self._problems | found
+        return found
+
+    def status(self) -> dict[str, Any]:
+        """What the server or the agent says of itself, such as its ranks and its free memory."""
+        return dict(self._first.ask("GET", "status"))
+
+    def call(self, problem: str, /, *, keep: Keep = None, progress: bool | Report | None = None, **inputs: Any) -> Any:
+        """Runs a problem, and returns its output, or a tuple if it has several. Ctrl-C cancels the job.
+
+        An output that `keep` gives a name stays in the server, and comes back as a `Kept`. A table comes back as a
+        pandas frame if an input was one, and otherwise as an Arrow table.
+
+        On a terminal, a long call shows a progress bar. `progress` turns that on or off, or is a function that is told
+        the fraction that is done and the stage.
+        """
+        with _reporter(problem, progress) as report:
+            future = self._start(Call(self._describe(problem), inputs, keep), report)
+            with _cancelling([future]):
+                return future.result()
+
+    def submit(self, problem: str, /, *, keep: Keep = None, **inputs: Any) -> futures.Future[Any]:
+        """As `call`, without waiting. The future's `cancel` also stops a job that is running.
+
+        Arrays are sent in the background, so do not change them before the future is done.
+        """
+        return self._start(Call(self._describe(problem), inputs, keep))
+
+    def farm(
+        self, problem: str, each: Iterable[Mapping[str, Any]], /, *, progress: bool | None = None, **shared: Any
+    ) -> Iterator[Any]:
+        """Calls a problem once for each dict of inputs, on all servers, and yields the results in the same order.
+
+        `shared` has the inputs that are the same in all calls. No server gets more than two calls at a time, and `each`
+        is read only a little ahead. The first failure is raised, and cancels the calls after it.
+        """
+        described = self._describe(problem)
+        started = (self._start(Call(described, {**shared, **it}, None), most_at_once=FARMED_PER_SERVER) for it in each)
+        window: deque[futures.Future[Any]] = deque()
+        total = len(each) if isinstance(each, Sized) else None
+        with _bar(problem, progress, total=total, unit="call") as bar, _cancelling(window):
+            while True:
+                window.extend(itertools.islice(started, MOST_CALLS_AT_ONCE // 2 - len(window)))
+                if not window:
+                    return
+                result = window[0].result()
+                window.popleft()
+                bar.update()
+                yield result
+
+    def put(self, name: str, data: Any, *, beside: Kept | None = None) -> Kept:
+        """Keeps an array or a table under a name, which replaces older data of that name on its server.
+
+        The inputs of one call must be on one server. So with an agent, put the later ones `beside` the first.
+        """
+        upload = _formats.encode(name, data)
+        holders = [beside.server] if beside else self._holders(name) if self._servers.has_agent else []
+        only = holders[0] if holders else None
+        return self._servers.run(lambda server: Kept.upload(server, name, upload), {"bytes": upload.length}, only=only)
+
+    def kept(self, name: str) -> Kept:
+        """The data that has this name now, whoever has put it there."""
+        holders = self._holders(name)
+        if len(holders) != 1:
+            raise Error(f"{len(holders) or 'no'} servers have data called {name!r}", "not_found")
+        return Kept(holders[0], holders[0].ask("GET", f"{path_of(name)}/info"))
+
+    def get(self, name: str) -> Any:
+        """Fetches the data that has this name."""
+        return self.kept(name).get()
+
+    def data(self) -> list[Kept]:
+        """All data that has a name."""
+        return [Kept(server, it) for server in self._servers.ranked({}) for it in server.ask("GET", "data")["data"]]
+
+    def close(self) -> None:
+        """Cancels the calls that have not ended, and closes the connections. Named data stays in the servers."""
+        for future in self._pending.copy():
+            future.cancel()
+        self._threads.shutdown()
+        self._servers.close()
+
+    def __enter__(self) -> "Client":  # noqa: PYI034 - `Self` needs Python 3.11.
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _holders(self, name: str) -> list[Endpoint]:
+        def holds(server: Endpoint) -> bool:
+            with contextlib.suppress(Error):
+                return bool(server.ask("GET", f"{path_of(name)}/info"))
+            return False
+
+        # The agent's own list of names may be a moment old.
+        return list(filter(holds, self._servers.ranked({}))) if self._servers.has_agent else [self._first]
+
+    def _describe(self, problem: str) -> dict[str, Any]:
+        if problem not in self._problems and problem not in self.problems():
+            known = ", ".join(self._problems) or "none, since no server has joined"
+            raise Error(f"there is no problem {problem!r}; there are: {known}", "not_found")
+        return self._problems[problem]
+
+    def _start(
+        self, call: Call, report: Report = lambda _fraction, _stage: None, most_at_once: int | None = None
+    ) -> futures.Future[Any]:
+        # It counts as pending until its end, because only a pending future can be cancelled.
+        future: futures.Future[Any] = futures.Future()
+
+        def work() -> None:
+            try:
+                result = self._run(call, future.cancelled, report, most_at_once)
+            except BaseException as error:  # noqa: BLE001 - the future raises it.
+                if future.set_running_or_notify_cancel():
+                    future.set_exception(error)
+            else:
+                if future.set_running_or_notify_cancel():
+                    future.set_result(result)
+            finally:
+                self._pending.discard(future)
+
+        self._pending.add(future)
+        self._threads.submit(work)
+        return future
+
+    def _run(self, call: Call, is_cancelled: Callable[[], bool], report: Report, most_at_once: int | None) -> Any:
+        holders = {kept.server.url: kept.server for kept in call.kept.values()}
+        names = ", ".join(repr(kept.name) for kept in call.kept.values())
+        if len(holders) > 1:
+            raise Error(f"the data {names} is on different servers: use `put(..., beside=...)`", "bad_request")
+        uploads = call.uploads.values()
+        question = {
+            "problem": call.name,
+            "elements": sum(upload.elements for upload in uploads),
+            "bytes": sum(upload.length for upload in uploads),
+        }
+        try:
+            return self._servers.run(
+                lambda server: call.run(server, is_cancelled, report),
+                question,
+                only=next(iter(holders.values()), None),
+                most_at_once=most_at_once,
+                is_cancelled=is_cancelled,
+            )
+        except Unreachable as cause:
+            if holders:
+                raise Unreachable(f"the data {names} was only on one server, and {cause}") from cause
+            raise
+
+
+def connect(file: str | os.PathLike[str], *, url: str | None = None, silence: float = 10.0) -> Client:
+    """Connects to the server or the agent that has written this connection file.
+
+    `url` replaces the address in the file, as for a tunnel with another port. A server that answers nothing for
+    `silence` seconds is given up.
+    """
+    return Client(read_connection(file) | ({"url": url} if url else {}), silence)
+
+
+def read_connection(file: str | os.PathLike[str]) -> dict[str, str]:
+    try:
+        connection = json.loads(Path(file).read_bytes())
+    except OSError as cause:
+        raise Unreachable(f"cannot read the connection file: {cause}") from cause
+    except ValueError:
+        connection = None
+    if not isinstance(connection, dict) or not all(isinstance(connection.get(key), str) for key in ("url", "token")):
+        raise Error(f"{os.fspath(file)} is no connection file", "bad_request")
+    return connection
+
+
+@contextlib.contextmanager
+def _cancelling(pending: Iterable[futures.Future[Any]]) -> Iterator[None]:
+    """Cancels the calls if the block is left early, and gives their servers a moment to learn of it."""
+    try:
+        yield
+    except BaseException:
+        futures.wait([future for future in pending if future.cancel()], timeout=2)
+        raise
+
+
+def _bar(problem: str, is_shown: bool | None, **settings: Any) -> Any:
+    return tqdm(desc=problem, disable=None if is_shown is None else not is_shown, delay=1, leave=False, **settings)
+
+
+@contextlib.contextmanager
+def _reporter(problem: str, progress: bool | Report | None) -> Iterator[Report]:
+    if callable(progress):
+        yield progress
+        return
+    with _bar(problem, progress, total=1.0, miniters=0, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
+
+        def report(fraction: float, stage: str) -> None:
+            bar.set_postfix_str(stage, refresh=False)
+            bar.update(fraction - bar.n)
+
+        yield report

@@ -1,0 +1,56 @@
+"""Starts a server on this machine."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ._client import Client, read_connection
+from ._errors import Error
+
+START_SECONDS = 120
+
+
+class _Started(Client):
+    def __init__(self, file: Path, process: subprocess.Popen[bytes]) -> None:
+        super().__init__(read_connection(file))
+        self._process = process
+
+    def close(self) -> None:
+        super().close()
+        self._process.communicate()
+
+
+def start(ranks: int = 1, *, program: str | os.PathLike[str] = "armi-serve", options: Sequence[str] = ()) -> Client:
+    """Starts a server on this machine, and connects to it. It stops when the client is closed, or Python ends.
+
+    The ranks are processes under `mpirun` if the program was built with MPI, and otherwise threads. `options` are more
+    flags for the server, such as `["--root", "."]`.
+    """
+    if not (path := shutil.which(program)):
+        raise Error(f"cannot find {os.fspath(program)}: install it with cargo, or give `program`", "not_found")
+    has_mpi = b"with MPI" in subprocess.run([path, "--version"], capture_output=True, check=False).stdout
+    launcher = ["mpirun", "-n", str(ranks)] if has_mpi and shutil.which("mpirun") else []
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "server.json")
+        process = subprocess.Popen(
+            [*launcher, path, "server", "--connection", str(file), "--stop-with-input", *options],
+            stdin=subprocess.PIPE,
+            env=os.environ | ({} if launcher else {"ARMI_THREADS": str(ranks)}),
+            # Ctrl-C must cancel a call, and not stop the server.
+            start_new_session=True,
+        )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not file.exists():
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise Error("the server has not started; its own messages say why")
+                time.sleep(0.02)
+            return _Started(file, process)
+        except BaseException:
+            process.terminate()
+            process.communicate()
+            raise

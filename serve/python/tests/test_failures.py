@@ -1,0 +1,74 @@
+import os
+import signal
+from concurrent.futures import wait
+
+import armi_client
+import numpy as np
+import pytest
+from conftest import until
+
+
+@pytest.mark.parametrize(
+    "how, words", [("error", "unlucky"), ("panic", "unlucky"), ("deadlock", "deadlock"), ("mismatch", "barrier")]
+)
+def test_a_bad_job_costs_no_data(job, how, words):
+    kept = job.put("precious", np.arange(1000.0))
+    with pytest.raises(armi_client.Error, match=words):
+        job.call("misbehave", how=how, values=kept)
+    np.testing.assert_array_equal(job.call("sort", values=kept), np.arange(1000.0))
+
+
+def test_the_server_answers_during_a_job_that_can_be_cancelled(job):
+    running, queued = job.submit("dawdle", seconds=600), job.submit("dawdle", seconds=600)
+    until(lambda: job.status()["jobs"] == 2)
+    assert job.put("meanwhile", [1, 2]).get().tolist() == [1, 2]
+    assert queued.cancel() and running.cancel()
+    assert not wait([running, queued], 30).not_done
+    until(lambda: job.status()["jobs"] == 0)
+
+
+def test_ctrl_c_cancels_the_job(job):
+    def interrupt(fraction, stage):
+        if stage == "dawdling" and fraction > 0 and not seen:
+            seen.append(fraction)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    seen = []
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        job.call("dawdle", seconds=600, progress=interrupt)
+    signal.signal(signal.SIGINT, before)
+    until(lambda: job.status()["jobs"] == 0)
+
+
+def test_what_would_not_fit_is_refused(job):
+    with pytest.raises(armi_client.Error, match=r"needs 8\.0 GiB") as refusal:
+        job.put("huge", np.broadcast_to(0.0, 1 << 30))
+    assert refusal.value.kind == "memory"
+    with pytest.raises(armi_client.Error, match="needs at least"):
+        job.call("product", a=np.ones((100_000, 1)), b=np.ones((1, 100_000)))
+
+
+def test_named_data_outlives_a_restart_only_with_a_folder(launch, tmp_path):
+    first = launch.server("--state", tmp_path / "state")
+    with first.connect() as job:
+        kept = job.put("cube", np.arange(60).reshape(3, 4, 5))
+    first.signal(signal.SIGTERM)
+    assert first.process.wait(30) == 0 and not first.file.exists()
+
+    with launch.server("--state", tmp_path / "state", ranks=3).connect() as job:
+        assert job.kept("cube").as_input() == kept.as_input()
+        np.testing.assert_array_equal(job.get("cube"), np.arange(60).reshape(3, 4, 5))
+    with launch.server().connect() as job, pytest.raises(armi_client.Error, match="before a restart"):
+        armi_client.Kept(job.put("other", [1]).server, kept.info).get()
+
+
+def test_an_upload_cannot_take_what_the_running_job_needs(launch):
+    with launch.server("--memory", "10MiB").connect() as job:
+        running = job.submit("dawdle", seconds=600, bytes=8 << 20)
+        until(lambda: job.status()["job_bytes"] == 8 << 20)
+        with pytest.raises(armi_client.Error, match="beside the running job"):
+            job.put("late", np.zeros(1 << 19))
+        running.cancel()
+        until(lambda: job.status()["jobs"] == 0)
+        job.put("late", np.zeros(1 << 19))

@@ -1,0 +1,82 @@
+import armi_client
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+RANDOM = np.random.default_rng(2)
+SALES = pd.DataFrame(
+    {
+        "town": RANDOM.choice(["Åre", "Bath", 'say "hi", twice'], 1000),
+        "item": RANDOM.integers(0, 50, 1000),
+        "price": RANDOM.integers(1, 400, 1000) / 4 + 0.125,
+    }
+)
+ITEMS = pd.DataFrame({"item": range(25, 75), "weight": np.arange(50) / 2})
+
+
+def assert_same(found, expected, order=None):
+    if order:
+        found, expected = (frame.sort_values(order) for frame in (found, expected))
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected.reset_index(drop=True), check_dtype=False)
+
+
+def test_an_arrow_table_comes_back(job):
+    table = pa.table({"n": [1, None, 3], "words": [["a"], [], None], "day": pa.array([1, 2, 3], pa.date32())})
+    assert job.put("table", table).get().equals(table)
+    assert job.put("table", table[:0]).get().equals(table[:0])
+
+
+def test_steps_agree_with_pandas(job):
+    found = job.call("filter", table=SALES, conditions=[["price", ">", 50], ["town", "!=", "Bath"]])
+    assert_same(found, SALES[(SALES.price > 50) & (SALES.town != "Bath")])
+    found = job.call("sort_table", table=SALES, by=["town", "item"], descending=[True, False])
+    assert_same(found, SALES.sort_values(["town", "item"], ascending=[False, True], kind="stable"))
+
+    functions = ["sum", "min", "max", "mean", "count"]
+    found = job.call("group", table=SALES, by="town", aggregates={it: [it, "price"] for it in functions})
+    expected = SALES.groupby("town").price.agg(functions).reset_index()
+    assert_same(found, expected, ["town"])
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "outer"])
+def test_a_join_agrees_with_pandas(job, how):
+    found = job.call("join", left=SALES, right=ITEMS, on="item", how=how)
+    assert_same(found, SALES.merge(ITEMS, on="item", how=how), ["item", "town", "price"])
+
+
+@pytest.mark.parametrize("name", ["sales.csv", "sales.jsonl", "sales.parquet"])
+def test_a_saved_table_loads(job, root, name):
+    job.call("save_table", table=SALES, path=name)
+    assert (root / name).exists()
+    assert_same(job.call("load_table", path=name, keep="sales").get().to_pandas(), SALES)
+
+
+def test_a_path_cannot_leave_the_root(job, root, tmp_path):
+    (tmp_path / "other.csv").write_text("a\n1\n")
+    (root / "link").symlink_to(tmp_path)
+    for path in [tmp_path / "other.csv", f"../{tmp_path.name}/other.csv", "link/other.csv", "l*/other.csv", "link"]:
+        with pytest.raises(armi_client.Error, match="`path`"):
+            job.call("load_table", path=path)
+    with pytest.raises(armi_client.Error, match="`path`"):
+        job.call("save_table", table=ITEMS, path="link/new.csv")
+    assert not (tmp_path / "new.csv").exists()
+
+
+def test_groups_with_nulls_and_a_hot_key_agree_with_pandas_on_three_ranks(launch):
+    rows = 60_000
+    keys = np.where(RANDOM.random(rows) < 0.6, 0, RANDOM.integers(1, 9000, rows))
+    frame = pd.DataFrame({"key": keys, "value": RANDOM.integers(0, 900, rows) / 8})
+    frame = frame.mask(RANDOM.random(frame.shape) < 0.05)
+    names = {"variance": "var", "median": "median", "count_distinct": "nunique", "max": "max", "count": "count"}
+    with launch.server(ranks=3).connect() as job:
+        found = job.call("group", table=frame, by="key", aggregates={names[it]: [it, "value"] for it in names})
+    assert_same(found, frame.groupby("key", dropna=False).value.agg(list(names.values())).reset_index(), ["key"])
+
+
+def test_semi_and_anti_joins_and_columns_as_arrays(job):
+    is_listed = SALES["item"].isin(ITEMS["item"])
+    for how, expected in [("semi", SALES[is_listed]), ("anti", SALES[~is_listed])]:
+        assert_same(job.call("join", left=SALES, right=ITEMS, on="item", how=how), expected, list(SALES.columns))
+    assert_same(job.call("select", table=SALES, columns=["price", "town"]), SALES[["price", "town"]])
+    np.testing.assert_array_equal(job.call("to_array", table=ITEMS, columns=["item", "weight"]), ITEMS)

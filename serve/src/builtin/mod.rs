@@ -1,0 +1,22 @@
+//! The problems that every server has. They use only what a user's problems can use.
+
+mod graphs;
+mod numbers;
+#[cfg(feature = "parquet")]
+mod tables;
+
+use armi::Error;
+
+use crate::Problem;
+
+pub(crate) fn problems() -> Vec<Problem> {
+    let all = numbers::problems().into_iter().chain(graphs::problems());
+    #[cfg(feature = "parquet")]
+    let all = all.chain(tables::problems());
+    all.collect()
+}
+
+/// An error in what the client has given, which all ranks find alike.
+fn wrong(input: &str, cause: impl std::fmt::Display) -> Error {
+    Error::other(format_args!("the input `{input}` {cause}")).on_every_member()
+}

@@ -1,0 +1,187 @@
+//! Reads CSV and JSON lines whose columns are not known beforehand.
+//!
+//! Every cell is kept as text at first. When all ranks have seen all cells, each column becomes the narrowest type that
+//! holds them all.
+
+use std::sync::Arc;
+
+use armi::Result;
+use pcontainers::io::arrow_array::builder::{ArrayBuilder, LargeStringBuilder};
+use pcontainers::io::arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, StringArray,
+};
+use pcontainers::io::{self, RecordBatches, Source};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::entries::Entries;
+use super::rows::table_of;
+use crate::Job;
+
+/// Beyond this, the keys of JSON lines are data and not the names of columns.
+const MOST_COLUMNS: usize = 10_000;
+/// In a column of numbers, these stand for a missing value. In a column of text they are text.
+const MISSING: [&str; 7] = ["NA", "N/A", "n/a", "NULL", "null", "None", "<NA>"];
+
+/// The narrowest type that holds the cells so far.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Kind {
+    #[default]
+    Unknown,
+    Boolean,
+    Integer,
+    Float,
+    Text,
+}
+
+impl Kind {
+    fn of(text: &str) -> Self {
+        let digits = text.strip_prefix('-').unwrap_or(text);
+        let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        match text {
+            _ if MISSING.contains(&text) => Self::Unknown,
+            // As numbers, a postal code such as 01234 and a long id would lose digits.
+            _ if is_whole
+                && (digits.len() > 1 && digits.starts_with('0')
+                    || text.parse::<i64>().is_err()) =>
+            {
+                Self::Text
+            }
+            _ if is_whole => Self::Integer,
+            _ if text.parse::<f64>().is_ok() => Self::Float,
+            _ if boolean(text).is_some() => Self::Boolean,
+            _ => Self::Text,
+        }
+    }
+
+    fn with(self, other: Self) -> Self {
+        match (self, other) {
+            (kind, Self::Unknown) | (Self::Unknown, kind) => kind,
+            (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
+            (a, b) if a == b => a,
+            _ => Self::Text,
+        }
+    }
+
+    fn convert<'a>(self, cells: impl Iterator<Item = Option<&'a str>>) -> ArrayRef {
+        match self {
+            Self::Boolean => Arc::new(BooleanArray::from_iter(cells.map(|cell| boolean(cell?)))),
+            Self::Integer => Arc::new(Int64Array::from_iter(cells.map(|cell| cell?.parse().ok()))),
+            Self::Float => Arc::new(Float64Array::from_iter(cells.map(|cell| cell?.parse().ok()))),
+            Self::Unknown | Self::Text => Arc::new(StringArray::from_iter(cells)),
+        }
+    }
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    [false, true]
+        .into_iter()
+        .zip(["false", "true"])
+        .find(|(_, word)| text.eq_ignore_ascii_case(word))
+        .map(|(value, _)| value)
+}
+
+#[derive(Default)]
+struct Columns {
+    columns: Vec<(String, Kind, LargeStringBuilder)>,
+    rows: usize,
+    bytes: u64,
+}
+
+impl Columns {
+    fn add(
+        &mut self,
+        job: &Job,
+        cells: impl Iterator<Item = (String, Option<(String, Kind)>)>,
+    ) -> Result<()> {
+        for (usual, (name, cell)) in cells.enumerate() {
+            let has_name =
+                |&at: &usize| self.columns.get(at).is_some_and(|column| column.0 == name);
+            let at =
+                [usual].into_iter().chain(0..self.columns.len()).find(has_name).unwrap_or_else(
+                    || {
+                        self.columns.push((
+                            name.clone(),
+                            Kind::Unknown,
+                            LargeStringBuilder::with_capacity(0, 0),
+                        ));
+                        self.columns.len() - 1
+                    },
+                );
+            let (_, kind, texts) = &mut self.columns[at];
+            // Of a key that a JSON object has twice, the first counts.
+            if let Some((text, found)) = cell.filter(|_| texts.len() <= self.rows) {
+                (texts.len()..self.rows).for_each(|_| texts.append_null());
+                (*kind, self.bytes) = (kind.with(found), self.bytes + 2 * text.len() as u64);
+                texts.append_value(text);
+            }
+            if self.columns.len() > MOST_COLUMNS {
+                return Err(armi::Error::other(format_args!(
+                    "a table may have {MOST_COLUMNS} columns"
+                )));
+            }
+        }
+        (self.rows, self.bytes) = (self.rows + 1, self.bytes + 16 * self.columns.len() as u64);
+        job.require_local_memory(self.bytes)
+    }
+
+    /// Collective.
+    fn finish(mut self, job: &Job) -> Result<RecordBatches> {
+        let own = Vec::from_iter(self.columns.iter().map(|(name, kind, _)| (name.clone(), *kind)));
+        let all = job.group().all_reduce(own, |mut all, more| {
+            for (name, kind) in more {
+                match all.iter_mut().find(|known| known.0 == name) {
+                    Some(known) => known.1 = known.1.with(kind),
+                    None => all.push((name, kind)),
+                }
+            }
+            all
+        })?;
+        if all.is_empty() {
+            return Err(super::wrong("path", "has no row, so its columns are not known"));
+        }
+        let mut finish = |name: &String| {
+            self.columns.iter_mut().find(|it| it.0 == *name).map(|it| it.2.finish())
+        };
+        let texts = Vec::from_iter(
+            all.iter()
+                .map(|(name, _)| finish(name).unwrap_or_else(|| LargeStringArray::new_null(0))),
+        );
+        let (names, kinds): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        table_of(job.group(), names, &Vec::from_iter(0..self.rows), |rows: &[usize]| {
+            let convert = |(kind, texts): (&Kind, &LargeStringArray)| {
+                kind.convert(rows.iter().map(|&row| {
+                    (row < texts.len() && texts.is_valid(row)).then(|| texts.value(row))
+                }))
+            };
+            Ok(kinds.iter().zip(&texts).map(convert).collect())
+        })
+    }
+}
+
+/// Collective.
+pub(super) fn read_csv(job: &Job, source: Source) -> Result<RecordBatches> {
+    let mut columns = Columns::default();
+    io::try_for_each_csv_row(job.group(), source, |Entries::<Option<String>>(cells)| {
+        let typed = |text: String| {
+            let kind = Kind::of(&text);
+            (text, kind)
+        };
+        columns.add(job, cells.into_iter().map(|(name, text)| (name, text.map(typed))))
+    })?;
+    columns.finish(job)
+}
+
+/// A list or an object in a cell is kept as its JSON. Collective.
+pub(super) fn read_jsonl(job: &Job, source: Source) -> Result<RecordBatches> {
+    let mut columns = Columns::default();
+    io::try_for_each_jsonl_row(job.group(), source, |Entries::<Value>(cells)| {
+        let typed = |value: Value| match value {
+            Value::Null => None,
+            Value::String(text) => Some((text, Kind::Text)),
+            other => Some((other.to_string(), Kind::of(&other.to_string()))),
+        };
+        columns.add(job, cells.into_iter().map(|(name, value)| (name, typed(value))))
+    })?;
+    columns.finish(job)
+}

@@ -1,0 +1,29 @@
+//! The program `armi-serve`.
+
+#![forbid(unsafe_code)]
+
+use armi_serve::{ListenOptions, Server, ServerOptions, run_agent};
+use clap::Parser;
+
+/// The Python client reads here whether it may start the program with `mpirun`.
+const VERSION: &str = match cfg!(feature = "mpi") {
+    true => concat!(env!("CARGO_PKG_VERSION"), " with MPI"),
+    false => env!("CARGO_PKG_VERSION"),
+};
+
+/// Lets people call a running job over HTTP, from Python or curl.
+#[derive(Parser)]
+#[command(name = "armi-serve", version = VERSION)]
+enum Command {
+    /// Serves the built-in problems. Start it with mpirun, or alone to run on threads
+    Server(ServerOptions),
+    /// Takes the servers that are given its connection file, and ranks them for clients
+    Agent(ListenOptions),
+}
+
+fn main() -> armi::Result<()> {
+    match Command::parse() {
+        Command::Server(options) => Server::new().run(&options),
+        Command::Agent(options) => run_agent(&options),
+    }
+}
