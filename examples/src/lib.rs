@@ -33,6 +33,12 @@ mod manual {
     struct Calls;
     #[doc = include_str!("../../docs/getting-started.md")]
     struct GettingStarted;
+    #[doc = include_str!("../../docs/tutorial.md")]
+    struct Tutorial;
+    #[doc = include_str!("../../docs/how-to/pass-parameters.md")]
+    struct HowToPassParameters;
+    #[doc = include_str!("../../docs/how-to/restart-on-other-ranks.md")]
+    struct HowToRestart;
     #[doc = include_str!("../../docs/containers.md")]
     struct Containers;
     #[doc = include_str!("../../docs/files.md")]
