@@ -6,7 +6,7 @@
 //!
 //! [`solve`] solves linear systems on locations of its own choosing, and [`Lu`] where the matrix is.
 //!
-//! With the feature `faer`, dense kernels are faer's, and without it plain loops. The feature `blas`
+//! Dense products are those of the crate `matrixmultiply`, or faer's with the feature `faer`. The feature `blas`
 //! hands products of matrices to the system's BLAS.
 //!
 //! ```

@@ -1,10 +1,6 @@
-//! Dense kernels for a build without faer.
+//! Dense kernels as plain loops, for matrices that are small or thin.
 
 use super::{Side, Triangle, View, ViewMut, add_scaled, dot};
-
-#[cfg(not(feature = "faer"))]
-pub const TRAITS: super::Traits =
-    super::Traits { name: "loops", tile: (256, 256), probe: (256, 48), typical_rate: 8e9 };
 
 pub fn add_product(mut c: ViewMut<'_>, factor: f64, (a, side): (View<'_>, Side), b: View<'_>) {
     for column in 0..c.shape.1 {

@@ -5,6 +5,10 @@ mod blas;
 #[cfg(feature = "faer")]
 mod faer;
 #[cfg(any(test, not(feature = "faer")))]
+mod gemm;
+#[cfg(any(test, not(feature = "faer")))]
+mod light;
+#[cfg(any(test, not(feature = "faer")))]
 mod loops;
 mod sparse;
 #[cfg(test)]
@@ -20,7 +24,7 @@ use self::blas as dense;
 #[cfg(all(feature = "faer", not(feature = "blas")))]
 use self::faer as dense;
 #[cfg(not(feature = "faer"))]
-use self::loops as dense;
+use self::light as dense;
 use crate::pairwise::{self, RUN};
 use crate::workers::Workers;
 

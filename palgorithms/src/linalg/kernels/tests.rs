@@ -1,8 +1,8 @@
-//! The loops, which a build with faer does not otherwise run, beside this build's kernels.
+//! The light kernels, which a build with faer does not otherwise run, beside this build's kernels.
 
 use pcontainers::matrix::Dense;
 
-use super::{Side, Triangle, View, ViewMut, dense, loops};
+use super::{Side, Triangle, View, ViewMut, dense, light, loops};
 
 const ORDER: usize = 21;
 const COLUMNS: usize = 9;
@@ -27,7 +27,7 @@ fn products_of_parts_are_exact() {
     let cells = Dense::from_fn((ORDER + 3, ORDER), cell);
     let cells = View::from(&cells);
     let (a, b) = (cells.part(0..ORDER, 0..ORDER), cells.part(0..ORDER, 0..COLUMNS));
-    for add_product in [loops::add_product, dense::add_product] {
+    for add_product in [loops::add_product, light::add_product, dense::add_product] {
         for side in [Side::Plain, Side::Transposed] {
             let mut c = times_cells(turned(side, cell));
             add_product(ViewMut::from(&mut c).part_mut(0..ORDER, 0..COLUMNS), 2.0, (a, side), b);
@@ -40,7 +40,7 @@ fn products_of_parts_are_exact() {
 fn triangles_are_solved_exactly() {
     let cells = Dense::from_fn((ORDER + 3, ORDER), cell);
     let cells = View::from(&cells);
-    for solve in [loops::solve_triangle, dense::solve_triangle] {
+    for solve in [loops::solve_triangle, light::solve_triangle, dense::solve_triangle] {
         for triangle in [Triangle::UnitLower, Triangle::Upper] {
             let within = |i, j| match triangle {
                 Triangle::UnitLower if i == j => 1.0,
