@@ -69,8 +69,8 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
         self.switch(keys, ranks, Vec::new()).map(|()| moves.len())
     }
 
-    /// Puts the directory of `keys` and their `ranks` in force. An object whose key it lacks is dropped. If
-    /// this fails, all objects stay where they were. Collective.
+    /// Puts the directory of `keys` and their `ranks` in force. An object whose key it lacks is dropped. Even if
+    /// this fails, the survivors agree on where each object is. Collective.
     #[track_caller]
     fn switch(
         &mut self,
