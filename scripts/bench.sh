@@ -109,7 +109,7 @@ build_with() {
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
-    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack|serve)\  ]] || features+=,faer
+    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
     [[ " ${families[*]} " != *" parquet "* ]] || features+=,parquet
     programs_wanted=() examples_wanted=()
     for family in "${families[@]}"; do

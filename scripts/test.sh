@@ -62,7 +62,6 @@ some_passed() {
     awk '{ print; fflush() } /^test result: ok. [1-9]/ { ran = 1 } END { exit !ran }'
 }
 
-# Without faer, which takes minutes to build.
 plain=(cargo test --locked --workspace --no-fail-fast --no-default-features)
 optimised=(cargo test --locked --workspace --no-fail-fast --release)
 conformance=("${plain[@]}" --features mpi --test conformance -- mpirun)
@@ -120,7 +119,7 @@ python() {
 }
 
 faer() {
-    "${optimised[@]}" "${features[@]}" "${formats[@]}" --lib --test algorithms -- linalg:: solve:: | some_passed
+    "${optimised[@]}" "${features[@]}" "${formats[@]}" --features palgorithms/faer --lib --test algorithms -- linalg:: solve:: | some_passed
     if PATH=$PATH:/sbin ldconfig -p | grep 'libopenblas.so ' >/dev/null || install_packages libopenblas-serial-dev; then
         "${optimised[@]}" "${features[@]}" "${formats[@]}" --features palgorithms/blas --lib -- linalg:: | some_passed
     else

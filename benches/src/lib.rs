@@ -11,7 +11,7 @@ pub mod buckets;
 mod harness;
 #[cfg(feature = "mpi")]
 pub mod line_sorts;
-#[cfg(feature = "faer")]
+#[cfg(feature = "mpi")]
 pub mod systems;
 
 pub use armi_examples::timed::{Answer, Random, Trial, increments, mix};

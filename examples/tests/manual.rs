@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 /// The README and each page, by its path from the root, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(root().join("docs")).unwrap();
-    let names = docs.map(|entry| Path::new("docs").join(entry.unwrap().file_name()));
+    let in_folder = |folder: &'static str| {
+        let entries = fs::read_dir(root().join(folder)).unwrap();
+        entries.map(move |entry| Path::new(folder).join(entry.unwrap().file_name()))
+    };
+    let names = in_folder("docs").chain(in_folder("docs/how-to"));
     let names = names.filter(|name| name.extension().is_some_and(|extension| extension == "md"));
     let with_text = |name: PathBuf| (name.clone(), fs::read_to_string(root().join(name)).unwrap());
-    names.chain(["README.md".into()]).map(with_text).collect()
+    names.chain(["README.md".into(), "CHANGELOG.md".into()]).map(with_text).collect()
 }
 
 fn root() -> &'static Path {
@@ -24,7 +27,7 @@ fn anchor(heading: &str) -> String {
 
 #[test]
 fn every_program_is_compiled() {
-    let doctests = include_str!("../src/lib.rs");
+    let doctests = concat!(include_str!("../src/lib.rs"), include_str!("../../serve/src/lib.rs"));
     for (name, text) in pages() {
         let name = name.display();
         for fence in text.lines().filter(|line| line.starts_with("```rust")) {

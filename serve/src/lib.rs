@@ -37,3 +37,8 @@ pub use options::{ListenOptions, ServerOptions};
 pub use problem::{Function, Input, Job, Json, Output, Outputs, Problem};
 pub use root::{InputPath, OutputPath};
 pub use server::Server;
+
+/// Compiles the program in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/how-to/call-from-python.md")]
+struct CallFromPython;

@@ -5,15 +5,9 @@
 use armi_serve::{ListenOptions, Server, ServerOptions, run_agent};
 use clap::Parser;
 
-/// The Python client reads here whether it may start the program with `mpirun`.
-const VERSION: &str = match cfg!(feature = "mpi") {
-    true => concat!(env!("CARGO_PKG_VERSION"), " with MPI"),
-    false => env!("CARGO_PKG_VERSION"),
-};
-
 /// Lets people call a running job over HTTP, from Python or curl.
 #[derive(Parser)]
-#[command(name = "armi-serve", version = VERSION)]
+#[command(name = "armi-serve", version = ServerOptions::VERSION)]
 enum Command {
     /// Serves the built-in problems. Start it with mpirun, or alone to run on threads
     Server(ServerOptions),

@@ -43,7 +43,7 @@ pub struct ListenOptions {
 
 /// The settings of a server. They are also its command line, which you can flatten into your own.
 #[derive(Parser, Clone, Debug)]
-#[command(about = "Serves problems over HTTP", long_about = None)]
+#[command(about = "Serves problems over HTTP", long_about = None, version = Self::VERSION)]
 #[non_exhaustive]
 pub struct ServerOptions {
     /// Where it listens.
@@ -74,6 +74,12 @@ fn bytes_in(text: &str) -> Result<u64, String> {
 }
 
 impl ServerOptions {
+    /// What `--version` prints. The Python client's `start` reads there whether it may use `mpirun`.
+    pub const VERSION: &str = match cfg!(feature = "mpi") {
+        true => concat!(env!("CARGO_PKG_VERSION"), " with MPI"),
+        false => env!("CARGO_PKG_VERSION"),
+    };
+
     /// The defaults, with this connection file.
     pub fn new(connection: impl Into<PathBuf>) -> Self {
         let mut options = Self::parse_from(["server", "--connection", "."]);

@@ -14,7 +14,7 @@ use super::{Side, Trial, beside_program, output_of, outside_program};
 /// A Python script that stays running between its trials, so that imports and set-up are not timed.
 ///
 /// The script reads the name of a step from each line of its standard input. It does that step,
-/// times it, and prints one line: the seconds, and a `u64` that sums up the answer.
+/// times it, and prints one line: the seconds, and a `u64` or an `f64` that sums up the answer.
 pub struct PythonPeer {
     packages: Vec<String>,
     script: &'static str,
@@ -44,7 +44,11 @@ impl PythonPeer {
             let (seconds, answer) = printed.split_once(' ').ok_or_else(|| {
                 Error::other(format_args!("{step}: {printed:?} is not seconds and an answer"))
             })?;
-            Ok(Trial::new(Duration::from_secs_f64(seconds.parse()?), answer.parse::<u64>()?))
+            let time = Duration::from_secs_f64(seconds.parse()?);
+            Ok(match answer.contains('.') {
+                true => Trial::new(time, answer.parse::<f64>()?),
+                false => Trial::new(time, answer.parse::<u64>()?),
+            })
         })
     }
 

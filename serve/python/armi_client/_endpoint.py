@@ -8,7 +8,7 @@ import ssl
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from ._errors import Error, Unreachable
@@ -88,7 +88,7 @@ class Endpoint:
         with self._lock:
             while self._idle:
                 link = self._idle.pop()
-                if not link.sock.has_ended():
+                if not cast(PatientSocket, link.sock).has_ended():
                     return link
                 link.close()
         return None

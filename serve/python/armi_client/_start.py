@@ -24,20 +24,26 @@ class _Started(Client):
         self._process.communicate()
 
 
-def start(ranks: int = 1, *, program: str | os.PathLike[str] = "armi-serve", options: Sequence[str] = ()) -> Client:
+def start(
+    ranks: int = 1,
+    *,
+    command: Sequence[str | os.PathLike[str]] = ("armi-serve", "server"),
+    options: Sequence[str] = (),
+) -> Client:
     """Starts a server on this machine, and connects to it. It stops when the client is closed, or Python ends.
 
-    The ranks are processes under `mpirun` if the program was built with MPI, and otherwise threads. `options` are more
-    flags for the server, such as `["--root", "."]`.
+    The ranks are processes under `mpirun` if the program was built with MPI, and otherwise threads. `command` starts a
+    server of your own, such as `["./my_server"]`. `options` are more flags for the server, such as `["--root", "."]`.
     """
+    program, *words = [command] if isinstance(command, (str, os.PathLike)) else command
     if not (path := shutil.which(program)):
-        raise Error(f"cannot find {os.fspath(program)}: install it with cargo, or give `program`", "not_found")
+        raise Error(f"cannot find {os.fspath(program)}: install it with cargo, or give `command`", "not_found")
     has_mpi = b"with MPI" in subprocess.run([path, "--version"], capture_output=True, check=False).stdout
     launcher = ["mpirun", "-n", str(ranks)] if has_mpi and shutil.which("mpirun") else []
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "server.json")
         process = subprocess.Popen(
-            [*launcher, path, "server", "--connection", str(file), "--stop-with-input", *options],
+            [*launcher, path, *words, "--connection", str(file), "--stop-with-input", *options],
             stdin=subprocess.PIPE,
             env=os.environ | ({} if launcher else {"ARMI_THREADS": str(ranks)}),
             # Ctrl-C must cancel a call, and not stop the server.

@@ -1,7 +1,7 @@
 import armi_client
 import numpy as np
 import pytest
-from conftest import SERVE
+from conftest import PROGRAMS, SERVE
 
 RANDOM = np.random.default_rng(1)
 CUBE = RANDOM.random((5, 6, 7))
@@ -87,8 +87,9 @@ def test_a_wrong_call_names_its_fault(job, problem, inputs, words):
     assert job.status()["used_bytes"] == used
 
 
-def test_start_runs_a_local_server():
-    with armi_client.start(ranks=2, program=SERVE) as job:
+@pytest.mark.parametrize("command", [[SERVE, "server"], [PROGRAMS / "examples/faulty_server"]])
+def test_start_runs_a_local_server(command):
+    with armi_client.start(ranks=2, command=command) as job:
         assert job.status()["ranks"] == 2
         assert job.call("sort", values=[3, 1, 2]).tolist() == [1, 2, 3]
     with pytest.raises(armi_client.Unreachable):

@@ -4,6 +4,7 @@ from concurrent.futures import wait
 
 import armi_client
 import numpy as np
+import pyarrow as pa
 import pytest
 from conftest import until
 
@@ -72,3 +73,18 @@ def test_an_upload_cannot_take_what_the_running_job_needs(launch):
         running.cancel()
         until(lambda: job.status()["jobs"] == 0)
         job.put("late", np.zeros(1 << 19))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_to_mpirun_saves_the_data_during_a_job(launch, tmp_path, number):
+    table = pa.table({"word": ["a", None, "c"]})
+    first = launch.server("--state", tmp_path / "state")
+    with first.connect() as job:
+        job.put("words", table)
+        running = job.submit("dawdle", seconds=600)
+        until(lambda: job.status()["jobs"] == 1)
+        first.process.send_signal(number)
+        assert isinstance(running.exception(30), armi_client.Error)
+    first.process.wait(30)
+    with launch.server("--state", tmp_path / "state", ranks=1).connect() as job:
+        assert job.get("words").equals(table)

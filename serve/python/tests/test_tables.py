@@ -80,3 +80,17 @@ def test_semi_and_anti_joins_and_columns_as_arrays(job):
         assert_same(job.call("join", left=SALES, right=ITEMS, on="item", how=how), expected, list(SALES.columns))
     assert_same(job.call("select", table=SALES, columns=["price", "town"]), SALES[["price", "town"]])
     np.testing.assert_array_equal(job.call("to_array", table=ITEMS, columns=["item", "weight"]), ITEMS)
+
+
+def test_the_types_of_a_spreadsheet_are_found_or_asked_for(job, root):
+    def load(text, **csv):
+        (root / "sheet.csv").write_text(text)
+        return job.call("load_table", path="sheet.csv", csv=csv).to_pydict()
+
+    found = load("Sales\nzip;km;n;ok\n01234;12,5;NA;TRUE\n56789;1,250;3;false\n", skip_lines=1)
+    assert found == {"zip": ["01234", "56789"], "km": [12.5, 1.25], "n": [None, 3], "ok": [True, False]}
+    unclear = "town;km\nBath;1,250\nYork;7\n"
+    with pytest.raises(armi_client.Error, match='`decimal_comma`: the column "km"'):
+        load(unclear)
+    assert load(unclear, decimal_comma=True)["km"] == [1.25, 7]
+    assert load(unclear, decimal_comma=False)["km"] == ["1,250", "7"]

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 
 #[derive(Clone, Default)]
 pub(crate) struct Stop(Arc<AtomicBool>);
 
 impl Stop {
-    /// SIGTERM and Ctrl-C make the wish.
+    /// SIGTERM and Ctrl-C make the wish. So does SIGUSR1, which `mpirun` passes on without killing its ranks.
     pub fn on_signals() -> io::Result<Self> {
         let stop = Self::default();
-        for signal in [SIGTERM, SIGINT] {
+        for signal in [SIGTERM, SIGINT, SIGUSR1] {
             signal_hook::flag::register(signal, stop.0.clone())?;
         }
         Ok(stop)

@@ -1,5 +1,6 @@
 //! How the HTTP thread has rank 0 call the ranks' stores.
 
+use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread::{self, Thread};
 
@@ -11,7 +12,8 @@ use super::store::Store;
 use crate::data::{Form, PartSize};
 use crate::http::Refusal;
 
-type Command = Box<dyn FnOnce(Handle<Store>) + Send>;
+/// One that expects a reply keeps its `Inbox::token` until then.
+type Command = Box<dyn FnOnce(Handle<Store>, Rc<()>) + Send>;
 
 /// The HTTP thread's end. Commands are passed on in the order in which they were given.
 #[derive(Clone)]
@@ -22,7 +24,10 @@ pub(super) struct Commands {
 }
 
 /// Rank 0's end.
-pub(super) struct Inbox(mpsc::Receiver<Command>);
+pub(super) struct Inbox {
+    receiver: mpsc::Receiver<Command>,
+    token: Rc<()>,
+}
 
 /// The answer to a command, which has been given already.
 pub(super) struct Pending<T>(oneshot::Receiver<Result<T, String>>);
@@ -40,7 +45,10 @@ impl Commands {
     /// Call it on rank 0's own thread.
     pub fn new(group: &Group) -> (Self, Inbox) {
         let (sender, receiver) = mpsc::channel();
-        (Self { sender, waker: group.waker(), thread: thread::current() }, Inbox(receiver))
+        (
+            Self { sender, waker: group.waker(), thread: thread::current() },
+            Inbox { receiver, token: Rc::new(()) },
+        )
     }
 
     /// Has rank 0 look for commands and jobs, whether it waits or sleeps.
@@ -49,7 +57,7 @@ impl Commands {
         self.thread.unpark();
     }
 
-    fn give(&self, command: impl FnOnce(Handle<Store>) + Send + 'static) {
+    fn give(&self, command: impl FnOnce(Handle<Store>, Rc<()>) + Send + 'static) {
         _ = self.sender.send(Box::new(command));
         self.wake();
     }
@@ -59,7 +67,12 @@ impl Commands {
         call: impl FnOnce(Handle<Store>) -> Reply<Result<T, String>> + Send + 'static,
     ) -> Pending<T> {
         let (sender, receiver) = oneshot::channel();
-        self.give(move |stores| call(stores).then(move |answer| _ = sender.send(answer)));
+        self.give(move |stores, token| {
+            call(stores).then(move |answer| {
+                drop(token);
+                _ = sender.send(answer);
+            });
+        });
         Pending(receiver)
     }
 
@@ -80,7 +93,7 @@ impl Commands {
     }
 
     pub fn free(&self, number: u64) {
-        self.give(move |stores| {
+        self.give(move |stores, _| {
             (0..stores.size()).for_each(|rank| stores.async_rmi(rank, Store::free, number))
         });
     }
@@ -90,6 +103,15 @@ impl Inbox {
     /// Makes the calls for the commands that are here, and says whether there were any. Does not wait.
     pub fn pass_on(&self, stores: Handle<Store>) -> bool {
         // Bounded, so that busy clients cannot keep rank 0 from its jobs.
-        self.0.try_iter().take(1024).map(|command| command(stores)).count() > 0
+        self.receiver
+            .try_iter()
+            .take(1024)
+            .map(|command| command(stores, self.token.clone()))
+            .count()
+            > 0
+    }
+
+    pub fn expects_replies(&self) -> bool {
+        Rc::strong_count(&self.token) > 1
     }
 }

@@ -50,7 +50,7 @@ impl Server {
         armi::run(|world| self.serve(world, options))
     }
 
-    /// Serves until a client asks it to stop, or until any rank gets SIGTERM or SIGINT. Those signals no longer end the
+    /// Serves until a client asks it to stop, or until any rank gets SIGTERM, SIGINT or SIGUSR1. Those signals no longer end the
     /// process by themselves afterwards. Collective; waits.
     ///
     /// # Errors

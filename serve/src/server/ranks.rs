@@ -190,12 +190,19 @@ impl Rank<'_> {
             if let Some(found) = found() {
                 return Ok(found);
             }
-            if busy_at.elapsed() < DROWSY_AFTER {
+            // Rank 0 shares its core with the HTTP thread, which wakes it. So it needs to watch only for replies.
+            let expects_calls = match &self.leader {
+                Some(leader) => leader.inbox.expects_replies(),
+                None => busy_at.elapsed() < DROWSY_AFTER,
+            };
+            if expects_calls {
                 is_busy |= self.group.wait_timeout(SLEEP)?;
-            } else if !is_busy {
-                // The runtime's own naps are so short that they take a few percent of a core.
-                std::thread::park_timeout(SLEEP);
-                is_busy = self.group.poll()? > 0;
+            } else {
+                is_busy |= self.group.poll()? > 0;
+                if !is_busy {
+                    // The runtime's own naps are so short that they take a few percent of a core.
+                    std::thread::park_timeout(SLEEP);
+                }
             }
             if is_busy {
                 busy_at = Instant::now();

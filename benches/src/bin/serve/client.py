@@ -30,7 +30,7 @@ opened = contextlib.ExitStack()
 
 @functools.cache
 def server() -> Any:
-    return opened.enter_context(armi_client.start(ranks=2, program=PROGRAM))
+    return opened.enter_context(armi_client.start(ranks=2, command=[PROGRAM, "server"]))
 
 
 @functools.cache

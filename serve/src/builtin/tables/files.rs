@@ -9,6 +9,7 @@ use pcontainers::io::arrow_schema::DataType;
 use pcontainers::io::{self, Csv, RecordBatches};
 use serde::Deserialize;
 
+use super::csv::CsvSettings;
 use super::{arrow, inference, wrong};
 use crate::{InputPath, Job, Json, OutputPath};
 
@@ -50,6 +51,7 @@ pub(super) fn load(
     job: &Job,
     path: InputPath,
     format: Option<Json<Format>>,
+    csv: Option<Json<CsvSettings>>,
 ) -> Result<RecordBatches> {
     let group = job.group();
     let found = (group.rank() == 0).then(|| {
@@ -74,7 +76,7 @@ pub(super) fn load(
     )?;
     job.progress(0.0, "reading")?;
     match format {
-        Format::Csv => inference::read_csv(job, path.source()),
+        Format::Csv => inference::read_csv(job, path.source(), &csv.unwrap_or_default().0),
         Format::Jsonl => inference::read_jsonl(job, path.source()),
         Format::Parquet => {
             let (mut batches, mut bytes) = (Vec::new(), 0);
@@ -91,16 +93,19 @@ pub(super) fn load(
     }
 }
 
-pub(super) fn save(job: &Job, table: RecordBatches, path: OutputPath) -> Result<()> {
+pub(super) fn save(
+    job: &Job,
+    table: RecordBatches,
+    path: OutputPath,
+    csv: Option<Json<CsvSettings>>,
+) -> Result<()> {
     let names = Vec::from_iter(table.schema().fields().iter().map(|field| field.name().clone()));
     match &*extension(path.as_ref()).0 {
         "parquet" | "pq" => io::write_parquet_batches(&table, path),
         extension @ ("csv" | "tsv") => {
             let rows = PVector::from_local(job.group(), as_text(job, &table)?)?;
-            Csv::new()
-                .separator(if extension == "csv" { b',' } else { b'\t' })
-                .columns(names)
-                .write(&rows, path)
+            let usual = Csv::new().separator(if extension == "csv" { b',' } else { b'\t' });
+            csv.unwrap_or_default().0.applied_to(usual)?.columns(names).write(&rows, path)
         }
         "jsonl" | "ndjson" => {
             let fields = table.schema().fields();

@@ -10,10 +10,11 @@ use pcontainers::io::arrow_array::builder::{ArrayBuilder, LargeStringBuilder};
 use pcontainers::io::arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray, StringArray,
 };
-use pcontainers::io::{self, RecordBatches, Source};
+use pcontainers::io::{self, Csv, RecordBatches, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::csv::CsvSettings;
 use super::entries::Entries;
 use super::rows::table_of;
 use crate::Job;
@@ -24,13 +25,17 @@ const MOST_COLUMNS: usize = 10_000;
 const MISSING: [&str; 7] = ["NA", "N/A", "n/a", "NULL", "null", "None", "<NA>"];
 
 /// The narrowest type that holds the cells so far.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Kind {
     #[default]
     Unknown,
     Boolean,
     Integer,
     Float,
+    /// Such as 12,5.
+    DecimalComma,
+    /// Such as 1,234, in which the comma may mark thousands.
+    Ambiguous,
     Text,
 }
 
@@ -54,10 +59,27 @@ impl Kind {
         }
     }
 
+    /// As [`of`](Self::of), for a cell of CSV.
+    fn of_field(text: &str, decimal_comma: Option<bool>) -> Self {
+        match text.split_once(',').filter(|_| decimal_comma != Some(false)) {
+            Some((whole, fraction)) if float(text).is_some() => {
+                let whole = whole.trim_start_matches(['-', '+']);
+                let may_group =
+                    fraction.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0";
+                if may_group && decimal_comma.is_none() {
+                    Self::Ambiguous
+                } else {
+                    Self::DecimalComma
+                }
+            }
+            _ => Self::of(text),
+        }
+    }
+
     fn with(self, other: Self) -> Self {
-        match (self, other) {
-            (kind, Self::Unknown) | (Self::Unknown, kind) => kind,
-            (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
+        match (self.min(other), self.max(other)) {
+            (Self::Unknown, kind) | (Self::Integer, kind) => kind,
+            (Self::DecimalComma, Self::Ambiguous) => Self::DecimalComma,
             (a, b) if a == b => a,
             _ => Self::Text,
         }
@@ -67,10 +89,16 @@ impl Kind {
         match self {
             Self::Boolean => Arc::new(BooleanArray::from_iter(cells.map(|cell| boolean(cell?)))),
             Self::Integer => Arc::new(Int64Array::from_iter(cells.map(|cell| cell?.parse().ok()))),
-            Self::Float => Arc::new(Float64Array::from_iter(cells.map(|cell| cell?.parse().ok()))),
-            Self::Unknown | Self::Text => Arc::new(StringArray::from_iter(cells)),
+            Self::Float | Self::DecimalComma => {
+                Arc::new(Float64Array::from_iter(cells.map(|cell| float(cell?))))
+            }
+            Self::Unknown | Self::Ambiguous | Self::Text => Arc::new(StringArray::from_iter(cells)),
         }
     }
+}
+
+fn float(text: &str) -> Option<f64> {
+    text.parse().or_else(|_| text.replace(',', ".").parse()).ok()
 }
 
 fn boolean(text: &str) -> Option<bool> {
@@ -140,6 +168,12 @@ impl Columns {
         if all.is_empty() {
             return Err(super::wrong("path", "has no row, so its columns are not known"));
         }
+        if let Some((name, _)) = all.iter().find(|(_, kind)| *kind == Kind::Ambiguous) {
+            let cause = format_args!(
+                "must set `decimal_comma`: the column {name:?} has values such as 1,234. With true that is 1.234, and with false it stays text"
+            );
+            return Err(super::wrong("csv", cause));
+        }
         let mut finish = |name: &String| {
             self.columns.iter_mut().find(|it| it.0 == *name).map(|it| it.2.finish())
         };
@@ -160,15 +194,19 @@ impl Columns {
 }
 
 /// Collective.
-pub(super) fn read_csv(job: &Job, source: Source) -> Result<RecordBatches> {
+pub(super) fn read_csv(job: &Job, source: Source, settings: &CsvSettings) -> Result<RecordBatches> {
     let mut columns = Columns::default();
-    io::try_for_each_csv_row(job.group(), source, |Entries::<Option<String>>(cells)| {
-        let typed = |text: String| {
-            let kind = Kind::of(&text);
-            (text, kind)
-        };
-        columns.add(job, cells.into_iter().map(|(name, text)| (name, text.map(typed))))
-    })?;
+    settings.applied_to(Csv::new())?.try_for_each(
+        job.group(),
+        source,
+        |Entries::<Option<String>>(cells)| {
+            let typed = |text: String| {
+                let kind = Kind::of_field(&text, settings.decimal_comma);
+                (text, kind)
+            };
+            columns.add(job, cells.into_iter().map(|(name, text)| (name, text.map(typed))))
+        },
+    )?;
     columns.finish(job)
 }
 

@@ -1,5 +1,6 @@
 //! The problems on tables.
 
+mod csv;
 mod entries;
 mod files;
 mod filter;
@@ -26,8 +27,8 @@ const TABLE: [&str; 1] = ["table"];
 
 pub(super) fn problems() -> Vec<Problem> {
     vec![
-        Problem::new("load_table", "Reads CSV, JSON lines or Parquet: a file, a folder or a pattern.", ["path", "format"], TABLE, files::load),
-        Problem::new("save_table", "Writes CSV, JSON lines or Parquet, by the path's extension.", ["table", "path"], [], files::save),
+        Problem::new("load_table", "Reads CSV, JSON lines or Parquet: a file, a folder or a pattern.", ["path", "format", "csv"], TABLE, files::load),
+        Problem::new("save_table", "Writes CSV, JSON lines or Parquet, by the path's extension.", ["table", "path", "csv"], [], files::save),
         Problem::new("filter", "Keeps the rows that meet all conditions, each of which is [column, comparison, value].", ["table", "conditions"], TABLE, filter::filter).memory(1.0),
         Problem::new("select", "Keeps these columns, in this order.", ["table", "columns"], TABLE, select).memory(0.0),
         Problem::new("group", "Groups by columns. The aggregates are {name: [function, column]}.", ["table", "by", "aggregates"], TABLE, group::group).cost(100.0, 1.0),
