@@ -58,19 +58,20 @@ pub use api::CapturesNothing;
 pub use api::{
     Attachment, Batch, Borrowing, Contiguous, Exchange, Explanation, Group, Guard, GuardMut,
     Handle, Lent, Local, LossWatch, Object, ObjectId, Packer, RefArg, Reply, Responder, Span,
-    Timer, Unordered, Unpacker, Waker, caller, catch_panic, fail, uninterrupted,
+    StopSignal, Timer, Unordered, Unpacker, Waker, caller, catch_panic, fail, uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;
 pub use engine::observe::Stats;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{AnyError, Error, ErrorKind, Result};
 /// The version of rsmpi whose communicators [`Runtime::from_communicator`] takes.
 #[cfg(feature = "mpi")]
 pub use mpi;
-pub use runtime::{Launcher, Runtime, run};
+pub use runtime::{Launcher, Runtime, run, try_run};
 
 /// A whole cluster in one process, with virtual time and faults, repeatable from a seed.
 pub mod sim {
     pub use crate::runtime::simulate::{Report, explore, explore_with};
+    pub use crate::runtime::try_run::{try_explore, try_explore_with};
     pub use crate::transport::sim::{Link, Moment, Simulation, Traffic};
 }

@@ -12,6 +12,7 @@ use std::path::Path;
 use armi::survey::Survey;
 use armi::task::{Pool, Shared, Tasks};
 use armi::{Error, Group, Result, Runtime};
+use pcontainers::PVector;
 use pcontainers::snapshot::{Placement, Store};
 
 use containers::Containers;
@@ -21,6 +22,15 @@ const TASKS: u64 = 50;
 
 fn store(folder: &Path) -> Store {
     Store::with_folder(folder.join("checkpoints"), "compat")
+}
+
+/// A program may keep the outcome of each piece of its work, errors included.
+fn outcome(index: usize) -> Result<u8> {
+    match index % 3 {
+        0 => Ok(7),
+        1 => Err(Error::other(format!("piece {index} has failed")).on_every_member()),
+        _ => Ok("256".parse()?),
+    }
 }
 
 /// Runs named tasks, and returns how many of them the log answered.
@@ -54,6 +64,7 @@ fn describe(survey: &Survey) -> String {
 fn write(world: &Group, folder: &Path) -> Result<()> {
     let containers = Containers::new(world)?;
     containers.save(folder)?;
+    PVector::from_fn(world, 9, outcome)?.save(folder.join("outcomes.armi"))?;
 
     let mut store = store(folder);
     for step in [1_u32, 2] {
@@ -79,6 +90,8 @@ fn write(world: &Group, folder: &Path) -> Result<()> {
 
 fn check(world: &Group, folder: &Path) -> Result<()> {
     Containers::load(world, folder)?.check()?;
+    let outcomes = PVector::<Result<u8>>::load(world, folder.join("outcomes.armi"))?;
+    assert_eq!(outcomes.get_range(..)?, Vec::from_iter((0..9).map(outcome)));
 
     let step = store(folder).restore(world, Placement::Rebalance, |from| {
         from.load::<Containers>("changing")?.check()?;

@@ -16,9 +16,11 @@ mod hosting;
 mod local;
 mod machine;
 mod object;
+mod printing;
 mod reply;
 mod resilience;
 mod steps;
+mod stop;
 mod subgroups;
 mod ticket;
 mod tree;
@@ -36,6 +38,7 @@ pub use local::{Attachment, Local};
 pub use object::Object;
 pub use reply::{Reply, Responder};
 pub use resilience::LossWatch;
+pub use stop::StopSignal;
 pub use unordered::Unordered;
 pub use wake::{Timer, Waker};
 
@@ -65,5 +68,5 @@ pub fn fail(error: Error) -> ! {
         location.fail(error.clone());
         panics::unwind();
     }
-    panic!("{error}")
+    panic!("{error:#}")
 }

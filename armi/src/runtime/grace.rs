@@ -67,7 +67,7 @@ impl Grace {
                     // Not `eprintln`, whose output a test harness would keep, and lose with the process.
                     _ = writeln!(
                         std::io::stderr(),
-                        "Error: {}\narmi: {who} was still computing {period:?} later, and is cut off",
+                        "Error: {:#}\narmi: {who} was still computing {period:?} later, and is cut off",
                         cause.error
                     );
                     std::process::exit(if cause.error.kind() == ErrorKind::Panic {

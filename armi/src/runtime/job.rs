@@ -58,7 +58,7 @@ pub(super) struct Life<R> {
 /// Prints a panic that ended a run. Other errors are the program's to print.
 pub(super) fn report(error: &Error) {
     if error.kind() == ErrorKind::Panic {
-        eprintln!("armi: {error}");
+        eprintln!("armi: {error:#}");
     }
 }
 
@@ -124,7 +124,8 @@ impl<'a> Job<'a> {
                         "cannot start a thread for each of {} locations: {error}",
                         self.ranks.len()
                     );
-                    self.abort_state.set(Error::new(ErrorKind::Setup, message), true);
+                    self.abort_state
+                        .set(Error::new(ErrorKind::Setup, message).with_source(error), true);
                     return Vec::new();
                 }
             };

@@ -12,6 +12,7 @@ mod sharing;
 pub(crate) mod simulate;
 mod summary;
 mod trace;
+pub(crate) mod try_run;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use job::{Job, Life};
 pub use launcher::Launcher;
 use settings::Settings;
+pub use try_run::try_run;
 
 use crate::Group;
 use crate::engine::BufferSize;
@@ -30,6 +32,8 @@ use crate::transport::sim::Simulation;
 
 /// Runs `f` on every location, as the environment says: [`Runtime::from_env`], then
 /// [`Runtime::run`]. Collective over the processes; waits.
+///
+/// For a closure that returns another type of error, such as anyhow's, there is [`try_run`](crate::try_run).
 #[track_caller]
 pub fn run(f: impl Fn(&Group) -> Result<()> + Sync) -> Result<()> {
     // Not generic, so that programs do not compile the runtime's threads and simulator again.

@@ -123,7 +123,7 @@ pub fn explore_with(runtime: Runtime, seeds: Range<u64>, f: impl Fn(&Group) -> R
                 .map(|name| format!("cargo test {name}"));
             let command = test.unwrap_or_else(|| "cargo run".to_owned());
             panic!(
-                "seed {seed} fails on {locations} locations: {error}\nreplay it with: ARMI_SIMULATE={locations}:{seed} {command}"
+                "seed {seed} fails on {locations} locations: {error:#}\nreplay it with: ARMI_SIMULATE={locations}:{seed} {command}"
             );
         }
     }

@@ -92,6 +92,11 @@ pub(crate) trait Transport {
     /// Accounts for computing, where time is virtual.
     fn charge(&mut self, _work: Duration) {}
 
+    /// Whether a simulation has asked this location to stop by now.
+    fn has_simulated_stop_signal(&self) -> bool {
+        false
+    }
+
     /// A seeded choice in a simulation that explores schedules: send a buffer before it is due?
     fn sends_early(&mut self) -> bool {
         false

@@ -4,6 +4,7 @@ mod between_runs;
 mod call_order;
 mod lossy;
 mod machine;
+mod signals;
 
 use std::env;
 use std::time::{Duration, Instant};
@@ -32,6 +33,14 @@ fn main() -> Result<()> {
         "panic, and the others compute" => {
             armi::run(|world| last_rank_fails(world, panic, compute_for_ever))
         }
+        "anyhow" => armi::try_run(|world| no_lunch(world, Group::fence)),
+        "anyhow, and the others compute" => {
+            armi::try_run(|world| no_lunch(world, compute_for_ever))
+        }
+        "printing" => armi::run(printing),
+        "stop" => armi::run(signals::stop),
+        "signal after catching" => signals::signal_after(signals::no_stop),
+        "signal after stopping" => signals::signal_after(signals::stop),
         "crash" => {
             armi::run(|world| last_rank_fails(world, |_| std::process::abort(), Group::fence))
         }
@@ -142,6 +151,28 @@ fn error_after_a_run() -> Result<()> {
 
 fn error(_: &Group) -> Result<()> {
     Err(Error::other("out of cheese"))
+}
+
+fn no_lunch(world: &Group, others: Part) -> anyhow::Result<()> {
+    use anyhow::Context;
+    last_rank_fails(world, error, others)
+        .context("cannot open the fridge")
+        .context("cannot make lunch")
+}
+
+/// The lines are longer than what a pipe or a launcher passes on in one piece.
+fn printing(world: &Group) -> Result<()> {
+    let rank = world.rank();
+    world.println_once("first")?;
+    let lines = format!("{}\nend of {rank}", rank.to_string().repeat(100_000));
+    world.println_in_order(match rank {
+        1 => String::new(),
+        2 => lines + "\n",
+        _ => lines,
+    })?;
+    world.println_once("last")?;
+    world.eprintln_once("note")?;
+    world.eprintln_in_order(format_args!("note {rank}"))
 }
 
 fn panic(_: &Group) -> Result<()> {

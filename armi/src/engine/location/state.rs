@@ -198,6 +198,10 @@ impl Location {
         self.transport.borrow().uses_shared_memory()
     }
 
+    pub fn has_simulated_stop_signal(&self) -> bool {
+        self.transport.borrow().has_simulated_stop_signal()
+    }
+
     pub fn charge(&self, work: Duration) {
         self.transport.borrow_mut().charge(work);
     }

@@ -16,6 +16,7 @@ pub(super) const EXTENSION: &str = "tasklog";
 pub(super) fn about(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
         Error::new(crate::ErrorKind::Io, format_args!("the task log {}: {cause}", path.display()))
+            .with_source(cause)
     }
 }
 

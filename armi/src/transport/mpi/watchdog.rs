@@ -157,6 +157,6 @@ pub(super) fn say(line: std::fmt::Arguments<'_>) {
 }
 
 fn end_job(error: &Error) -> ! {
-    say(format_args!("Error: {error}"));
+    say(format_args!("Error: {error:#}"));
     leave(if error.kind() == ErrorKind::Panic { 101 } else { 1 })
 }

@@ -110,6 +110,11 @@ impl Transport for Endpoint {
         drop(self.simulator.spend(state, self.rank, time));
     }
 
+    fn has_simulated_stop_signal(&self) -> bool {
+        let state = self.simulator.lock();
+        state.network.has_stop_signal(self.rank, state.clock(self.rank))
+    }
+
     fn sends_early(&mut self) -> bool {
         !self.is_steady && self.simulator.lock().network.sends_early(self.rank)
     }

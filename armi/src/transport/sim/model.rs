@@ -70,6 +70,7 @@ pub struct Simulation {
     pub(super) kills: Vec<(Option<usize>, Moment)>,
     pub(super) freezes: Vec<(usize, Moment)>,
     pub(super) cuts: Vec<(usize, usize, Moment)>,
+    pub(super) stop_signals: Vec<(usize, Moment)>,
     pub(super) time_limit: Duration,
     pub(super) is_steady: bool,
 }
@@ -89,6 +90,7 @@ impl Simulation {
             kills: Vec::new(),
             freezes: Vec::new(),
             cuts: Vec::new(),
+            stop_signals: Vec::new(),
             time_limit: Duration::from_secs(3600),
             is_steady: false,
         }
@@ -176,6 +178,14 @@ impl Simulation {
     pub fn cut(mut self, rank: usize, other: usize, moment: Moment) -> Self {
         self.expect_rank(rank.max(other));
         self.cuts.push((rank, other, moment));
+        self
+    }
+
+    /// Asks a location to stop, as `SIGTERM` would. Only a [`StopSignal`](crate::StopSignal) notices.
+    #[track_caller]
+    pub fn stop_signal(mut self, rank: usize, moment: Moment) -> Self {
+        self.expect_rank(rank);
+        self.stop_signals.push((rank, moment));
         self
     }
 

@@ -52,6 +52,7 @@ struct Port {
     dies_after_messages: Option<u64>,
     /// It does not die, but freezes.
     goes_silently: bool,
+    stop_signals: Vec<Trigger>,
 }
 
 pub(super) struct Network {
@@ -94,6 +95,9 @@ impl Network {
                 ((*a.min(b), *a.max(b)), (*a, Trigger::choose(moment, &mut random)))
             })
             .collect();
+        for (rank, moment) in &model.stop_signals {
+            ports[*rank].stop_signals.push(Trigger::choose(moment, &mut random));
+        }
         Self { rarity: 2 << random.below(4), model, random, ports, cuts }
     }
 
@@ -118,6 +122,18 @@ impl Network {
         self.ports[rank].goes_silently
     }
 
+    pub fn has_stop_signal(&self, rank: usize, now: u64) -> bool {
+        self.ports[rank].stop_signals.iter().any(|&trigger| self.has_come(trigger, rank, now))
+    }
+
+    /// `counted` is the rank whose messages count.
+    fn has_come(&self, trigger: Trigger, counted: usize, now: u64) -> bool {
+        match trigger {
+            Trigger::Time(time) => now >= time,
+            Trigger::Messages(count) => self.ports[counted].traffic.messages_sent >= count,
+        }
+    }
+
     /// The links that are cut at a set time, with that time.
     pub fn timed_cuts(&self) -> Vec<((usize, usize), u64)> {
         let time = |trigger| match trigger {
@@ -139,12 +155,9 @@ impl Network {
     }
 
     pub fn is_cut(&self, from: usize, to: usize, now: u64) -> bool {
-        self.cuts.get(&(from.min(to), from.max(to))).is_some_and(
-            |&(counted, trigger)| match trigger {
-                Trigger::Time(time) => now >= time,
-                Trigger::Messages(count) => self.ports[counted].traffic.messages_sent >= count,
-            },
-        )
+        self.cuts
+            .get(&(from.min(to), from.max(to)))
+            .is_some_and(|&(counted, trigger)| self.has_come(trigger, counted, now))
     }
 
     /// Sends `bytes` at `now`. Returns the sender's time that it takes, and when it arrives, if ever.

@@ -20,6 +20,14 @@ fn an_error_exits_with_1() {
 }
 
 #[test]
+fn an_error_of_the_programs_own_type_is_printed_once_with_its_chain() {
+    let chain = "rank 3: cannot make lunch: cannot open the fridge: out of cheese";
+    assert_fails(on_four_locations("anyhow"), 1, chain);
+    let cut_off = on_real_transports("anyhow, and the others compute", 4).into_iter().take(2);
+    assert_fails(cut_off.map(|program| program.env("ARMI_GRACE", "0.3")).collect(), 1, chain);
+}
+
+#[test]
 fn a_panic_exits_with_101() {
     assert_fails(on_four_locations("panic"), 101, "out of cheese");
 }

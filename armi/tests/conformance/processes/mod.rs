@@ -8,7 +8,9 @@ mod failures;
 mod launching;
 mod lossy;
 mod observing;
+mod printing;
 mod resources;
+mod signals;
 
 use testkit::{Build, Program};
 

@@ -1,15 +1,24 @@
 //! The one error type.
 
+mod convert;
+mod origin;
+mod stored;
+
 use std::fmt::{self, Debug, Display};
+use std::io;
 
 use serde::{Deserialize, Serialize};
+
+pub use convert::AnyError;
+use origin::Origin;
 
 /// A result whose error is armi's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong, and where. It can be sent in a call, and its `Debug` reads like its `Display`.
+/// What went wrong, and where. It can be sent in a call.
 ///
-/// `?` converts std's errors of input, output and parsing, and [`Error::other`] takes any other:
+/// `?` converts std's errors of input, output and parsing, and the error then names that line.
+/// [`Error::wrap`] converts an error of any other type, and [`Error::other`] makes one from a text:
 ///
 /// ```
 /// fn byte(text: &str) -> armi::Result<u8> {
@@ -19,17 +28,25 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(byte("x").unwrap_err().kind(), armi::ErrorKind::Parse);
 /// assert_eq!(byte("256").unwrap_err().kind(), armi::ErrorKind::Other);
 /// ```
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// Its `Debug` reads like its `Display`, and adds the chain of causes if there is one, as `{:#}` does.
+/// So a `main` that returns the error prints the chain. The causes are kept as text, which
+/// [`source`](std::error::Error::source) gives alike on every rank.
+///
+/// Equality ignores the causes, the [`io_kind`](Self::io_kind) and the line of a `?`. Calls and armi's
+/// own files keep those three, and other serde formats, such as JSON, leave them out.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     message: String,
     rank: Option<usize>,
     lost: Vec<usize>,
     is_common: bool,
+    origin: Origin,
 }
 
 /// The broad cause of an [`Error`].
@@ -74,6 +91,7 @@ impl Error {
             rank: None,
             lost: Vec::new(),
             is_common: false,
+            origin: Origin::default(),
         }))
     }
 
@@ -120,6 +138,21 @@ impl Error {
         self.0.kind
     }
 
+    /// The text alone, without the rank, the causes or the line of a `?`.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The kind of the [`io::Error`] that this error came from, if there was one.
+    ///
+    /// ```
+    /// let error = armi::Error::from(std::fs::read("no such file").unwrap_err());
+    /// assert_eq!(error.io_kind(), Some(std::io::ErrorKind::NotFound));
+    /// ```
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.0.origin.io_kind
+    }
+
     /// For an error that ended a run, the world rank on which it arose.
     pub fn rank(&self) -> Option<usize> {
         self.0.rank
@@ -136,42 +169,45 @@ impl Error {
     }
 }
 
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        let Details { kind, message, rank, lost, is_common, origin: _ } = &*self.0;
+        let other = &other.0;
+        (kind, message, rank, lost, is_common)
+            == (&other.kind, &other.message, &other.rank, &other.lost, &other.is_common)
+    }
+}
+
+impl Eq for Error {}
+
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { kind, message, rank, is_common, origin, .. } = &*self.0;
         // These kinds name their ranks themselves; who noticed first is beside the point.
-        let shared =
-            matches!(self.0.kind, ErrorKind::Deadlock | ErrorKind::Mismatch | ErrorKind::Lost);
-        match self.0.rank {
-            Some(rank) if !shared && !self.0.is_common => {
-                write!(f, "rank {rank}: {}", self.0.message)
-            }
-            _ => f.write_str(&self.0.message),
+        let shared = matches!(kind, ErrorKind::Deadlock | ErrorKind::Mismatch | ErrorKind::Lost);
+        if let Some(rank) = rank.filter(|_| !shared && !is_common) {
+            write!(f, "rank {rank}: ")?;
         }
+        f.write_str(message)?;
+        if f.alternate() {
+            origin.causes().try_for_each(|cause| write!(f, ": {cause}"))?;
+        }
+        origin.line.as_ref().map_or(Ok(()), |line| write!(f, ", at {line}"))
     }
 }
 
 impl Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Display::fmt(self, f)
+        // In one piece, since a launcher may put another rank's output between two writes.
+        f.write_str(&format!("{self:#}"))
     }
 }
 
-impl std::error::Error for Error {}
-
-macro_rules! convert {
-    ($kind:ident: $($source:ty),*) => {$(
-        impl From<$source> for Error {
-            fn from(source: $source) -> Self {
-                Self::new(ErrorKind::$kind, source)
-            }
-        }
-    )*};
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.origin.source()
+    }
 }
-
-convert!(Io: std::io::Error);
-convert!(Parse: std::num::ParseIntError, std::num::ParseFloatError, std::str::ParseBoolError);
-convert!(Parse: std::char::ParseCharError, std::net::AddrParseError);
-convert!(Parse: std::str::Utf8Error, std::string::FromUtf8Error);
 
 /// A line of the user's source.
 pub(crate) type Site = &'static std::panic::Location<'static>;
