@@ -6,10 +6,12 @@ use armi::{Error, Group, Result};
 /// that rank, since the cause may be local to it, such as a full disk.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T>) -> Result<T> {
-    let describe = |error: Error| match group.size() {
-        1 => (error.kind(), error.to_string()),
-        _ => (error.kind(), format!("{error}, on rank {}", group.world_rank(group.rank()))),
+    let describe = |error: Error| {
+        let message = match group.size() {
+            1 => error.to_string(),
+            _ => format!("{error}, on rank {}", group.world_rank(group.rank())),
+        };
+        Error::new(error.kind(), message).with_source(error).on_every_member()
     };
-    let outcome = group.first_error(outcome.map_err(describe))?;
-    outcome.map_err(|(kind, message)| Error::new(kind, message).on_every_member())
+    group.first_error(outcome.map_err(describe))?
 }

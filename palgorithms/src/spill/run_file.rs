@@ -110,7 +110,7 @@ impl RunFile {
         let explain = |verb: &str, error: io::Error| {
             let folder = self.folder.display();
             let message = format!("{folder}: cannot {verb} the sort's temporary file: {error}");
-            Error::new(ErrorKind::Io, message)
+            Error::new(ErrorKind::Io, message).with_source(error)
         };
         let file = match &mut self.file {
             Some(file) => file,

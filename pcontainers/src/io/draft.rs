@@ -17,7 +17,7 @@ use tempfile::TempPath;
 
 use super::disk::{is_local, revalidate, sync_folder};
 use super::leftovers::new_draft;
-use super::outcome::{about, ask_root, everywhere, everywhere_with_vote};
+use super::outcome::{ask_root, everywhere, everywhere_with_vote, unfit};
 use super::pages::Pages;
 
 /// One member's hold on the draft. Dropping it on rank 0 deletes the draft.
@@ -52,7 +52,8 @@ impl SharedDraft {
             open()
         });
         let file = file.map_err(|error| {
-            cannot_write(path, error) + "; every location must see the same folder"
+            let cause = format!("{error}; every location must see the same folder");
+            cannot_write(path, io::Error::new(error.kind(), cause))
         });
         // A server sees its own disk where its clients see a network, so all members are asked.
         let is_local = file.as_ref().is_ok_and(is_local);
@@ -153,8 +154,8 @@ fn write_parts<'a>(
     Ok(())
 }
 
-pub(super) fn cannot_write(path: &Path, error: impl std::fmt::Display) -> String {
-    about(path, format_args!("cannot write: {error}"))
+pub(super) fn cannot_write(path: &Path, error: io::Error) -> Error {
+    unfit(path, format_args!("cannot write: {error}")).with_source(error)
 }
 
 struct Draft {

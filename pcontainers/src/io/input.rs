@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use armi::{Group, Result};
 
 use super::disk::revalidate;
-use super::outcome::{Fault, about, ask_root, on_every_member};
+use super::outcome::{Fault, ask_root, io_failure};
 use super::reader::Reader;
 
 /// A path, with the length that the group has agreed on.
@@ -53,7 +53,7 @@ impl Input {
     /// Collective.
     #[track_caller]
     pub fn open(group: &Group, path: &Path) -> Result<Self> {
-        let len = ask_root(group, path, || length(path).map_err(|error| about(path, error)))?;
+        let len = ask_root(group, path, || length(path).map_err(|error| io_failure(path, error)))?;
         Ok(Input::new(path.to_owned(), len))
     }
 
@@ -101,7 +101,7 @@ impl Input {
     /// Collective: this location's value if all succeeded, else the first member's fault.
     #[track_caller]
     pub fn settle<T>(&self, group: &Group, outcome: Result<T, Fault>) -> Result<T> {
-        let explain = |fault: Fault| on_every_member(fault.kind, about(&self.path, fault.cause));
+        let explain = |fault: Fault| fault.into_error(self.path.display()).on_every_member();
         group.first_error(outcome)?.map_err(explain)
     }
 }

@@ -147,9 +147,7 @@ pub fn try_for_each_block(
     source: impl Into<Source>,
     mut f: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    for_each_block(group, &source.into(), Order::Any, |block| {
-        f(block.rest()).map_err(|error| Fault { kind: error.kind(), ..Fault::in_file(error) })
-    })
+    for_each_block(group, &source.into(), Order::Any, |block| f(block.rest()).map_err(Fault::from))
 }
 
 #[track_caller]

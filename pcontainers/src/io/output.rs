@@ -4,11 +4,11 @@ use std::fmt::{self, Display};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use armi::{Error, ErrorKind, Group, Result};
+use armi::{Error, Group, Result};
 
 use super::compression::Compression;
 use super::draft::{SharedDraft, cannot_write};
-use super::outcome::{everywhere_with_vote, on_every_member};
+use super::outcome::everywhere_with_vote;
 use super::sink::{Sink, is_standard_output};
 
 /// A file that a group writes step by step, so that it may be larger than memory.
@@ -141,7 +141,7 @@ fn draft_for(
     let path = if is_standard_output(path) { Path::new("/dev/stdout") } else { path };
     let draft = SharedDraft::create(group, path)?;
     let available = compression.map_or(Ok(()), Compression::check_available);
-    available.map_err(|error| on_every_member(ErrorKind::Io, cannot_write(path, error)))?;
+    available.map_err(|error| cannot_write(path, error).on_every_member())?;
     Ok(draft)
 }
 

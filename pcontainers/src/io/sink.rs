@@ -59,7 +59,9 @@ impl Sink {
             {
                 Ok(false)
             }
-            Some(Err(error)) => Err(cannot_write(&self.path, error)),
+            Some(Err(error)) => {
+                Err(cannot_write(&self.path, io::Error::new(error.kind(), error.to_string())))
+            }
             _ => Ok(true),
         };
         let is_open = outcome == Ok(true);

@@ -88,7 +88,7 @@ impl<S: Storage> PMatrix<S> {
     ) -> Result<Self> {
         let path = path.as_ref();
         let in_file = |error: Error| match error.lost_ranks() {
-            [] => Error::new(error.kind(), about(path, error)),
+            [] => Error::new(error.kind(), about(path, &error)).with_source(error),
             _ => error,
         };
         let layout = |shape @ (rows, columns)| match layout(shape, group.size())? {

@@ -10,7 +10,7 @@ use super::file::{Cursor, SavedFile};
 use super::format::{Section, TableOfContents};
 use super::shape::{has_shape, shape_of};
 use crate::distribution::Distribution;
-use crate::io::{about, everywhere, on_every_member};
+use crate::io::{about, everywhere, on_every_member, unfit};
 
 /// A saved file, open on every member.
 pub struct Reader {
@@ -28,7 +28,7 @@ impl Reader {
     pub fn open(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
         let path = path.as_ref();
         group.agree("the file's path", path.to_string_lossy().into_owned())?;
-        let opened = SavedFile::open(path).map_err(|cause| about(path, cause));
+        let opened = SavedFile::open(path).map_err(|cause| in_file(path, cause));
         let (saved, header, contents) = everywhere(group, opened)?;
         let same = |a: Option<u64>, b| a.filter(|_| a == b);
         let problem = if group.all_reduce(Some(header.checksum), same)?.is_none() {
@@ -101,7 +101,7 @@ impl Reader {
         let mut cursor = Cursor::new(&self.saved, section);
         let mut ranges = ranges.into_iter().map(|range| range.start as u64..range.end as u64);
         let read = ranges.try_for_each(|range| cursor.read(range, &mut f));
-        everywhere(&self.group, read.map_err(|cause| about(&self.path, cause)))
+        everywhere(&self.group, read.map_err(|cause| in_file(&self.path, cause)))
     }
 
     /// An error about this file, for what every member finds wrong in it. Local.
@@ -117,6 +117,10 @@ impl Reader {
         let found = self.contents.sections.iter().find(|section| section.name == name);
         found.ok_or_else(|| self.error(format!("the file has no section {name:?}")))
     }
+}
+
+fn in_file(path: &Path, cause: Error) -> Error {
+    unfit(path, cause.message()).with_source(cause)
 }
 
 impl fmt::Debug for Reader {

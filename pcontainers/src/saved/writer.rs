@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::append_item;
 use super::format::{BLOCK_BYTES, BLOCK_ITEMS, Header, IndexEntry, Section, TableOfContents};
 use super::shape::shape_of;
-use crate::io::{SharedDraft, about, everywhere, on_every_member};
+use crate::io::{SharedDraft, about, everywhere, on_every_member, unfit};
 
 const ROUND_BYTES: usize = 8 << 20;
 
@@ -82,7 +82,7 @@ impl Writer {
             let earlier = blocks.len();
             bytes.clear();
             let packed = pack_round::<T>(&mut items, &mut bytes, &mut blocks);
-            everywhere(&self.group, packed.map_err(|cause| about(&self.path, cause)))?;
+            everywhere(&self.group, packed.map_err(|cause| unfit(&self.path, cause)))?;
             let offset = self.draft.append(&self.group, &[&bytes])?;
             blocks[earlier..].iter_mut().for_each(|block| block.entry.offset += offset);
             if self.group.all_reduce(items.peek().is_none(), |a, b| a && b)? {

@@ -24,7 +24,8 @@ use super::parts::{self, Parts};
 use super::replicas::ReplicaStore;
 use super::{Placement, Succession};
 use crate::io::{
-    about, drop_cached_pages, everywhere, is_local, on_every_member, revalidate, sync_folder,
+    about, drop_cached_pages, everywhere, io_failure, is_local, on_every_member, revalidate,
+    sync_folder,
 };
 use crate::saved::{Reader, Writer};
 
@@ -69,7 +70,7 @@ impl Folder {
         work: impl FnOnce() -> io::Result<V>,
     ) -> Result<V> {
         let outcome = if group.rank() == 0 { work() } else { Ok(V::default()) };
-        everywhere(group, outcome.map_err(|cause| about(&self.path, cause)))
+        everywhere(group, outcome.map_err(|cause| io_failure(&self.path, cause)))
     }
 
     fn numbers_here(&self, kind: &str) -> io::Result<BTreeSet<u64>> {

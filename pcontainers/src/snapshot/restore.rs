@@ -139,7 +139,7 @@ impl<'a> Restore<'a> {
         });
         self.group
             .first_error(read)?
-            .map_err(|error| on_every_member(error.kind(), error.to_string()))
+            .map_err(|error| on_every_member(error.kind(), error.to_string()).with_source(error))
     }
 
     fn parts(&self, section: &Section) -> impl Iterator<Item = (usize, &'a [u8])> {

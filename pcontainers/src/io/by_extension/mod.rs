@@ -11,7 +11,6 @@ use serde::de::DeserializeOwned;
 use super::compression::{Compression, format_extension};
 use super::csv::Csv;
 use super::described::check_sendable;
-use super::draft::cannot_write;
 use super::jsonl::write_jsonl;
 use super::outcome::on_every_member;
 use super::output::check_writable;
@@ -180,7 +179,8 @@ impl Writer {
     #[track_caller]
     fn agreed(group: &Group, path: &Path) -> Result<Self> {
         group.agree("the file's path", path.to_string_lossy().into_owned())?;
-        Self::of(path).map_err(|cause| on_every_member(ErrorKind::Io, cannot_write(path, cause)))
+        let refuse = |cause| super::unfit(path, format_args!("cannot write: {cause}"));
+        Self::of(path).map_err(|cause| refuse(cause).on_every_member())
     }
 
     fn of(path: &Path) -> Result<Self, &'static str> {

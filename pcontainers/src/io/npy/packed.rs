@@ -11,7 +11,7 @@ use armi::{Group, Result};
 use super::header::Head;
 use super::{NpyElement, block_of, read_run};
 use crate::io::compression::Compression;
-use crate::io::outcome::{Fault, about, ask_root, on_every_member};
+use crate::io::outcome::{Fault, ask_root, io_failure};
 use crate::io::source::open_text;
 
 const ELEMENTS_A_ROUND: usize = 1 << 17;
@@ -34,7 +34,7 @@ impl<'a> Packed<'a> {
             if !is_pipe && Compression::of(path).is_none() {
                 return Ok(None);
             }
-            let bytes = data.insert(open_text(path).map_err(|error| about(path, error))?);
+            let bytes = data.insert(open_text(path).map_err(|error| io_failure(path, error))?);
             Ok(Some(Head::read_text(bytes, None)))
         })?;
         let Some(text) = text else { return Ok(None) };
@@ -80,6 +80,6 @@ impl<'a> Packed<'a> {
     #[track_caller]
     fn settle<T>(&self, group: &Group, outcome: Result<T, Fault>) -> Result<T> {
         let outcome = group.first_error(outcome)?;
-        outcome.map_err(|fault| on_every_member(fault.kind, about(self.path, fault.cause)))
+        outcome.map_err(|fault| fault.into_error(self.path.display()).on_every_member())
     }
 }

@@ -27,7 +27,7 @@ pub fn try_for_each_npy_element<T: NpyElement>(
 ) -> Result<()> {
     let mut visit = |values: Vec<T>| {
         let done = values.into_iter().try_for_each(&mut f);
-        done.map_err(|error| Fault { kind: error.kind(), ..Fault::in_file(error) })
+        done.map_err(Fault::from)
     };
     if let Some((packed, head)) = Packed::open(group, path.as_ref())? {
         return packed.deal(group, &head, &mut visit);

@@ -121,8 +121,8 @@ impl Part {
         work: impl FnOnce(&ParquetFile) -> Result<T, Fault>,
     ) -> Result<T> {
         ParquetFile::open(&self.path, purpose).and_then(|file| work(&file)).map_err(|fault| {
-            let row = fault.offset.map_or(String::new(), |row| format!("row {row}: "));
-            Error::new(fault.kind, about(&self.path, row + &fault.cause))
+            let row = fault.offset.map_or(String::new(), |row| format!(": row {row}"));
+            fault.into_error(format_args!("{}{row}", self.path.display()))
         })
     }
 }

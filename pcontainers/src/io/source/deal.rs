@@ -175,5 +175,5 @@ impl Spool {
 fn spool_fault(start: Position, error: io::Error) -> PartFault {
     let folder = tempfile::env::temp_dir();
     let cause = format!("cannot keep its text in {} (TMPDIR): {error}", folder.display());
-    PartFault::in_part(start.part, io::Error::other(cause))
+    PartFault::in_part(start.part, io::Error::new(error.kind(), cause))
 }

@@ -161,7 +161,7 @@ impl Source {
         Ok(runs.collect())
     }
 
-    fn parts(&self, markers: Markers) -> Result<Vec<Part>, String> {
+    fn parts(&self, markers: Markers) -> Result<Vec<Part>> {
         self.chosen.clone().map_or_else(|| parts::list(&self.paths, markers), Ok)
     }
 
@@ -170,7 +170,7 @@ impl Source {
     fn ask_root<V: armi::Wire>(
         &self,
         group: &Group,
-        look: impl FnOnce() -> Result<V, String>,
+        look: impl FnOnce() -> Result<V>,
     ) -> Result<V> {
         let own = (self.to_string(), self.skips, self.longest_record);
         group.agree("the file's path and the source's settings", own)?;

@@ -14,7 +14,7 @@ use super::format::{Block, Format, Framing, Tally};
 use super::parts::Part;
 use super::preview::Preview;
 use super::skipped::{BadRecord, Skipped};
-use crate::io::outcome::{Fault, about, everywhere, on_every_member};
+use crate::io::outcome::{Fault, everywhere, io_failure};
 
 /// Where a block starts.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -168,8 +168,8 @@ impl<'a> LineCounter<'a> {
     #[track_caller]
     pub fn error(&mut self, group: &Group, found: PartFault) -> Result<armi::Error> {
         let line = self.line_of(group, &found)?.map_or(String::new(), |line| format!(":{line}"));
-        let (path, Fault { kind, cause, .. }) = (self.parts[found.part].path(), found.fault);
-        Ok(on_every_member(kind, format!("{}{line}: {cause}", path.display())))
+        let place = format!("{}{line}", self.parts[found.part].path().display());
+        Ok(found.fault.into_error(place).on_every_member())
     }
 
     /// Collective.
@@ -180,7 +180,7 @@ impl<'a> LineCounter<'a> {
             Some(self.reached).filter(|at| at.0 == found.part).unwrap_or((0, 0, 1));
         let part = &self.parts[found.part];
         let own = self.count_own(group, part, from..offset);
-        let own = everywhere(group, own.map_err(|error| about(part.path(), error)))?;
+        let own = everywhere(group, own.map_err(|error| io_failure(part.path(), error)))?;
         self.reached = (found.part, offset, line + group.all_reduce(own, |a, b| a + b)?);
         Ok(Some(self.reached.2))
     }

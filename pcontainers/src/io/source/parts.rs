@@ -5,13 +5,14 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use armi::Result;
 use glob::MatchOptions;
 use serde::{Deserialize, Serialize};
 
 use crate::io::compression::Compression;
 use crate::io::disk::revalidate;
 use crate::io::input::Input;
-use crate::io::outcome::about;
+use crate::io::outcome::{io_failure, unfit};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -93,8 +94,8 @@ pub(in crate::io) fn open_text(path: &Path) -> io::Result<Box<dyn Read>> {
     if is_archive { compression.decoder(bytes) } else { Ok(Box::new(bytes)) }
 }
 
-/// The parts of `paths` in order, or else a finished message.
-pub(super) fn list(paths: &[PathBuf], markers: Markers) -> Result<Vec<Part>, String> {
+/// The parts of `paths` in order.
+pub(super) fn list(paths: &[PathBuf], markers: Markers) -> Result<Vec<Part>> {
     let mut listing = Listing { markers, parts: Vec::new() };
     for path in paths {
         revalidate(path);
@@ -112,8 +113,8 @@ struct Listing {
 }
 
 impl Listing {
-    fn add(&mut self, path: &Path) -> Result<(), String> {
-        let explain = |error| about(path, error);
+    fn add(&mut self, path: &Path) -> Result<()> {
+        let explain = |error| io_failure(path, error);
         if !path.is_dir() {
             self.parts.push(Part::at(path).map_err(explain)?);
             return Ok(());
@@ -128,22 +129,28 @@ impl Listing {
     }
 
     /// Adds a path that the user did not name.
-    fn add_found(&mut self, path: &Path) -> Result<(), String> {
+    fn add_found(&mut self, path: &Path) -> Result<()> {
         // It may have no writer, and opening it would then wait for ever.
         if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-            return Err(about(path, "a pipe or a device is read only if it is named by itself"));
+            return Err(unfit(path, "a pipe or a device is read only if it is named by itself"));
         }
         self.add(path)
     }
 
-    fn add_matches(&mut self, pattern: &str) -> Result<(), String> {
+    fn add_matches(&mut self, pattern: &str) -> Result<()> {
         let path = Path::new(pattern);
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
-        let matches = glob::glob_with(pattern, options).map_err(|error| {
-            about(path, format_args!("No such file, and as a pattern it is bad: {}", error.msg))
-        })?;
+        let missing = |why: &str| {
+            let cause = format!("No such file, and as a pattern it {why}");
+            io_failure(path, io::Error::new(io::ErrorKind::NotFound, cause))
+        };
+        let matches = glob::glob_with(pattern, options);
+        let matches = matches.map_err(|error| missing(&format!("is bad: {}", error.msg)))?;
         let matches = matches.collect::<Result<Vec<_>, _>>();
-        let mut matches = matches.map_err(|error| about(error.path(), error.error()))?;
+        let mut matches = matches.map_err(|error| {
+            let cause = error.error();
+            io_failure(error.path(), io::Error::new(cause.kind(), cause.to_string()))
+        })?;
         // A name that the pattern spells with its underscore is wanted.
         let marks = |path: &Path| path.iter().filter(|name| self.leaves_out(name)).count();
         matches.retain(|found| marks(found) <= marks(path));
@@ -151,7 +158,7 @@ impl Listing {
         // `**` matches a folder and also what is in it.
         matches.dedup_by(|later, earlier| later.starts_with(earlier));
         if matches.is_empty() {
-            return Err(about(path, "No such file, and as a pattern it matches nothing"));
+            return Err(missing("matches nothing"));
         }
         matches.iter().try_for_each(|found| self.add_found(found))
     }

@@ -10,7 +10,7 @@ use super::parsing::{self, LineCounter, Parsing, PartFault};
 use super::parts::{Kind, Markers, Part};
 use super::preview::Preview;
 use super::share::Share;
-use crate::io::outcome::about;
+use crate::io::outcome::io_failure;
 
 /// Which records a location may get.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,11 +71,11 @@ pub(in crate::io) fn read(
 }
 
 /// Lists the parts from the first that is not empty, or else from the last, and opens that one.
-fn open_first(source: &Source, framing: Framing) -> Result<(Vec<Part>, Option<Preview>), String> {
+fn open_first(source: &Source, framing: Framing) -> Result<(Vec<Part>, Option<Preview>)> {
     let markers = if framing == Framing::RawLines { Markers::Read } else { Markers::LeftOut };
     let mut parts = source.parts(markers)?;
     for (index, part) in parts.iter().enumerate() {
-        let explain = |error| about(part.path(), error);
+        let explain = |error| io_failure(part.path(), error);
         let preview = Preview::open(part, 0, source.longest_record).map_err(explain)?;
         if !preview.is_empty().map_err(explain)? || index + 1 == parts.len() {
             return Ok((parts.split_off(index), Some(preview)));

@@ -8,6 +8,7 @@ mod csv_writing;
 mod described;
 mod drafts;
 mod edge_columns;
+mod error_kinds;
 mod graph_formats;
 mod graphs;
 mod jsonl;
