@@ -66,13 +66,18 @@ verdict() {
     fi
 }
 
-# Submits a script with the options that follow it, and waits for the job's end.
+# Submits a script with the options that follow it, and waits for the job's end. Its tasks get the signal
+# in STOP_WITH once they have said that they are catching it.
 submit() {
-    local job
+    local job signal=${STOP_WITH:-}
     began=$SECONDS status=hung
     : >output
     job=$(sbatch --parsable --nodes=2 --ntasks-per-node=2 --output=output "${@:2}" "$1")
     while ((SECONDS - began < patience)); do
+        if [[ -n $signal ]] && grep -qa catching output; then
+            scancel --signal="$signal" "$job"
+            signal=
+        fi
         if [[ $(scontrol show job "$job") =~ JobState=(COMPLETED|FAILED).*\ ExitCode=([0-9]+):([0-9]+) ]]; then
             status=$((BASH_REMATCH[2] + BASH_REMATCH[3]))
             return
@@ -86,6 +91,8 @@ SCENARIO=census submit manual.sh
 verdict "a location in each process" succeeds "^4 locations in 4 processes on 2 nodes"
 SCENARIO=census submit manual.sh --ntasks-per-node=1 --cpus-per-task=3
 verdict "threads in each process" succeeds "^6 locations in 2 processes on 2 nodes"
+SCENARIO=stop STOP_WITH=TERM submit manual.sh
+verdict "SIGTERM stops all ranks at one step" succeeds "^4 ranks stopped together"
 
 # These jobs end without --kill-on-bad-exit too.
 for script in manual.sh lenient.sh; do

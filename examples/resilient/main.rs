@@ -77,6 +77,12 @@ struct Options {
     /// Also write checkpoints here, and resume from those that are here
     #[arg(long, value_name = "DIR")]
     checkpoint_dir: Option<PathBuf>,
+    /// Keep no copies of the checkpoints in memory
+    #[arg(long, requires = "checkpoint_dir")]
+    disk_only: bool,
+    /// On SIGTERM or SIGUSR1, write a checkpoint and end without a result
+    #[arg(long, requires = "checkpoint_dir")]
+    stop_on_signal: bool,
     #[arg(long, value_enum, default_value_t = Mode::Shrink)]
     mode: Mode,
     /// How many of the last ranks idle in spare mode [default: 1, if there is another rank]
@@ -117,6 +123,7 @@ fn main() -> Result<()> {
     });
     if let Some(folder) = &options.checkpoint_dir {
         executor = executor.folder(folder, identity(&options)?);
+        executor = executor.disk_only(options.disk_only).stop_on_signal(options.stop_on_signal);
     }
     let is_sparse = options.input.as_deref().is_some_and(|path| format_extension(path) == "mtx");
     let run = match options.algorithm {
@@ -150,6 +157,10 @@ fn run<M: Model>(world: &Group, options: &Options, executor: Executor) -> Result
         return Err(error);
     }
     let outcome = executor.run(world, &mut Job::<M>::new(world, options))?;
+    if let Some(iteration) = outcome.stopped_at {
+        let note = format!("stopped at iteration {iteration}; run the same command to go on");
+        return outcome.survivors.eprintln_once(note);
+    }
     print_result(&outcome.survivors, || {
         let Some((result, summary)) = outcome.output else { return Ok(()) };
         say!("{summary}");

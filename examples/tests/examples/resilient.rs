@@ -32,6 +32,46 @@ fn undisturbed(algorithm: &str) -> (String, Vec<f64>) {
     (job, result)
 }
 
+/// A job that does not end by itself. Once its first checkpoint is on disk, its only process or else its
+/// third gets `SIGTERM`.
+fn until_signalled(folder: &std::path::Path) -> Program {
+    let script = r#"
+        [ "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-2}}" = 2 ] && {
+            until ls "$FOLDER"/checkpoint-* || ! kill -0 $$; do sleep 0.02; done
+            kill -TERM $$
+        } >/dev/null 2>&1 &
+        exec "$0" "$@""#;
+    let job = "pagerank --size 150 --iterations 1000000000 --checkpoint-every 1000000000 --stop-on-signal";
+    let program = Program::new("sh").args(["-c", script]).arg(resilient(job).path());
+    program.args(job.split(' ')).arg("--checkpoint-dir").arg(folder).env("FOLDER", folder)
+}
+
+#[test]
+fn a_job_that_a_signal_has_stopped_goes_on_from_that_iteration() -> std::io::Result<()> {
+    let mut ways = vec![(None, None)];
+    if cfg!(feature = "mpi") {
+        ways.extend([(Some(3), None), (Some(3), Some("--disk-only"))]);
+    }
+    for (processes, flag) in ways {
+        let dir = tempfile::tempdir()?;
+        let program = until_signalled(dir.path()).args(flag);
+        let output = match processes {
+            Some(processes) => program.mpirun(processes).run(),
+            None => program.env("ARMI_THREADS", "3").run(),
+        };
+        assert_says(&output, 0, &["stopped at iteration "]);
+        assert_eq!(output.stdout, "");
+        let rest = output.stderr.split("stopped at iteration ").nth(1).unwrap();
+        let stopped_at: u64 = rest.split(';').next().unwrap().parse().unwrap();
+
+        let job = format!("pagerank --size 150 --iterations {}", stopped_at + 2);
+        let resumed = resilient(&job).arg("--checkpoint-dir").arg(dir.path()).run();
+        assert_says(&resumed, 0, &[&format!("resumed from iteration {stopped_at}\n")]);
+        assert_result(&resumed, &numbers(&resilient(&job).run().assert_success().stdout));
+    }
+    Ok(())
+}
+
 #[test]
 fn kills_change_no_result() {
     for (algorithm, mode) in [("pagerank", "spare"), ("linreg", "shrink"), ("logreg", "rebalance")]

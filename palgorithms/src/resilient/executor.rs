@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use armi::{Error, Group, Result};
+use armi::{Error, Group, Result, StopSignal};
 use pcontainers::snapshot::Store;
 
 use super::job::Job;
@@ -33,6 +33,8 @@ pub struct Executor {
     pub(super) interval: Interval,
     pub(super) has_contract: bool,
     folder: Option<(PathBuf, String)>,
+    is_disk_only: bool,
+    stops_on_signal: bool,
     /// World rank and iteration.
     pub(super) kills: Vec<(usize, u64)>,
 }
@@ -41,12 +43,16 @@ pub struct Executor {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Outcome<Output> {
-    /// What [`Application::finish`] returned here. `None` on a spare that was idle.
+    /// What [`Application::finish`] returned here. `None` on a spare that was idle, and everywhere if
+    /// the job was [stopped](Self::stopped_at).
     pub output: Option<Output>,
     /// The world at the end, or what is left of a smaller group, with the idle spares.
     pub survivors: Group,
     /// The world ranks that were lost.
     pub lost: Vec<usize>,
+    /// If [a signal](Executor::stop_on_signal) has stopped the job before its end, the number of steps
+    /// that the checkpoint in the folder holds. The same on all survivors.
+    pub stopped_at: Option<u64>,
 }
 
 impl Default for Executor {
@@ -64,6 +70,8 @@ impl Executor {
             interval,
             has_contract: false,
             folder: None,
+            is_disk_only: false,
+            stops_on_signal: false,
             kills: Vec::new(),
         }
     }
@@ -82,6 +90,34 @@ impl Executor {
     /// [`Store::with_folder`].
     pub fn folder(self, folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
         Executor { folder: Some((folder.into(), identity.into())), ..self }
+    }
+
+    /// Keeps checkpoints in the [`folder`](Self::folder) alone, and no copies in memory: see
+    /// [`Store::disk_only`]. The blocks are then cut anew after a loss, in every [`Mode`].
+    pub fn disk_only(self, is_disk_only: bool) -> Self {
+        Executor { is_disk_only, ..self }
+    }
+
+    /// On `SIGTERM` or `SIGUSR1`, finishes the current step, writes a checkpoint to the
+    /// [`folder`](Self::folder), and returns with [`Outcome::stopped_at`]. The next run goes on from there.
+    ///
+    /// The workers ask a [`StopSignal`] before each step, which costs one `all_reduce`. A signal that
+    /// reaches only an idle spare takes effect when that spare becomes a worker.
+    ///
+    /// ```
+    /// use palgorithms::resilient::{Application, Executor};
+    ///
+    /// fn run_or_resume(world: &armi::Group, job: &mut impl Application) -> armi::Result<()> {
+    ///     let executor = Executor::new().folder("checkpoints", "my job").stop_on_signal(true);
+    ///     let outcome = executor.run(world, job)?;
+    ///     if let Some(steps) = outcome.stopped_at {
+    ///         outcome.survivors.eprintln_once(format_args!("stopped after {steps} steps"))?;
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
+    pub fn stop_on_signal(self, stops_on_signal: bool) -> Self {
+        Executor { stops_on_signal, ..self }
     }
 
     /// Holds the steps to a [`Contract`](armi::survey::Contract), and moves the work away from a
@@ -122,9 +158,17 @@ impl Executor {
         }
         self.interval.check()?;
         let store = match &self.folder {
+            Some((folder, identity)) if self.is_disk_only => Store::disk_only(folder, identity),
             Some((folder, identity)) => Store::with_folder(folder, identity),
+            None if self.is_disk_only || self.stops_on_signal => {
+                let setting = if self.is_disk_only { "disk_only" } else { "stop_on_signal" };
+                return Err(Error::misuse(format!(
+                    "`{setting}` needs a `folder` for the checkpoints"
+                )));
+            }
             None => Store::new(),
         };
-        Job::new(self, application, store, world, size - spares).run()
+        let signal = self.stops_on_signal.then(|| StopSignal::catch(world)).transpose()?;
+        Job::new(self, application, store, signal, world, size - spares).run()
     }
 }

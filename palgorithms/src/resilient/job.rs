@@ -1,15 +1,15 @@
 //! One location's part in running an application.
 //!
 //! A job goes in rounds. In each, the survivors agree on the workers, restore the last checkpoint
-//! there, and step on until they finish, move, or learn of a loss. Every round ends in `recover` on
-//! everyone. If that finds no new loss, then no wait of the round has failed anywhere, so all have
+//! there, and step on until they finish, stop, move, or learn of a loss. Every round ends in `recover`
+//! on everyone. If that finds no new loss, then no wait of the round has failed anywhere, so all have
 //! left it for the same reason. Otherwise all start another, whatever each one saw: nobody returns
 //! while another may still need it. A job on a smaller group than the world recovers among that
 //! group's members alone.
 
 use std::collections::BTreeSet;
 
-use armi::{Group, Object, Result};
+use armi::{Group, Object, Result, StopSignal};
 use pcontainers::snapshot::{Placement, Restore, Store};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,7 @@ const ITERATION: &str = "executor's iteration";
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Order {
     Finish,
+    Stop { iteration: u64 },
     Regroup,
     Die,
 }
@@ -34,6 +35,7 @@ type Orders = Object<Option<Order>>;
 /// How a round ended here, if not by a loss.
 enum End<Output> {
     Finished(Option<Output>),
+    Stopped { iteration: u64 },
     Regrouping,
 }
 
@@ -41,6 +43,7 @@ pub(super) struct Job<'a, A> {
     settings: &'a Executor,
     application: &'a mut A,
     store: Store,
+    signal: Option<StopSignal>,
     world: Group,
     roster: Roster,
     /// How many there were at the start.
@@ -53,12 +56,13 @@ impl<'a, A: Application> Job<'a, A> {
         settings: &'a Executor,
         application: &'a mut A,
         store: Store,
+        signal: Option<StopSignal>,
         world: &Group,
         workers: usize,
     ) -> Self {
         let roster = Roster::new(world, workers);
         let (world, lost) = (world.clone(), Vec::new());
-        Job { settings, application, store, world, roster, most_workers: workers, lost }
+        Job { settings, application, store, signal, world, roster, most_workers: workers, lost }
     }
 
     #[track_caller]
@@ -79,8 +83,15 @@ impl<'a, A: Application> Job<'a, A> {
                 self.lost.extend(lost);
             } else if !is_whole_run && survivors != self.world {
                 // A loss elsewhere in the run has broken this group too, so the round begins again.
-            } else if let End::Finished(output) = end? {
-                return Ok(Outcome { output, survivors, lost: self.lost });
+            } else {
+                let outcome = |output, stopped_at, lost| {
+                    Ok(Outcome { output, survivors: survivors.clone(), lost, stopped_at })
+                };
+                match end? {
+                    End::Finished(output) => return outcome(output, None, self.lost),
+                    End::Stopped { iteration } => return outcome(None, Some(iteration), self.lost),
+                    End::Regrouping => {}
+                }
             }
             self.world = survivors;
         }
@@ -112,6 +123,7 @@ impl<'a, A: Application> Job<'a, A> {
             return match order {
                 Some(Order::Die) => world.die(),
                 Some(Order::Regroup) => Ok(End::Regrouping),
+                Some(Order::Stop { iteration }) => Ok(End::Stopped { iteration }),
                 _ => Ok(End::Finished(None)),
             };
         }
@@ -156,8 +168,14 @@ impl<'a, A: Application> Job<'a, A> {
                 crew.order(Order::Finish, |_| true);
                 return Ok(End::Finished(Some(output)));
             }
+            let stops = match &self.signal {
+                Some(signal) => signal.should_stop(workers)?,
+                None => false,
+            };
             let is_due = match &mut schedule {
-                Some(schedule) if next_workers.is_none() => schedule.is_due(workers, iteration)?,
+                Some(schedule) if next_workers.is_none() && !stops => {
+                    schedule.is_due(workers, iteration)?
+                }
                 _ => true,
             };
             if is_due {
@@ -170,6 +188,10 @@ impl<'a, A: Application> Job<'a, A> {
                 if let Some(monitor) = &mut monitor {
                     monitor.note_copying(stopwatch.stop(workers));
                 }
+            }
+            if stops {
+                crew.order(Order::Stop { iteration }, |_| true);
+                return Ok(End::Stopped { iteration });
             }
             if let Some(next_workers) = next_workers {
                 workers.agree("the workers to go on with", Vec::clone(&next_workers))?;

@@ -236,3 +236,101 @@ fn jobs_on_two_subgroups_stay_apart() -> Result<()> {
     }
     Ok(())
 }
+
+/// Each step takes a second of virtual time.
+fn slow_steps() -> Powers {
+    Powers { costs: (Duration::from_secs(1), Duration::ZERO), ..seven_steps() }
+}
+
+/// Runs a job that may be stopped, and returns where that happened. All survivors must agree on it.
+fn stopped_at(machine: Simulation, executor: &Executor) -> Result<Option<u64>> {
+    let ends = Runtime::simulation(machine).resilient(true).run(|world| {
+        let outcome = executor.run(world, &mut slow_steps())?;
+        assert!(outcome.output.is_none_or(|x| outcome.stopped_at.is_none() && x == expected(7)));
+        Ok(outcome.stopped_at)
+    })?;
+    assert_eq!(ends, vec![ends[0]; ends.len()]);
+    Ok(ends[0])
+}
+
+#[test]
+fn a_signal_stops_workers_and_spares_at_a_checkpoint_from_which_the_next_job_goes_on() -> Result<()>
+{
+    for (millis, step) in [(0, Some(0)), (2500, Some(3)), (3500, Some(4)), (6500, None)] {
+        let dir = tempfile::tempdir()?;
+        let executor =
+            every_third(Mode::Spare(1)).folder(dir.path(), "powers").stop_on_signal(true);
+        let executor = executor.disk_only(millis > 3000);
+        let machine =
+            Simulation::new(4, 0).stop_signal(1, Moment::At(Duration::from_millis(millis)));
+        assert_eq!(stopped_at(machine, &executor)?, step);
+        assert_eq!(log_of(3, executor, seven_steps)?.resumes, [(step.unwrap_or(6), vec![0, 1])]);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_executor_that_was_not_told_to_stop_does_not() -> Result<()> {
+    let machine = Simulation::new(2, 0).stop_signal(0, Moment::At(Duration::ZERO));
+    assert_eq!(stopped_at(machine, &every_third(Mode::Shrink))?, None);
+    Ok(())
+}
+
+#[test]
+fn a_death_while_the_job_stops_leaves_the_checkpoint_that_is_reported() -> Result<()> {
+    let signalled = |seed| {
+        let at = Moment::At(Duration::from_millis(3500));
+        (0..4).fold(Simulation::new(4, seed), |machine, rank| machine.stop_signal(rank, at.clone()))
+    };
+    let mut steps = Vec::new();
+    for seed in 0..16 {
+        let dir = tempfile::tempdir()?;
+        let mode = [Mode::Shrink, Mode::Spare(1)][seed as usize % 2];
+        let executor = every_third(mode).folder(dir.path(), "powers").stop_on_signal(true);
+        let executor = executor.disk_only(seed / 2 % 2 == 0);
+        // The last checkpoint lies between the end of the fourth step and the end of the run.
+        let calm = executor.clone().folder(dir.path().join("calm"), "powers");
+        let runtime = Runtime::simulation(signalled(seed)).resilient(true);
+        let end = runtime.run_simulated(|world| calm.run(world, &mut slow_steps()).map(drop)).time;
+        let machine = signalled(seed).kill_any(Moment::Within(Duration::from_secs(4)..end));
+        let step = stopped_at(machine, &executor)?.expect("the job is stopped");
+        assert_eq!(log_of(2, executor, seven_steps)?.resumes[0].0, step, "seed {seed}");
+        steps.push(step);
+    }
+    assert!(steps.contains(&3) && steps.contains(&4), "{steps:?}");
+    Ok(())
+}
+
+#[test]
+fn checkpoints_on_disk_alone_survive_deaths_and_moves() -> Result<()> {
+    let on_disk = |mode, dir: &tempfile::TempDir| {
+        every_third(mode).folder(dir.path(), "powers").disk_only(true)
+    };
+    // These two would have each other's second copy.
+    let dir = tempfile::tempdir()?;
+    let log = log_of(4, on_disk(Mode::Shrink, &dir).kill(0, 4).kill(2, 4), seven_steps)?;
+    assert_eq!(log.resumes.last(), Some(&(3, vec![1, 3])));
+
+    let (dir, moving) =
+        (tempfile::tempdir()?, || Powers { moves: Some((4, vec![4, 1])), ..seven_steps() });
+    assert_eq!(log_of(5, on_disk(Mode::Spare(1), &dir), moving)?.resumes, [(4, vec![4, 1])]);
+
+    for seed in 0..12 {
+        let dir = tempfile::tempdir()?;
+        let executor =
+            on_disk([Mode::Shrink, Mode::Rebalance, Mode::Spare(1)][seed as usize % 3], &dir);
+        let machine = Simulation::new(4, seed).kill_any(Moment::WithinMessages(0..300));
+        let runtime = Runtime::simulation(machine.kill_any(Moment::WithinMessages(0..300)));
+        let logs = runtime.resilient(true).run(|world| checked(world, &executor, seven_steps()))?;
+        assert!(logs.len() < 4 && logs.iter().any(Option::is_some), "seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
+fn stopping_and_disk_only_need_a_folder() {
+    for executor in [Executor::new().stop_on_signal(true), Executor::new().disk_only(true)] {
+        let error = log_of(2, executor, seven_steps).unwrap_err();
+        assert!(error.to_string().contains("needs a `folder`"), "{error}");
+    }
+}

@@ -25,6 +25,8 @@ pub struct Checkpoint<'a> {
     /// The names of the objects that are being saved, each with a slash.
     pub(super) prefix: String,
     pub(super) is_read_only: bool,
+    /// Whether the parts of the `earlier` sections are still in memory.
+    pub(super) has_earlier_parts: bool,
 }
 
 /// Where this member's parts go.
@@ -97,11 +99,17 @@ impl<'a> Checkpoint<'a> {
 
     /// Adds an object that never changes. It is copied once: later checkpoints that add the same
     /// name in this way share that copy. Waits.
+    ///
+    /// A [disk-only](super::Store::disk_only) store has no copy to share. It packs the object each time,
+    /// but does not write it again while the folder has it.
     #[track_caller]
     pub fn save_read_only(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
         let prefix = self.new_name(name)? + "/";
         let earlier = self.earlier.iter().filter(|section| section.name.starts_with(&prefix));
-        if earlier.clone().count() > 0 && earlier.clone().all(|section| section.is_read_only) {
+        if self.has_earlier_parts
+            && earlier.clone().count() > 0
+            && earlier.clone().all(|section| section.is_read_only)
+        {
             self.manifest.sections.extend(earlier.cloned());
             return Ok(());
         }
@@ -178,8 +186,15 @@ impl<'a> Checkpoint<'a> {
     fn add_section(&mut self, name: &str, form: String, parts: usize) -> Result<Key> {
         let (name, is_read_only) = (self.new_name(name)?, self.is_read_only);
         let Manifest { number, successions, sections, .. } = &mut self.manifest;
-        let id = (*number, sections.len());
-        sections.push(Section { name, form, id, parts, epoch: successions.len(), is_read_only });
+        let epoch = successions.len();
+        // Read-only data that is packed again keeps its id, by which the folder knows that it has it.
+        let is_same = |old: &&Section| {
+            old.is_read_only && (&old.name, &old.form, old.epoch) == (&name, &form, epoch)
+        };
+        let same =
+            self.earlier.iter().filter(|_| is_read_only && !self.has_earlier_parts).find(is_same);
+        let id = same.map_or((*number, sections.len()), |old| old.id);
+        sections.push(Section { name, form, id, parts, epoch, is_read_only });
         Ok((id, self.group.rank()))
     }
 

@@ -95,13 +95,14 @@ impl Inventory {
     }
 
     /// Each member's assignment. The first holder of a part sends it to its homes that lack it.
-    pub fn assign(&self, manifest: &Manifest) -> Vec<Assignment> {
+    pub fn assign(&self, manifest: &Manifest, has_seconds: bool) -> Vec<Assignment> {
         let homes = self.homes(manifest);
         let firsts = homes.iter().filter(|((_, origin), _)| *origin == 0);
         let first_keepers = firsts.map(|((section, _), homes)| (*section, homes.keeper)).collect();
         let blank = Assignment { first_keepers, ..Assignment::default() };
         let mut assignments = vec![blank; self.members.len()];
         for (key, Homes { keeper, second }) in homes {
+            let second = second.filter(|_| has_seconds);
             let (keeper, second) = (self.team[keeper], second.map(|rank| self.team[rank]));
             assignments[keeper].kept.push(key);
             if let Some(second) = second {

@@ -1,7 +1,8 @@
 //! Checkpoints in memory, which outlive a lost location.
 //!
 //! A [`Store`] keeps each member's part of each object twice: on that member, and on a partner, on
-//! another node where there is one. After a loss it makes the objects again on another group.
+//! another node where there is one. After a loss it makes the objects again on another group. It can
+//! also write its checkpoints [to a folder](Store::with_folder), or [only there](Store::disk_only).
 //!
 //! ```
 //! use pcontainers::PVector;

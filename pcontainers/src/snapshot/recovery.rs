@@ -11,7 +11,8 @@ use super::{Placement, Restore, Store, Succession};
 
 impl Store {
     /// Calls `load` on the newest checkpoint that is whole among the members of `group`, or else in
-    /// the folder. Every part has two copies again by then. `None` if there never was a checkpoint.
+    /// the folder. Every part has two copies again by then, unless the store is
+    /// [disk-only](Self::disk_only). `None` if there never was a checkpoint.
     ///
     /// Collective; waits.
     ///
@@ -37,6 +38,19 @@ impl Store {
         &mut self,
         all: &Group,
         team: Option<&Group>,
+        placement: Placement,
+        load: impl FnOnce(&Restore<'_>) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let outcome = self.find_and_load(all, team, placement, load);
+        self.drop_copies_if_disk_only();
+        outcome
+    }
+
+    #[track_caller]
+    fn find_and_load<R>(
+        &mut self,
+        all: &Group,
+        team: Option<&Group>,
         mut placement: Placement,
         load: impl FnOnce(&Restore<'_>) -> Result<R>,
     ) -> Result<Option<R>> {
@@ -59,16 +73,19 @@ impl Store {
         self.has_committed = summary.has_committed;
         let Some(mut manifest) = found else {
             if self.has_committed {
-                return Err(Error::other(
-                    "the checkpoint is gone: both copies of a part were lost, and no folder has it",
-                ));
+                let cause = match self.is_disk_only {
+                    true => "its files have been removed from the folder",
+                    false => "both copies of a part were lost, and no folder has it",
+                };
+                return Err(Error::other(format_args!("the checkpoint is gone: {cause}")));
             }
             return Ok(None);
         };
         new_team.iter_mut().for_each(|rank| *rank = all.world_rank(*rank));
         manifest.successions.push(Succession::new(&manifest.team.to_vec(), &new_team, placement));
         manifest.team = new_team.into();
-        let assignments = inventory.map(|inventory| inventory.assign(&manifest));
+        let assignments =
+            inventory.map(|inventory| inventory.assign(&manifest, !self.is_disk_only));
         let Assignment { sends, kept, seconds, first_keepers } = all.scatter(0, assignments)?;
         self.send_copies(all, sends)?;
 

@@ -31,6 +31,8 @@ pub struct Store {
     /// Whether a caller here has been promised a checkpoint.
     pub(super) has_committed: bool,
     pub(super) folder: Option<Folder>,
+    /// Parts have no second copy, and are in memory only while they are written or read.
+    pub(super) is_disk_only: bool,
 }
 
 impl Store {
@@ -52,6 +54,37 @@ impl Store {
         Store { folder: Some(folder), ..Self::default() }
     }
 
+    /// Like [`with_folder`](Self::with_folder), but keeps no copies in memory and sends none to a
+    /// partner. Local.
+    ///
+    /// A member holds one copy of its own part while a checkpoint is written or restored, and nothing
+    /// in between. Every restore reads the folder, and so cuts the blocks anew, whatever its
+    /// [`Placement`](super::Placement) says. The files are the same, so either kind of store can resume
+    /// from the other's.
+    ///
+    /// ```
+    /// use pcontainers::PVector;
+    /// use pcontainers::snapshot::{Placement, Store};
+    ///
+    /// # let dir = tempfile::tempdir()?;
+    /// # let folder = dir.path();
+    /// armi::Runtime::threads(3).run(|world| {
+    ///     let mut store = Store::disk_only(folder, "squares of 0..100");
+    ///     let squares = PVector::from_fn(world, 100, |i| i * i)?;
+    ///     store.checkpoint(world, |to| to.save("squares", &squares))?;
+    ///     assert_eq!(store.bytes(), 0);
+    ///
+    ///     let restored = store.restore(world, Placement::Rebalance, |from| from.load("squares"))?;
+    ///     let squares: PVector<usize> = restored.expect("there is a checkpoint");
+    ///     assert_eq!(squares.get(50)?, 2500);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    pub fn disk_only(folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
+        Store { is_disk_only: true, ..Self::with_folder(folder, identity) }
+    }
+
     /// The bytes of all the copies that this location holds. Local.
     pub fn bytes(&self) -> usize {
         self.replicas.borrow().copies.values().map(|copy| copy.len()).sum()
@@ -67,6 +100,25 @@ impl Store {
         group: &Group,
         save: impl FnOnce(&mut Checkpoint<'_>) -> Result<()>,
     ) -> Result<()> {
+        let outcome = self.commit(group, save);
+        self.drop_copies_if_disk_only();
+        outcome
+    }
+
+    pub(super) fn drop_copies_if_disk_only(&mut self) {
+        if self.is_disk_only {
+            self.replicas.take();
+            self.kept.clear();
+            self.pending = None;
+        }
+    }
+
+    #[track_caller]
+    fn commit(
+        &mut self,
+        group: &Group,
+        save: impl FnOnce(&mut Checkpoint<'_>) -> Result<()>,
+    ) -> Result<()> {
         let sender = ReplicaSender::new(group, &self.replicas);
         let (manifest, partner) = self.begin(group)?;
         let continued = self.latest.as_ref().filter(|_| !manifest.sections.is_empty());
@@ -77,6 +129,7 @@ impl Store {
             targets: PartTargets { replicas: &self.replicas, sender: &sender, partner },
             prefix: String::new(),
             is_read_only: false,
+            has_earlier_parts: !self.is_disk_only,
         };
         save(&mut checkpoint)?;
         let mut manifest = checkpoint.manifest;
@@ -105,7 +158,7 @@ impl Store {
         let own = (self.last_number, own_version, own_version);
         let (last_number, oldest, newest) =
             group.all_reduce(own, |a, b| (a.0.max(b.0), a.1.min(b.1), a.2.max(b.2)))?;
-        let partner = own_partner(group)?;
+        let partner = if self.is_disk_only { None } else { own_partner(group)? };
         // Only the fence of some members may have seen the last checkpoint through.
         if self.pending.as_ref().is_some_and(|it| Some(it.number) == newest.map(|it| it.0)) {
             self.adopt_pending(group);
@@ -139,8 +192,8 @@ impl Store {
         self.kept.retain(|key| manifest.has(key));
         let world_rank = group.world_rank(group.rank());
         let own = manifest.team.iter().position(|member| member == world_rank);
-        let is_own =
-            |&((number, _), origin): &Key| number == manifest.number && Some(origin) == own;
+        let is_new = |number| number == manifest.number || self.is_disk_only;
+        let is_own = |&((number, _), origin): &Key| is_new(number) && Some(origin) == own;
         self.kept.extend(manifest.keys().filter(is_own));
         self.latest = Some(manifest);
     }

@@ -6,6 +6,7 @@ mod call_kinds;
 mod captures;
 mod checkpoint_folder;
 mod contents;
+mod disk_only;
 mod distribution;
 mod graph;
 mod io;
