@@ -1,7 +1,7 @@
 //! The bare idea: send each key to its owner with a call of its own, fence, and sort what came.
 
 use armi::{Error, Result};
-use armi_examples::{random, show};
+use armi_examples::random;
 use clap::Parser;
 
 /// Sorts random keys by sending them, one call each, to the location that owns their range.
@@ -30,9 +30,6 @@ fn main() -> Result<()> {
         if world.all_reduce(at_home, |a, b| a + b)? != keys {
             return Err(Error::other("some keys did not reach their owners"));
         }
-        if world.rank() == 0 {
-            show!("sorted {keys} keys on {} locations", world.size())?;
-        }
-        Ok(())
+        world.println_once(format_args!("sorted {keys} keys on {} locations", world.size()))
     })
 }

@@ -68,14 +68,11 @@ fn run(world: &Group, &Options { size, iterations, ref output }: &Options) -> Re
         io::write_lines(world, path, old.to_vector()?.local().iter())?;
     }
     let (mean, error) = (old.sum()? / old.len() as f64, world.all_reduce(error, f64::max)?);
-    if world.rank() == 0 {
-        let summary = format!(
-            "{size} x {size} unknowns, all within {error:.1e} of the closed formula\n\
-             mean after {iterations} iterations: {mean:.10}"
-        );
-        print_summary(output.as_deref(), &summary)?;
-    }
-    Ok(())
+    let summary = format!(
+        "{size} x {size} unknowns, all within {error:.1e} of the closed formula\n\
+         mean after {iterations} iterations: {mean:.10}"
+    );
+    print_summary(world, output.as_deref(), &summary)
 }
 
 /// The unknowns at the start. The ghosts beyond the edges hold the plane, and no exchange touches them.

@@ -74,14 +74,12 @@ fn simulate(world: &Group, side: usize, steps: u64, output: Option<&Path>) -> Re
 
     let after = Totals::of(&grid, side)?;
     after.check(&before)?;
-    if world.rank() == 0 {
-        let (count, from, to) = (after.count, before.amplitude(), after.amplitude());
-        let summary = format!(
-            "{count} particles in {side} x {side} cells keep their momentum and energy\n\
-             in {steps} steps the shear wave went from {from:.4} to {to:.4}"
-        );
-        print_summary(output, &summary)?;
-    }
+    let (count, from, to) = (after.count, before.amplitude(), after.amplitude());
+    let summary = format!(
+        "{count} particles in {side} x {side} cells keep their momentum and energy\n\
+         in {steps} steps the shear wave went from {from:.4} to {to:.4}"
+    );
+    print_summary(world, output, &summary)?;
     Ok(grid)
 }
 

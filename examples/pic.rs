@@ -2,7 +2,7 @@
 
 use armi::{Error, Group, Result};
 use armi_examples::pic::{Cloud, Settings};
-use armi_examples::{Progress, check_memory, print_summary};
+use armi_examples::{Progress, check_memory};
 use clap::{Parser, value_parser};
 
 const BYTES_PER_PARTICLE: u64 = 48;
@@ -71,13 +71,10 @@ fn run(world: &Group, options: &Options) -> Result<()> {
     cloud.check()?;
     drop(progress);
 
-    if world.rank() == 0 {
-        let summary = format!(
-            "{particles} particles, all in their places after {steps} steps\n\
-             greatest load over the mean: {:.2} on average, {:.2} at worst; {} moves of tiles",
-            outcome.imbalance, outcome.worst_imbalance, outcome.tiles_moved
-        );
-        print_summary(None, &summary)?;
-    }
-    Ok(())
+    let summary = format!(
+        "{particles} particles, all in their places after {steps} steps\n\
+         greatest load over the mean: {:.2} on average, {:.2} at worst; {} moves of tiles",
+        outcome.imbalance, outcome.worst_imbalance, outcome.tiles_moved
+    );
+    world.println_once(summary)
 }

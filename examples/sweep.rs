@@ -82,7 +82,7 @@ fn run(world: &Group, options: &Options) -> Result<()> {
         "{side} x {side} x {side} cells, {directions} directions, {subranges} subranges\n\
          {checked}mean flux after {iterations} sweeps: {mean:.10}"
     );
-    print_summary(options.output.as_deref(), &summary)
+    print_summary(world, options.output.as_deref(), &summary)
 }
 
 fn write(world: &Group, block: &Block, side: usize, path: &std::path::Path) -> Result<()> {

@@ -53,7 +53,7 @@ fn analyse(world: &Group, Options { input, users, output }: &Options) -> Result<
     }
     drop(progress);
     let summary = format!("{} visits with {successes} requests", visits.len());
-    if world.rank() == 0 { print_summary(output.as_deref(), &summary) } else { Ok(()) }
+    print_summary(world, output.as_deref(), &summary)
 }
 
 /// One user's events, which are in order of time, as visits.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use armi::{Error, ErrorKind, Group, Result};
-use armi_examples::{EdgeOptions, check_memory, format_extension, note_assumptions, random, say};
+use armi_examples::{EdgeOptions, check_memory, format_extension, note_assumptions, random};
 use clap::{Args, ValueEnum};
 use palgorithms::Interner;
 use palgorithms::graph::{NamedGraphBuilder, Rmat};
@@ -131,8 +131,8 @@ pub fn read<W: Weight>(
         true => reader.named(format).map(|(graph, names)| (graph, Some(names)))?,
         false => (reader.numbered(format).map_err(with_advice)?, None),
     };
-    if world.rank() == 0 && source.skipped().count() > 0 {
-        say!("{}", source.skipped());
+    if source.skipped().count() > 0 {
+        world.eprintln_once(source.skipped())?;
     }
     Ok(graph)
 }
@@ -193,9 +193,9 @@ impl Reader<'_> {
         };
         let header = match header {
             Err(error) if options.format.is_none() && is_another_format(format, &error) => {
-                if world.rank() == 0 {
-                    say!("note: {error}; so it is read as an edge list; choose with --format");
-                }
+                world.eprintln_once(format_args!(
+                    "note: {error}; so it is read as an edge list; choose with --format"
+                ))?;
                 return self.numbered(Format::Edges);
             }
             header => header?,

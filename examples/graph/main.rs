@@ -8,7 +8,7 @@ mod output;
 use std::path::{Path, PathBuf};
 
 use armi::{Error, Group, Result, Wire};
-use armi_examples::{Progress, is_dash, say};
+use armi_examples::{Progress, is_dash};
 use clap::{Parser, ValueEnum, value_parser};
 use palgorithms::graph::{self, Betweenness, PageRank, UNREACHED};
 use pcontainers::{PGraph, io};
@@ -124,9 +124,7 @@ fn run<W: Weight>(world: &Group, options: &Options) -> Result<()> {
     drop(progress);
 
     let topology = graph.compact()?;
-    if world.rank() == 0 {
-        say!("{}", output::summary(&topology));
-    }
+    world.eprintln_once(output::summary(&topology))?;
     if let Some(path) = output {
         lines.write(world, path)?;
     }

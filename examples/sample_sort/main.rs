@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use armi::{Error, Group, Result};
-use armi_examples::{Progress, say, show};
+use armi_examples::Progress;
 use clap::Parser;
 use palgorithms::spill::Spill;
 use pcontainers::io;
@@ -64,10 +64,8 @@ fn main() -> Result<()> {
         };
         drop(job);
         match sorted {
-            Some(sorted) if world.rank() == 0 => {
-                report(world, &options, sorted, what, world.now() - start)
-            }
-            _ => Ok(()),
+            Some(sorted) => report(world, &options, sorted, what, world.now() - start),
+            None => Ok(()),
         }
     })
 }
@@ -102,8 +100,7 @@ fn report(
     }
     match options.output {
         // The output may be standard output.
-        Some(_) => say!("{summary}"),
-        None => _ = show!("{summary}")?,
+        Some(_) => world.eprintln_once(summary),
+        None => world.println_once(summary),
     }
-    Ok(())
 }

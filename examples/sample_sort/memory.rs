@@ -1,7 +1,6 @@
 //! Turns a limit on a whole process into the memory that each of its locations may sort in.
 
 use armi::{Error, Group, Result};
-use armi_examples::say;
 use indicatif::HumanBytes;
 
 /// With less than this, runs would be so short that the sort would crawl.
@@ -32,9 +31,11 @@ pub fn share_of(world: &Group, limit: u64) -> Result<u64> {
     let overhead = resident.physical_mem as u64 + PROCESS_RESERVE + locations * buffers(world);
 
     let least = world.all_reduce(overhead + locations * LEAST_TO_SORT_IN, u64::max)?;
-    if limit < least && world.rank() == 0 {
+    if limit < least {
         let [limit, least] = [limit, least].map(HumanBytes);
-        say!("warning: --memory is {limit}, but a process needs {least} here, and will take that");
+        world.eprintln_once(format_args!(
+            "warning: --memory is {limit}, but a process needs {least} here, and will take that"
+        ))?;
     }
     Ok((limit.max(least) - overhead) / locations)
 }

@@ -1,9 +1,9 @@
-//! Printing that goes well with launchers and pipes.
+//! Printing from any rank, and long results. A line from rank 0 needs only [`Group::println_once`].
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use armi::Result;
+use armi::{Group, Result};
 
 /// Like `eprintln!`, in one write. If Open MPI 5's `mpirun` reads half a line from standard error, it
 /// may put that in front of what the process prints next on standard output.
@@ -32,7 +32,7 @@ pub fn print_with(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Resul
     match print(&mut out).and_then(|()| out.flush()) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-        Err(error) => Err(error.into()),
+        Err(error) => Err(armi::Error::wrap(error)),
     }
 }
 
@@ -41,11 +41,11 @@ pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Prints a program's `summary`, on standard error if `--output -` has taken standard output.
-pub fn print_summary(output: Option<&Path>, summary: &str) -> Result<()> {
+/// Prints rank 0's `summary`, on standard error if `--output -` has taken standard output.
+pub fn print_summary(world: &Group, output: Option<&Path>, summary: &str) -> Result<()> {
     if output.is_some_and(is_dash) {
-        say!("{summary}");
-        return Ok(());
+        world.eprintln_once(summary)
+    } else {
+        world.println_once(summary)
     }
-    show!("{summary}").map(drop)
 }
