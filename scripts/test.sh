@@ -26,6 +26,7 @@ Without arguments, runs the quick tests, but for those of Parquet and zstd, whic
   nfs            files, checkpoints and the task log on NFS, in an emulated machine (needs Debian)
   slurm          the manual's batch script on a real Slurm (needs root, Debian and micromamba)
   installs       a new project that sorts, from `cargo package` and from a git URL
+  no-libclang    the manual's build with MPI, with the system's libclang hidden (needs pip)
   compat         the release's examples and manual build, and the files that it stored open
   released       the release's integration tests pass, and cargo-semver-checks finds no break
   released-slow  the release's slow tests pass
@@ -218,6 +219,10 @@ installs() {
     if ((${#features[@]} == 0)); then scripts/installs.sh --without-mpi; else scripts/installs.sh; fi
 }
 
+no-libclang() {
+    if ((${#features[@]})); then scripts/no-libclang.sh; else skip "the build without libclang, which needs MPI"; fi
+}
+
 # Runs these checks of scripts/compat.sh.
 against_release() {
     if ((${#features[@]})); then scripts/compat.sh "$@"; else skip "the checks against the release, which need MPI"; fi
@@ -241,7 +246,7 @@ oldest() {
 }
 
 all_parts=(quick slow python serve soak faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich
-    nfs slurm installs compat released released-slow oldest)
+    nfs slurm installs no-libclang compat released released-slow oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) formats=() ;;
 1:--full) parts=("${all_parts[@]}") ;;

@@ -66,6 +66,8 @@ mod manual {
     struct Resilience;
     #[doc = include_str!("../../docs/checkpoints.md")]
     struct Checkpoints;
+    #[doc = include_str!("../../docs/errors-and-output.md")]
+    struct ErrorsAndOutput;
     #[doc = include_str!("../../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../../docs/tasks.md")]
