@@ -73,7 +73,7 @@ impl Survey {
         let write = || {
             let text = serde_json::to_string_pretty(self).map_err(Error::other)?;
             write_json(path, (text + "\n").as_bytes())
-                .map_err(|cause| about(path, ErrorKind::Io, cause))
+                .map_err(|cause| about(path, ErrorKind::Io, &cause).with_source(cause))
         };
         group.broadcast(0, (group.rank() == 0).then(write))?
     }
@@ -91,7 +91,8 @@ impl Survey {
             about(path, kind, format_args!("{cause}: measure this group anew"))
         };
         let read = || {
-            let bytes = fs::read(path).map_err(|cause| about(path, ErrorKind::Io, cause))?;
+            let bytes = fs::read(path)
+                .map_err(|cause| about(path, ErrorKind::Io, &cause).with_source(cause))?;
             serde_json::from_slice(&bytes).map_err(|cause| unfit(ErrorKind::Parse, &cause))
         };
         let mut survey: Survey = group.broadcast(0, (group.rank() == 0).then(read))??;

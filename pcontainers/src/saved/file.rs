@@ -1,6 +1,7 @@
 //! One location's view of a saved file. No length is believed before it is checked against the
 //! file's own, and no byte is unpacked before its checksum has passed.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -9,9 +10,13 @@ use std::path::Path;
 use armi::{Error, Result, Wire};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::format::{BLOCK_ITEMS, Header, IndexEntry, Section, TableOfContents, damaged};
+use super::format::{self, BLOCK_ITEMS, Header, IndexEntry, Section, TableOfContents};
 use super::take_item;
 use crate::io::length;
+
+fn damaged(why: impl Display) -> Error {
+    Error::other(format::damaged(why))
+}
 
 pub(super) struct SavedFile {
     file: File,
@@ -36,7 +41,7 @@ impl SavedFile {
 
     fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
         if offset.saturating_add(len) > self.len {
-            return Err(Error::other(damaged("its index points past its end")));
+            return Err(damaged("its index points past its end"));
         }
         let (mut file, mut bytes) = (&self.file, vec![0; len as usize]);
         let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
@@ -115,19 +120,15 @@ impl<'a> Cursor<'a> {
         let entry = saved.entry(section, block)?;
         let bytes = saved.read(entry.offset, entry.len)?;
         if entry.checksum != entry.checksum_for(xxh3_64(&bytes)) {
-            return Err(Error::other(damaged(format!(
-                "block {block} of its {name} fails its checksum"
-            ))));
+            return Err(damaged(format!("block {block} of its {name} fails its checksum")));
         }
         let held = entry.first..entry.first.saturating_add(entry.items);
         if entry.items > BLOCK_ITEMS || !held.contains(&item) {
-            return Err(Error::other(damaged(format!(
-                "the index of its {name} lacks item {item}"
-            ))));
+            return Err(damaged(format!("the index of its {name} lacks item {item}")));
         }
         self.bytes_read = entry.len + if item < self.ahead.start { 0 } else { self.bytes_read };
         if self.bytes_read > saved.len {
-            return Err(Error::other(damaged(format!("the blocks of its {name} overlap"))));
+            return Err(damaged(format!("the blocks of its {name} overlap")));
         }
         (self.block, self.bytes, self.ahead, self.unpacked) = (block, bytes, held, 0);
         Ok(())
