@@ -89,7 +89,7 @@ fn run(world: &Group, options: &Options) -> Result<()> {
         .iter()
         .zip(counts)
         .map(|(class, count)| format!("{:?}: {count} pixels", class.name));
-    print_summary(None, &Vec::from_iter(lines).join("\n"))
+    print_summary(world, None, &Vec::from_iter(lines).join("\n"))
 }
 
 fn about(path: &Path, cause: impl Display) -> String {
