@@ -94,3 +94,7 @@ def test_the_types_of_a_spreadsheet_are_found_or_asked_for(job, root):
         load(unclear)
     assert load(unclear, decimal_comma=True)["km"] == [1.25, 7]
     assert load(unclear, decimal_comma=False)["km"] == ["1,250", "7"]
+    mixed = "n;km\n1.200;1.034,5\n"
+    with pytest.raises(armi_client.Error, match="`decimal_comma`"):
+        load(mixed)
+    assert load(mixed, decimal_comma=True) == {"n": ["1.200"], "km": [1034.5]}

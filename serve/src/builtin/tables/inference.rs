@@ -72,6 +72,8 @@ impl Kind {
                     Self::DecimalComma
                 }
             }
+            // Beside a decimal comma, a point marks thousands.
+            None if decimal_comma == Some(true) && text.contains('.') => Self::Text,
             _ => Self::of(text),
         }
     }
@@ -98,7 +100,10 @@ impl Kind {
 }
 
 fn float(text: &str) -> Option<f64> {
-    text.parse().or_else(|_| text.replace(',', ".").parse()).ok()
+    let Some((whole, fraction)) = text.split_once(',') else { return text.parse().ok() };
+    // As in 1.034,25.
+    let is_grouped = whole.split('.').skip(1).all(|group| group.len() == 3);
+    format!("{}.{fraction}", whole.replace('.', "")).parse().ok().filter(|_| is_grouped)
 }
 
 fn boolean(text: &str) -> Option<bool> {
@@ -114,6 +119,8 @@ struct Columns {
     columns: Vec<(String, Kind, LargeStringBuilder)>,
     rows: usize,
     bytes: u64,
+    /// The client has not said whether commas or points mark the decimals.
+    guesses_marks: bool,
 }
 
 impl Columns {
@@ -168,9 +175,14 @@ impl Columns {
         if all.is_empty() {
             return Err(super::wrong("path", "has no row, so its columns are not known"));
         }
-        if let Some((name, _)) = all.iter().find(|(_, kind)| *kind == Kind::Ambiguous) {
+        let with =
+            |wanted: Kind| all.iter().find(|(_, kind)| *kind == wanted).map(|(name, _)| name);
+        let beside_points =
+            with(Kind::DecimalComma).filter(|_| self.guesses_marks && with(Kind::Float).is_some());
+        if let Some(name) = with(Kind::Ambiguous).or(beside_points) {
             let cause = format_args!(
-                "must set `decimal_comma`: the column {name:?} has values such as 1,234. With true that is 1.234, and with false it stays text"
+                "must set `decimal_comma`: the column {name:?} has numbers with commas, and it is unclear whether commas \
+                 or points mark the decimals. Numbers with the other mark stay text"
             );
             return Err(super::wrong("csv", cause));
         }
@@ -195,7 +207,8 @@ impl Columns {
 
 /// Collective.
 pub(super) fn read_csv(job: &Job, source: Source, settings: &CsvSettings) -> Result<RecordBatches> {
-    let mut columns = Columns::default();
+    let mut columns =
+        Columns { guesses_marks: settings.decimal_comma.is_none(), ..Columns::default() };
     settings.applied_to(Csv::new())?.try_for_each(
         job.group(),
         source,
