@@ -117,6 +117,8 @@ python() {
     # Without the peers' own types, so that the verdict is the same whichever of them are installed.
     "$tools/bin/mypy" --cache-dir /dev/null --no-site-packages --ignore-missing-imports --explicit-package-bases \
         --disallow-untyped-defs "${typed[@]}"
+    # The README's chart must show the current figures.
+    "$tools/bin/python" scripts/chart.py | diff - docs/img/speed.svg
 }
 
 faer() {
