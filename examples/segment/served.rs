@@ -25,8 +25,10 @@ fn segment(job: &Job, image: Array, Json(classes): Json<Vec<Class>>) -> Result<(
     let classifier = Classifier::new(&classes).map_err(refuse)?;
 
     // No pixel may be split between two ranks.
-    let (mut bytes, blocks): (PVector<u8>, _) =
-        (image.to_vector()?, Distribution::block(rows * columns, group.size()));
+    let blocks = Distribution::block(rows * columns, group.size());
+    let mut bytes: PVector<u8> = image.to_vector().map_err(|cause| {
+        refuse(format!("`image` must hold whole numbers from 0 to 255: {}", cause.message()))
+    })?;
     bytes.redistribute(Distribution::from_counts(&Vec::from_iter(
         (0..group.size()).map(|rank| 3 * blocks.local_len(rank)),
     ))?)?;

@@ -27,7 +27,8 @@ class Call:
     def __init__(self, problem: Mapping[str, Any], inputs: Mapping[str, Any], keep: Keep) -> None:
         self.name: str = problem["name"]
         self._outputs = {output["name"]: _is_data(output) for output in problem["outputs"]}
-        self._keep = self._names_to_keep(keep)
+        self._job: tuple[Endpoint, str] | None = None
+        self.keep = self._names_to_keep(keep)
         self._wants_frames = any(map(_formats.is_frame, inputs.values()))
         self.kept: dict[str, Kept] = {}
         self.uploads: dict[str, _formats.Upload] = {}
@@ -64,7 +65,7 @@ class Call:
             inputs = self._values | {name: kept.as_input() for name, kept in given.items()}
             outputs = self._run_job(server, inputs, is_cancelled, report)
             outputs |= {name: Kept(server, outputs[name]) for name, is_data in self._outputs.items() if is_data}
-            fetched = {name: it for name, it in outputs.items() if self._outputs[name] and name not in self._keep}
+            fetched = {name: it for name, it in outputs.items() if self._outputs[name] and name not in self.keep}
             temporary.extend(fetched.values())
             outputs |= {name: self._fetch(kept) for name, kept in fetched.items()}
         except Unreachable:
@@ -78,20 +79,32 @@ class Call:
         results = tuple(outputs[name] for name in self._outputs)
         return results if len(results) > 1 else next(iter(results), None)
 
+    def cancel(self) -> None:
+        """Tells the server, if it has the job already. Any thread may call it."""
+        if self._job:
+            server, path = self._job
+            with contextlib.suppress(Error):
+                server.ask("DELETE", path)
+
     def _fetch(self, kept: Kept) -> Any:
         data = kept.get()
-        return data.to_pandas() if self._wants_frames and _formats.is_table(data) else data
+        return _formats.to_frame(data) if self._wants_frames and _formats.is_table(data) else data
 
     def _run_job(
         self, server: Endpoint, inputs: dict[str, Any], is_cancelled: Callable[[], bool], report: Report
     ) -> dict[str, Any]:
         wait = f"?wait={WAIT_SECONDS}"
-        job = server.ask("POST", f"jobs{wait}", {"problem": self.name, "inputs": inputs, "keep": self._keep})
+        if is_cancelled():
+            raise CancelledError
+        # A job that would replace named data must be known at once, so that `cancel` can stop it.
+        path = "jobs" if self.keep else f"jobs{wait}"
+        job = server.ask("POST", path, {"problem": self.name, "inputs": inputs, "keep": self.keep})
+        self._job = (server, f"jobs/{job['id']}")
         while job["state"] in ("queued", "running"):
             progress = job.get("progress", {"fraction": 0.0, "stage": "queued"})
             report(progress["fraction"] or 0.0, progress["stage"])
             if is_cancelled():
-                server.ask("DELETE", f"jobs/{job['id']}")
+                self.cancel()
                 raise CancelledError
             job = server.ask("GET", f"jobs/{job['id']}{wait}")
         if job["state"] == "failed":

@@ -27,8 +27,13 @@ FARMED_PER_SERVER = 2
 class Client:
     """A connection to a server, or to all servers of an agent. Any thread may use it."""
 
-    def __init__(self, connection: Mapping[str, str], silence: float = 10.0) -> None:
-        self._first = Endpoint(connection, silence)
+    def __init__(self, file: str | os.PathLike[str], url: str | None = None, silence: float = 10.0) -> None:
+        path = Path(file).absolute()
+
+        def read() -> dict[str, str]:
+            return _read_connection(path) | ({"url": url} if url else {})
+
+        self._first = Endpoint(read(), silence, read)
         self._servers = Servers(self._first, silence)
         self._problems: dict[str, dict[str, Any]] = {}
         self._threads = futures.ThreadPoolExecutor(MOST_CALLS_AT_ONCE, "armi_client")
@@ -88,14 +93,18 @@ class Client:
                 yield result
 
     def put(self, name: str, data: Any, *, beside: Kept | None = None) -> Kept:
-        """Keeps an array or a table under a name, which replaces older data of that name on its server.
+        """Keeps an array or a table under a name, which replaces older data of that name.
 
         The inputs of one call must be on one server. So with an agent, put the later ones `beside` the first.
         """
         upload = _formats.encode(name, data)
-        holders = [beside.server] if beside else self._holders(name) if self._servers.has_agent else []
-        only = holders[0] if holders else None
-        return self._servers.run(lambda server: Kept.upload(server, name, upload), {"bytes": upload.length}, only=only)
+
+        def put_on(server: Endpoint) -> Kept:
+            kept = Kept.upload(server, name, upload)
+            self._delete_elsewhere(server, [name])
+            return kept
+
+        return self._servers.run(put_on, {"bytes": upload.length}, only=self._server_of(beside) if beside else None)
 
     def kept(self, name: str) -> Kept:
         """The data that has this name now, whoever has put it there."""
@@ -110,7 +119,12 @@ class Client:
 
     def data(self) -> list[Kept]:
         """All data that has a name."""
-        return [Kept(server, it) for server in self._servers.ranked({}) for it in server.ask("GET", "data")["data"]]
+        found: list[Kept] = []
+        for server in self._servers.ranked({}):
+            # An agent lists a dead server for a few more seconds.
+            with contextlib.suppress(*[Unreachable] if self._servers.has_agent else []):
+                found.extend(Kept(server, it) for it in server.ask("GET", "data")["data"])
+        return found
 
     def close(self) -> None:
         """Cancels the calls that have not ended, and closes the connections. Named data stays in the servers."""
@@ -125,10 +139,23 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _holders(self, name: str) -> list[Endpoint]:
+    def _server_of(self, kept: Kept) -> Endpoint:
+        """Its own server may have restarted since, or may be known to another client only."""
+        if kept.server in self._servers.ranked({}):
+            return kept.server
+        return next(iter(self._holders(kept.name, kept.info["version"])), kept.server)
+
+    def _delete_elsewhere(self, server: Endpoint, names: Iterable[str]) -> None:
+        """So that a name stands for one piece of data on all servers of an agent."""
+        for name in names:
+            for other in set(self._holders(name)) - {server}:
+                with contextlib.suppress(Error):
+                    other.ask("DELETE", path_of(name))
+
+    def _holders(self, name: str, version: str | None = None) -> list[Endpoint]:
         def holds(server: Endpoint) -> bool:
             with contextlib.suppress(Error):
-                return bool(server.ask("GET", f"{path_of(name)}/info"))
+                return version in (None, server.ask("GET", f"{path_of(name)}/info")["version"])
             return False
 
         # The agent's own list of names may be a moment old.
@@ -158,12 +185,13 @@ class Client:
             finally:
                 self._pending.discard(future)
 
+        future.add_done_callback(lambda _: call.cancel() if future.cancelled() else None)
         self._pending.add(future)
         self._threads.submit(work)
         return future
 
     def _run(self, call: Call, is_cancelled: Callable[[], bool], report: Report, most_at_once: int | None) -> Any:
-        holders = {kept.server.url: kept.server for kept in call.kept.values()}
+        holders = {self._server_of(kept) for kept in call.kept.values()}
         names = ", ".join(repr(kept.name) for kept in call.kept.values())
         if len(holders) > 1:
             raise Error(f"the data {names} is on different servers: use `put(..., beside=...)`", "bad_request")
@@ -173,11 +201,17 @@ class Client:
             "elements": sum(upload.elements for upload in uploads),
             "bytes": sum(upload.length for upload in uploads),
         }
+
+        def run_on(server: Endpoint) -> Any:
+            result = call.run(server, is_cancelled, report)
+            self._delete_elsewhere(server, call.keep.values())
+            return result
+
         try:
             return self._servers.run(
-                lambda server: call.run(server, is_cancelled, report),
+                run_on,
                 question,
-                only=next(iter(holders.values()), None),
+                only=next(iter(holders), None),
                 most_at_once=most_at_once,
                 is_cancelled=is_cancelled,
             )
@@ -193,10 +227,10 @@ def connect(file: str | os.PathLike[str], *, url: str | None = None, silence: fl
     `url` replaces the address in the file, as for a tunnel with another port. A server that answers nothing for
     `silence` seconds is given up.
     """
-    return Client(read_connection(file) | ({"url": url} if url else {}), silence)
+    return Client(file, url, silence)
 
 
-def read_connection(file: str | os.PathLike[str]) -> dict[str, str]:
+def _read_connection(file: str | os.PathLike[str]) -> dict[str, str]:
     try:
         connection = json.loads(Path(file).read_bytes())
     except OSError as cause:

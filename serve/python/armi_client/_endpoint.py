@@ -25,16 +25,25 @@ class Body:
     pieces: Callable[[], Iterable[bytes | memoryview]]
 
 
-class Endpoint:
-    """Any thread may use it. It keeps its connections open for later requests."""
+class _NotConnected(Unreachable):
+    """Nothing has been sent."""
 
-    def __init__(self, connection: Mapping[str, str], silence: float) -> None:
-        self.url = connection["url"]
-        self._token = connection["token"]
-        self._certificate = connection.get("certificate")
+
+class Endpoint:
+    """Any thread may use it. It keeps its connections open for later requests. `reread` reads its connection file."""
+
+    def __init__(
+        self, connection: Mapping[str, str], silence: float, reread: Callable[[], Mapping[str, str]] | None = None
+    ) -> None:
+        self._connection = connection
+        self._reread = reread
         self._silence = silence
         self._idle: list[http.client.HTTPConnection] = []
         self._lock = threading.Lock()
+
+    @property
+    def url(self) -> str:
+        return self._connection["url"]
 
     def ask(self, method: str, path: str, question: object = None) -> Any:
         """Sends JSON, if any, and returns the JSON of the answer."""
@@ -42,6 +51,22 @@ class Endpoint:
         return self.request(method, path, Body(len(text), lambda: [text]), json.load)
 
     def request(self, method: str, path: str, body: Body | None, read: Callable[[http.client.HTTPResponse], T]) -> T:
+        used = self._connection
+        try:
+            return self._request(method, path, body, read)
+        except Error as error:
+            # The request was not taken, so it is safe to repeat for a server that has started again.
+            if not (isinstance(error, _NotConnected) or error.kind == "unauthorized") or not self._has_restarted(used):
+                raise
+        return self._request(method, path, body, read)
+
+    def _has_restarted(self, used: Mapping[str, str]) -> bool:
+        with contextlib.suppress(Error):
+            self._connection = self._reread() if self._reread else used
+        return self._connection != used
+
+    def _request(self, method: str, path: str, body: Body | None, read: Callable[[http.client.HTTPResponse], T]) -> T:
+        link = None
         try:
             link = self._idle_link() or self._connect(self._probe)
             try:
@@ -50,7 +75,8 @@ class Endpoint:
                 link.close()
                 raise
         except (OSError, http.client.HTTPException) as cause:
-            raise Unreachable(f"{self.url} does not answer: {cause or type(cause).__name__}") from cause
+            failure = Unreachable if link else _NotConnected
+            raise failure(f"{self.url} does not answer: {cause or type(cause).__name__}") from cause
         if link.sock is not None:
             with self._lock:
                 self._idle.append(link)
@@ -70,7 +96,7 @@ class Endpoint:
         read: Callable[[http.client.HTTPResponse], T],
     ) -> T:
         link.putrequest(method, f"/v1/{path}", skip_accept_encoding=True)
-        link.putheader("Authorization", f"Bearer {self._token}")
+        link.putheader("Authorization", f"Bearer {self._connection['token']}")
         link.putheader("Content-Length", str(body.length if body else 0))
         # A server that refuses an upload stops reading it, and its answer says why.
         with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
@@ -109,7 +135,7 @@ class Endpoint:
         context.verify_mode = ssl.CERT_NONE
         secure = context.wrap_socket(plain)
         shown = "".join(ssl.DER_cert_to_PEM_cert(secure.getpeercert(binary_form=True) or b"").split())
-        if not "".join((self._certificate or "").split()).startswith(shown):
+        if not "".join(self._connection.get("certificate", "").split()).startswith(shown):
             secure.close()
             raise Error(f"{self.url} has another certificate than its connection file", "unauthorized")
         return secure

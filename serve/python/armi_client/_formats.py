@@ -1,5 +1,6 @@
 """Arrays and tables to bytes and back: `.npy`, and Arrow's stream format."""
 
+import datetime
 import http.client
 import io
 import sys
@@ -60,8 +61,8 @@ def _encode_array(name: str, value: Any) -> Upload:
 def _encode_table(value: Any) -> Upload:
     arrow = _arrow()
     if is_frame(value):
-        # An index with a name is data, while one without only numbers the rows.
-        value = arrow.Table.from_pandas(value.reset_index(drop=not any(value.index.names)), preserve_index=False)
+        only_numbers_rows = not any(value.index.names) and value.index.dtype.kind in "iu"
+        value = arrow.Table.from_pandas(value.reset_index(drop=only_numbers_rows), preserve_index=False)
     table = arrow.table(value).replace_schema_metadata()
     sink = arrow.BufferOutputStream()
     with arrow.ipc.new_stream(sink, table.schema) as writer:
@@ -86,8 +87,22 @@ def decode(response: http.client.HTTPResponse) -> Any:
     return array
 
 
+def to_frame(table: Any) -> Any:
+    """Integers with nulls stay integers, since floats would round the large ones."""
+    frame, pandas, arrow = table.to_pandas(), sys.modules["pandas"], _arrow()
+    for at, column in enumerate(table.columns):
+        if column.null_count and arrow.types.is_integer(column.type):
+            dtype = pandas.api.types.pandas_dtype(str(column.type).replace("uint", "UInt").replace("int", "Int"))
+            frame.isetitem(at, column.to_pandas(types_mapper={column.type: dtype}.get))
+    return frame
+
+
 def plain(value: Any) -> Any:
     """The same with Python's own types, which JSON can hold."""
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, np.datetime64):
+        return str(value)
     if isinstance(value, (np.ndarray, np.generic)):
         return value.tolist()
     if isinstance(value, (list, tuple, range)):

@@ -25,13 +25,20 @@ class Servers:
         self._silence = silence
         self.has_agent: bool = first.ask("GET", "status")["role"] == "agent"
         self._by_run: dict[str, Endpoint] = {}
+        self._last_rankings: dict[str | None, Any] = {}
         self._busy: Counter[Endpoint] = Counter()
         self._changed = threading.Condition()
 
     def ranked(self, question: Mapping[str, Any]) -> list[Endpoint]:
         if not self.has_agent:
             return [self._first]
-        ranking = self._first.ask("POST", "rankings", question)["servers"]
+        problem = question.get("problem")
+        try:
+            ranking = self._last_rankings[problem] = self._first.ask("POST", "rankings", question)["servers"]
+        except Unreachable:
+            # The servers work on without their agent.
+            if not (ranking := self._last_rankings.get(problem)):
+                raise
         with self._changed:
             return [self._by_run.setdefault(it["run"], Endpoint(it["connection"], self._silence)) for it in ranking]
 
@@ -44,7 +51,7 @@ class Servers:
         most_at_once: int | None = None,
         is_cancelled: Callable[[], bool] = lambda: False,
     ) -> T:
-        """Does `work` on the best server that has fewer than `most_at_once` calls of ours. Each gets one try."""
+        """Does `work` on the best server that has fewer than `most_at_once` calls of ours. Each may fail once."""
         failures: dict[Endpoint, Error] = {}
         deadline = time.monotonic() + self._silence
         while not is_cancelled():
@@ -60,9 +67,15 @@ class Servers:
                 try:
                     return work(server)
                 except Error as error:
-                    if error.kind not in PASSING_KINDS:
+                    if error.kind == "unauthorized" and self.has_agent:
+                        failures[server] = Unreachable(f"{server.url} has restarted")
+                    elif error.kind not in PASSING_KINDS:
                         raise
-                    failures[server] = error
+                    elif error.kind in ("busy", "memory") and most_at_once != 1:
+                        # Our own other calls may be the cause, so try again when the server has none of them.
+                        most_at_once = 1
+                    else:
+                        failures[server] = error
                 finally:
                     with self._changed:
                         self._busy[server] -= 1

@@ -8,15 +8,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._client import Client, read_connection
+from ._client import Client
 from ._errors import Error
 
 START_SECONDS = 120
+#: They let Open MPI 4 and 5 start more ranks than there are cores.
+OVERSUBSCRIBE = {"OMPI_MCA_rmaps_base_oversubscribe": "1", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
 
 
 class _Started(Client):
     def __init__(self, file: Path, process: subprocess.Popen[bytes]) -> None:
-        super().__init__(read_connection(file))
+        super().__init__(file)
         self._process = process
 
     def close(self) -> None:
@@ -45,7 +47,7 @@ def start(
         process = subprocess.Popen(
             [*launcher, path, *words, "--connection", str(file), "--stop-with-input", *options],
             stdin=subprocess.PIPE,
-            env=os.environ | ({} if launcher else {"ARMI_THREADS": str(ranks)}),
+            env=OVERSUBSCRIBE | dict(os.environ) if launcher else os.environ | {"ARMI_THREADS": str(ranks)},
             # Ctrl-C must cancel a call, and not stop the server.
             start_new_session=True,
         )

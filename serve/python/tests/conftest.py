@@ -32,7 +32,7 @@ def until(condition, seconds=30):
 
 class Process:
     def __init__(self, command, file):
-        self.file, self.log = file, file.with_suffix(".log")
+        self.command, self.file, self.log = command, file, file.with_suffix(".log")
         with self.log.open("w") as log:
             arguments = [*map(str, command), "--connection", str(file), "--stop-with-input"]
             self.process = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=log, stderr=log)
@@ -66,9 +66,15 @@ class Launcher:
     def __init__(self, folder):
         self.folder, self.started = folder, []
 
-    def start(self, *command):
-        self.started.append(Process(command, self.folder / f"{len(self.started)}.json"))
+    def start(self, *command, file=None):
+        self.started.append(Process(command, file or self.folder / f"{len(self.started)}.json"))
         return self.started[-1]
+
+    def restart(self, process, *flags):
+        process.signal(signal.SIGKILL)
+        process.stop()
+        process.file.unlink()
+        return self.start(*process.command, *flags, file=process.file)
 
     def server(self, *flags, ranks=2):
         return self.start("mpirun", "-n", ranks, PROGRAMS / "examples/faulty_server", *flags)

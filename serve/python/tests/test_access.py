@@ -65,6 +65,7 @@ def test_a_stalled_upload_holds_up_no_one_and_leaves_nothing(server, job):
     with link_to(server) as link:
         link.sendall(head(server, "PUT /v1/data/stalled", len(body)) + body[:1000])
         assert job.call("sort", values=[2, 1]).tolist() == [1, 2]
+        assert job.status()["used_bytes"] < used + 1000
         assert b" 408 " in link.recv(100)
     until(lambda: job.status()["used_bytes"] == used)
 
@@ -107,5 +108,8 @@ def test_tls_trusts_only_the_certificate_in_the_file(launch, tmp_path):
     server = launch.server("--agent", agent.file, *certificate("server"))
     with agent.connect() as job:
         np.testing.assert_array_equal(job.call("sort", values=np.arange(1e6)[::-1]), np.arange(1e6))
+    (tmp_path / "mixed.json").write_text(
+        json.dumps(server.connection | {"certificate": agent.connection["certificate"]})
+    )
     with pytest.raises(armi_client.Error, match="another certificate"):
-        armi_client.Client(server.connection | {"certificate": agent.connection["certificate"]})
+        armi_client.connect(tmp_path / "mixed.json")

@@ -36,3 +36,26 @@ def test_a_silent_server_is_passed_over_unless_it_has_the_data(launch):
         assert running.result(60) == 7
         with pytest.raises(armi_client.Unreachable, match="'only-here' was only on one server"):
             job.call("sort", values=kept)
+
+
+def test_servers_and_the_agent_may_restart(launch):
+    agent = launch.agent()
+    server = launch.server("--agent", agent.file)
+    with agent.connect() as job:
+        job.call("ping")
+        launch.restart(server, "--listen", server.connection["url"].removeprefix("http://"))
+        assert list(job.farm("dawdle", [{"value": 1}, {"value": 2}], seconds=0)) == [1, 2]
+        agent.signal(signal.SIGKILL)
+        assert job.call("dawdle", seconds=0, value=3) == 3
+        launch.restart(agent)
+        until(lambda: job.status()["servers"] == 1)
+
+
+def test_a_name_is_on_one_server_only(launch):
+    agent = launch.agent()
+    servers = [launch.server("--agent", agent.file, ranks=1) for _ in range(2)]
+    with agent.connect() as job:
+        for number, server in enumerate(servers):
+            with server.connect() as one:
+                job.call("sort", values=one.put(f"input-{number}", [number]), keep="result")
+        assert job.get("result").tolist() == [1]

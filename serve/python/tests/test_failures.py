@@ -42,14 +42,6 @@ def test_ctrl_c_cancels_the_job(job):
     until(lambda: job.status()["jobs"] == 0)
 
 
-def test_what_would_not_fit_is_refused(job):
-    with pytest.raises(armi_client.Error, match=r"needs 8\.0 GiB") as refusal:
-        job.put("huge", np.broadcast_to(0.0, 1 << 30))
-    assert refusal.value.kind == "memory"
-    with pytest.raises(armi_client.Error, match="needs at least"):
-        job.call("product", a=np.ones((100_000, 1)), b=np.ones((1, 100_000)))
-
-
 def test_named_data_outlives_a_restart_only_with_a_folder(launch, tmp_path):
     first = launch.server("--state", tmp_path / "state")
     with first.connect() as job:
@@ -60,19 +52,35 @@ def test_named_data_outlives_a_restart_only_with_a_folder(launch, tmp_path):
     with launch.server("--state", tmp_path / "state", ranks=3).connect() as job:
         assert job.kept("cube").as_input() == kept.as_input()
         np.testing.assert_array_equal(job.get("cube"), np.arange(60).reshape(3, 4, 5))
+        with pytest.raises(AssertionError, match="another server is using this folder"):
+            launch.server("--state", tmp_path / "state")
     with launch.server().connect() as job, pytest.raises(armi_client.Error, match="before a restart"):
-        armi_client.Kept(job.put("other", [1]).server, kept.info).get()
+        job.call("sort", values=kept)
 
 
-def test_an_upload_cannot_take_what_the_running_job_needs(launch):
-    with launch.server("--memory", "10MiB").connect() as job:
-        running = job.submit("dawdle", seconds=600, bytes=8 << 20)
-        until(lambda: job.status()["job_bytes"] == 8 << 20)
-        with pytest.raises(armi_client.Error, match="beside the running job"):
-            job.put("late", np.zeros(1 << 19))
-        running.cancel()
-        until(lambda: job.status()["jobs"] == 0)
-        job.put("late", np.zeros(1 << 19))
+def test_a_client_follows_its_server_through_a_restart(launch):
+    server = launch.server()
+    with server.connect() as job:
+        kept = job.put("lost", [2, 1])
+        launch.restart(server)
+        with pytest.raises(armi_client.Error, match="before a restart"):
+            kept.get()
+        assert job.call("sort", values=[2, 1]).tolist() == [1, 2]
+
+
+def test_a_deadlock_of_the_rank_that_listens_is_found(launch):
+    with launch.server(ranks=1).connect() as job:
+        assert "deadlock" in str(job.submit("misbehave", how="deadlock").exception(30))
+
+
+def test_a_call_that_is_cancelled_in_the_queue_replaces_no_data(job):
+    kept, running = job.put("safe", [1]), job.submit("dawdle", seconds=600)
+    until(lambda: job.status()["jobs"] == 1)
+    queued = job.submit("sort", values=[3, 2], keep="safe")
+    until(lambda: job.status()["jobs"] == 2)
+    assert queued.cancel() and running.cancel()
+    until(lambda: job.status()["jobs"] == 0)
+    assert kept.get().tolist() == [1]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])

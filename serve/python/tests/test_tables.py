@@ -98,3 +98,36 @@ def test_the_types_of_a_spreadsheet_are_found_or_asked_for(job, root):
     with pytest.raises(armi_client.Error, match="`decimal_comma`"):
         load(mixed)
     assert load(mixed, decimal_comma=True) == {"n": ["1.200"], "km": [1034.5]}
+
+
+def test_nan_is_missing_and_zero_has_no_sign(job):
+    table = pa.table({"k": [0.0, -0.0, np.nan, -np.nan, None], "v": [1, np.nan, 3, np.nan, 5]})
+    found = job.call("group", table=table, by="k", aggregates={it: [it, "v"] for it in ["count", "max", "sum"]})
+    assert found.sort_by("k").to_pydict() == {"k": [0, None], "count": [1, 2], "max": [1, 5], "sum": [1, 8]}
+    assert job.call("sort_table", table=table, by="k")["v"].to_pylist()[::2] == [1, 3, 5]
+    assert job.call("filter", table=table, conditions=[["k", "==", None]]).num_rows == 3
+
+
+def test_a_value_is_compared_as_it_was_meant(job, root):
+    days = pd.to_datetime(["2020-01-01", "2020-01-02"])
+    frame = pd.DataFrame({"f": np.float32([0.1, 0.2]), "t": days.as_unit("s").tz_localize("UTC"), "d": days.date})
+    frame["n"] = pd.array([None, 2**53 + 1], "Int64")
+    noon = pd.Timestamp("2020-01-01T12:00")
+    for condition in [["f", ">", 0.1], ["t", ">=", "2020-01-01T00:00:00.5Z"], ["d", ">=", noon]]:
+        assert job.call("filter", table=frame, conditions=[condition])["n"].tolist() == [2**53 + 1]
+    assert job.call("select", table=frame, columns="n")["n"][1] == 2**53 + 1
+    finer = pd.DataFrame({"t": frame.t.dt.as_unit("ns")})
+    assert len(job.call("join", left=frame, right=finer, on="t")) == 2
+    job.call("save_table", table=frame[["t"]], path="times.csv")
+    assert (root / "times.csv").read_text().split() == ["t", "2020-01-01T00:00:00Z", "2020-01-02T00:00:00Z"]
+
+
+def test_what_would_be_misread_is_refused(job):
+    ranks = pd.DataFrame({"rank": pd.Categorical(["low", "high"], ["low", "high"], ordered=True)})
+    for problem, inputs, words in [
+        ("sort_table", {"table": ranks, "by": "rank"}, "ordered categories"),
+        ("select", {"table": ranks, "columns": ["rank", "rank"]}, "twice"),
+        ("save_table", {"table": pa.table({"words": [["a, b"]]}), "path": "lists.jsonl"}, r"\.parquet"),
+    ]:
+        with pytest.raises(armi_client.Error, match=words):
+            job.call(problem, **inputs)

@@ -70,6 +70,8 @@ impl Registry {
                 "the agent knows {MOST_SERVERS} servers already"
             )));
         }
+        // A server that has started again on its port takes the place of its earlier run.
+        self.servers.retain(|_, (_, known)| known.connection.url != report.connection.url);
         self.servers.insert(run.to_owned(), (Instant::now(), report));
         Ok(())
     }
@@ -147,7 +149,11 @@ mod tests {
     #[test]
     fn speed_queue_data_and_memory_decide() {
         let report = |speed, backlog_seconds, free_bytes, problem: &str, data: &[&str]| Report {
-            connection: Connection { url: String::new(), token: String::new(), certificate: None },
+            connection: Connection {
+                url: format!("{speed}"),
+                token: String::new(),
+                certificate: None,
+            },
             ranks: 1,
             speed,
             free_bytes,

@@ -122,9 +122,9 @@ fn build<W: Wire + Clone>(
     job.progress(0.0, "building the graph")?;
     let (group, mut ends) = (
         job.group(),
-        edges
-            .to_vector::<u64>()
-            .map_err(|cause| wrong("edges", format_args!("has no vertex: {cause}")))?,
+        edges.to_vector::<u64>().map_err(|cause| {
+            wrong("edges", format_args!("has a number that is no vertex: {}", cause.message()))
+        })?,
     );
     let blocks = Distribution::block(len, group.size());
     ends.redistribute(Distribution::from_counts(&Vec::from_iter(

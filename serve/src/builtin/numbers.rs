@@ -2,8 +2,8 @@
 
 use armi::Result;
 use palgorithms::linalg;
-use pcontainers::PVector;
 use pcontainers::io::NpyType;
+use pcontainers::{PMatrix, PVector};
 
 use super::wrong;
 use crate::{Array, Job, Problem};
@@ -108,13 +108,19 @@ fn outer_sides(a: &Array, b: &Array) -> Result<(usize, usize)> {
     }
 }
 
+fn matrix_of(input: &str, array: &Array) -> Result<PMatrix> {
+    array
+        .to_matrix()
+        .map_err(|cause| wrong(input, format_args!("is no matrix of floats: {}", cause.message())))
+}
+
 fn solve(job: &Job, a: Array, b: Array) -> Result<Array> {
     let (rows, columns) = outer_sides(&a, &b)?;
     if a.shape() != [rows, rows] {
         return Err(wrong("a", format_args!("must be square, but has the shape {:?}", a.shape())));
     }
     job.require_memory(bytes_of(&[(rows, rows), (rows, columns)]))?;
-    let (matrix, right) = (a.to_matrix()?, b.to_matrix()?);
+    let (matrix, right) = (matrix_of("a", &a)?, matrix_of("b", &b)?);
     job.progress(0.1, "solving")?;
     Array::from_matrix(&linalg::solve(&matrix, &right)?, b.shape())
 }
@@ -122,7 +128,7 @@ fn solve(job: &Job, a: Array, b: Array) -> Result<Array> {
 fn product(job: &Job, a: Array, b: Array) -> Result<Array> {
     let ((rows, columns), inner) = (outer_sides(&a, &b)?, b.shape()[0]);
     job.require_memory(bytes_of(&[(rows, inner), (inner, columns), (rows, columns)]))?;
-    let (left, right) = (a.to_matrix()?, b.to_matrix()?);
+    let (left, right) = (matrix_of("a", &a)?, matrix_of("b", &b)?);
     job.progress(0.1, "multiplying")?;
     Array::from_matrix(&linalg::product(&left, &right)?, &[rows, columns][..b.shape().len()])
 }

@@ -84,6 +84,11 @@ impl Job {
         self.reserve(bytes.saturating_mul(self.group.size() as u64), self.free_bytes)
     }
 
+    /// Fails unless the server may keep so many bytes, which all ranks together hold already. Local.
+    pub(crate) fn require_memory_held(&self, bytes: u64) -> Result<()> {
+        self.reserve(bytes, self.free_bytes)
+    }
+
     fn reserve(&self, bytes: u64, free: u64) -> Result<()> {
         check_fit(bytes, free)?;
         if let Some(progress) = &self.progress {

@@ -28,6 +28,12 @@ pub enum Returned {
     Data(Data),
 }
 
+impl Returned {
+    pub(crate) fn bytes(&self) -> u64 {
+        if let Self::Data(data) = self { data.description.bytes() } else { 0 }
+    }
+}
+
 pub trait Give {
     const TYPE: Type;
 

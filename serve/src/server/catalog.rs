@@ -28,6 +28,11 @@ impl Claim {
     pub fn number(&self) -> u64 {
         self.number
     }
+
+    pub fn add(&mut self, bytes: u64) {
+        self.bytes += bytes;
+        self.used.fetch_add(bytes, SeqCst);
+    }
 }
 
 impl Drop for Claim {
@@ -122,11 +127,10 @@ impl Catalog {
         }
     }
 
-    /// A new number, or the given one, with these bytes.
-    pub fn claim(&self, number: Option<u64>, bytes: u64) -> Claim {
-        self.used.fetch_add(bytes, SeqCst);
+    /// A new number, or the given one.
+    pub fn claim(&self, number: Option<u64>) -> Claim {
         let number = number.unwrap_or_else(|| self.next_number.fetch_add(1, SeqCst));
-        Claim { number, bytes, used: self.used.clone(), commands: self.commands.clone() }
+        Claim { number, bytes: 0, used: self.used.clone(), commands: self.commands.clone() }
     }
 
     /// Gives the claim's data a name, which other data loses. `version` is for data that an earlier run has saved.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread::{self, Thread};
 
-use armi::{Group, Handle, Reply, Waker};
+use armi::{Handle, Reply};
 use bytes::Bytes;
 use tokio::sync::oneshot;
 
@@ -19,7 +19,6 @@ type Command = Box<dyn FnOnce(Handle<Store>, Rc<()>) + Send>;
 #[derive(Clone)]
 pub(super) struct Commands {
     sender: mpsc::Sender<Command>,
-    waker: Waker,
     thread: Thread,
 }
 
@@ -43,17 +42,13 @@ impl<T> Pending<T> {
 
 impl Commands {
     /// Call it on rank 0's own thread.
-    pub fn new(group: &Group) -> (Self, Inbox) {
+    pub fn new() -> (Self, Inbox) {
         let (sender, receiver) = mpsc::channel();
-        (
-            Self { sender, waker: group.waker(), thread: thread::current() },
-            Inbox { receiver, token: Rc::new(()) },
-        )
+        (Self { sender, thread: thread::current() }, Inbox { receiver, token: Rc::new(()) })
     }
 
-    /// Has rank 0 look for commands and jobs, whether it waits or sleeps.
+    /// Has rank 0 look for commands and jobs.
     pub fn wake(&self) {
-        self.waker.wake();
         self.thread.unpark();
     }
 

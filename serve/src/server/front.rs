@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use armi::{Error, ErrorKind, Group, Result};
+use armi::{Error, ErrorKind, Result};
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
@@ -40,14 +40,13 @@ pub(super) struct Machine {
 impl Front {
     /// The numbers below `first_number` are those of data that has been loaded.
     pub fn new(
-        group: &Group,
         problems: &[Arc<Problem>],
         machine: Machine,
         options: &ServerOptions,
         stop: &Stop,
         first_number: u64,
     ) -> Result<(Arc<Self>, Inbox)> {
-        let (run, (commands, inbox)) = (http::random_hex(6)?, Commands::new(group));
+        let (run, (commands, inbox)) = (http::random_hex(6)?, Commands::new());
         let catalog = Catalog::new(run.clone(), commands.clone(), machine.memory, first_number);
         let jobs = Jobs::new(run.clone(), options.most_queued);
         let front = Self {

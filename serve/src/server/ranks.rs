@@ -24,6 +24,9 @@ use crate::{Job, Problem, ServerOptions};
 /// After this long with nothing to do, a rank sleeps between its looks, and then for so long.
 const DROWSY_AFTER: Duration = Duration::from_millis(500);
 const SLEEP: Duration = Duration::from_millis(10);
+/// How long rank 0 waits for a reply before it looks for commands again. It holds no `Waker` to be woken by, since that
+/// would keep a job's deadlock from being found.
+const GLANCE: Duration = Duration::from_micros(50);
 /// How often a running job passes on commands, and looks whether it is cancelled.
 const TICK: Duration = Duration::from_millis(2);
 /// The runtime's buffers and the HTTP thread need the rest of the memory.
@@ -80,6 +83,7 @@ pub(super) fn serve(
         .map_err(Error::on_every_member)?;
     let (machine, stores) = (measure(group, options)?, group.register(Store::default()));
     let orders = group.register(Orders { next: None, stop: stop.clone() });
+    let _lock = options.state.as_deref().map(|folder| state::lock(group, folder)).transpose()?;
     let loaded =
         options.state.as_deref().map_or(Ok(Vec::new()), |folder| state::load(group, folder))?;
     (0..)
@@ -87,12 +91,11 @@ pub(super) fn serve(
         .for_each(|(number, (.., data))| stores.local_mut().insert(number, data.part.clone()));
 
     let lead = || {
-        let (front, inbox) =
-            Front::new(group, problems, machine, options, stop, loaded.len() as u64)?;
+        let (front, inbox) = Front::new(problems, machine, options, stop, loaded.len() as u64)?;
         for (number, (name, version, data)) in (0..).zip(loaded) {
             front.catalog.insert(
                 name,
-                front.catalog.claim(Some(number), 0),
+                front.catalog.claim(Some(number)),
                 data.description,
                 Some(version),
                 false,
@@ -191,12 +194,12 @@ impl Rank<'_> {
                 return Ok(found);
             }
             // Rank 0 shares its core with the HTTP thread, which wakes it. So it needs to watch only for replies.
-            let expects_calls = match &self.leader {
-                Some(leader) => leader.inbox.expects_replies(),
-                None => busy_at.elapsed() < DROWSY_AFTER,
+            let watch = match &self.leader {
+                Some(leader) => leader.inbox.expects_replies().then_some(GLANCE),
+                None => (busy_at.elapsed() < DROWSY_AFTER).then_some(SLEEP),
             };
-            if expects_calls {
-                is_busy |= self.group.wait_timeout(SLEEP)?;
+            if let Some(time) = watch {
+                is_busy |= self.group.wait_timeout(time)?;
             } else {
                 is_busy |= self.group.poll()? > 0;
                 if !is_busy {
@@ -220,7 +223,7 @@ impl Rank<'_> {
     fn lead(&self, front: &Front, record: &Arc<Record>, work: Work) -> Result<State> {
         let outputs = self.problems[work.problem].outputs();
         let claims = Vec::from_iter(
-            outputs.iter().map(|(_, kind)| kind.is_data().then(|| front.catalog.claim(None, 0))),
+            outputs.iter().map(|(_, kind)| kind.is_data().then(|| front.catalog.claim(None))),
         );
         let inputs = work.inputs.iter().map(|input| match input {
             Source::Json(text) => Input::Json(text.clone()),
@@ -302,7 +305,8 @@ impl Rank<'_> {
             let returned = self.problems[run.problem].run(&job, arguments.collect::<Result<_>>()?);
             // A timer that fails after the group has closed would not be contained.
             is_running.set(false);
-            returned
+            let returned = returned?;
+            job.require_memory_held(returned.iter().map(Returned::bytes).sum()).map(|()| returned)
         });
         is_running.set(false);
         for (returned, &number) in outcome.iter().flatten().zip(&run.outputs) {

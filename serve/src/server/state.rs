@@ -3,10 +3,14 @@
 //! The file is in armi's saved format. Its section `catalog` has the name, the version and the form of each array and
 //! table. A section `data N` then has the pieces of the Nth, in order.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use armi::{Error, ErrorKind, Group, Result};
 use pcontainers::saved::{Reader, Writer};
+use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
 
 use super::store::Store;
 use crate::data::{Data, Form, Part};
@@ -41,19 +45,36 @@ pub(super) fn save(
     file.commit()
 }
 
-/// Collective. The name and the version of each, with the data. It makes the folder if there is none.
-pub(super) fn load(group: &Group, folder: &Path) -> Result<Vec<(String, String, Data)>> {
-    let path = file_in(folder);
-    let look = || {
-        std::fs::create_dir_all(folder)
-            .and_then(|()| path.try_exists())
-            .map_err(|cause| cause.to_string())
-    };
-    let exists = group.broadcast(0, (group.rank() == 0).then(look))?;
-    let exists = exists.map_err(|cause| {
+/// What rank 0 finds out about the folder. Collective.
+fn on_first_rank<T>(
+    group: &Group,
+    folder: &Path,
+    look: impl FnOnce() -> io::Result<T>,
+) -> Result<Option<T>> {
+    let found = (group.rank() == 0).then(look).transpose().map_err(|cause| cause.to_string());
+    group.first_error(found)?.map_err(|cause| {
         Error::new(ErrorKind::Setup, format!("--state {}: {cause}", folder.display()))
             .on_every_member()
-    })?;
+    })
+}
+
+/// Makes the folder if there is none, and keeps other servers out of it while the result lives. Collective.
+pub(super) fn lock(group: &Group, folder: &Path) -> Result<Option<File>> {
+    on_first_rank(group, folder, || {
+        std::fs::create_dir_all(folder)?;
+        let file = File::create(folder.join("server.lock"))?;
+        match flock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Err(Errno::WOULDBLOCK) => Err(io::Error::other("another server is using this folder")),
+            // Some network file systems have no locks.
+            _ => Ok(file),
+        }
+    })
+}
+
+/// Collective. The name and the version of each, with the data.
+pub(super) fn load(group: &Group, folder: &Path) -> Result<Vec<(String, String, Data)>> {
+    let path = file_in(folder);
+    let exists = group.broadcast(0, on_first_rank(group, folder, || path.try_exists())?)?;
     // It is too late to find this out at the stop.
     pcontainers::io::check_writable(group, &path)?;
     if !exists {

@@ -10,6 +10,7 @@ use pcontainers::io::{self, Csv, RecordBatches};
 use serde::Deserialize;
 
 use super::csv::CsvSettings;
+use super::rows::{plain, require_memory};
 use super::{arrow, inference, wrong};
 use crate::{InputPath, Job, Json, OutputPath};
 
@@ -114,7 +115,7 @@ pub(super) fn save(
                     format!(
                         "{}:{}",
                         serde_json::Value::from(&**field.name()),
-                        as_json(cell, field.data_type())
+                        as_json(cell, &plain(field.data_type()))
                     )
                 });
                 format!("{{{}}}", Vec::from_iter(cells).join(","))
@@ -127,6 +128,18 @@ pub(super) fn save(
 
 /// This location's rows. Collective.
 fn as_text(job: &Job, table: &RecordBatches) -> Result<Vec<Vec<Option<String>>>> {
+    if let Some(field) = table.schema().fields().iter().find(|field| field.data_type().is_nested())
+    {
+        return Err(wrong(
+            "path",
+            format_args!(
+                "must end in .parquet, since the column {:?} holds {}",
+                field.name(),
+                field.data_type()
+            ),
+        ));
+    }
+    require_memory(job, &[table])?;
     let cells =
         job.group().all_reduce(table.local_rows() * table.schema().fields().len(), |a, b| a + b)?;
     job.require_memory(100 * cells as u64)?;

@@ -6,15 +6,14 @@ use armi::Result;
 use arrow_ord::cmp;
 use arrow_select::filter::filter_record_batch;
 use pcontainers::io::RecordBatches;
-use pcontainers::io::arrow_array::cast::AsArray;
-use pcontainers::io::arrow_array::types::Float64Type;
 use pcontainers::io::arrow_array::{ArrayRef, BooleanArray, Scalar, StringArray};
 use pcontainers::io::arrow_schema::DataType;
+use pcontainers::io::arrow_schema::TimeUnit::Microsecond;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::rows::plain;
-use super::{arrow, cast, find, map_batches, wrong};
+use super::{arrow, cast, check_comparable, comparable, find, map_batches, wrong};
 use crate::{Job, Json};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -33,7 +32,7 @@ pub(super) enum Comparison {
     AtLeast,
 }
 
-/// A null meets no comparison with a value. It is equal to null, and to nothing else.
+/// A null or a NaN meets no comparison with a value. It is equal to null, and to nothing else.
 pub(super) fn filter(
     _: &Job,
     table: RecordBatches,
@@ -43,6 +42,9 @@ pub(super) fn filter(
     for (name, comparison, value) in &conditions {
         let column = find(&table, "conditions", std::slice::from_ref(name))?[0];
         let kind = plain(table.schema().field(column).data_type());
+        if !matches!(comparison, Comparison::Equal | Comparison::Unequal) {
+            check_comparable(&table, "conditions", column)?;
+        }
         let refuse = || {
             wrong(
                 "conditions",
@@ -62,9 +64,18 @@ pub(super) fn filter(
             let text: ArrayRef = Arc::new(StringArray::from(vec![text]));
             // An integer column may be compared with 2.5, or with a number beyond its range.
             let as_float = || cast(&text, &DataType::Float64).ok().filter(|_| kind.is_numeric());
-            let own = cast(&text, &kind)
-                .ok()
-                .filter(|_| !kind.is_floating() && (kind.is_integer() || !kind.is_numeric()));
+            // The value's time of day, and its fraction of a second, must not be cut off.
+            let own = match &kind {
+                DataType::Date32 | DataType::Date64 => DataType::Timestamp(Microsecond, None),
+                DataType::Timestamp(unit, zone) => {
+                    DataType::Timestamp(Microsecond.max(*unit), zone.clone())
+                }
+                kind if kind.is_numeric() && !kind.is_integer() && !kind.is_floating() => {
+                    DataType::Float64
+                }
+                kind => kind.clone(),
+            };
+            let own = cast(&text, &own).ok();
             own.or_else(as_float).ok_or_else(refuse)
         };
         tests.push((column, *comparison, text.map(convert).transpose()?));
@@ -85,6 +96,7 @@ fn compare(
     comparison: Comparison,
     value: Option<&ArrayRef>,
 ) -> Result<BooleanArray> {
+    let column = comparable(column, &plain(value.unwrap_or(column).data_type())).map_err(arrow)?;
     let Some(value) = value else {
         let nulls = column.logical_nulls();
         let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
@@ -92,21 +104,7 @@ fn compare(
             .map(|row| Some(is_null(row) == (comparison == Comparison::Equal)))
             .collect());
     };
-    let column = cast(column, value.data_type()).map_err(arrow)?;
-    if let Some((floats, value)) =
-        column.as_primitive_opt::<Float64Type>().zip(value.as_primitive_opt::<Float64Type>())
-    {
-        // Arrow's own order has NaN above all numbers, and -0 below 0.
-        let test: fn(&f64, &f64) -> bool = match comparison {
-            Comparison::Equal => f64::eq,
-            Comparison::Unequal => f64::ne,
-            Comparison::Below => f64::lt,
-            Comparison::AtMost => f64::le,
-            Comparison::Above => f64::gt,
-            Comparison::AtLeast => f64::ge,
-        };
-        return Ok(BooleanArray::from_unary(floats, |cell| test(&cell, &value.value(0))));
-    }
+    let value = comparable(value, value.data_type()).map_err(arrow)?;
     let test = match comparison {
         Comparison::Equal => cmp::eq,
         Comparison::Unequal => cmp::neq,

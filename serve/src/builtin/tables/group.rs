@@ -18,7 +18,8 @@ use serde::Deserialize;
 
 use super::entries::Entries;
 use super::rows::{Keys, require_memory, table_of};
-use super::{Names, arrow, cast, find, wrong};
+use super::{Names, arrow, check_comparable, comparable, find, wrong};
+use crate::data::table::bytes_in;
 use crate::{Job, Json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -78,6 +79,8 @@ pub(super) fn group(
             }
             None => return Err(wrong("aggregates", format_args!("names no column for {name:?}"))),
         });
+        // The result is copied once more on its way into the store.
+        job.require_local_memory(arrays.iter().map(|array| 2 * bytes_in(array) as u64).sum())?;
     }
     let positions = Vec::from_iter(0..keys.len());
     let slice = |some: &[usize]| {
@@ -122,6 +125,9 @@ impl Grouping<'_> {
             function,
             Function::Count | Function::CountDistinct | Function::Min | Function::Max
         ) {
+            if matches!(function, Function::Min | Function::Max) {
+                check_comparable(self.table, "aggregates", column)?;
+            }
             // In descending order a null is last too, so the least bytes are the wanted value, if there is any.
             let codec = Keys::ordered(self.table, &[column], &[function == Function::Max])?;
             let cells = codec.encode(self.table, &[column])?;
@@ -176,7 +182,7 @@ impl Grouping<'_> {
         let mut numbers = Vec::with_capacity(self.keys.len());
         for batch in self.table.local() {
             numbers.extend(
-                cast(batch.column(column), &T::DATA_TYPE).map_err(arrow)?.as_primitive::<T>(),
+                comparable(batch.column(column), &T::DATA_TYPE).map_err(arrow)?.as_primitive::<T>(),
             );
         }
         Ok(numbers)

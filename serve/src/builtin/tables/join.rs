@@ -76,7 +76,13 @@ pub(super) fn join(
     };
     let has_right = !matches!(how, How::Semi | How::Anti);
     if has_right {
-        job.require_memory(bytes_of_pairs(job, side(0), side(2))?)?;
+        // At worst, no row finds a partner, and each gets one of nulls.
+        let padding = u64::from(how != How::Inner)
+            * left.local_rows() as u64
+            * right_codec.null_bytes()
+            + u64::from(how == How::Outer) * right.local_rows() as u64 * left_codec.null_bytes();
+        let padding = group.all_reduce(2 * padding, u64::saturating_add)?;
+        job.require_memory(bytes_of_pairs(job, side(0), side(2))?.saturating_add(padding))?;
     }
     job.progress(0.3, "joining")?;
     let pairs = match how {
@@ -129,7 +135,17 @@ fn common_type(left: &DataType, right: &DataType) -> Result<DataType> {
         (left, right) if left == right || right.is_null() => left,
         (left, right) if left.is_null() => right,
         (left, right) if left.is_integer() && right.is_integer() => DataType::Int64,
-        (left, right) if left.is_numeric() && right.is_numeric() => DataType::Float64,
+        (left, right)
+            if left.is_numeric() && right.is_floating()
+                || left.is_floating() && right.is_numeric() =>
+        {
+            DataType::Float64
+        }
+        (DataType::Timestamp(left, zone), DataType::Timestamp(right, other))
+            if zone.is_some() == other.is_some() =>
+        {
+            DataType::Timestamp(left.max(right), zone)
+        }
         (left, right) if is_text(&left) && is_text(&right) => DataType::LargeUtf8,
         (left, right) => {
             return Err(wrong("on", format_args!("would compare {left} with {right}")));

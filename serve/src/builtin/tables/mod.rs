@@ -9,13 +9,15 @@ mod inference;
 mod join;
 mod rows;
 
+use std::collections::BTreeSet;
+
 use armi::{Error, Result};
 use arrow_cast::{CastOptions, cast_with_options};
 use pcontainers::PVector;
 use pcontainers::io::RecordBatches;
 use pcontainers::io::arrow_array::cast::AsArray;
 use pcontainers::io::arrow_array::types::{Float64Type, Int64Type};
-use pcontainers::io::arrow_array::{ArrayRef, RecordBatch};
+use pcontainers::io::arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use pcontainers::io::arrow_schema::{ArrowError, DataType};
 use serde::Deserialize;
 
@@ -72,9 +74,39 @@ fn find(table: &RecordBatches, input: &str, names: &[String]) -> Result<Vec<usiz
     };
     if names.is_empty() {
         Err(wrong(input, "names no column"))
+    } else if names.len() > BTreeSet::from_iter(names).len() {
+        Err(wrong(input, "names a column twice"))
     } else {
         names.iter().map(position).collect()
     }
+}
+
+/// Fails if the column has categories with an order of their own, which the order of their values would contradict.
+fn check_comparable(table: &RecordBatches, input: &str, column: usize) -> Result<()> {
+    let field = table.schema().field(column);
+    match field.dict_is_ordered() {
+        Some(true) => Err(wrong(
+            input,
+            format_args!(
+                "orders by {:?}, which has ordered categories: use their codes",
+                field.name()
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The column as it is compared and aggregated: NaN is missing, and -0 is 0.
+fn comparable(column: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let column = cast(column, to)?;
+    if !to.is_floating() {
+        return Ok(column);
+    }
+    let floats = cast(&column, &DataType::Float64)?;
+    let tidy: Float64Array = floats
+        .as_primitive::<Float64Type>()
+        .unary_opt(|cell| (!cell.is_nan()).then_some(cell + 0.0));
+    cast_with_options(&tidy, to, &CastOptions::default())
 }
 
 /// Fails for a value that the type cannot hold.
@@ -105,6 +137,7 @@ fn sort(
     descending: Option<Json<OneOrMore<bool>>>,
 ) -> Result<RecordBatches> {
     let columns = find(&table, "by", by.as_slice())?;
+    columns.iter().try_for_each(|&column| check_comparable(&table, "by", column))?;
     let descending = match descending.map_or(OneOrMore::One(false), |it| it.0) {
         OneOrMore::One(all) => vec![all; columns.len()],
         OneOrMore::More(each) if each.len() == columns.len() => each,

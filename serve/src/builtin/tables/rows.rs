@@ -6,12 +6,13 @@ use std::sync::Arc;
 use armi::{Group, Result};
 use arrow_row::{RowConverter, Rows, SortField};
 use pcontainers::io::RecordBatches;
+use pcontainers::io::arrow_array::cast::AsArray;
 use pcontainers::io::arrow_array::{ArrayRef, RecordBatch, new_null_array};
-use pcontainers::io::arrow_schema::{DataType, Field, Schema, SchemaRef, SortOptions};
+use pcontainers::io::arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef, SortOptions};
 
-use super::{arrow, cast};
+use super::{arrow, cast, comparable};
 use crate::Job;
-use crate::data::table::bytes_of;
+use crate::data::table::bytes_in;
 
 const ROWS_PER_BATCH: usize = 1 << 14;
 /// What a row takes beside its own bytes while it is sorted or joined.
@@ -20,9 +21,26 @@ const BYTES_PER_ROW: usize = 200;
 /// Collective.
 pub(super) fn require_memory(job: &Job, tables: &[&RecordBatches]) -> Result<()> {
     let batches = tables.iter().flat_map(|table| table.local());
-    let own: usize =
-        batches.map(|batch| 5 * bytes_of(batch) + BYTES_PER_ROW * batch.num_rows()).sum();
+    let own: usize = batches
+        .map(|batch| {
+            5 * batch.columns().iter().map(unpacked_bytes).sum::<usize>()
+                + BYTES_PER_ROW * batch.num_rows()
+        })
+        .sum();
     job.require_memory(job.group().all_reduce(own as u64, |a, b| a + b)?)
+}
+
+/// In the row format, each cell of a dictionary has its whole value.
+fn unpacked_bytes(column: &ArrayRef) -> usize {
+    match column.as_any_dictionary_opt().filter(|it| !it.values().is_empty()) {
+        Some(it) => {
+            let sizes = Vec::from_iter(
+                (0..it.values().len()).map(|at| bytes_in(&it.values().slice(at, 1))),
+            );
+            it.normalized_keys().into_iter().map(|key| sizes[key]).sum()
+        }
+        None => bytes_in(column),
+    }
 }
 
 /// The type that comes back from the row format.
@@ -65,12 +83,21 @@ impl Keys {
         )
     }
 
-    /// This location's rows of these `columns`.
+    /// This location's rows of these `columns`. Equal values get equal bytes.
     pub fn encode(&self, table: &RecordBatches, columns: &[usize]) -> Result<Rows> {
+        self.encode_by(table, columns, comparable)
+    }
+
+    fn encode_by(
+        &self,
+        table: &RecordBatches,
+        columns: &[usize],
+        convert: fn(&ArrayRef, &DataType) -> Result<ArrayRef, ArrowError>,
+    ) -> Result<Rows> {
         let mut rows = self.converter.empty_rows(table.local_rows(), 0);
         for batch in table.local() {
             let arrays =
-                columns.iter().zip(&self.kinds).map(|(&at, kind)| cast(batch.column(at), kind));
+                columns.iter().zip(&self.kinds).map(|(&at, kind)| convert(batch.column(at), kind));
             self.converter
                 .append(&mut rows, &arrays.collect::<Result<Vec<_>, _>>().map_err(arrow)?)
                 .map_err(arrow)?;
@@ -117,7 +144,12 @@ impl Codec {
     }
 
     pub fn encode(&self, table: &RecordBatches) -> Result<Rows> {
-        self.keys.encode(table, &Vec::from_iter(0..self.names.len()))
+        self.keys.encode_by(table, &Vec::from_iter(0..self.names.len()), cast)
+    }
+
+    /// What a row of nulls takes.
+    pub fn null_bytes(&self) -> u64 {
+        self.keys.null().len() as u64
     }
 
     pub fn decode<'a>(

@@ -74,7 +74,7 @@ impl<'a> Upload<'a> {
     async fn begin(front: &'a Front, form: Form, bytes: &[usize]) -> Result<Self, Refusal> {
         let total = bytes.iter().sum::<usize>() as u64;
         front.catalog.check_room("the upload", total, front.jobs.running_bytes())?;
-        let claim = front.catalog.claim(None, total);
+        let claim = front.catalog.claim(None);
         let begin =
             |(rank, &bytes)| front.commands.begin(rank, claim.number(), form.clone(), bytes);
         for begun in Vec::from_iter(bytes.iter().enumerate().map(begin)) {
@@ -84,6 +84,14 @@ impl<'a> Upload<'a> {
     }
 
     async fn append(&mut self, rank: usize, piece: Bytes) -> Result<(), Refusal> {
+        // Only what has arrived is claimed, so that a slow client keeps no memory from the others.
+        let Front { catalog, jobs, .. } = self.front;
+        catalog.check_room(
+            "the next piece of the upload",
+            piece.len() as u64,
+            jobs.running_bytes(),
+        )?;
+        self.claim.add(piece.len() as u64);
         self.pending.push_back(self.front.commands.append(rank, self.claim.number(), piece));
         self.wait_until(WINDOW).await
     }

@@ -54,12 +54,13 @@ pub(super) async fn receive<'a>(
             let (Some(batch), Some(upload)) = (batch, &mut upload) else { continue };
             let (rows, span) = (batch.num_rows(), read - batch_start);
             // Columns of nulls take no bytes, and columns can share theirs, so a small batch can claim any size.
-            if rows as u64 > 8 * span.max(1 << 20) || bytes_of(&batch) as u64 > 2 * read + (1 << 20)
+            if rows as u64 > 8 * span.max(1 << 20) || bytes_of(&batch) as u64 > front.machine.memory
             {
                 return Err(bad("a batch claims more than it holds".into()));
             }
             let mut first = 0;
-            for piece in Vec::from_iter(pieces(batch)) {
+            for piece in pieces(batch) {
+                let piece = piece.map_err(|cause| bad(cause.to_string()))?;
                 let middle = batch_start as f64
                     + span as f64 * (first + piece.num_rows() / 2) as f64 / rows as f64;
                 let rank = ((middle / len as f64 * ranks as f64) as usize).min(ranks - 1);
