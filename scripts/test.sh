@@ -25,6 +25,7 @@ Without arguments, runs the quick tests, but for those of Parquet and zstd, whic
   mpich          the conformance suite on MPICH (needs micromamba)
   nfs            files, checkpoints and the task log on NFS, in an emulated machine (needs Debian)
   slurm          the manual's batch script on a real Slurm (needs root, Debian and micromamba)
+  perfetto       traces of the examples load in Perfetto's trace processor (needs micromamba)
   installs       a new project that sorts, from `cargo package` and from a git URL
   no-libclang    the manual's build with MPI, with the system's libclang hidden (needs pip)
   compat         the release's examples and manual build, and the files that it stored open
@@ -217,6 +218,11 @@ mpich() {
     scripts/with-mpi.sh mpich "${conformance[@]}"
 }
 
+perfetto() {
+    have_micromamba "Perfetto" || return 0
+    scripts/perfetto.sh "${features[@]}"
+}
+
 installs() {
     if ((${#features[@]} == 0)); then scripts/installs.sh --without-mpi; else scripts/installs.sh; fi
 }
@@ -248,7 +254,7 @@ oldest() {
 }
 
 all_parts=(quick slow python serve soak faer valgrind loom two-nodes openmpi5 kills many-kills random-kills mpich
-    nfs slurm installs no-libclang compat released released-slow oldest)
+    nfs slurm perfetto installs no-libclang compat released released-slow oldest)
 case "$#:${1:-}" in
 0:) parts=(quick) formats=() ;;
 1:--full) parts=("${all_parts[@]}") ;;

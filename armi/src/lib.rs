@@ -57,8 +57,9 @@ mod transport;
 pub use api::CapturesNothing;
 pub use api::{
     Attachment, Batch, Borrowing, Contiguous, Exchange, Explanation, Group, Guard, GuardMut,
-    Handle, Lent, Local, LossWatch, Object, ObjectId, Packer, RefArg, Reply, Responder, Span,
-    StopSignal, Timer, Unordered, Unpacker, Waker, caller, catch_panic, fail, uninterrupted,
+    Handle, Lent, Local, LossWatch, Object, ObjectId, OperationScope, Packer, RefArg, Reply,
+    Responder, Span, StopSignal, Timer, Unordered, Unpacker, Waker, caller, catch_panic, fail,
+    operation, uninterrupted,
 };
 pub use codec::{Plain, Wire};
 pub use engine::BufferSize;

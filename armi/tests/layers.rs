@@ -27,9 +27,12 @@ const ENGINE_PARTS: [(&str, &[&str]); 7] = [
     ("messages", &["membership"]),
     ("protocols", &["membership", "messages"]),
     ("outbox", &["membership", "messages", "protocols"]),
-    ("dispatch", &["hash", "membership", "messages", "protocols", "outbox"]),
-    ("collectives", &["hash", "membership", "messages", "protocols", "outbox", "dispatch"]),
-    ("observe", &[]),
+    ("dispatch", &["hash", "user_call", "membership", "messages", "protocols", "outbox"]),
+    (
+        "collectives",
+        &["hash", "user_call", "membership", "messages", "protocols", "outbox", "dispatch"],
+    ),
+    ("observe", &["user_call"]),
 ];
 const SERVICES: [&str; 3] = ["stream", "survey", "task"];
 

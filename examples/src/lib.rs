@@ -70,6 +70,8 @@ mod manual {
     struct ErrorsAndOutput;
     #[doc = include_str!("../../docs/testing.md")]
     struct Testing;
+    #[doc = include_str!("../../docs/profiling.md")]
+    struct Profiling;
     #[doc = include_str!("../../docs/tasks.md")]
     struct Tasks;
     #[doc = include_str!("../../docs/streams.md")]

@@ -35,6 +35,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group) -> Self {
+        let _operation = armi::operation("PBag::new");
         Self::from_local(group, Vec::new())
     }
 
@@ -43,6 +44,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn from_local(group: &Group, items: Vec<T>) -> Self {
+        let _operation = armi::operation("PBag::from_local");
         PBag { object: group.register(items).freed_early() }
     }
 
@@ -104,6 +106,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PBag::fence");
         self.object.fence()
     }
 
@@ -112,6 +115,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; fences this bag.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
+        let _operation = armi::operation("PBag::global_len");
         census::total(&self.object, Vec::len)
     }
 
@@ -120,6 +124,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; fences this bag.
     #[track_caller]
     pub fn retain(&self, keep: impl FnMut(&T) -> bool) -> Result<()> {
+        let _operation = armi::operation("PBag::retain");
         self.fence()?;
         self.local_mut().retain(keep);
         Ok(())
@@ -130,6 +135,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; fences this bag.
     #[track_caller]
     pub fn clear(&self) -> Result<()> {
+        let _operation = armi::operation("PBag::clear");
         self.retain(|_| false)
     }
 
@@ -139,6 +145,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; fences this bag.
     #[track_caller]
     pub fn rebalance(&self) -> Result<()> {
+        let _operation = armi::operation("PBag::rebalance");
         self.fence()?;
         let here = self.local().len();
         let rank = self.group().rank();
@@ -161,6 +168,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_local(self) -> Result<Vec<T>> {
+        let _operation = armi::operation("PBag::into_local");
         self.object.into_inner()
     }
 }

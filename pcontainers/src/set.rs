@@ -167,6 +167,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group) -> Self {
+        let _operation = armi::operation("PSet::new");
         PSet { map: PMap::new(group) }
     }
 
@@ -179,6 +180,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
         group: &Group,
         partitioner: impl Fn(&K) -> usize + 'static,
     ) -> Result<Self> {
+        let _operation = armi::operation("PSet::with_partitioner");
         Ok(PSet { map: PMap::with_partitioner(group, partitioner)? })
     }
 
@@ -203,7 +205,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
         K: Borrow<Q>,
         Q: Serialize + Hash + Eq + ?Sized,
     {
-        self.map.contains_key(key)
+        self.map.ask_for_key(key)?.value_as("PSet::contains")
     }
 
     /// For each of `keys`, whether it is there.
@@ -214,6 +216,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     where
         K: Clone,
     {
+        let _operation = armi::operation("PSet::gather");
         Ok(self.map.gather(keys)?.iter().map(Option::is_some).collect())
     }
 
@@ -229,6 +232,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PSet::fence");
         self.map.fence()
     }
 
@@ -237,6 +241,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; fences this set.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
+        let _operation = armi::operation("PSet::global_len");
         self.map.global_len()
     }
 
@@ -245,6 +250,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; fences this set.
     #[track_caller]
     pub fn retain(&self, mut keep: impl FnMut(&K) -> bool) -> Result<()> {
+        let _operation = armi::operation("PSet::retain");
         self.map.retain(|key, ()| keep(key))
     }
 
@@ -253,6 +259,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; fences this set.
     #[track_caller]
     pub fn clear(&self) -> Result<()> {
+        let _operation = armi::operation("PSet::clear");
         self.map.clear()
     }
 
@@ -264,6 +271,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     where
         K: Ord + Clone,
     {
+        let _operation = armi::operation("PSet::top_k");
         self.top_k_by(k, K::cmp)
     }
 
@@ -275,6 +283,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     where
         K: Clone,
     {
+        let _operation = armi::operation("PSet::top_k_by");
         let entries = self.map.top_k_by(k, |a, b| compare(a.0, b.0))?;
         Ok(entries.into_iter().map(|(key, ())| key).collect())
     }
@@ -284,6 +293,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_local(self) -> Result<Vec<K>> {
+        let _operation = armi::operation("PSet::into_local");
         Ok(self.map.into_local()?.into_keys().collect())
     }
 }

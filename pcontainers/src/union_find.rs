@@ -47,6 +47,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group) -> Self {
+        let _operation = armi::operation("PUnionFind::new");
         PUnionFind { parents: PMap::new(group) }
     }
 
@@ -81,6 +82,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// One-sided; waits.
     #[track_caller]
     pub fn find(&self, element: &K) -> Result<Option<K>> {
+        let _operation = armi::operation("PUnionFind::find");
         Ok(self.gather(std::slice::from_ref(element))?.pop().flatten())
     }
 
@@ -89,6 +91,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// One-sided; waits.
     #[track_caller]
     pub fn same_set(&self, a: &K, b: &K) -> Result<bool> {
+        let _operation = armi::operation("PUnionFind::same_set");
         let roots = self.gather(&[a.clone(), b.clone()])?;
         Ok(a == b || (roots[0].is_some() && roots[0] == roots[1]))
     }
@@ -98,6 +101,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// One-sided; waits.
     #[track_caller]
     pub fn gather(&self, elements: &[K]) -> Result<Vec<Option<K>>> {
+        let _operation = armi::operation("PUnionFind::gather");
         let parents = self.parents.gather(elements)?;
         // Paths meet as they rise, so each step asks about every ancestor once: a root is not mobbed.
         let mut ancestors: Vec<K> = parents.iter().flatten().cloned().collect();
@@ -126,6 +130,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PUnionFind::fence");
         self.parents.fence()
     }
 
@@ -134,6 +139,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; fences these sets.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
+        let _operation = armi::operation("PUnionFind::global_len");
         self.parents.global_len()
     }
 
@@ -142,6 +148,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; fences these sets.
     #[track_caller]
     pub fn set_count(&self) -> Result<usize> {
+        let _operation = armi::operation("PUnionFind::set_count");
         self.parents
             .count_entries(|forest| forest.iter().filter(|(key, parent)| key == parent).count())
     }
@@ -152,6 +159,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     /// Collective; fences these sets.
     #[track_caller]
     pub fn representatives(&self) -> Result<Vec<(K, K)>> {
+        let _operation = armi::operation("PUnionFind::representatives");
         self.fence()?;
         let (elements, parents): (Vec<K>, Vec<K>) =
             self.parents.local().iter().map(|(key, parent)| (key.clone(), parent.clone())).unzip();

@@ -157,6 +157,11 @@ impl Program {
             "still running after {:?}: {output}",
             self.time_limit
         );
+        let is_example = self.path.parent().is_some_and(|folder| folder.ends_with("examples"));
+        assert!(
+            !(is_example && output.stderr.contains("have not been fenced")),
+            "an example reads local data before a fence: {output}"
+        );
         output
     }
 }

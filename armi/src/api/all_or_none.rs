@@ -8,7 +8,7 @@
 //! A member that fails before the fence asks nothing and returns the error. That is right too: it
 //! has not begun the fence, so nobody can have finished it.
 
-use super::Object;
+use super::{Object, operation};
 use crate::error::{ErrorKind, Result};
 
 impl<T: 'static> Object<T> {
@@ -22,6 +22,7 @@ impl<T: 'static> Object<T> {
     /// In a resilient run it costs two more collectives. In any other it is just `fence`.
     #[track_caller]
     pub fn fence_all_or_none(&self) -> Result<()> {
+        let _operation = operation("Object::fence_all_or_none");
         let group = self.group();
         if !group.is_resilient() || group.size() == 1 {
             return self.fence();

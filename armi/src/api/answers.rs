@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::calls::{each_call, serving_location};
 use crate::codec::{Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Call, GroupInfo, Location, Method, Order, Outcome, REPLY_HEADER, Run, ShortCall,
-    Slot,
+    self, Address, Call, Detour, GroupInfo, Location, Method, Order, Outcome, REPLY_HEADER, Run,
+    ShortCall, Slot,
 };
 use crate::error::Result;
 
@@ -55,6 +55,7 @@ impl<'a> Answers<'a> {
                 .is_some_and(|short| location.send_alone(group, *caller, &short));
         if is_sent_alone
             || engine::try_detour(address, Order::Kept, *caller, Method::REPLIES, [head, &[]])
+                != Detour::Refused
         {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use super::borrowing::{Borrowing, Lent, Packer, RefArg, unpack_each};
 use super::calls::{or_end_run, packing_failed, reading, writing};
 use super::{Handle, Reply, assert_captures_nothing};
 use crate::codec::{Scratch, Wire};
-use crate::engine::{Method, Order, Outcome, Run, Slot};
+use crate::engine::{CallKind, Method, Outcome, Run, Slot};
 use crate::error::Result;
 
 #[inline(always)]
@@ -93,7 +93,13 @@ impl<T: 'static> Handle<T> {
         args: &A,
     ) {
         assert_captures_nothing!(f);
-        or_end_run(self.send_borrowed(Order::Kept, to, one_way_by_ref(f), &args, Site::caller()));
+        or_end_run(self.send_borrowed(
+            CallKind::OneWay,
+            to,
+            one_way_by_ref(f),
+            &args,
+            Site::caller(),
+        ));
     }
 
     /// [`ref_rmi`](Self::ref_rmi) with a reply. Does not wait.
@@ -143,7 +149,7 @@ impl<T: 'static> Handle<T> {
     ) {
         assert_captures_nothing!(f);
         let method = one_way::<T, A::Static>(f, f);
-        or_end_run(self.send_borrowed(Order::Kept, to, method, &args, Site::caller()));
+        or_end_run(self.send_borrowed(CallKind::OneWay, to, method, &args, Site::caller()));
     }
 
     /// [`borrow_rmi`](Self::borrow_rmi) with a reply. Does not wait.
@@ -193,7 +199,13 @@ impl<T: 'static> Handle<T> {
     ) {
         assert_captures_nothing!(f);
         let method = one_way::<T, (&A, &[E])>(f, move |piece, (args, items)| f(piece, args, items));
-        or_end_run(self.send_borrowed(Order::Kept, to, method, &(&args, items), Site::caller()));
+        or_end_run(self.send_borrowed(
+            CallKind::OneWay,
+            to,
+            method,
+            &(&args, items),
+            Site::caller(),
+        ));
     }
 
     /// [`slice_rmi`](Self::slice_rmi) with a reply. Does not wait.
@@ -230,13 +242,15 @@ impl<T: 'static> Handle<T> {
     #[track_caller]
     fn ask<R: Wire>(&self, to: usize, method: Method, args: impl Borrowing) -> Reply<R> {
         let site = Site::caller();
-        self.request(to, |slot| self.send_borrowed(Order::Kept, to, method, &(&slot, args), site))
+        self.request(to, |slot| {
+            self.send_borrowed(CallKind::WithReply, to, method, &(&slot, args), site)
+        })
     }
 
     #[inline(always)]
     pub(super) fn send_borrowed(
         &self,
-        order: Order,
+        kind: CallKind,
         to: usize,
         method: Method,
         args: &impl Borrowing,
@@ -247,9 +261,9 @@ impl<T: 'static> Handle<T> {
         args.pack(&mut packer).map_err(|error| packing_failed(error, site))?;
         if packer.has_long_count() {
             let (head, tail) = packer.finish();
-            return self.target.detour(order, to, method, head, tail, site);
+            return self.target.detour(kind, to, method, head, tail, site);
         }
         let (head, tail) = packer.finish();
-        self.target.send_packed(order, to, method, head, tail, site)
+        self.target.send_packed(kind, to, method, head, tail, site)
     }
 }

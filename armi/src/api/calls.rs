@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::codec::{self, Bounded, Decoder, Scratch, Sink, Wire};
 use crate::engine::{
-    self, Address, Answerers, Call, GroupInfo, LARGE_CALL, Location, Method, Order, Outcome, Run,
-    ShortCall, Slot, Unpack, current, method_of,
+    self, Address, Answerers, Call, CallKind, Detour, GroupInfo, LARGE_CALL, Location, Method,
+    Outcome, Run, ShortCall, Slot, Unpack, current, method_of,
 };
 use crate::error::{Error, Result, Site};
 
@@ -52,7 +52,7 @@ impl Target {
     #[inline(always)]
     pub fn send_value<A: Wire>(
         &self,
-        order: Order,
+        kind: CallKind,
         to: usize,
         method: Method,
         args: &A,
@@ -62,13 +62,13 @@ impl Target {
             && let Some(call) =
                 Bounded::new().pack(args).map_err(|error| packing_failed(error, site))?
         {
-            if engine::try_append(&self.address, order, to, method, [call, &[]]) {
+            if engine::try_append(&self.address, kind.order(), to, method, [call, &[]]) {
                 return Ok(());
             }
             let mut space = MaybeUninit::uninit();
             let mut head = Scratch::new(&mut space);
             head.put(call);
-            return self.detour(order, to, method, &mut head, &[], site);
+            return self.detour(kind, to, method, &mut head, &[], site);
         }
         let mut space = MaybeUninit::uninit();
         let (mut head, mut tail) = (Scratch::new(&mut space), &[][..]);
@@ -78,21 +78,22 @@ impl Target {
         } else {
             codec::encode_item(&mut head, args).map_err(|error| packing_failed(error, site))?;
         }
-        self.send_packed(order, to, method, &mut head, tail, site)
+        self.send_packed(kind, to, method, &mut head, tail, site)
     }
 
+    /// Sends a call that has a reply.
     #[inline(always)]
     pub fn send(&self, to: usize, method: Method, args: &impl Serialize, site: Site) -> Result<()> {
         let mut space = MaybeUninit::uninit();
         let mut call = Scratch::new(&mut space);
         codec::encode_item(&mut call, args).map_err(|error| packing_failed(error, site))?;
-        self.send_packed(Order::Kept, to, method, &mut call, &[], site)
+        self.send_packed(CallKind::WithReply, to, method, &mut call, &[], site)
     }
 
     #[inline(always)]
     pub fn send_packed(
         &self,
-        order: Order,
+        kind: CallKind,
         to: usize,
         method: Method,
         head: &mut Scratch<'_>,
@@ -100,17 +101,17 @@ impl Target {
         site: Site,
     ) -> Result<()> {
         if tail.len() < LARGE_CALL
-            && engine::try_append(&self.address, order, to, method, [head.written(), tail])
+            && engine::try_append(&self.address, kind.order(), to, method, [head.written(), tail])
         {
             return Ok(());
         }
-        self.detour(order, to, method, head, tail, site)
+        self.detour(kind, to, method, head, tail, site)
     }
 
     #[inline(always)]
     pub fn detour(
         &self,
-        order: Order,
+        kind: CallKind,
         to: usize,
         method: Method,
         head: &mut Scratch<'_>,
@@ -120,8 +121,8 @@ impl Target {
         engine::less_likely();
         // `unordered()` copies the handle. If that copy's address were passed on, the hot path would have
         // to build it in memory for every call. So only this rare path makes a copy in memory.
-        let target = if order == Order::Any { &{ *self } } else { self };
-        head.lend(|head| target.send_by_detour(order, to, method, head, tail, site))
+        let target = if kind == CallKind::Unordered { &{ *self } } else { self };
+        head.lend(|head| target.send_by_detour(kind, to, method, head, tail, site))
     }
 
     /// Sends a call whose reply is about to be waited for.
@@ -143,34 +144,57 @@ impl Target {
                 .get(self.group)
                 .is_some_and(|group| location.send_alone(&group, to, &short))
         {
+            self.note(CallKind::WithReply, to, Some(method), site);
             return Ok(());
         }
-        self.send_by_detour(Order::Kept, to, method, call.written(), &[], site)
+        self.send_by_detour(CallKind::WithReply, to, method, call.written(), &[], site)
     }
 
     #[inline(never)]
     fn send_by_detour(
         &self,
-        order: Order,
+        kind: CallKind,
         to: usize,
         method: Method,
         head: &[u8],
         tail: &[u8],
         site: Site,
     ) -> Result<()> {
-        if tail.len() < LARGE_CALL
-            && engine::try_detour(&self.address, order, to, method, [head, tail])
-        {
-            return Ok(());
+        if tail.len() < LARGE_CALL {
+            match engine::try_detour(&self.address, kind.order(), to, method, [head, tail]) {
+                Detour::Joined => return Ok(()),
+                Detour::BeganRun => {
+                    self.note(kind, to, Some(method), site);
+                    return Ok(());
+                }
+                Detour::Refused => {}
+            }
         }
-        self.send_slowly(order, to, Call { method, object: self.address.object, head, tail }, site)
+        self.send_slowly(kind, to, Call { method, object: self.address.object, head, tail }, site)
     }
 
     #[cold]
     #[inline(never)]
-    fn send_slowly(&self, order: Order, to: usize, call: Call<'_>, site: Site) -> Result<()> {
+    fn send_slowly(&self, kind: CallKind, to: usize, call: Call<'_>, site: Site) -> Result<()> {
         let (location, group) = self.resolve(site)?;
-        location.send(&group, to, call, order, site)
+        self.note(kind, to, Some(call.method), site);
+        location.send(&group, to, call, kind.order(), site)
+    }
+
+    /// Tells the statistics, and the check for reads before a fence, of a call.
+    #[inline(always)]
+    pub fn note(&self, kind: CallKind, to: usize, method: Option<Method>, site: Site) {
+        if engine::is_watched() {
+            self.note_for_watchers(kind, to, method, site);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn note_for_watchers(&self, kind: CallKind, to: usize, method: Option<Method>, site: Site) {
+        if let Some(location) = current() {
+            location.note_calls((self.group, self.address.object), (kind, to), method, site);
+        }
     }
 }
 

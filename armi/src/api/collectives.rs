@@ -157,6 +157,7 @@ impl Group {
     /// ```
     #[track_caller]
     pub fn first_error<T, E: Wire>(&self, outcome: Result<T, E>) -> Result<Result<T, E>> {
+        let _operation = super::operation("first_error");
         let (value, error) = match outcome {
             Ok(value) => (Some(value), None),
             Err(error) => (None, Some(error)),
@@ -188,7 +189,11 @@ impl Group {
         value: &dyn Debug,
     ) -> Result<()> {
         let site = std::panic::Location::caller();
-        let own = (bytes, format!("rank {} has {value:?} at {site}", self.location().rank()));
+        let called = match self.location().operation_around(site) {
+            Some(call) => format!("in {call}"),
+            None => format!("at {site}"),
+        };
+        let own = (bytes, format!("rank {} has {value:?} {called}", self.location().rank()));
         // The lowest rank's view, and the first that differs from it.
         let views = self.fold(operation, vec![own], &|left, right| {
             let mut views = join(left, right);

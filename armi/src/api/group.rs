@@ -1,12 +1,13 @@
 //! A set of locations, and what one of them can do alone: wait, poll, and look around.
 
 use std::fmt;
+use std::panic::Location as Site;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Reply, Responder};
 use crate::codec::Wire;
-use crate::engine::observe::{Activity, Stats};
+use crate::engine::observe::{SpanStart, Stats};
 use crate::engine::{Answerers, Freeing, GroupInfo, Location, RUNTIME_OBJECT, Wait};
 use crate::error::Result;
 
@@ -112,30 +113,26 @@ impl Group {
     /// but is an error inside a method. A long computation calls it now and then.
     #[track_caller]
     pub fn poll(&self) -> Result<usize> {
-        self.location().poll(Wait::here("poll").in_group(self.state()))
+        self.location().poll(self.own_wait("poll"))
     }
 
     /// Waits until a call or callback has run here, or a [`Waker`](crate::Waker) has woken this
     /// location, since the last `wait` or fence.
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
-        self.location().wait_for_activity(Wait::here("wait").in_group(self.state())).map(drop)
+        self.location().wait_for_activity(self.own_wait("wait")).map(drop)
     }
 
     /// Like [`wait`](Self::wait), at most for `time`. False if that ran out.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
-        self.location().wait_for_activity(
-            Wait::here("wait_timeout").in_group(self.state()).at_most(time, self.now()),
-        )
+        self.location().wait_for_activity(self.own_wait("wait_timeout").at_most(time, self.now()))
     }
 
     /// Waits until `done`, which may depend only on what methods, callbacks and wakers change.
     #[track_caller]
     pub fn wait_until(&self, mut done: impl FnMut() -> bool) -> Result<()> {
-        self.location()
-            .wait_for(Wait::here("wait_until").in_group(self.state()), || Ok(done()))
-            .map(drop)
+        self.location().wait_for(self.own_wait("wait_until"), || Ok(done())).map(drop)
     }
 
     /// Like [`wait_until`](Self::wait_until), at most for `time`. False if that ran out.
@@ -145,10 +142,16 @@ impl Group {
         time: Duration,
         mut done: impl FnMut() -> bool,
     ) -> Result<bool> {
-        self.location().wait_for(
-            Wait::here("wait_until_timeout").in_group(self.state()).at_most(time, self.now()),
-            || Ok(done()),
-        )
+        self.location()
+            .wait_for(self.own_wait("wait_until_timeout").at_most(time, self.now()), || Ok(done()))
+    }
+
+    /// A wait with which the program looks for calls by itself, without a fence.
+    #[inline]
+    #[track_caller]
+    fn own_wait(&self, what: &'static str) -> Wait {
+        self.location().note_own_waiting(Site::caller());
+        Wait::here(what).in_group(self.state())
     }
 
     /// An answer to be given later, by whoever gets the [`Responder`]. Local; does not wait.
@@ -166,7 +169,9 @@ impl Group {
     /// assert_eq!(reply.value()?, 42);
     /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
+    #[track_caller]
     pub fn promise<R: Wire>(&self) -> (Responder<R>, Reply<R>) {
+        self.location().note_own_waiting(Site::caller());
         Responder::new(self.location(), self.state(), Answerers::Unknown)
     }
 
@@ -221,10 +226,11 @@ impl Group {
         self.location().stats()
     }
 
-    /// Begins a span on this location's track of the trace, if there is one. Does not wait.
+    /// Begins a span, which names a stretch of the program in the statistics and in the trace, if the
+    /// run has asked for those. Does not wait.
     pub fn span(&self, name: &str) -> Span {
         let location = self.location();
-        Span(location.observed_now().map(|start| (location.clone(), name.to_owned(), start)))
+        Span(location.begin_span().map(|start| (location.clone(), name.to_owned(), start)))
     }
 }
 
@@ -246,14 +252,14 @@ impl fmt::Debug for Group {
     }
 }
 
-/// A span in the trace, from [`Group::span`] until it is dropped.
+/// A span in the statistics and the trace, from [`Group::span`] until it is dropped.
 #[must_use = "the span ends when it is dropped"]
-pub struct Span(Option<(Rc<Location>, String, Duration)>);
+pub struct Span(Option<(Rc<Location>, String, SpanStart)>);
 
 impl Drop for Span {
     fn drop(&mut self) {
         if let Some((location, name, start)) = self.0.take() {
-            location.trace_span(Activity::User, name.into(), start);
+            location.end_span(name, start);
         }
     }
 }

@@ -12,7 +12,7 @@ use super::calls::{Target, each_call, or_end_run, reading, writing};
 use super::ticket::unpack_of;
 use super::{Reply, assert_captures_nothing};
 use crate::codec::Wire;
-use crate::engine::{Address, Entry, GroupInfo, Location, Method, Order, Slot, current};
+use crate::engine::{Address, CallKind, Entry, GroupInfo, Location, Method, Slot, current};
 use crate::error::Result;
 
 /// Names an object, and makes calls on its pieces.
@@ -113,7 +113,7 @@ impl<T: 'static> Handle<T> {
     ) {
         assert_captures_nothing!(f);
         or_end_run(self.target.send_value(
-            Order::Kept,
+            CallKind::OneWay,
             to,
             Self::one_way(f),
             &args,
@@ -133,7 +133,7 @@ impl<T: 'static> Handle<T> {
         assert_captures_nothing!(f);
         let method =
             writing::<T, A, _>(f, move |piece, run| each_call(run, |args, _| f(piece, args)));
-        or_end_run(self.target.send_value(Order::Kept, to, method, &args, Site::caller()));
+        or_end_run(self.target.send_value(CallKind::OneWay, to, method, &args, Site::caller()));
     }
 
     /// Runs `f(piece, args)` on member `to`, and waits for its result.
@@ -191,7 +191,7 @@ impl<T: 'static> Handle<T> {
     ///
     /// This is for a piece that gathers calls in a cache of its own. It asks for `f` when the cache
     /// gets its first entry. `f` sends the calls, and the fence covers them. If `f` asks for
-    /// another hook, that runs before the same count.
+    /// another hook, that runs before the same count. Until then, the cache counts as unfenced writes.
     #[track_caller]
     pub fn before_next_fence(&self, f: impl FnOnce(&mut T) + 'static) {
         let mut waiting = Some(f);
@@ -207,6 +207,7 @@ impl<T: 'static> Handle<T> {
         or_end_run(self.target.resolve(Site::caller()).map(|(location, group)| {
             location.dispatch().hooks().add(group, self.target.address.object, Box::new(hook));
         }));
+        self.target.note(CallKind::Unordered, 0, None, Site::caller());
     }
 
     #[inline(always)]

@@ -69,7 +69,8 @@ impl Group {
     pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
         let (location, site) = (self.location(), Site::caller());
         or_end_run(location.check_collective(self.state(), Wait::new("making an object", site)));
-        let registration = location.dispatch().objects().reserve::<T>(self.state(), site);
+        let within = location.operation_around(site);
+        let registration = location.dispatch().objects().reserve::<T>(self.state(), site, within);
         let handle = Handle::new(location, self.state(), registration.id);
         let entry = Entry::new(registration, make(handle));
         location.dispatch().install(self.state(), entry.clone());
@@ -127,25 +128,49 @@ impl<T: 'static> Object<T> {
 
     /// Borrows the local piece for reading. Does not wait, and runs no methods.
     ///
+    /// Calls that have not been fenced may not have run. The simulator and debug builds print a warning
+    /// if this location has itself made such one-way calls on the object.
+    ///
     /// # Panics
     /// If the piece is borrowed for writing, by a guard or by the method that is running.
     #[track_caller]
     pub fn local(&self) -> Guard<'_, T> {
+        self.group().location().note_read(
+            self.group().state(),
+            self.number(),
+            false,
+            Site::caller(),
+        );
         let Ok(piece) = self.entry.piece().try_borrow() else { self.already_borrowed() };
         Guard { piece, mark: self.mark() }
     }
 
     /// Borrows the local piece for writing. Does not wait, and runs no methods.
     ///
+    /// It gets the same warning as [`local`](Self::local), unless the next collective is a fence.
+    ///
     /// # Panics
     /// If the piece is borrowed, by a guard or by the method that is running.
     #[track_caller]
     pub fn local_mut(&self) -> GuardMut<'_, T> {
+        self.group().location().note_read(
+            self.group().state(),
+            self.number(),
+            true,
+            Site::caller(),
+        );
+        self.local_mut_unfenced()
+    }
+
+    /// For a piece that is meant to be changed while calls are in flight.
+    #[track_caller]
+    pub(super) fn local_mut_unfenced(&self) -> GuardMut<'_, T> {
         let Some(guard) = self.try_local_mut() else { self.already_borrowed() };
         guard
     }
 
-    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed. Does not wait.
+    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed, and with no warning
+    /// about unfenced calls. Does not wait.
     #[track_caller]
     pub fn try_local_mut(&self) -> Option<GuardMut<'_, T>> {
         Some(GuardMut { piece: self.entry.piece().try_borrow_mut().ok()?, mark: self.mark() })

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::calls::{or_end_run, packing_failed};
 use super::ticket::{Settler, Ticket, unpack_of};
 use crate::codec::Wire;
+use crate::engine::observe::Awaited;
 use crate::engine::{
     self, Answerers, Call, GroupInfo, Location, Method, Order, Slot, Wait, current,
 };
@@ -79,6 +80,14 @@ impl<R: 'static> Reply<R> {
         self.value_after("Reply::value", std::panic::Location::caller())
     }
 
+    /// Like [`value`](Self::value), for a library's operation that only waits for this reply. Reports,
+    /// statistics and traces call the wait `name`, as with [`operation`](crate::operation), but at no cost.
+    #[inline(always)]
+    #[track_caller]
+    pub fn value_as(self, name: &'static str) -> Result<R> {
+        self.value_after(name, std::panic::Location::caller())
+    }
+
     #[inline(always)]
     pub(super) fn value_after(mut self, what: &'static str, site: Site) -> Result<R> {
         if self.ticket.location().may_skip_wait()
@@ -91,7 +100,7 @@ impl<R: 'static> Reply<R> {
 
     #[inline(never)]
     pub(super) fn wait_and_take(mut self, what: &'static str, site: Site) -> Result<R> {
-        self.ticket.wait(Wait::new(what, site))?;
+        self.ticket.wait(Wait::new(what, site).awaiting(Awaited::Reply))?;
         self.ticket.take_if_plain().unwrap_or_else(|| self.ticket.take())
     }
 

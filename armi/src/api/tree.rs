@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::calls::{each_call, or_end_run, packing_failed, serving_location, writing};
 use super::{Handle, Reply, Responder, assert_captures_nothing};
 use crate::codec::{self, Plain, Wire};
-use crate::engine::{Answerers, Call, GroupInfo, Location, Method, RUNTIME_OBJECT, Stamp};
+use crate::engine::{
+    Answerers, Call, CallKind, GroupInfo, Location, Method, RUNTIME_OBJECT, Stamp,
+};
 use crate::error::Result;
 
 /// The name of the tree's own calls in statistics.
@@ -151,6 +153,7 @@ impl<T: 'static> Handle<T> {
     #[track_caller]
     pub fn broadcast_rmi<A: Wire>(&self, f: impl Fn(&mut T, A) + Copy + Send + 'static, args: A) {
         assert_captures_nothing!(f);
+        self.target.note(CallKind::Unordered, 0, Some(Self::one_way(f)), Site::caller());
         or_end_run(self.start_tree(spreading(f), &args, &(), Site::caller()));
     }
 

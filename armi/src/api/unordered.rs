@@ -8,7 +8,7 @@ use super::borrowing::{Borrowing, Lent, RefArg};
 use super::calls::or_end_run;
 use super::{Handle, assert_captures_nothing};
 use crate::codec::Wire;
-use crate::engine::Order;
+use crate::engine::CallKind;
 
 /// Makes one-way calls on an object, in no promised order. [`Handle::unordered`] gives one.
 ///
@@ -49,7 +49,13 @@ impl<T: 'static> Unordered<T> {
     ) {
         assert_captures_nothing!(f);
         let method = Handle::one_way(f);
-        or_end_run(self.0.target.send_value(Order::Any, to, method, &args, Site::caller()));
+        or_end_run(self.0.target.send_value(
+            CallKind::Unordered,
+            to,
+            method,
+            &args,
+            Site::caller(),
+        ));
     }
 
     /// As [`Handle::ref_rmi`], in no promised order. Does not wait.
@@ -62,7 +68,13 @@ impl<T: 'static> Unordered<T> {
         args: &A,
     ) {
         assert_captures_nothing!(f);
-        or_end_run(self.0.send_borrowed(Order::Any, to, one_way_by_ref(f), &args, Site::caller()));
+        or_end_run(self.0.send_borrowed(
+            CallKind::Unordered,
+            to,
+            one_way_by_ref(f),
+            &args,
+            Site::caller(),
+        ));
     }
 
     /// As [`Handle::borrow_rmi`], in no promised order. Does not wait.
@@ -76,7 +88,7 @@ impl<T: 'static> Unordered<T> {
     ) {
         assert_captures_nothing!(f);
         let method = one_way::<T, A::Static>(f, f);
-        or_end_run(self.0.send_borrowed(Order::Any, to, method, &args, Site::caller()));
+        or_end_run(self.0.send_borrowed(CallKind::Unordered, to, method, &args, Site::caller()));
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) mod observe;
 mod outbox;
 pub(crate) mod panics;
 mod protocols;
+mod user_call;
 
 pub(crate) use abort::{AbortState, Cause};
 pub(crate) use collectives::{Butterfly, Choices, Operation, Stage, Step};
@@ -24,14 +25,16 @@ pub(crate) use dispatch::{
     Answerers, Bell, Entry, Freeing, GuardMark, Outcome, REPLY_HEADER, RUNTIME_OBJECT, Run, Slot,
     Task, TaskSet, TimerKey, Unpack, Unpacking, WakeHandle, frame_reply, method_of, small_answer,
 };
-pub(crate) use location::{Collective, Cover, Location, Turn, Wait, current};
+pub(crate) use location::{
+    CallKind, Collective, Cover, Location, OpenOperation, Turn, Wait, current, is_watched,
+};
 pub(crate) use membership::{GroupInfo, GroupKind, Members};
 #[cfg(feature = "mpi")]
 pub(crate) use messages::image;
 pub(crate) use messages::{LONE_CALL_OFFSET, Method, Stamp, is_object_id};
 pub use outbox::BufferSize;
 pub(crate) use outbox::{
-    Address, Call, LARGE_CALL, Order, ShortCall, less_likely, room_for_replies, try_append,
+    Address, Call, Detour, LARGE_CALL, Order, ShortCall, less_likely, room_for_replies, try_append,
     try_detour,
 };
 pub(crate) use protocols::deadlock::Explain;

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::clocks::{Clocks, EventId};
-use crate::engine::observe::{Activity, Record, TraceEvent};
+use crate::engine::observe::{Activity, Record, TraceEvent, function_name, method_name};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The most characters of a name, so that the file's size is bounded too.
@@ -57,6 +57,27 @@ fn sends(records: &[Record]) -> BTreeMap<EventId, EventId> {
     received.into_iter().filter_map(|(event, key)| Some((event, *sent.get(&key)?))).collect()
 }
 
+/// The category, the name and the arguments of a span. `site` is the user's line for it.
+fn describe(activity: Activity, name: &str, site: Option<&str>) -> (&'static str, String, Value) {
+    let (mut name, mut args) = (name.to_owned(), json!({}));
+    let category = match activity {
+        Activity::Wait(_) => "wait",
+        Activity::Collective => "collective",
+        Activity::Operation => "operation",
+        Activity::User => "user",
+        Activity::Methods { calls } => {
+            let by_line = site.filter(|_| function_name(&name).is_none());
+            name = by_line.map_or_else(|| method_name(&name), |site| format!("calls from {site}"));
+            args["calls"] = calls.into();
+            "methods"
+        }
+    };
+    if let Some(site) = site {
+        args["line"] = site.into();
+    }
+    (category, name.chars().take(LONGEST_NAME).collect(), args)
+}
+
 fn events(records: &[Record]) -> impl Iterator<Item = Value> {
     let sends = sends(records);
     let clocks = Clocks::align(records, &sends);
@@ -71,16 +92,15 @@ fn events(records: &[Record]) -> impl Iterator<Item = Value> {
             json!({"ph": "M", "name": "thread_name", "args": {"name": format!("rank {}", record.rank)}}),
         ];
         let common = |index, time| clocks.common((position, index), time);
-        for (index, event) in record.events.iter().enumerate() {
+        // Of two spans that start together, Perfetto takes the first in the file for the outer one. That
+        // one ended last, and so was recorded last.
+        let is_span = |(_, event): &(usize, &TraceEvent)| matches!(event, TraceEvent::Span { .. });
+        let recorded = || record.events.iter().enumerate();
+        for (index, event) in recorded().rev().filter(is_span).chain(recorded().filter(|it| !is_span(it))) {
             match event {
-                TraceEvent::Span { activity, name, start, end } => {
-                    let (category, args) = match activity {
-                        Activity::Wait => ("wait", json!({})),
-                        Activity::Collective => ("collective", json!({})),
-                        Activity::Methods { calls } => ("methods", json!({"calls": calls})),
-                        Activity::User => ("user", json!({})),
-                    };
-                    let name: String = name.chars().take(LONGEST_NAME).collect();
+                TraceEvent::Span { activity, name, line, start, end } => {
+                    let site = line.and_then(|line| record.lines.get(line)).map(|line| &line.site[..]);
+                    let (category, name, args) = describe(*activity, name, site);
                     let (start, end) = (common(index, *start), common(index, *end));
                     events.push(json!({"ph": "X", "cat": category, "name": name, "ts": micros(start), "dur": micros(end - start), "args": args}));
                 }

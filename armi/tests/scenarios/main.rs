@@ -5,6 +5,7 @@ mod call_order;
 mod lossy;
 mod machine;
 mod signals;
+mod unfenced;
 
 use std::env;
 use std::time::{Duration, Instant};
@@ -53,6 +54,9 @@ fn main() -> Result<()> {
         "mismatch" => armi::run(|world| last_rank_fails(world, Group::barrier, Group::fence)),
         "opposite orders" => armi::run(call_order::opposite_orders),
         "lines of their own" => armi::run(call_order::lines_of_their_own),
+        "early reads" => armi::run(unfenced::early_reads),
+        "early read and panic" => armi::run(unfenced::early_read_and_panic),
+        "correct reads" => armi::run(unfenced::correct_reads),
         "deadlock" => armi::run(deadlock),
         "lossy types" => armi::run(lossy::lossy_types),
         "faithful types" => armi::run(lossy::faithful_types),

@@ -25,6 +25,7 @@ type Lanes = [f64; LANES];
 pub fn betweenness<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
 ) -> Result<VertexValues<f64>> {
+    let _operation = armi::operation("betweenness");
     Betweenness::new().run(graph)
 }
 
@@ -90,6 +91,7 @@ impl Betweenness {
         &self,
         graph: &PGraph<V, E>,
     ) -> Result<VertexValues<f64>> {
+        let _operation = armi::operation("Betweenness::run");
         self.run_with(graph, |_| ())
     }
 
@@ -101,6 +103,7 @@ impl Betweenness {
         graph: &PGraph<V, E>,
         mut report: impl FnMut(BetweennessProgress),
     ) -> Result<VertexValues<f64>> {
+        let _operation = armi::operation("Betweenness::run_with");
         let view = GraphView::new(graph)?;
         let sources = self.own_sources(&view)?;
         let first = view.group().exclusive_scan(sources.len(), |a, b| a + b)?.unwrap_or(0);

@@ -39,6 +39,7 @@ pub fn bfs<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
     source: u64,
 ) -> Result<VertexValues<u32>> {
+    let _operation = armi::operation("bfs");
     let (group, topology) = (graph.group(), graph.compact()?);
     let start = source::find(group, &topology, source)?;
     let levels = Search::new(group, &topology).run(start)?;

@@ -17,6 +17,7 @@ use super::mirrors::to_owners;
 pub fn connected_components<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
 ) -> Result<VertexValues<u64>> {
+    let _operation = armi::operation("connected_components");
     let (group, topology) = (graph.group(), graph.compact()?);
     let fragments = Fragments::new(&topology);
     let sets = PUnionFind::new(group);

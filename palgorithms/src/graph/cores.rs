@@ -11,6 +11,7 @@ use super::GraphView;
 pub fn core_numbers<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
 ) -> Result<VertexValues<usize>> {
+    let _operation = armi::operation("core_numbers");
     let view = GraphView::undirected(graph)?;
     // A vertex's number of neighbours that are left, until it is peeled; and then its core number.
     let mut degree =

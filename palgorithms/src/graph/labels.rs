@@ -25,6 +25,7 @@ pub fn label_propagation<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
     rounds: usize,
 ) -> Result<VertexValues<u64>> {
+    let _operation = armi::operation("label_propagation");
     let (group, topology) = (graph.group(), graph.compact()?);
     group.agree("the rounds of label propagation", rounds)?;
     let mut labels = topology.ids()[..topology.owned()].to_vec();

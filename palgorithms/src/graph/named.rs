@@ -69,6 +69,7 @@ impl<V: Wire + Default, E: Wire + Clone> NamedGraphBuilder<V, E> {
     /// the names. Collective; waits.
     #[track_caller]
     pub fn build(self, group: &Group, direction: Direction) -> Result<(PGraph<V, E>, Interner)> {
+        let _operation = armi::operation("NamedGraphBuilder::build");
         let mut names = Interner::new(group);
         let ids = names.intern_batch(self.names)?;
         Ok((self.builder.build_with_ids(group, direction, |at| ids[at as usize])?, names))

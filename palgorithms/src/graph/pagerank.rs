@@ -19,6 +19,7 @@ pub fn pagerank<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
     iterations: usize,
 ) -> Result<VertexValues<f64>> {
+    let _operation = armi::operation("pagerank");
     PageRank::new(iterations).run(graph)
 }
 
@@ -70,6 +71,7 @@ impl PageRank {
         &self,
         graph: &PGraph<V, E>,
     ) -> Result<VertexValues<f64>> {
+        let _operation = armi::operation("PageRank::run");
         self.run_with(graph, |_| ())
     }
 
@@ -81,6 +83,7 @@ impl PageRank {
         graph: &PGraph<V, E>,
         mut report: impl FnMut(PageRankProgress),
     ) -> Result<VertexValues<f64>> {
+        let _operation = armi::operation("PageRank::run_with");
         let (group, Self { iterations, damping, tolerance }) = (graph.group(), *self);
         if !(0.0..=1.0).contains(&damping) {
             return Err(Error::misuse(format!(

@@ -33,6 +33,7 @@ pub fn shortest_paths<V: Wire + Default, E: Wire + Clone>(
     source: u64,
     weight: impl Fn(&E) -> f64,
 ) -> Result<VertexValues<f64>> {
+    let _operation = armi::operation("shortest_paths");
     search(graph, source, weight, None)
 }
 
@@ -47,6 +48,7 @@ pub fn shortest_paths_with_delta<V: Wire + Default, E: Wire + Clone>(
     weight: impl Fn(&E) -> f64,
     delta: f64,
 ) -> Result<VertexValues<f64>> {
+    let _operation = armi::operation("shortest_paths_with_delta");
     if delta.is_nan() || delta <= 0.0 {
         return Err(Error::misuse(format!(
             "the delta of shortest_paths is {delta}: it must be above 0"

@@ -43,6 +43,7 @@ impl Interner {
     /// An interner with no name. Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group) -> Self {
+        let _operation = armi::operation("Interner::new");
         Self { numbers: PMap::new(group), names: PMap::new(group), len: 0 }
     }
 
@@ -65,6 +66,7 @@ impl Interner {
     /// waits.
     #[track_caller]
     pub fn intern(&mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<u64>> {
+        let _operation = armi::operation("Interner::intern");
         let mut batch = NameBatch::new();
         let positions = Vec::from_iter(names.into_iter().map(|name| batch.add(name.as_ref())));
         let numbers = self.intern_batch(batch)?;
@@ -75,6 +77,7 @@ impl Interner {
     /// waits.
     #[track_caller]
     pub fn intern_batch(&mut self, batch: NameBatch) -> Result<Vec<u64>> {
+        let _operation = armi::operation("Interner::intern_batch");
         // A set puts a name on the same location as a map does.
         let new = PSet::<String>::new(self.group());
         batch.iter().for_each(|name| new.insert_ref(name));
@@ -112,12 +115,14 @@ impl Interner {
     /// The number of a name, if it has one. One-sided; waits.
     #[track_caller]
     pub fn number(&self, name: &str) -> Result<Option<u64>> {
+        let _operation = armi::operation("Interner::number");
         self.numbers.get(name)
     }
 
     /// The name with a number, if there is one. One-sided; waits.
     #[track_caller]
     pub fn name(&self, number: u64) -> Result<Option<String>> {
+        let _operation = armi::operation("Interner::name");
         self.names.get(&number)
     }
 
@@ -128,6 +133,7 @@ impl Interner {
     /// If no name has one of the numbers.
     #[track_caller]
     pub fn names(&self, numbers: &[u64]) -> Result<Vec<String>> {
+        let _operation = armi::operation("Interner::names");
         if let Some(number) = numbers.iter().find(|&&number| number >= self.len as u64) {
             let len = self.len;
             return Err(Error::misuse(format!("none of the {len} names has the number {number}")));
@@ -138,12 +144,14 @@ impl Interner {
     /// Writes the names and their numbers to one file, atomically. Collective; waits.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("Interner::save");
         contents::save(self, path)
     }
 
     /// Reads an interner that was saved on any number of locations. Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("Interner::load");
         contents::load(group, path)
     }
 }

@@ -57,6 +57,7 @@ pub(super) fn greater(a: f64, b: f64) -> f64 {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Result<()> {
+    let _operation = armi::operation("linalg::map_cells");
     cells.settle()?;
     cells.visit_mut(|values| values.iter_mut().for_each(|value| *value = f(*value)));
     Ok(())
@@ -68,6 +69,7 @@ pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Resul
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> Result<()> {
+    let _operation = armi::operation("linalg::zip_cells");
     let moved = align(a, b)?;
     a.zip_here(moved.as_ref().unwrap_or(b), f);
     Ok(())
@@ -78,6 +80,7 @@ pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> 
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn scale(cells: &mut impl Cells, factor: f64) -> Result<()> {
+    let _operation = armi::operation("linalg::scale");
     map_cells(cells, |value| factor * value)
 }
 
@@ -86,6 +89,7 @@ pub fn scale(cells: &mut impl Cells, factor: f64) -> Result<()> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn add_scaled<C: Cells>(y: &mut C, factor: f64, x: &C) -> Result<()> {
+    let _operation = armi::operation("linalg::add_scaled");
     zip_cells(y, x, |y, x| y + factor * x)
 }
 
@@ -94,6 +98,7 @@ pub fn add_scaled<C: Cells>(y: &mut C, factor: f64, x: &C) -> Result<()> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn dot<C: Cells>(a: &C, b: &C) -> Result<f64> {
+    let _operation = armi::operation("linalg::dot");
     let moved = align(a, b)?;
     combine(a, a.dot_here(moved.as_ref().unwrap_or(b)), add)
 }
@@ -103,6 +108,7 @@ pub fn dot<C: Cells>(a: &C, b: &C) -> Result<f64> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn sum(cells: &impl Cells) -> Result<f64> {
+    let _operation = armi::operation("linalg::sum");
     cells.settle()?;
     fold(cells, |values| kernels::sum_of(values, |value| value), add)
 }
@@ -112,6 +118,7 @@ pub fn sum(cells: &impl Cells) -> Result<f64> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
+    let _operation = armi::operation("linalg::norm");
     let greatest = kernels::greatest_magnitude;
     cells.settle()?;
     match norm {

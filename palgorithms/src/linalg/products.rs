@@ -20,6 +20,7 @@ const STRIPE: usize = 512;
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn multiply(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result<()> {
+    let _operation = armi::operation("linalg::multiply");
     apply(a, Side::Plain, x, y)
 }
 
@@ -28,6 +29,7 @@ pub fn multiply(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn multiply_transposed(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result<()> {
+    let _operation = armi::operation("linalg::multiply_transposed");
     apply(a, Side::Transposed, x, y)
 }
 
@@ -85,6 +87,7 @@ fn deposit<A: Matrix>(
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn max_row_sum(a: &impl Matrix) -> Result<f64> {
+    let _operation = armi::operation("linalg::max_row_sum");
     max_sum(a, Side::Plain)
 }
 
@@ -93,6 +96,7 @@ pub fn max_row_sum(a: &impl Matrix) -> Result<f64> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn max_column_sum(a: &impl Matrix) -> Result<f64> {
+    let _operation = armi::operation("linalg::max_column_sum");
     max_sum(a, Side::Transposed)
 }
 
@@ -116,6 +120,7 @@ fn max_sum<A: Matrix>(a: &A, side: Side) -> Result<f64> {
 /// Collective; fences its arguments, and waits.
 #[track_caller]
 pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> {
+    let _operation = armi::operation("linalg::scaled_residual");
     let mut residual = b.zeros_like()?;
     multiply(a, x, &mut residual)?;
     add_scaled(&mut residual, -1.0, b)?;
@@ -132,6 +137,7 @@ pub fn product<A: Matrix, B: Matrix>(
     a: &A,
     b: &B,
 ) -> Result<PMatrix<<A::Storage as Storage>::Product<B::Storage>>> {
+    let _operation = armi::operation("linalg::product");
     check_factors(a, b)?;
     let layout = Layout::new((a.sides().0, b.sides().1), a.members().size())?;
     let mut c = PMatrix::zeros(a.members(), layout)?;
@@ -160,6 +166,7 @@ pub fn add_product<A: Matrix, B: Matrix>(
     a: &A,
     b: &B,
 ) -> Result<()> {
+    let _operation = armi::operation("linalg::add_product");
     check_factors(a, b)?;
     if c.shape() != (a.sides().0, b.sides().1) {
         let (a, b, c) = (a.extent(), b.extent(), c.extent());

@@ -102,6 +102,7 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
     /// different ranges.
     #[track_caller]
     pub fn build(self) -> Result<PRange<N>> {
+        let _operation = armi::operation("PRangeBuilder::build");
         let axes =
             if let Placement::Spread(axes) = &self.placement { Some(axes.clone()) } else { None };
         let description = (self.shape.to_vec(), self.grain.clone(), axes, self.needs.len());

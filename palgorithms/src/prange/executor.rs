@@ -58,6 +58,7 @@ pub fn p_for_all<const N: usize, V: Wire>(
     mut work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     scheduler: impl Scheduler<N>,
 ) -> Result<()> {
+    let _operation = armi::operation("p_for_all");
     let (mut run, mut poll_schedule) = (Run::start(range, scheduler), PollSchedule::default());
     for _ in 0..range.subranges.len() {
         if poll_schedule.is_due(|| range.group.now()) {

@@ -102,6 +102,7 @@ impl<const N: usize> PRange<N> {
         &self,
         work: impl FnMut(&mut Turn<'_, N, V>) -> Result<()>,
     ) -> Result<()> {
+        let _operation = armi::operation("PRange::for_each");
         p_for_all(self, work, RoundRobin::default())
     }
 }

@@ -64,6 +64,7 @@ pub use search::{equal_range, index_range, index_range_by_key, partition_point};
 /// ```
 #[track_caller]
 pub fn sort<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
+    let _operation = armi::operation("sort");
     sort_by_ord::<T, true>(v)
 }
 
@@ -89,6 +90,7 @@ pub fn sort_by<T: Wire + Clone + Send + Sync>(
     v: &mut PVector<T>,
     compare: impl Fn(&T, &T) -> Ordering + Sync,
 ) -> Result<()> {
+    let _operation = armi::operation("sort_by");
     sort_vector(v, &ByComparison::<_, true>(compare))
 }
 
@@ -104,6 +106,7 @@ pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
     v: &mut PVector<T>,
     key: impl Fn(&T) -> K + Sync,
 ) -> Result<()> {
+    let _operation = armi::operation("sort_by_key");
     sort_vector(v, &ByKey::<_, K, true>::new(key))
 }
 
@@ -129,6 +132,7 @@ pub fn sort_by_fields<T: Wire + Clone + Send + Sync>(
     v: &mut PVector<T>,
     fields: impl Fn(&T, &mut KeyBytes) + Sync,
 ) -> Result<()> {
+    let _operation = armi::operation("sort_by_fields");
     sort_vector(v, &ByFields(fields))
 }
 
@@ -147,6 +151,7 @@ pub fn sort_by_fields<T: Wire + Clone + Send + Sync>(
 /// ```
 #[track_caller]
 pub fn sort_by_bytes<T: SortKey + Wire + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
+    let _operation = armi::operation("sort_by_bytes");
     match Number::of(TypeId::of::<T>()) {
         Some(number) => sort_numbers(v, number),
         None => sort_by_fields(v, T::write_key),
@@ -159,6 +164,7 @@ pub fn sort_by_bytes<T: SortKey + Wire + Clone + Send + Sync>(v: &mut PVector<T>
 /// Collective; fences `v`.
 #[track_caller]
 pub fn sort_unstable<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
+    let _operation = armi::operation("sort_unstable");
     sort_by_ord::<T, false>(v)
 }
 
@@ -170,6 +176,7 @@ pub fn sort_unstable_by<T: Wire + Clone + Send + Sync>(
     v: &mut PVector<T>,
     compare: impl Fn(&T, &T) -> Ordering + Sync,
 ) -> Result<()> {
+    let _operation = armi::operation("sort_unstable_by");
     sort_vector(v, &ByComparison::<_, false>(compare))
 }
 
@@ -181,6 +188,7 @@ pub fn sort_unstable_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
     v: &mut PVector<T>,
     key: impl Fn(&T) -> K + Sync,
 ) -> Result<()> {
+    let _operation = armi::operation("sort_unstable_by_key");
     sort_vector(v, &ByKey::<_, K, false>::new(key))
 }
 

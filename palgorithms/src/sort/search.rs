@@ -27,6 +27,7 @@ pub fn partition_point<T: Wire>(
     v: &PVector<T>,
     is_before: impl FnMut(&T) -> bool,
 ) -> Result<usize> {
+    let _operation = armi::operation("partition_point");
     v.fence()?;
     let here = v.local().partition_point(is_before);
     v.group().all_reduce(here, |a, b| a + b)
@@ -42,6 +43,7 @@ where
     T: Wire + Borrow<Q>,
     Q: Ord + ?Sized,
 {
+    let _operation = armi::operation("equal_range");
     between(v, |item| item.borrow() < value, |item| item.borrow() <= value)
 }
 
@@ -63,6 +65,7 @@ pub fn index_range<T: Wire + Ord>(
     v: &PVector<T>,
     range: impl RangeBounds<T>,
 ) -> Result<Range<usize>> {
+    let _operation = armi::operation("index_range");
     between(v, |item| is_below(item, &range), |item| !is_above(item, &range))
 }
 
@@ -75,6 +78,7 @@ pub fn index_range_by_key<T: Wire, K: Ord>(
     range: impl RangeBounds<K>,
     key: impl Fn(&T) -> K,
 ) -> Result<Range<usize>> {
+    let _operation = armi::operation("index_range_by_key");
     between(v, |item| is_below(&key(item), &range), |item| !is_above(&key(item), &range))
 }
 

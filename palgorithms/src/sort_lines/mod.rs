@@ -41,6 +41,7 @@ use crate::workers::Workers;
 /// ```
 #[track_caller]
 pub fn sort_lines(lines: &mut Lines) -> Result<()> {
+    let _operation = armi::operation("sort_lines");
     let group = lines.group().clone();
     let workers = Workers::of(&group)?;
     let own = lines.local_mut();

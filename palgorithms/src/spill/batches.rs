@@ -32,7 +32,9 @@ impl<'a, B> Batches<'a, B> {
 impl<B> Iterator for Batches<'_, B> {
     type Item = Result<B>;
 
+    #[track_caller]
     fn next(&mut self) -> Option<Result<B>> {
+        let _operation = armi::operation("Batches::next");
         self.parts.next()
     }
 }

@@ -67,12 +67,14 @@ impl LineSorter {
     /// pushes, to get the error as it was.
     #[track_caller]
     pub fn check(&self) -> Result<()> {
+        let _operation = armi::operation("LineSorter::check");
         self.0.check()
     }
 
     /// Sorts all members' lines. Collective; waits.
     #[track_caller]
     pub fn finish(self) -> Result<Batches<'static, LineBuffer>> {
+        let _operation = armi::operation("LineSorter::finish");
         self.0.finish()
     }
 }

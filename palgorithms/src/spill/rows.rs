@@ -70,12 +70,14 @@ impl<'a, T: Wire + Clone> RowSorter<'a, T> {
     /// pushes, to get the error as it was.
     #[track_caller]
     pub fn check(&self) -> Result<()> {
+        let _operation = armi::operation("RowSorter::check");
         self.sorter.check()
     }
 
     /// Sorts all members' rows. Collective; waits.
     #[track_caller]
     pub fn finish(self) -> Result<Batches<'a, Vec<T>>> {
+        let _operation = armi::operation("RowSorter::finish");
         self.sorter.finish()
     }
 }

@@ -63,6 +63,7 @@ impl Spill {
         input: impl Into<Source>,
         output: impl AsRef<Path>,
     ) -> Result<()> {
+        let _operation = armi::operation("Spill::sort_lines");
         io::check_writable(group, &output)?;
         let mut sorter = self.lines(group)?;
         let read = io::try_for_each_block(group, input, |text| sorter.push_text(text));
@@ -81,6 +82,7 @@ impl Spill {
     /// Starts a sort of lines. Collective; waits.
     #[track_caller]
     pub fn lines(&self, group: &Group) -> Result<LineSorter> {
+        let _operation = armi::operation("Spill::lines");
         LineSorter::new(group, self.budget(group)?, self.temp_dir.as_deref())
     }
 
@@ -90,6 +92,7 @@ impl Spill {
         &self,
         group: &Group,
     ) -> Result<RowSorter<'static, T>> {
+        let _operation = armi::operation("Spill::rows");
         let (budget, folder) = (self.budget(group)?, self.temp_dir.as_deref());
         RowSorter::new(group, budget, folder, Box::new(T::cmp), Box::new(crate::sort))
     }
@@ -102,6 +105,7 @@ impl Spill {
         group: &Group,
         compare: impl Fn(&T, &T) -> Ordering + Sync + 'a,
     ) -> Result<RowSorter<'a, T>> {
+        let _operation = armi::operation("Spill::rows_by");
         let (budget, folder) = (self.budget(group)?, self.temp_dir.as_deref());
         let compare = Rc::new(compare);
         let shared = compare.clone();
@@ -116,6 +120,7 @@ impl Spill {
         group: &Group,
         key: impl Fn(&T) -> K + Sync + 'a,
     ) -> Result<RowSorter<'a, T>> {
+        let _operation = armi::operation("Spill::rows_by_key");
         let (budget, folder) = (self.budget(group)?, self.temp_dir.as_deref());
         let key = Rc::new(key);
         let shared = key.clone();
@@ -131,6 +136,7 @@ impl Spill {
         group: &Group,
         fields: impl Fn(&T, &mut KeyBytes) + Sync + 'a,
     ) -> Result<RowSorter<'a, T>> {
+        let _operation = armi::operation("Spill::rows_by_fields");
         let (budget, folder) = (self.budget(group)?, self.temp_dir.as_deref());
         let fields = Rc::new(fields);
         let shared = fields.clone();

@@ -70,6 +70,7 @@ impl<T: Wire + Clone> Adjacent<T> for PVector<T> {
         mut together: impl FnMut(&T, &T) -> bool,
         mut f: impl FnMut(&[T]) -> U,
     ) -> Result<PVector<U>> {
+        let _operation = armi::operation("Adjacent::chunk_by");
         let (view, group) = (self.view_in_order()?, self.group());
         let (head, own) = view.split_at(continued_len(self, &view, &mut together)?);
         let heads = group.all_gather((head.len(), own.is_empty()))?;
@@ -93,6 +94,7 @@ impl<T: Wire + Clone> Adjacent<T> for PVector<T> {
         mut f: impl FnMut(&T) -> U,
         op: impl Fn(U, U) -> U,
     ) -> Result<PVector<U>> {
+        let _operation = armi::operation("Adjacent::reduce_chunks");
         let (view, group) = (self.view_in_order()?, self.group());
         let (head, own) = view.split_at(continued_len(self, &view, &mut together)?);
         let mut reduce = |chunk: &[T]| {
@@ -110,6 +112,7 @@ impl<T: Wire + Clone> Adjacent<T> for PVector<T> {
     }
 
     fn windows<U: Wire>(&self, size: usize, mut f: impl FnMut(&[T]) -> U) -> Result<PVector<U>> {
+        let _operation = armi::operation("Adjacent::windows");
         self.group().agree("the size of windows", size)?;
         if size == 0 {
             return Err(Error::misuse("a window must have at least one element"));

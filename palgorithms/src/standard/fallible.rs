@@ -38,6 +38,7 @@ pub trait Fallible: Elements {
         &self,
         f: impl FnMut(Self::Ref<'_>) -> Result<U>,
     ) -> Result<Self::Collected<U>> {
+        let _operation = armi::operation("Fallible::try_map");
         let items = Self::iterate(&self.view()?).map(f).collect();
         self.collect_alike(agreed(self.members(), items)?)
     }
@@ -53,6 +54,7 @@ pub trait Fallible: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Fallible::try_filter");
         Fallible::try_flat_map(self, |element| Ok(test(element)?.then(|| Self::own(element))))
     }
 
@@ -67,6 +69,7 @@ pub trait Fallible: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Fallible::try_flat_map");
         let mut items = Vec::new();
         let here = Self::iterate(&self.view_in_order()?)
             .try_for_each(|element| f(element).map(|more| items.extend(more)));
@@ -86,6 +89,7 @@ pub trait Fallible: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Fallible::try_map_reduce");
         let mut outcome = Ok(());
         let here = {
             let view = self.view_in_order()?;
@@ -111,6 +115,7 @@ pub trait Fallible: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Fallible::try_reduce_by_key");
         let (view, mut outcome) = (self.view_in_order()?, Ok(()));
         let entries = until_error(Self::iterate(&view).map(entry), &mut outcome);
         let buckets = send_combined(self.members(), entries, &op)?;
@@ -145,6 +150,7 @@ pub trait FallibleSequence<T: Wire>: Elements<Item = T> {
 
 impl<T: Wire> FallibleSequence<T> for PVector<T> {
     fn try_for_each_mut(&mut self, f: impl FnMut(&mut T) -> Result<()>) -> Result<()> {
+        let _operation = armi::operation("FallibleSequence::try_for_each_mut");
         self.fence()?;
         let here = self.local_mut().iter_mut().try_for_each(f);
         self.fence()?;
@@ -156,6 +162,7 @@ impl<T: Wire> FallibleSequence<T> for PVector<T> {
         other: &PVector<U>,
         mut f: impl FnMut(&T, &U) -> Result<R>,
     ) -> Result<PVector<R>> {
+        let _operation = armi::operation("FallibleSequence::try_zip_with");
         let (own, other) = aligned(self, other)?;
         let items = own.iter().zip(&*other).map(|(a, b)| f(a, b)).collect();
         self.collect_alike(agreed(self.group(), items)?)

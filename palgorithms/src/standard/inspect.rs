@@ -35,6 +35,7 @@ pub trait Inspect: Elements {
     /// Collective; fences this container, before and after.
     #[track_caller]
     fn for_each(&self, f: impl FnMut(Self::Ref<'_>)) -> Result<()> {
+        let _operation = armi::operation("Inspect::for_each");
         Self::iterate_in_any_order(&self.view()?).for_each(f);
         self.view().map(drop)
     }
@@ -45,6 +46,7 @@ pub trait Inspect: Elements {
     /// Collective; fences this container, before and after.
     #[track_caller]
     fn try_for_each(&self, f: impl FnMut(Self::Ref<'_>) -> Result<()>) -> Result<()> {
+        let _operation = armi::operation("Inspect::try_for_each");
         let here = Self::iterate_in_any_order(&self.view()?).try_for_each(f);
         self.view()?;
         self.members().all_reduce(here, |first, second| first.and(second))?
@@ -58,6 +60,7 @@ pub trait Inspect: Elements {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Inspect::par_for_each");
         on_chunks(self.members(), Self::iterate_in_any_order(&self.view()?), |_, chunk| {
             chunk.for_each(&f)
         })?;
@@ -69,6 +72,7 @@ pub trait Inspect: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn count(&self, mut test: impl FnMut(Self::Ref<'_>) -> bool) -> Result<usize> {
+        let _operation = armi::operation("Inspect::count");
         let here =
             Self::iterate_in_any_order(&self.view()?).filter(|&element| test(element)).count();
         self.members().all_reduce(here, |a, b| a + b)
@@ -82,6 +86,7 @@ pub trait Inspect: Elements {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Inspect::par_count");
         let counts =
             on_chunks(self.members(), Self::iterate_in_any_order(&self.view()?), |_, chunk| {
                 chunk.filter(|&element| test(element)).count()
@@ -94,6 +99,7 @@ pub trait Inspect: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn any(&self, test: impl FnMut(Self::Ref<'_>) -> bool) -> Result<bool> {
+        let _operation = armi::operation("Inspect::any");
         let here = Self::iterate_in_any_order(&self.view()?).any(test);
         self.members().all_reduce(here, |a, b| a || b)
     }
@@ -103,6 +109,7 @@ pub trait Inspect: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn all(&self, mut test: impl FnMut(Self::Ref<'_>) -> bool) -> Result<bool> {
+        let _operation = armi::operation("Inspect::all");
         Ok(!self.any(|element| !test(element))?)
     }
 
@@ -114,6 +121,7 @@ pub trait Inspect: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Inspect::find");
         let view = self.view()?;
         let here = Self::iterate(&view).enumerate().find(|&(_, element)| test(element));
         earliest(self, here.map(|(offset, element)| (offset, Self::own(element))))
@@ -131,6 +139,7 @@ pub trait Inspect: Elements {
         Self::Item: Clone,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Inspect::par_find");
         let view = self.view()?;
         let first = AtomicUsize::new(usize::MAX);
         on_chunks(self.members(), Self::iterate(&view), |start, mut chunk| {
@@ -153,6 +162,7 @@ pub trait Inspect: Elements {
         bins: usize,
         bin_of: impl FnMut(Self::Ref<'_>) -> usize,
     ) -> Result<Vec<usize>> {
+        let _operation = armi::operation("Inspect::histogram");
         let here = tally(bins, Self::iterate_in_any_order(&self.view()?).map(bin_of));
         total_tally(self.members(), bins, here)
     }
@@ -169,6 +179,7 @@ pub trait Inspect: Elements {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Inspect::par_histogram");
         let (view, workers) = (self.view()?, Workers::of(self.members())?);
         let elements = Self::iterate_in_any_order(&view);
         // One table for each core, not for each chunk: counts do not depend on how they are cut.

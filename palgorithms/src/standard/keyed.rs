@@ -45,6 +45,7 @@ pub trait Keyed: Elements<Item: Clone> {
         entry: impl FnMut(Self::Ref<'_>) -> (K, V),
         op: impl Fn(V, V) -> V,
     ) -> Result<PMap<K, V>> {
+        let _operation = armi::operation("Keyed::reduce_by_key");
         let view = self.view_in_order()?;
         let buckets = send_combined(self.members(), Self::iterate(&view).map(entry), &op)?;
         drop(view);
@@ -63,6 +64,7 @@ pub trait Keyed: Elements<Item: Clone> {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Keyed::par_reduce_by_key");
         let parts =
             on_chunks(self.members(), Self::iterate(&self.view_in_order()?), |_, chunk| {
                 combined(chunk.map(&entry), &op)
@@ -85,6 +87,7 @@ pub trait Keyed: Elements<Item: Clone> {
         mut key: impl FnMut(Self::Ref<'_>) -> K,
         mut other_key: impl FnMut(O::Ref<'_>) -> K,
     ) -> Result<Self::Collected<Pair<Self, O>>> {
+        let _operation = armi::operation("Keyed::join_by_key");
         // Both fences come before both guards, since the two may be one container.
         other.fence_elements()?;
         let (view, other_view) = (self.view_in_order()?, other.guard_elements_in_order()?);

@@ -36,6 +36,7 @@ pub trait Reduce: Elements<Item: Clone> {
         &self,
         op: impl Fn(Self::Item, Self::Item) -> Self::Item,
     ) -> Result<Option<Self::Item>> {
+        let _operation = armi::operation("Reduce::reduce");
         self.map_reduce(Self::own, op)
     }
 
@@ -51,6 +52,7 @@ pub trait Reduce: Elements<Item: Clone> {
         Self::Item: Send,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Reduce::par_reduce");
         self.par_map_reduce(Self::own, op)
     }
 
@@ -63,6 +65,7 @@ pub trait Reduce: Elements<Item: Clone> {
         mut f: impl FnMut(Self::Ref<'_>) -> U,
         op: impl Fn(U, U) -> U,
     ) -> Result<Option<U>> {
+        let _operation = armi::operation("Reduce::map_reduce");
         let here = {
             let view = self.view_in_order()?;
             let (elements, run) = (Self::iterate(&view), run_for::<U>());
@@ -84,6 +87,7 @@ pub trait Reduce: Elements<Item: Clone> {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Reduce::par_map_reduce");
         let view = self.view_in_order()?;
         let leaf = |run: Take<Self::Iter<'_>>| run.map(&f).reduce(&op);
         let here = par_pairwise(self.members(), Self::iterate(&view), leaf, either(&op))?;
@@ -98,6 +102,7 @@ pub trait Reduce: Elements<Item: Clone> {
     where
         Self::Item: Sum,
     {
+        let _operation = armi::operation("Reduce::sum");
         let here = {
             let view = self.view()?;
             let (elements, run) = (Self::iterate(&view), run_for::<Self::Item>());
@@ -116,6 +121,7 @@ pub trait Reduce: Elements<Item: Clone> {
         Self::Item: Sum + Send,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Reduce::par_sum");
         let leaf = |run: Take<Self::Iter<'_>>| run.map(Self::own).sum::<Self::Item>();
         let here = par_pairwise(self.members(), Self::iterate(&self.view()?), leaf, plus)?;
         self.members().all_reduce(here.into_iter().sum(), plus)

@@ -60,6 +60,7 @@ pub trait Scan<T: Wire + Clone>: Elements<Item = T> {
 
 impl<T: Wire + Clone> Scan<T> for PVector<T> {
     fn scan(&self, op: impl Fn(T, T) -> T) -> Result<Self> {
+        let _operation = armi::operation("Scan::scan");
         let items = self.view_in_order()?;
         let sums = Vec::from_iter(blocks(&items).map(|block| sum_of(block, &op)));
         let before = total_before(self, pairwise::reduce(sums.clone(), &op), &op)?;
@@ -71,6 +72,7 @@ impl<T: Wire + Clone> Scan<T> for PVector<T> {
     }
 
     fn exclusive_scan(&self, first: T, op: impl Fn(T, T) -> T) -> Result<Self> {
+        let _operation = armi::operation("Scan::exclusive_scan");
         let items = self.view_in_order()?;
         let sums = Vec::from_iter(blocks(&items).map(|block| sum_of(block, &op)));
         let before = match total_before(self, pairwise::reduce(sums.clone(), &op), &op)? {
@@ -91,6 +93,7 @@ impl<T: Wire + Clone> Scan<T> for PVector<T> {
     where
         T: Send + Sync,
     {
+        let _operation = armi::operation("Scan::par_scan");
         let (view, workers) = (self.view_in_order()?, Workers::of(self.group())?);
         let (items, block): (&[T], _) = (&view, if is_number_like::<T>() { BLOCK } else { CHUNK });
         let sums = workers.map(items.chunks(block), |block| sum_of(block, &op));

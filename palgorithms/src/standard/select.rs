@@ -37,6 +37,7 @@ pub trait Select: Elements<Item: Clone> {
         for<'a> Self::Ref<'a>: Deref<Target = Self::Item>,
         Self::Item: Ord,
     {
+        let _operation = armi::operation("Select::min");
         self.min_by(|a, b| Ord::cmp(&*a, &*b))
     }
 
@@ -49,6 +50,7 @@ pub trait Select: Elements<Item: Clone> {
         for<'a> Self::Ref<'a>: Deref<Target = Self::Item>,
         Self::Item: Ord,
     {
+        let _operation = armi::operation("Select::max");
         self.max_by(|a, b| Ord::cmp(&*a, &*b))
     }
 
@@ -60,6 +62,7 @@ pub trait Select: Elements<Item: Clone> {
         &self,
         compare: impl Fn(Self::Ref<'_>, Self::Ref<'_>) -> Ordering,
     ) -> Result<Option<Self::Item>> {
+        let _operation = armi::operation("Select::min_by");
         let view = self.view()?;
         let here = extreme(Self::iterate(&view).enumerate(), End::Least, &compare);
         overall(self, here, End::Least, compare)
@@ -73,6 +76,7 @@ pub trait Select: Elements<Item: Clone> {
         &self,
         compare: impl Fn(Self::Ref<'_>, Self::Ref<'_>) -> Ordering,
     ) -> Result<Option<Self::Item>> {
+        let _operation = armi::operation("Select::max_by");
         let view = self.view()?;
         let here = extreme(Self::iterate(&view).enumerate(), End::Greatest, &compare);
         overall(self, here, End::Greatest, compare)
@@ -83,6 +87,7 @@ pub trait Select: Elements<Item: Clone> {
     /// Collective; fences this container.
     #[track_caller]
     fn min_by_key<K: Ord>(&self, key: impl Fn(Self::Ref<'_>) -> K) -> Result<Option<Self::Item>> {
+        let _operation = armi::operation("Select::min_by_key");
         self.min_by(|a, b| key(a).cmp(&key(b)))
     }
 
@@ -91,6 +96,7 @@ pub trait Select: Elements<Item: Clone> {
     /// Collective; fences this container.
     #[track_caller]
     fn max_by_key<K: Ord>(&self, key: impl Fn(Self::Ref<'_>) -> K) -> Result<Option<Self::Item>> {
+        let _operation = armi::operation("Select::max_by_key");
         self.max_by(|a, b| key(a).cmp(&key(b)))
     }
 
@@ -105,6 +111,7 @@ pub trait Select: Elements<Item: Clone> {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Select::par_min_by");
         par_extreme(self, End::Least, compare)
     }
 
@@ -119,6 +126,7 @@ pub trait Select: Elements<Item: Clone> {
     where
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Select::par_max_by");
         par_extreme(self, End::Greatest, compare)
     }
 
@@ -131,6 +139,7 @@ pub trait Select: Elements<Item: Clone> {
         for<'a> Self::Ref<'a>: Deref<Target = Self::Item>,
         Self::Item: Ord,
     {
+        let _operation = armi::operation("Select::top_k");
         self.top_k_by(k, |a, b| Ord::cmp(&*a, &*b))
     }
 
@@ -143,6 +152,7 @@ pub trait Select: Elements<Item: Clone> {
         k: usize,
         compare: impl Fn(Self::Ref<'_>, Self::Ref<'_>) -> Ordering,
     ) -> Result<Vec<Self::Item>> {
+        let _operation = armi::operation("Select::top_k_by");
         let view = self.view()?;
         self.members().agree("the k of top_k", k)?;
         let here = greatest(Self::iterate(&view), k, &compare);
@@ -166,6 +176,7 @@ pub trait Select: Elements<Item: Clone> {
         for<'a> Self::Ref<'a>: Deref<Target = Self::Item>,
         Self::Item: Ord,
     {
+        let _operation = armi::operation("Select::nth_element");
         self.nth_element_by(n, |a, b| Ord::cmp(&*a, &*b))
     }
 
@@ -178,6 +189,7 @@ pub trait Select: Elements<Item: Clone> {
         n: usize,
         compare: impl Fn(Self::Ref<'_>, Self::Ref<'_>) -> Ordering,
     ) -> Result<Self::Item> {
+        let _operation = armi::operation("Select::nth_element_by");
         nth_element(self, n, compare)
     }
 }

@@ -65,6 +65,7 @@ pub trait Sequence<T: Wire>: Elements<Item = T> {
     where
         T: Clone,
     {
+        let _operation = armi::operation("Sequence::zip");
         self.zip_with(other, |a, b| (a.clone(), b.clone()))
     }
 
@@ -134,6 +135,7 @@ pub trait Sequence<T: Wire>: Elements<Item = T> {
 
 impl<T: Wire> Sequence<T> for PVector<T> {
     fn for_each_mut(&mut self, f: impl FnMut(&mut T)) -> Result<()> {
+        let _operation = armi::operation("Sequence::for_each_mut");
         self.fence()?;
         self.local_mut().iter_mut().for_each(f);
         self.fence()
@@ -143,6 +145,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Send,
     {
+        let _operation = armi::operation("Sequence::par_for_each_mut");
         self.fence()?;
         let workers = Workers::of(self.group())?;
         workers.map(self.local_mut().chunks_mut(CHUNK), |chunk| chunk.iter_mut().for_each(&f));
@@ -150,6 +153,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     }
 
     fn position(&self, test: impl FnMut(&T) -> bool) -> Result<Option<usize>> {
+        let _operation = armi::operation("Sequence::position");
         let here = self.view()?.iter().position(test).map(|offset| self.order_of(offset));
         self.group().all_reduce(here, either(usize::min))
     }
@@ -159,6 +163,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
         other: &PVector<U>,
         mut f: impl FnMut(&T, &U) -> R,
     ) -> Result<PVector<R>> {
+        let _operation = armi::operation("Sequence::zip_with");
         let (own, other) = aligned(self, other)?;
         self.collect_alike(own.iter().zip(&*other).map(|(a, b)| f(a, b)).collect())
     }
@@ -171,6 +176,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Sync,
     {
+        let _operation = armi::operation("Sequence::par_zip_with");
         let (own, other) = aligned(self, other)?;
         let (own, other, workers) = (&*own, &*other, Workers::of(self.group())?);
         self.collect_alike(tabulate(&workers, own.len(), |at| f(&own[at], &other[at])))
@@ -180,6 +186,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Clone + Mul<Output = T> + Sum,
     {
+        let _operation = armi::operation("Sequence::dot");
         let (own, other) = aligned(self, other)?;
         self.group().all_reduce(dot(&own, &other), plus)
     }
@@ -188,6 +195,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Clone + Mul<Output = T> + Sum + Send + Sync,
     {
+        let _operation = armi::operation("Sequence::par_dot");
         let (own, other) = aligned(self, other)?;
         let chunks = own.chunks(CHUNK).zip(other.chunks(CHUNK));
         let parts = Workers::of(self.group())?.map(chunks, |(a, b)| dot(a, b));
@@ -198,6 +206,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Clone + Hash + Eq,
     {
+        let _operation = armi::operation("Sequence::unique");
         let firsts = first_of_each(self.group(), &self.view_in_order()?)?;
         self.collect(firsts)
     }
@@ -206,6 +215,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Clone + PartialEq,
     {
+        let _operation = armi::operation("Sequence::dedup");
         let items = self.view_in_order()?;
         let before = self.group().exclusive_scan(items.last().cloned(), |a, b| b.or(a))?.flatten();
         let previous = std::iter::once(before.as_ref()).chain(items.iter().map(Some));
@@ -217,6 +227,7 @@ impl<T: Wire> Sequence<T> for PVector<T> {
     where
         T: Clone + Send,
     {
+        let _operation = armi::operation("Sequence::shuffle");
         self.fence()?;
         self.group().agree("the seed of shuffle", seed)?;
         let lots = self.local_indices().map(|index| draw(seed, index));

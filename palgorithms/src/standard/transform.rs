@@ -27,6 +27,7 @@ pub trait Transform: Elements {
     /// Collective; fences this container.
     #[track_caller]
     fn map<U: Wire>(&self, f: impl FnMut(Self::Ref<'_>) -> U) -> Result<Self::Collected<U>> {
+        let _operation = armi::operation("Transform::map");
         let items = Self::iterate(&self.view()?).map(f).collect();
         self.collect_alike(items)
     }
@@ -43,6 +44,7 @@ pub trait Transform: Elements {
         Self::Item: Sync,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Transform::par_map");
         let view = self.view()?;
         let items = match Self::as_slice(&view) {
             Some(items) => {
@@ -66,6 +68,7 @@ pub trait Transform: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Transform::filter");
         self.flat_map(|element| test(element).then(|| Self::own(element)))
     }
 
@@ -81,6 +84,7 @@ pub trait Transform: Elements {
         Self::Item: Clone + Send,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Transform::par_filter");
         self.par_flat_map(|element| test(element).then(|| Self::own(element)))
     }
 
@@ -96,6 +100,7 @@ pub trait Transform: Elements {
     where
         Self::Item: Clone,
     {
+        let _operation = armi::operation("Transform::flat_map");
         let items = Self::iterate(&self.view_in_order()?).flat_map(f).collect();
         self.collect(items)
     }
@@ -112,6 +117,7 @@ pub trait Transform: Elements {
         Self::Item: Clone,
         for<'a> Self::Iter<'a>: Send,
     {
+        let _operation = armi::operation("Transform::par_flat_map");
         let parts =
             on_chunks(self.members(), Self::iterate(&self.view_in_order()?), |_, chunk| {
                 chunk.flat_map(&f).collect()

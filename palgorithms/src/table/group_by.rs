@@ -143,6 +143,7 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K, A: Aggregate<I::Item>> GroupBy<I
     where
         A::Output: Wire,
     {
+        let _operation = armi::operation("GroupBy::collect");
         self.collect_with(|key, values| (key, values))
     }
 
@@ -154,6 +155,7 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K, A: Aggregate<I::Item>> GroupBy<I
         self,
         f: impl FnMut(K::Owned, A::Output) -> U,
     ) -> Result<PVector<U>> {
+        let _operation = armi::operation("GroupBy::collect_with");
         let group = self.rows.group().clone();
         PVector::from_local(&group, summarize(self.rows, self.key, &self.aggregates, f)?)
     }
@@ -166,6 +168,7 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K, A: Aggregate<I::Item>> GroupBy<I
     where
         A::Output: Wire,
     {
+        let _operation = armi::operation("GroupBy::collect_map");
         let group = self.rows.group().clone();
         map_of(
             &group,
@@ -196,6 +199,7 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K> GroupBy<I, F> {
     where
         I::Item: Portable,
     {
+        let _operation = armi::operation("GroupBy::map_groups");
         self.order_by(|_| false).map_groups(f)
     }
 
@@ -210,6 +214,7 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K> GroupBy<I, F> {
     where
         I::Item: Portable,
     {
+        let _operation = armi::operation("GroupBy::flat_map_groups");
         self.order_by(|_| false).flat_map_groups(f)
     }
 }

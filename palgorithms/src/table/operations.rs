@@ -93,6 +93,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::collect");
         self.collect_with(Portable::into_owned)
     }
 
@@ -101,6 +102,7 @@ pub trait Table: Sized {
     /// Collective; waits.
     #[track_caller]
     fn collect_with<U: Wire>(self, f: impl FnMut(Self::Row) -> U) -> Result<PVector<U>> {
+        let _operation = armi::operation("Table::collect_with");
         let (group, items) = self.map(f).into_vec()?;
         PVector::from_local(&group, items)
     }
@@ -124,6 +126,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::join");
         let (left, right) = (KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?);
         pairs(Kind::Inner, left, right, |left, right| Some(f(left?, right?)))
     }
@@ -142,6 +145,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::left_join");
         let (left, right) = (KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?);
         pairs(Kind::Left, left, right, |left, right| Some(f(left?, right)))
     }
@@ -160,6 +164,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::outer_join");
         let (left, right) = (KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?);
         pairs(Kind::Outer, left, right, |left, right| Some(f(left, right)))
     }
@@ -174,6 +179,7 @@ pub trait Table: Sized {
         key: impl Fn(&Self::Row) -> K,
         other_key: impl Fn(&O::Row) -> L,
     ) -> Result<Rows<vec::IntoIter<Self::Row>>> {
+        let _operation = armi::operation("Table::semi_join");
         keep_if_matched(true, KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?)
     }
 
@@ -187,6 +193,7 @@ pub trait Table: Sized {
         key: impl Fn(&Self::Row) -> K,
         other_key: impl Fn(&O::Row) -> L,
     ) -> Result<Rows<vec::IntoIter<Self::Row>>> {
+        let _operation = armi::operation("Table::anti_join");
         keep_if_matched(false, KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?)
     }
 
@@ -205,6 +212,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::repartition");
         let (origin, rows) = self.into_rows().split();
         let (group, mut outcome) = (origin.group(), Ok(()));
         let (mut shuffle, size) = (Shuffle::new(group, 1), group.size());
@@ -239,6 +247,7 @@ pub trait Table: Sized {
     where
         Self::Row: Portable,
     {
+        let _operation = armi::operation("Table::repartition_by_key");
         let rows = self.into_rows();
         let size = rows.group().size();
         rows.repartition(|row| hash_owner(&key(row), size))

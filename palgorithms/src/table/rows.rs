@@ -20,6 +20,7 @@ pub trait Tabular: Elements<Item: Clone> {
     /// Collective; fences this container.
     #[track_caller]
     fn rows(&self) -> Result<LocalRows<'_, Self>> {
+        let _operation = armi::operation("Tabular::rows");
         Ok(LocalRows { group: self.members(), view: self.view_in_order()? })
     }
 }

@@ -60,6 +60,7 @@ where
         self,
         mut f: impl FnMut(K::Owned, Vec<R::Owned>) -> U,
     ) -> Result<PVector<U>> {
+        let _operation = armi::operation("OrderedGroups::map_groups");
         self.flat_map_groups(|key, rows| [f(key, rows)])
     }
 
@@ -72,6 +73,7 @@ where
         self,
         mut f: impl FnMut(K::Owned, Vec<R::Owned>) -> J,
     ) -> Result<PVector<J::Item>> {
+        let _operation = armi::operation("OrderedGroups::flat_map_groups");
         let (origin, rows) = self.rows.split();
         let (mut shuffle, mut order) =
             (Shuffle::for_items(origin.group(), &rows)?, KeyBytes::new());

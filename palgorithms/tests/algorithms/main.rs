@@ -7,6 +7,7 @@ mod interrupted;
 mod layouts;
 mod linalg;
 mod long_sums;
+mod observing;
 mod own_container;
 mod prange;
 mod resilient;

@@ -124,6 +124,7 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     /// cells around one cell, or if a tile does not fit into memory.
     #[track_caller]
     pub fn build(self, group: &Group, value: impl FnMut([usize; N]) -> T) -> Result<PArray<T, N>> {
+        let _operation = armi::operation("ArrayBuilder::build");
         let layout = self.layout(group)?;
         PArray::new(group, self.axes, layout, value)
     }

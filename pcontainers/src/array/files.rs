@@ -20,6 +20,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// The cells as a vector in C order, in balanced blocks. Collective; fences this array.
     #[track_caller]
     pub fn to_vector(&self) -> Result<PVector<T>> {
+        let _operation = armi::operation("PArray::to_vector");
         self.fence()?;
         let (group, _unchanged) = (self.group(), self.local());
         let blocks = Distribution::block(self.len(), group.size());
@@ -56,6 +57,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// Writes the array and its settings to one file, atomically. Collective; fences this array.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PArray::save");
         contents::save(self, path)
     }
 
@@ -64,6 +66,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// a new array. Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PArray::load");
         contents::load(group, path)
     }
 }
@@ -76,12 +79,14 @@ impl<T: NpyElement + Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// Also if the file has another number of axes.
     #[track_caller]
     pub fn read_npy(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PArray::read_npy");
         Self::builder([0; N]).read_npy(group, path)
     }
 
     /// Writes a `.npy` file, as an [`Output`](io::Output) does. Collective; fences this array.
     #[track_caller]
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PArray::write_npy");
         self.fence()?;
         let (group, len, _unchanged) = (self.group(), self.len(), self.local());
         let mut output = NpyOutput::create_shaped(group, path, &self.shape())?;
@@ -101,6 +106,7 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     /// Also if the vector has another number of elements.
     #[track_caller]
     pub fn build_from_vector(self, vector: &PVector<T>) -> Result<PArray<T, N>> {
+        let _operation = armi::operation("ArrayBuilder::build_from_vector");
         let array = self.build(vector.group(), |_| T::default())?;
         if array.len() != vector.len() {
             let (len, shape) = (vector.len(), array.shape());
@@ -119,6 +125,7 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     where
         T: NpyElement,
     {
+        let _operation = armi::operation("ArrayBuilder::read_npy");
         let (path, wanted) = (path.as_ref(), self.shape());
         let admit = |found: &[usize]| {
             let cause = match <[usize; N]>::try_from(found) {
@@ -145,6 +152,7 @@ impl<T: Wire + Clone + Default, const N: usize> Contents for PArray<T, N> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PArray::write_contents");
         self.fence()?;
         let mut cells = Vec::new();
         let tile = self.local();
@@ -155,6 +163,7 @@ impl<T: Wire + Clone + Default, const N: usize> Contents for PArray<T, N> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PArray::read_contents");
         let (group, saved) = (from.group(), from.value::<Vec<(Axis<T>, Vec<usize>)>>("axes")?);
         let refuse = |cause: String| {
             io::on_every_member(ErrorKind::Parse, format!("the saved array {cause}"))

@@ -85,6 +85,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// This is no fence, so [`fence`](Self::fence) first if you have made one-sided writes.
     #[track_caller]
     pub fn exchange_halos(&self) -> Result<()> {
+        let _operation = armi::operation("PArray::exchange_halos");
         self.begin_exchange()?;
         self.finish_exchange()
     }
@@ -97,6 +98,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If an exchange has begun already, or if a guard on the tile lives.
     #[track_caller]
     pub fn begin_exchange(&self) -> Result<()> {
+        let _operation = armi::operation("PArray::begin_exchange");
         self.halos.check_finished()?;
         self.halos.begin(&self.plan, &mut self.exclusive()?.tile);
         self.halos.is_begun.set(true);
@@ -110,6 +112,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If no exchange has begun, or if a guard on the tile lives.
     #[track_caller]
     pub fn finish_exchange(&self) -> Result<()> {
+        let _operation = armi::operation("PArray::finish_exchange");
         if !self.halos.is_begun.get() {
             return Err(Error::misuse("no exchange of halos has begun on this array"));
         }
@@ -155,6 +158,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         source: &PArray<S, N>,
         mut compute: impl FnMut(&mut [T], Window<'_, S, N>),
     ) -> Result<()> {
+        let _operation = armi::operation("PArray::apply_stencil");
         if self.layout != source.layout {
             return Err(Error::misuse(
                 "the two arrays of a stencil must be cut alike: call `align_with`",

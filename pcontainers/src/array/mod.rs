@@ -94,6 +94,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         shape: [usize; N],
         value: impl FnMut([usize; N]) -> T,
     ) -> Result<Self> {
+        let _operation = armi::operation("PArray::from_fn");
         Self::builder(shape).build(group, value)
     }
 
@@ -198,6 +199,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// Completes every member's earlier one-sided operations on this array. Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PArray::fence");
         self.object.fence()
     }
 
@@ -207,7 +209,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If the index is outside the array.
     #[track_caller]
     pub fn get(&self, index: [usize; N]) -> Result<T> {
-        self.handle.try_fetch(index)?.value()
+        self.handle.try_fetch(index)?.value_as("PArray::get")
     }
 
     /// The cells of a box, in C order. One-sided; waits.
@@ -216,6 +218,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If the box is not in the array.
     #[track_caller]
     pub fn get_box(&self, ranges: [Range<usize>; N]) -> Result<Vec<T>> {
+        let _operation = armi::operation("PArray::get_box");
         let (layout, region) = self.handle.checked(&ranges)?;
         let mut cells = vec![T::default(); region.len()];
         self.handle.read_into(&layout, region, &mut cells).map(|()| cells)
@@ -227,6 +230,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If the array has no such positions.
     #[track_caller]
     pub fn get_range(&self, positions: Range<usize>) -> Result<Vec<T>> {
+        let _operation = armi::operation("PArray::get_range");
         if positions.start > positions.end || positions.end > self.len() {
             let len = self.len();
             return Err(Error::misuse(format!(
@@ -248,6 +252,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         &self,
         mut f: impl FnMut(&T) -> U,
     ) -> Result<PArray<U, N>> {
+        let _operation = armi::operation("PArray::map");
         self.fence()?;
         let tile = self.local();
         let axes = self.axes.each_ref().map(|axis| axis.map(&mut f));
@@ -261,6 +266,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// array.
     #[track_caller]
     pub fn duplicate(&self) -> Result<Self> {
+        let _operation = armi::operation("PArray::duplicate");
         self.map(T::clone)
     }
 }

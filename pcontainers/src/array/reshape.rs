@@ -25,6 +25,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If `axes` does not name each axis once.
     #[track_caller]
     pub fn transposed(&self, axes: [usize; N]) -> Result<Self> {
+        let _operation = armi::operation("PArray::transposed");
         check_axes(self.group(), axes)?;
         let shape = axes.map(|axis| self.shape()[axis]);
         let settings = from_fn(|new| self.axes[axes[new]].with_parts(self.axes[new].parts));
@@ -41,6 +42,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If `axes` does not name each axis once, or if the shapes or the groups do not match.
     #[track_caller]
     pub fn transpose_from(&mut self, source: &Self, axes: [usize; N]) -> Result<()> {
+        let _operation = armi::operation("PArray::transpose_from");
         check_axes(self.group(), axes)?;
         let (shape, given) = (self.shape(), axes.map(|axis| source.shape()[axis]));
         if shape != given {
@@ -59,6 +61,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// [`transpose_from`](Self::transpose_from) with the axes as they are.
     #[track_caller]
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
+        let _operation = armi::operation("PArray::copy_from");
         self.transpose_from(source, from_fn(|axis| axis))
     }
 
@@ -68,6 +71,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// No method may use the array's handle meanwhile, and the same holds for the next two.
     #[track_caller]
     pub fn redistribute(&mut self, grid: [usize; N]) -> Result<()> {
+        let _operation = armi::operation("PArray::redistribute");
         let layout =
             ArrayBuilder::of(self.shape(), self.axes.clone()).grid(grid).layout(self.group())?;
         self.fence()?;
@@ -83,6 +87,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If the shapes or the groups differ.
     #[track_caller]
     pub fn align_with<U: Wire + Clone + Default>(&mut self, other: &PArray<U, N>) -> Result<()> {
+        let _operation = armi::operation("PArray::align_with");
         let (shape, theirs) = (self.shape(), other.shape());
         if shape != theirs {
             return Err(Error::misuse(format!(
@@ -105,6 +110,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// If a weight is negative, infinite or NaN.
     #[track_caller]
     pub fn rebalance_by(&mut self, mut weight: impl FnMut([usize; N], &T) -> f64) -> Result<()> {
+        let _operation = armi::operation("PArray::rebalance_by");
         self.fence()?;
         let (group, tile) = (self.group(), self.local());
         let (own, mut weights) = (tile.own(), Vec::with_capacity(tile.own().len()));

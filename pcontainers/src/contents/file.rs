@@ -15,6 +15,7 @@ use crate::saved::{Reader, Writer};
 /// Collective; fences the container.
 #[track_caller]
 pub fn save<C: Contents>(container: &C, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("contents::save");
     let (group, path) = (container.group(), path.as_ref());
     let mut file = FileSink { group, path, kind: C::KIND, writer: None };
     container.write_contents(&mut file)?;
@@ -26,6 +27,7 @@ pub fn save<C: Contents>(container: &C, path: impl AsRef<Path>) -> Result<()> {
 /// Collective; waits.
 #[track_caller]
 pub fn load<C: Contents>(group: &Group, path: impl AsRef<Path>) -> Result<C> {
+    let _operation = armi::operation("contents::load");
     C::read_contents(&Reader::open(group, path, C::KIND)?)
 }
 

@@ -89,6 +89,7 @@ pub trait Source: SealedSource {
     /// Collective; waits.
     #[track_caller]
     fn share<T: Wire>(&self, name: &str) -> Result<Vec<T>> {
+        let _operation = armi::operation("Source::share");
         let mut items = Vec::new();
         self.for_each(name, |item| items.push(item))?;
         items.shrink_to_fit();

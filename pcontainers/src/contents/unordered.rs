@@ -20,11 +20,13 @@ impl<K: Wire + Hash + Eq, V: Wire> Contents for PMap<K, V> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PMap::write_contents");
         self.fence()?;
         to.items::<(K, V)>("entries", self.local().iter())
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PMap::read_contents");
         Self::new(from.group()).filled_from(from)
     }
 }
@@ -47,6 +49,7 @@ impl<K: Wire + Hash + Eq> Contents for PSet<K> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PSet::write_contents");
         if !to.is_file() {
             return self.map.write_contents(to);
         }
@@ -55,6 +58,7 @@ impl<K: Wire + Hash + Eq> Contents for PSet<K> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PSet::read_contents");
         Self::new(from.group()).filled_from(from)
     }
 }
@@ -79,11 +83,13 @@ impl<T: Wire> Contents for PBag<T> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PBag::write_contents");
         self.fence()?;
         to.items::<T>("items", self.local().iter())
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PBag::read_contents");
         let bag = Self::from_local(from.group(), from.share("items")?);
         if from.needs_rebalance("items")? {
             bag.rebalance()?;
@@ -100,11 +106,13 @@ impl<K: Wire + Hash + Ord + Clone> Contents for PUnionFind<K> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PUnionFind::write_contents");
         self.fence()?;
         to.items::<(K, K)>("parents", self.parents.local().iter())
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PUnionFind::read_contents");
         // The trees are grown anew: they follow `Hash`, which may differ in the build that saved them.
         let sets = Self::new(from.group());
         from.for_each("parents", |(element, parent)| sets.union(element, parent))?;
@@ -114,12 +122,13 @@ impl<K: Wire + Hash + Ord + Clone> Contents for PUnionFind<K> {
 
 /// `save`, and a `load` with the given description.
 macro_rules! save_and_load {
-    ($(#[$load_doc:meta])+) => {
+    ($name:literal, $(#[$load_doc:meta])+) => {
         /// Writes it to one file, atomically, as [`PVector::save`](crate::PVector::save) does.
         ///
         /// Collective; fences this container.
         #[track_caller]
         pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+            let _operation = armi::operation(concat!($name, "::save"));
             save(self, path)
         }
 
@@ -128,6 +137,7 @@ macro_rules! save_and_load {
         /// Collective; waits.
         #[track_caller]
         pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+            let _operation = armi::operation(concat!($name, "::load"));
             load(group, path)
         }
     };
@@ -135,8 +145,9 @@ macro_rules! save_and_load {
 
 /// The methods of a container that places its items by their keys.
 macro_rules! keyed {
-    () => {
+    ($name:literal) => {
         save_and_load! {
+            $name,
             /// Reads what any number of locations saved, and places its keys by their hash.
         }
 
@@ -150,6 +161,7 @@ macro_rules! keyed {
             path: impl AsRef<Path>,
             partitioner: impl Fn(&K) -> usize + 'static,
         ) -> Result<Self> {
+            let _operation = armi::operation(concat!($name, "::load_with_partitioner"));
             let empty = Self::with_partitioner(group, partitioner)?;
             empty.filled_from(&Reader::open(group, path, Self::KIND)?)
         }
@@ -164,27 +176,30 @@ macro_rules! keyed {
             from: &Restore<'_>,
             partitioner: impl Fn(&K) -> usize + 'static,
         ) -> Result<Self> {
+            let _operation = armi::operation(concat!($name, "::restore_with_partitioner"));
             Self::with_partitioner(from.group(), partitioner)?.filled_from(from)
         }
     };
 }
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
-    keyed!();
+    keyed!("PMap");
 }
 
 impl<K: Wire + Hash + Eq> PSet<K> {
-    keyed!();
+    keyed!("PSet");
 }
 
 impl<T: Wire> PBag<T> {
     save_and_load! {
+        "PBag",
         /// Reads a bag that any number of locations saved. It comes back balanced.
     }
 }
 
 impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     save_and_load! {
+        "PUnionFind",
         /// Reads sets that any number of locations saved.
     }
 }

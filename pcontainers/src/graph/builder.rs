@@ -120,6 +120,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphBuilder<V, E> {
     /// If a location has added or would hold 2³² or more vertices, or arcs.
     #[track_caller]
     pub fn build(self, group: &Group, direction: Direction) -> Result<PGraph<V, E>> {
+        let _operation = armi::operation("GraphBuilder::build");
         self.build_with_ids(group, direction, |id| id)
     }
 
@@ -132,6 +133,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphBuilder<V, E> {
         direction: Direction,
         real_id: impl Fn(u64) -> u64,
     ) -> Result<PGraph<V, E>> {
+        let _operation = armi::operation("GraphBuilder::build_with_ids");
         let (merge, vertex_data) = (self.merge, std::mem::take(&mut self.vertex_data));
         let mut input = self.into_input();
         input.ids.iter_mut().for_each(|id| *id = real_id(*id));

@@ -12,6 +12,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// the graph.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PGraph::save");
         contents::save(self, path)
     }
 
@@ -22,6 +23,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// If the file is cut or damaged, or holds another container or other types of data.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PGraph::load");
         contents::load(group, path)
     }
 }
@@ -35,6 +37,7 @@ impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PGraph::write_contents");
         self.fence()?;
         let own = self.local();
         to.value("direction", &self.direction())?;
@@ -43,6 +46,7 @@ impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PGraph::read_contents");
         let (direction, mut builder) = (from.value("direction")?, GraphBuilder::new());
         from.for_each("vertices", |(id, data)| builder.add_vertex(id, data))?;
         from.for_each("edges", |(source, target, data)| builder.add_edge(source, target, data))?;

@@ -105,6 +105,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// An empty graph. Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group, direction: Direction) -> Self {
+        let _operation = armi::operation("PGraph::new");
         Self::of_piece(group, direction, false, Piece::new)
     }
 
@@ -116,6 +117,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         direction: Direction,
         edges: impl IntoIterator<Item: Into<Edge<E>>>,
     ) -> Result<Self> {
+        let _operation = armi::operation("PGraph::from_edges");
         let mut builder = GraphBuilder::new();
         builder.extend(edges);
         builder.build(group, direction)
@@ -149,7 +151,9 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// Inserts from different locations arrive in any order, so `merge` should be associative and
     /// commutative.
     #[must_use]
+    #[track_caller]
     pub fn merging_edges(self, merge: fn(&mut E, E)) -> Self {
+        let _operation = armi::operation("PGraph::merging_edges");
         self.object.local_mut().merge = merge;
         self
     }
@@ -176,6 +180,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// One-sided; does not wait.
     #[track_caller]
     pub fn extend_edges(&self, edges: impl IntoIterator<Item: Into<Edge<E>>>) {
+        let _operation = armi::operation("PGraph::extend_edges");
         // Calls of one method in a row are much cheaper than two that alternate.
         const BATCH: usize = 4096;
         let (mut edges, mut ends) = (edges.into_iter().map(Into::into).peekable(), Vec::new());
@@ -203,25 +208,33 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     where
         V: Clone,
     {
-        self.handle.read_vertex(id, |data, ()| data.clone(), ()).value()
+        self.handle.read_vertex(id, |data, ()| data.clone(), ()).value_as("PGraph::vertex")
     }
 
     /// An edge's data, if it exists. One-sided; waits.
     #[track_caller]
     pub fn edge(&self, source: u64, target: u64) -> Result<Option<E>> {
-        self.handle.read_edge(source, target, |data, ()| data.clone(), ()).value()
+        self.handle.read_edge(source, target, |data, ()| data.clone(), ()).value_as("PGraph::edge")
     }
 
     /// Whether the vertex exists. One-sided; waits.
     #[track_caller]
     pub fn contains_vertex(&self, id: u64) -> Result<bool> {
-        Ok(self.handle.read_vertex(id, |_, ()| (), ()).value()?.is_some())
+        Ok(self
+            .handle
+            .read_vertex(id, |_, ()| (), ())
+            .value_as("PGraph::contains_vertex")?
+            .is_some())
     }
 
     /// Whether the edge exists. One-sided; waits.
     #[track_caller]
     pub fn contains_edge(&self, source: u64, target: u64) -> Result<bool> {
-        Ok(self.handle.read_edge(source, target, |_, ()| (), ()).value()?.is_some())
+        Ok(self
+            .handle
+            .read_edge(source, target, |_, ()| (), ())
+            .value_as("PGraph::contains_edge")?
+            .is_some())
     }
 
     /// The targets of a vertex's edges at the last [`compact`](Self::compact), in ascending order;
@@ -231,6 +244,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// If the graph has never been compacted.
     #[track_caller]
     pub fn neighbors(&self, id: u64) -> Result<Option<Vec<u64>>> {
+        let _operation = armi::operation("PGraph::neighbors");
         let Some(topology) = self.object.local().edges.topology().cloned() else {
             return Err(Error::misuse(piece::NOT_COMPACT));
         };
@@ -255,12 +269,14 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// Completes all earlier operations on the graph. Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PGraph::fence");
         self.object.fence()
     }
 
     /// The number of vertices. Collective; fences the graph.
     #[track_caller]
     pub fn vertex_count(&self) -> Result<usize> {
+        let _operation = armi::operation("PGraph::vertex_count");
         census::total(&self.object, |piece| piece.vertices.len())
     }
 
@@ -268,12 +284,14 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// the graph.
     #[track_caller]
     pub fn edge_count(&self) -> Result<usize> {
+        let _operation = armi::operation("PGraph::edge_count");
         census::total(&self.object, |piece| piece.edges.len())
     }
 
     /// Removes the edges for which `keep` is false; their ends stay. Collective; fences the graph.
     #[track_caller]
     pub fn retain_edges(&self, mut keep: impl FnMut(Edge<&E>) -> bool) -> Result<()> {
+        let _operation = armi::operation("PGraph::retain_edges");
         self.fence()?;
         let mut piece = self.object.local_mut();
         let before = piece.edges.len();
@@ -292,6 +310,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// If a location would hold 2³² or more vertices, or arcs.
     #[track_caller]
     pub fn compact(&self) -> Result<Rc<Topology>> {
+        let _operation = armi::operation("PGraph::compact");
         self.fence()?;
         // Calls from members that finish sooner wait behind this guard until the new form is in
         // place.

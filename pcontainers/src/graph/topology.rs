@@ -145,6 +145,7 @@ impl Topology {
     /// If a location would hold 2³² or more arcs.
     #[track_caller]
     pub fn without_direction(&self, group: &Group) -> Result<(Adjacency, Vec<usize>)> {
+        let _operation = armi::operation("Topology::without_direction");
         let too_many = "ignoring direction gives a location 2^32 arcs: use more locations";
         let rows =
             unless_any_refuses(group, self.outgoing.union(self.incoming()).ok_or(too_many.into()))?;

@@ -27,6 +27,7 @@ impl<T: Wire + Clone> VertexValues<T> {
     /// If there are more or fewer.
     #[track_caller]
     pub fn from_local(group: &Group, topology: Rc<Topology>, values: Vec<T>) -> Result<Self> {
+        let _operation = armi::operation("VertexValues::from_local");
         if values.len() != topology.owned() {
             let (given, owned) = (values.len(), topology.owned());
             return Err(Error::misuse(format!(
@@ -57,7 +58,9 @@ impl<T: Wire + Clone> VertexValues<T> {
         let read = |piece: &Piece<T>, id: u64| {
             Some(piece.values[piece.topology.owned_slot(id)? as usize].clone())
         };
-        self.object.read_rmi(placement::vertex_owner(id, self.object.size()), read, id).value()
+        self.object
+            .read_rmi(placement::vertex_owner(id, self.object.size()), read, id)
+            .value_as("VertexValues::get")
     }
 
     /// The values of this location's vertices. Local.
@@ -69,6 +72,7 @@ impl<T: Wire + Clone> VertexValues<T> {
     /// The `(id, value)` pairs as a vector, in no particular order. Collective; waits.
     #[track_caller]
     pub fn to_vector(&self) -> Result<PVector<(u64, T)>> {
+        let _operation = armi::operation("VertexValues::to_vector");
         let pairs = self.local().iter().map(|(id, value)| (id, value.clone())).collect();
         PVector::from_local(self.object.group(), pairs)
     }
@@ -76,6 +80,7 @@ impl<T: Wire + Clone> VertexValues<T> {
     /// The values as a map from ids. Collective; waits.
     #[track_caller]
     pub fn to_map(&self) -> Result<PMap<u64, T>> {
+        let _operation = armi::operation("VertexValues::to_map");
         let map = PMap::new(self.object.group());
         for (id, value) in self.local().iter() {
             map.insert(id, value.clone());

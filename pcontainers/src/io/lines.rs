@@ -41,6 +41,7 @@ impl Lines {
     /// The number of lines on all locations. Collective; waits.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
+        let _operation = armi::operation("Lines::global_len");
         let counts = self.buffer.blocks().iter().map(|block| memchr_iter(b'\n', block).count());
         self.group.all_reduce(counts.sum(), |a, b| a + b)
     }
@@ -48,6 +49,7 @@ impl Lines {
     /// Writes all lines in order, each with a newline, as an [`Output`](super::Output) does. Collective; waits.
     #[track_caller]
     pub fn write_file(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("Lines::write_file");
         write_text(&self.group, path, self.buffer.blocks())
     }
 }
@@ -77,6 +79,7 @@ impl fmt::Debug for Lines {
 /// ```
 #[track_caller]
 pub fn read_lines(group: &Group, source: impl Into<Source>) -> Result<Lines> {
+    let _operation = armi::operation("read_lines");
     let mut buffer = LineBuffer::new();
     for_each_block(group, &source.into(), Order::Kept, |block| {
         buffer.push_text(block.rest());
@@ -96,6 +99,7 @@ pub fn for_each_line(
     source: impl Into<Source>,
     mut f: impl FnMut(&[u8]),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_line");
     for_each_block(group, &source.into(), Order::Any, |block| {
         LineBuffer::split(block.rest()).for_each(&mut f);
         Ok(())
@@ -130,6 +134,7 @@ pub fn try_for_each_line(
     source: impl Into<Source>,
     mut f: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_line");
     for_each_block(group, &source.into(), Order::Any, |block| {
         let (offset, text) = (block.offset(), block.rest());
         LineBuffer::spans(text)
@@ -147,6 +152,7 @@ pub fn try_for_each_block(
     source: impl Into<Source>,
     mut f: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_block");
     for_each_block(group, &source.into(), Order::Any, |block| f(block.rest()).map_err(Fault::from))
 }
 

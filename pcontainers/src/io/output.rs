@@ -53,6 +53,7 @@ impl Output {
     /// Starts the file at `path`. Collective; waits.
     #[track_caller]
     pub fn create(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("Output::create");
         Self::with_compression(group, path.as_ref(), Compression::of(path.as_ref()))
     }
 
@@ -74,6 +75,7 @@ impl Output {
     /// Collective; waits.
     #[track_caller]
     pub fn append(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+        let _operation = armi::operation("Output::append");
         let outcome = match self.compression {
             Some(compression) => {
                 let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
@@ -103,6 +105,7 @@ impl Output {
     /// Gives the file its name, unless an append has failed. Collective; waits.
     #[track_caller]
     pub fn finish(mut self) -> Result<()> {
+        let _operation = armi::operation("Output::finish");
         self.failure.take().map_or(Ok(()), Err)?;
         // A file of no bytes is no archive.
         if let Some(compression) = self.compression.filter(|_| self.is_empty_archive) {
@@ -159,6 +162,7 @@ pub fn write_bytes(
     path: impl AsRef<Path>,
     parts: &[impl AsRef<[u8]>],
 ) -> Result<()> {
+    let _operation = armi::operation("write_bytes");
     let mut output = Output::with_compression(group, path.as_ref(), None)?;
     output.append(parts)?;
     output.finish()
@@ -184,6 +188,7 @@ pub fn write_lines(
     path: impl AsRef<Path>,
     items: impl IntoIterator<Item: Display>,
 ) -> Result<()> {
+    let _operation = armi::operation("write_lines");
     let mut text = Vec::new();
     for item in items {
         writeln!(text, "{item}")?;
@@ -195,5 +200,6 @@ pub fn write_lines(
 /// work. Collective; waits.
 #[track_caller]
 pub fn check_writable(group: &Group, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("check_writable");
     draft_for(group, path.as_ref(), Compression::of(path.as_ref())).map(drop)
 }

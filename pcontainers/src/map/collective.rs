@@ -16,6 +16,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PMap::fence");
         self.object.fence()
     }
 
@@ -24,6 +25,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; fences this map.
     #[track_caller]
     pub fn global_len(&self) -> Result<usize> {
+        let _operation = armi::operation("PMap::global_len");
         self.count_entries(HashMap::len)
     }
 
@@ -40,6 +42,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; fences this map.
     #[track_caller]
     pub fn retain(&self, keep: impl FnMut(&K, &mut V) -> bool) -> Result<()> {
+        let _operation = armi::operation("PMap::retain");
         self.fence()?;
         self.local_mut().retain(keep);
         Ok(())
@@ -50,6 +53,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; fences this map.
     #[track_caller]
     pub fn clear(&self) -> Result<()> {
+        let _operation = armi::operation("PMap::clear");
         self.fence()?;
         self.object.local_mut().table.clear();
         Ok(())
@@ -60,6 +64,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_local(self) -> Result<HashMap<K, V, FixedState>> {
+        let _operation = armi::operation("PMap::into_local");
         Ok(self.object.into_inner()?.table)
     }
 
@@ -73,6 +78,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         K: Ord + Clone,
         V: Ord + Clone,
     {
+        let _operation = armi::operation("PMap::top_k");
         self.top_k_by(k, |a, b| a.1.cmp(b.1).then_with(|| b.0.cmp(a.0)))
     }
 
@@ -90,6 +96,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         K: Clone,
         V: Clone,
     {
+        let _operation = armi::operation("PMap::top_k_by");
         self.group().agree("the k of top_k", k)?;
         self.fence()?;
         let hash = |key: &K| FixedState::default().hash_one(key);

@@ -30,6 +30,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Local.
     #[track_caller]
     pub fn reserve(&self, additional: usize) {
+        let _operation = armi::operation("PMap::reserve");
         let share = additional.div_ceil(self.group().size());
         self.object.local_mut().table.reserve(share + 4 * share.isqrt());
     }

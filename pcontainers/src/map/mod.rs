@@ -63,6 +63,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; does not wait.
     #[track_caller]
     pub fn new(group: &Group) -> Self {
+        let _operation = armi::operation("PMap::new");
         Self::register(group, None)
     }
 
@@ -75,6 +76,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         group: &Group,
         partitioner: impl Fn(&K) -> usize + 'static,
     ) -> Result<Self> {
+        let _operation = armi::operation("PMap::with_partitioner");
         let map = Self::register(group, Some(Box::new(partitioner)));
         // No member may be sent a handle before it has the partitioner to go with it.
         group.barrier()?;

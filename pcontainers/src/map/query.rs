@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::hash::Hash;
 
-use armi::{Result, Wire};
+use armi::{Reply, Result, Wire};
 use serde::Serialize;
 
 use super::PMap;
@@ -23,7 +23,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         Q: Serialize + Hash + Eq + ?Sized,
         V: Clone,
     {
-        self.router.read(key, |value, ()| value.cloned(), ())?.value()
+        self.router.read(key, |value, ()| value.cloned(), ())?.value_as("PMap::get")
     }
 
     /// Whether `key` is there.
@@ -35,7 +35,17 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         K: Borrow<Q>,
         Q: Serialize + Hash + Eq + ?Sized,
     {
-        self.router.read(key, |value, ()| value.is_some(), ())?.value()
+        self.ask_for_key(key)?.value_as("PMap::contains_key")
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn ask_for_key<Q>(&self, key: &Q) -> Result<Reply<bool>>
+    where
+        K: Borrow<Q>,
+        Q: Serialize + Hash + Eq + ?Sized,
+    {
+        self.router.read(key, |value, ()| value.is_some(), ())
     }
 
     /// The values of `keys`, in that order. Keys may repeat.
@@ -47,6 +57,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         K: Clone,
         V: Clone,
     {
+        let _operation = armi::operation("PMap::gather");
         self.router.drain();
         let mut lookups = Lookups::new(self.group().size(), keys.len());
         for batch in keys.chunks(lookups.batch_len()) {

@@ -262,6 +262,7 @@ impl<K: Wire + Hash + Eq, V: Wire> Router<K, V> {
     }
 
     /// Sends all that the cache holds. No method runs meanwhile, so none can overtake a value.
+    #[track_caller]
     pub(super) fn drain(&self) {
         if self.caching.replace(false) {
             armi::uninterrupted(|| self.cache.borrow_mut().send_all());

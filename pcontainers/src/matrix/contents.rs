@@ -25,6 +25,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PMatrix::save");
         contents::save(self, path)
     }
 
@@ -33,6 +34,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::load");
         contents::load(group, path)
     }
 }
@@ -46,6 +48,7 @@ impl<S: Storage> Contents for PMatrix<S> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PMatrix::write_contents");
         self.fence()?;
         let cells = self.local();
         to.value(if to.is_file() { "layout" } else { S::KIND }, self.layout())?;
@@ -61,6 +64,7 @@ impl<S: Storage> Contents for PMatrix<S> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::read_contents");
         from.positioned()
     }
 }

@@ -42,6 +42,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn new(group: &Group, values: Vec<f64>) -> Result<Self> {
+        let _operation = armi::operation("DupVector::new");
         group.agree("a duplicated vector's length", values.len())?;
         Ok(DupVector { group: group.clone(), values })
     }
@@ -51,6 +52,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn from_fn(group: &Group, len: usize, f: impl FnMut(usize) -> f64) -> Result<Self> {
+        let _operation = armi::operation("DupVector::from_fn");
         Self::new(group, (0..len).map(f).collect())
     }
 
@@ -59,6 +61,7 @@ impl DupVector {
     /// Collective; fences `vector`.
     #[track_caller]
     pub fn from_distributed(vector: &PVector<f64>) -> Result<Self> {
+        let _operation = armi::operation("DupVector::from_distributed");
         vector.fence()?;
         let own = Plain(vector.local().to_vec());
         let parts = vector.group().all_gather(own)?.into_iter().map(|part| part.0);
@@ -72,6 +75,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn to_distributed(&self) -> Result<PVector<f64>> {
+        let _operation = armi::operation("DupVector::to_distributed");
         PVector::from_fn(&self.group, self.len(), |index| self[index])
     }
 
@@ -85,6 +89,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn sync(&mut self, root: usize) -> Result<()> {
+        let _operation = armi::operation("DupVector::sync");
         let own = (self.group.rank() == root).then(|| Plain(self.values.clone()));
         self.values = self.group.broadcast(root, own)?.0;
         Ok(())
@@ -95,6 +100,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn sum_copies(&mut self) -> Result<()> {
+        let _operation = armi::operation("DupVector::sum_copies");
         let add = |mut sum: Plain<f64>, other: Plain<f64>| {
             sum.iter_mut().zip(other.iter()).for_each(|(sum, other)| *sum += other);
             sum
@@ -109,6 +115,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("DupVector::read_file");
         let path = path.as_ref();
         if !is_npy(path) && !is_mtx(path) {
             return Self::from_distributed(&io::read_numbers(group, path)?);
@@ -128,6 +135,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("DupVector::save");
         self.to_distributed()?.save(path)
     }
 
@@ -136,6 +144,7 @@ impl DupVector {
     /// Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("DupVector::load");
         Self::from_distributed(&PVector::load(group, path)?)
     }
 }
@@ -173,6 +182,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn new(group: &Group, cells: S) -> Result<Self> {
+        let _operation = armi::operation("DupMatrix::new");
         group.agree("a duplicated matrix's shape", cells.shape())?;
         Ok(DupMatrix { group: group.clone(), cells })
     }
@@ -182,6 +192,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; fences `matrix`.
     #[track_caller]
     pub fn from_distributed(matrix: &PMatrix<S>) -> Result<Self> {
+        let _operation = armi::operation("DupMatrix::from_distributed");
         Ok(DupMatrix { group: matrix.group().clone(), cells: matrix.to_whole()? })
     }
 
@@ -190,6 +201,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn to_distributed(&self) -> Result<PMatrix<S>> {
+        let _operation = armi::operation("DupMatrix::to_distributed");
         let layout = Layout::new(self.shape(), self.group.size())?;
         PMatrix::from_panels(&self.group, layout, |panel| self.select(&panel.rows, &panel.columns))
     }
@@ -204,6 +216,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn sync(&mut self, root: usize) -> Result<()> {
+        let _operation = armi::operation("DupMatrix::sync");
         let own = (self.group.rank() == root).then(|| self.cells.clone());
         self.cells = self.group.broadcast(root, own)?;
         Ok(())
@@ -214,6 +227,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("DupMatrix::read_file");
         Self::from_distributed(&PMatrix::read_file(group, path)?)
     }
 
@@ -223,6 +237,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("DupMatrix::save");
         self.to_distributed()?.save(path)
     }
 
@@ -231,6 +246,7 @@ impl<S: Storage> DupMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("DupMatrix::load");
         Self::from_distributed(&PMatrix::load(group, path)?)
     }
 }

@@ -100,6 +100,7 @@ impl<S: Storage> PMatrix<S> {
         layout: Layout,
         entries: impl IntoIterator<Item = (usize, usize, f64)>,
     ) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::from_entries");
         Self::admit(group, &layout)?;
         let own = layout.panels_of(group.rank());
         let drafts =
@@ -148,7 +149,7 @@ impl<S: Storage> PMatrix<S> {
     #[track_caller]
     pub fn get(&self, row: usize, column: usize) -> Result<f64> {
         owner(&self.layout, row, column)?;
-        self.fetch(row, column).value()
+        self.fetch(row, column).value_as("PMatrix::get")
     }
 
     one_sided_operations!();

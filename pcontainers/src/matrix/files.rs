@@ -73,6 +73,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn read_file(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::read_file");
         Self::read_file_with(group, path, Layout::new)
     }
 
@@ -86,6 +87,7 @@ impl<S: Storage> PMatrix<S> {
         path: impl AsRef<Path>,
         layout: impl FnOnce(Shape, usize) -> Result<Layout>,
     ) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::read_file_with");
         let path = path.as_ref();
         let in_file = |error: Error| match error.lost_ranks() {
             [] => Error::new(error.kind(), about(path, &error)).with_source(error),
@@ -126,6 +128,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn write_file(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PMatrix::write_file");
         let (group, shape, path) = (self.group(), self.shape(), path.as_ref());
         let stripes = stripes(shape, group.size());
         let own = &stripes[group.rank()];

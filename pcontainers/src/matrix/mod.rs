@@ -70,6 +70,7 @@ impl PMatrix<Dense> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_fn(group: &Group, shape: Shape, f: impl Fn(usize, usize) -> f64) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::from_fn");
         Self::from_layout(group, Layout::new(shape, group.size())?, f)
     }
 
@@ -82,6 +83,7 @@ impl PMatrix<Dense> {
         layout: Layout,
         f: impl Fn(usize, usize) -> f64,
     ) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::from_layout");
         Self::from_panels(group, layout, |panel| {
             let [rows, columns] = [&panel.rows, &panel.columns].map(|of| Vec::from_iter(of.iter()));
             Dense::from_fn(panel.shape(), |i, j| f(rows[i], columns[j]))
@@ -95,6 +97,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn zeros(group: &Group, layout: Layout) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::zeros");
         Self::from_panels(group, layout, |panel| S::zeros(panel.shape()))
     }
 
@@ -107,6 +110,7 @@ impl<S: Storage> PMatrix<S> {
         layout: Layout,
         mut make: impl FnMut(&Panel) -> S,
     ) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::from_panels");
         Self::admit(group, &layout)?;
         let mut panels = Vec::new();
         for panel in layout.panels_of(group.rank()) {
@@ -185,6 +189,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PMatrix::fence");
         self.object.fence()
     }
 
@@ -193,6 +198,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_local(self) -> Result<Vec<S>> {
+        let _operation = armi::operation("PMatrix::into_local");
         Ok(self.object.into_inner()?.panels)
     }
 
@@ -201,6 +207,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn convert<Other: Storage>(self) -> Result<PMatrix<Other>> {
+        let _operation = armi::operation("PMatrix::convert");
         let (group, layout) = (self.group().clone(), self.layout.clone());
         PMatrix::<Other>::admit(&group, &layout)?;
         PMatrix::register(&group, layout, self.into_local()?.into_iter().map(S::convert).collect())

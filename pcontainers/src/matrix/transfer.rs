@@ -99,6 +99,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn copy_panels(&self, wanted: &[Panel]) -> Result<Vec<S>> {
+        let _operation = armi::operation("PMatrix::copy_panels");
         let (size, (rows, columns)) = (self.group().size(), self.shape());
         let is_outside =
             |at: &&Panel| at.owner >= size || at.rows.end() > rows || at.columns.end() > columns;
@@ -119,6 +120,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn to_whole(&self) -> Result<S> {
+        let _operation = armi::operation("PMatrix::to_whole");
         let (group, (rows, columns)) = (self.group(), self.shape());
         let whole = |owner| Panel { owner, rows: (0..rows).into(), columns: (0..columns).into() };
         check_room::<S>(group, self.shape(), &[whole(group.rank())])?;
@@ -130,6 +132,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn redistributed(&self, layout: Layout) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::redistributed");
         check_shapes(self.shape(), layout.shape())?;
         self.fence()?;
         Self::assemble(self.group(), layout, &sources(self.local_panels(), &self.local()))
@@ -140,6 +143,7 @@ impl<S: Storage> PMatrix<S> {
     /// Collective; fences this matrix.
     #[track_caller]
     pub fn transposed(&self) -> Result<Self> {
+        let _operation = armi::operation("PMatrix::transposed");
         self.fence()?;
         let turn = |Panel { owner, rows, columns }| Panel { owner, rows: columns, columns: rows };
         let panels: Vec<_> = self.local_panels().iter().cloned().map(turn).collect();
@@ -175,6 +179,7 @@ impl<S: Storage> PMatrix<S> {
         from: Option<&Self>,
         to: Option<(&Group, Layout)>,
     ) -> Result<Option<Self>> {
+        let _operation = armi::operation("PMatrix::copy_between");
         if let Some(from) = from {
             from.fence()?;
         }

@@ -64,6 +64,7 @@ impl<T: Wire> PObjects<usize, T> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_fn(group: &Group, len: usize, mut make: impl FnMut(usize) -> T) -> Result<Self> {
+        let _operation = armi::operation("PObjects::from_fn");
         group.agree("the number of objects", len)?;
         let own = Distribution::block(len, group.size()).indices(group.rank());
         Self::from_local(group, own.map(|key| (key, make(key))))
@@ -78,6 +79,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// If two objects have the same key.
     #[track_caller]
     pub fn from_local(group: &Group, objects: impl IntoIterator<Item = (K, T)>) -> Result<Self> {
+        let _operation = armi::operation("PObjects::from_local");
         let (current, spare) =
             (group.register(Piece::new(group)), group.register(Piece::new(group)));
         let directory =
@@ -105,6 +107,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PObjects::fence");
         self.current.fence()
     }
 
@@ -125,12 +128,14 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// Writes the keys and the objects to one file, atomically. Collective; fences the collection.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PObjects::save");
         contents::save(self, path)
     }
 
     /// Reads objects that any number of locations saved. Each location gets about as many. Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PObjects::load");
         contents::load(group, path)
     }
 }
@@ -145,11 +150,13 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> Contents for PObjects<K, T> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PObjects::write_contents");
         self.fence()?;
         to.items::<(K, T)>("objects", self.local().iter())
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PObjects::read_contents");
         Self::from_local(from.group(), from.share("objects")?)
     }
 }

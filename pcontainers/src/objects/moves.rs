@@ -20,6 +20,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// If two objects would have the same key. Then none is added.
     #[track_caller]
     pub fn extend(&mut self, objects: impl IntoIterator<Item = (K, T)>) -> Result<()> {
+        let _operation = armi::operation("PObjects::extend");
         let added = Vec::from_iter(objects.into_iter().map(|(key, object)| (key, object, 0.0)));
         self.fence()?;
         let (mut keys, mut ranks) = (self.directory.keys.list().to_vec(), self.directory.ranks());
@@ -34,6 +35,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// Removes the objects for which `keep` is false. Collective; fences the collection.
     #[track_caller]
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &T) -> bool) -> Result<()> {
+        let _operation = armi::operation("PObjects::retain");
         self.fence()?;
         let (keys, ranks) = (self.directory.keys.clone(), self.directory.ranks());
         let own = Vec::from_iter(

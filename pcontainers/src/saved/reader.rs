@@ -26,6 +26,7 @@ impl Reader {
     /// Collective; waits.
     #[track_caller]
     pub fn open(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
+        let _operation = armi::operation("Reader::open");
         let path = path.as_ref();
         group.agree("the file's path", path.to_string_lossy().into_owned())?;
         let opened = SavedFile::open(path).map_err(|cause| in_file(path, cause));
@@ -51,6 +52,7 @@ impl Reader {
     /// Collective; waits.
     #[track_caller]
     pub fn value<V: Wire>(&self, name: &str) -> Result<V> {
+        let _operation = armi::operation("Reader::value");
         let mut values = Vec::new();
         self.for_each_in(name, std::iter::once(0..self.count(name)?.min(2)), |v| values.push(v))?;
         match <[V; 1]>::try_from(values) {
@@ -64,6 +66,7 @@ impl Reader {
     /// Collective; waits.
     #[track_caller]
     pub fn share<T: Wire>(&self, name: &str) -> Result<Vec<T>> {
+        let _operation = armi::operation("Reader::share");
         let mut items = Vec::new();
         self.for_each(name, |item| items.push(item))?;
         items.shrink_to_fit();
@@ -75,6 +78,7 @@ impl Reader {
     /// Collective; waits.
     #[track_caller]
     pub fn for_each<T: Wire>(&self, name: &str, f: impl FnMut(T)) -> Result<()> {
+        let _operation = armi::operation("Reader::for_each");
         let shares = Distribution::block(self.count(name)?, self.group.size());
         self.for_each_in(name, shares.ranges(self.group.rank()), f)
     }
@@ -90,6 +94,7 @@ impl Reader {
         ranges: impl IntoIterator<Item = Range<usize>>,
         mut f: impl FnMut(T),
     ) -> Result<()> {
+        let _operation = armi::operation("Reader::for_each_in");
         let section = self.section(name)?;
         if !has_shape::<T>(&section.shape) {
             let shape = shape_of::<T>();

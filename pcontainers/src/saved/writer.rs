@@ -40,6 +40,7 @@ impl Writer {
     /// Collective; waits.
     #[track_caller]
     pub fn create(group: &Group, path: impl AsRef<Path>, kind: &str) -> Result<Self> {
+        let _operation = armi::operation("Writer::create");
         let path = path.as_ref();
         let Some(mut draft) = SharedDraft::create(group, path)? else {
             let message = about(path, "a save needs a file, not a pipe or a device");
@@ -56,6 +57,7 @@ impl Writer {
     /// Collective; waits.
     #[track_caller]
     pub fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
+        let _operation = armi::operation("Writer::value");
         self.items::<V>(name, (self.group.rank() == 0).then_some(value))
     }
 
@@ -71,6 +73,7 @@ impl Writer {
         name: &str,
         items: impl IntoIterator<Item: Serialize>,
     ) -> Result<()> {
+        let _operation = armi::operation("Writer::items");
         let shape = shape_of::<T>();
         self.group.agree("a saved section", format!("{name}: {shape}"))?;
         if self.contents.sections.iter().any(|section| section.name == name) {
@@ -96,6 +99,7 @@ impl Writer {
     /// Collective; waits.
     #[track_caller]
     pub fn commit(mut self) -> Result<()> {
+        let _operation = armi::operation("Writer::commit");
         let contents = codec::to_bytes(&self.contents)?;
         let (offset, len) = (self.draft.len(), contents.len() as u64);
         let header = Header { offset, len, checksum: xxh3_64(&contents) }.to_bytes();

@@ -25,6 +25,7 @@ impl<T: Wire> PVector<T> {
         indices: &[usize],
         values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     ) -> Result<()> {
+        let _operation = armi::operation("PVector::scatter");
         let values = values.into_iter();
         if values.len() != indices.len() {
             let (indices, values) = (indices.len(), values.len());
@@ -50,6 +51,7 @@ impl<T: Wire> PVector<T> {
         start: usize,
         values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     ) -> Result<()> {
+        let _operation = armi::operation("PVector::set_range");
         let mut values = values.into_iter();
         let range = self.checked(start..start.saturating_add(values.len()))?;
         for (place, run) in self.distribution().runs(range) {
@@ -102,6 +104,7 @@ impl<T: Wire + Clone> PVector<T> {
     /// One-sided; waits.
     #[track_caller]
     pub fn gather(&self, indices: &[usize]) -> Result<Vec<T>> {
+        let _operation = armi::operation("PVector::gather");
         if u32::try_from(self.len()).is_ok() {
             self.gather_by(indices, |slot| slot as u32, |slot| slot as usize)
         } else {
@@ -145,6 +148,7 @@ impl<T: Wire + Clone> PVector<T> {
     /// One-sided; waits.
     #[track_caller]
     pub fn get_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
+        let _operation = armi::operation("PVector::get_range");
         let range = self.checked(range)?;
         let holders = self.distribution().holders(&range);
         let mut parts: Vec<(usize, Vec<T>)> = (holders.iter())

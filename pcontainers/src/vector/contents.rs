@@ -30,6 +30,7 @@ impl<T: Wire> PVector<T> {
     /// ```
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("PVector::save");
         contents::save(self, path)
     }
 
@@ -39,6 +40,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
+        let _operation = armi::operation("PVector::load");
         contents::load(group, path)
     }
 }
@@ -52,6 +54,7 @@ impl<T: Wire> Contents for PVector<T> {
     }
 
     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+        let _operation = armi::operation("PVector::write_contents");
         self.fence()?;
         let piece = self.object.local();
         to.value("distribution", self.distribution())?;
@@ -59,6 +62,7 @@ impl<T: Wire> Contents for PVector<T> {
     }
 
     fn read_contents(from: &impl Source) -> Result<Self> {
+        let _operation = armi::operation("PVector::read_contents");
         from.positioned()
     }
 }

@@ -13,6 +13,7 @@ impl<T: Wire> PBag<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_vector(self) -> Result<PVector<T>> {
+        let _operation = armi::operation("PBag::into_vector");
         let group = self.group().clone();
         PVector::from_local(&group, self.into_local()?)
     }
@@ -25,6 +26,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_vector(self) -> Result<PVector<(K, V)>> {
+        let _operation = armi::operation("PMap::into_vector");
         let group = self.group().clone();
         let mut entries = Vec::from_iter(self.into_local()?);
         entries.sort_by_cached_key(|(key, _)| FixedState::default().hash_one(key));
@@ -38,6 +40,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_vector(self) -> Result<PVector<K>> {
+        let _operation = armi::operation("PSet::into_vector");
         let group = self.group().clone();
         let mut keys = self.into_local()?;
         keys.sort_by_cached_key(|key| FixedState::default().hash_one(key));

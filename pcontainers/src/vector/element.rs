@@ -91,7 +91,7 @@ impl<T: Wire + Clone> PVector<T> {
     #[track_caller]
     pub fn get(&self, index: usize) -> Result<T> {
         match self.routing.route(index) {
-            Some(route) => read(&self.object, route, copy, ()).value(),
+            Some(route) => read(&self.object, route, copy, ()).value_as("PVector::get"),
             None => Err(out_of_bounds(index, self.len())),
         }
     }

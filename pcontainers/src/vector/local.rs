@@ -32,6 +32,8 @@ impl<T: Wire> PVector<T> {
     /// [`assign_local`](Self::assign_local) has filled it again. Local.
     #[track_caller]
     pub fn take_local(&mut self) -> Vec<T> {
+        // This is a read, so it gets the warning about unfenced writes even if a fence comes next.
+        drop(self.object.local());
         std::mem::take(&mut self.object.local_mut().items)
     }
 

@@ -76,6 +76,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_fn(group: &Group, len: usize, f: impl FnMut(usize) -> T) -> Result<Self> {
+        let _operation = armi::operation("PVector::from_fn");
         Self::from_distribution(group, Distribution::block(len, group.size()), f)
     }
 
@@ -88,6 +89,7 @@ impl<T: Wire> PVector<T> {
         distribution: Distribution,
         mut f: impl FnMut(usize) -> T,
     ) -> Result<Self> {
+        let _operation = armi::operation("PVector::from_distribution");
         let mut items = Vec::new();
         let local_len = distribution.local_len(group.rank());
         if let Err(cause) = items.try_reserve_exact(local_len) {
@@ -104,6 +106,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_local(group: &Group, items: Vec<T>) -> Result<Self> {
+        let _operation = armi::operation("PVector::from_local");
         let distribution = Distribution::joined(group, items.len())?;
         Ok(Self::register(group, distribution, items))
     }
@@ -114,6 +117,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn from_parts(group: &Group, distribution: Distribution, items: Vec<T>) -> Result<Self> {
+        let _operation = armi::operation("PVector::from_parts");
         // Registered first, so that no member can send a handle to one that cannot use it yet.
         let mut vector = Self::register(group, distribution, Vec::new());
         let fits = vector.put_local(items);
@@ -171,6 +175,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
+        let _operation = armi::operation("PVector::fence");
         self.object.fence()
     }
 
@@ -179,6 +184,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; waits.
     #[track_caller]
     pub fn into_local(self) -> Result<Vec<T>> {
+        let _operation = armi::operation("PVector::into_local");
         Ok(self.object.into_inner()?.items)
     }
 }

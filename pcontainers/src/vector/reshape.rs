@@ -24,6 +24,7 @@ impl<T: Wire> PVector<T> {
     /// fence of the group first. If it fails, the vector is as it was.
     #[track_caller]
     pub fn redistribute(&mut self, distribution: Distribution) -> Result<()> {
+        let _operation = armi::operation("PVector::redistribute");
         distribution.agree(self.group())?;
         self.check_len(distribution.len())?;
         self.fence()?;
@@ -42,6 +43,7 @@ impl<T: Wire> PVector<T> {
     /// Collective; fences this vector.
     #[track_caller]
     pub fn rebalance(&mut self) -> Result<()> {
+        let _operation = armi::operation("PVector::rebalance");
         self.redistribute(Distribution::block(self.len(), self.group().size()))
     }
 
@@ -54,6 +56,7 @@ impl<T: Wire> PVector<T> {
     /// number fits.
     #[track_caller]
     pub fn assign_local(&mut self, mut items: Vec<T>) -> Result<()> {
+        let _operation = armi::operation("PVector::assign_local");
         let moved = self.move_joined(&mut items);
         if moved.is_err() && !self.object.try_local_mut().is_some_and(|it| it.items.is_empty()) {
             return moved;

@@ -8,7 +8,7 @@ use std::any::Any;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::api::{Group, Object, caller, fail};
+use crate::api::{Group, Object, caller, fail, operation};
 use crate::error::{Error, ErrorKind, Result};
 
 /// An outbox is full at this size, which makes a call cost nothing and still fits in the cache.
@@ -203,7 +203,7 @@ impl Channel {
         }
         let header = (self.type_hash, tag, count);
         if to == self.object.group().rank() {
-            self.object.local_mut().receive(to, header, bytes);
+            self.object.local_mut_unfenced().receive(to, header, bytes);
         } else {
             let receive =
                 |piece: &mut Piece, header, bytes: &[u8]| piece.receive(caller(), header, bytes);
@@ -213,12 +213,14 @@ impl Channel {
 
     #[track_caller]
     pub fn finish(mut self) -> Result<Box<dyn Receiver>> {
+        let _operation = operation("Exchange::finish");
         self.flush_all();
         Ok(self.object.into_inner()?.receiver.expect("an exchange finishes once"))
     }
 
     #[track_caller]
     pub fn finish_all_or_none(mut self) -> Result<Box<dyn Receiver>> {
+        let _operation = operation("Exchange::finish_all_or_none");
         self.flush_all();
         self.object.fence_all_or_none()?;
         Ok(self.object.local_mut().receiver.take().expect("an exchange finishes once"))

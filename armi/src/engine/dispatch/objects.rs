@@ -8,6 +8,7 @@ use super::piece::{Entry, RUNTIME_OBJECT, Registration};
 use crate::engine::hash::hash_of;
 use crate::engine::membership::{GroupInfo, PerGroup};
 use crate::engine::messages::{OBJECT_BITS, is_object_id};
+use crate::engine::user_call::UserCall;
 use crate::error::Site;
 
 /// How many registrations between two fences are remembered by name, for error messages.
@@ -59,8 +60,13 @@ impl Objects {
 
     /// Takes the group's next id for an object of type `T`. Calls for it are held until it is installed.
     #[inline]
-    pub fn reserve<T: 'static>(&mut self, group: &GroupInfo, site: Site) -> Registration {
-        self.reserve_for(group, TypeId::of::<T>(), type_name::<T>(), site)
+    pub fn reserve<T: 'static>(
+        &mut self,
+        group: &GroupInfo,
+        site: Site,
+        within: Option<UserCall>,
+    ) -> Registration {
+        self.reserve_for(group, TypeId::of::<T>(), type_name::<T>(), site, within)
     }
 
     fn reserve_for(
@@ -69,9 +75,10 @@ impl Objects {
         type_id: TypeId,
         type_name: &'static str,
         site: Site,
+        within: Option<UserCall>,
     ) -> Registration {
         let objects = self.of(group);
-        let registration = Registration { id: objects.next_id, type_name, site };
+        let registration = Registration { id: objects.next_id, type_name, site, within };
         assert!(
             is_object_id(registration.id),
             "a group can register at most 2^{OBJECT_BITS} objects, at {site}"

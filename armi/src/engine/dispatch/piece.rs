@@ -6,6 +6,7 @@ use std::any::{Any, TypeId, type_name};
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::engine::user_call::UserCall;
 use crate::error::{Error, ErrorKind, Result, Site};
 
 /// Every group has this object, with a piece of `()`, for calls that need no piece of the user's.
@@ -23,6 +24,8 @@ pub(crate) struct Registration {
     pub id: u64,
     pub type_name: &'static str,
     pub site: Site,
+    /// The library operation that made it.
+    pub within: Option<UserCall>,
 }
 
 impl<T: 'static> Entry<RefCell<T>> {
@@ -43,7 +46,7 @@ impl<T: 'static> Entry<RefCell<T>> {
 impl Entry {
     pub(super) fn of_runtime() -> Rc<Self> {
         let site = std::panic::Location::caller();
-        Entry::new(Registration { id: RUNTIME_OBJECT, type_name: "()", site }, ())
+        Entry::new(Registration { id: RUNTIME_OBJECT, type_name: "()", site, within: None }, ())
     }
 
     /// The piece, if it has the type that the caller's handle has.

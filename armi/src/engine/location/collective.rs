@@ -1,9 +1,9 @@
 //! A collective in progress: steps between members, each checked to be of the same collective.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use super::context::Wait;
+use super::observing::Timed;
 use super::state::Location;
 use crate::codec;
 use crate::engine::collectives::{
@@ -12,7 +12,8 @@ use crate::engine::collectives::{
 use crate::engine::hash::hash_of;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{LineTag, MismatchReport, Stamp, StepHeader, Subject, Tally};
-use crate::engine::observe::Activity;
+use crate::engine::observe::{Activity, Awaited};
+use crate::engine::user_call::UserCall;
 use crate::error::{Error, Result};
 use crate::transport::{Message, Short};
 
@@ -30,7 +31,7 @@ pub(crate) enum Turn<'a> {
 /// The state of being inside a collective. Dropping it abandons that.
 pub(super) struct Inside<'a> {
     location: &'a Location,
-    began: Option<Duration>,
+    _timed: Timed<'a>,
 }
 
 impl<'a> Inside<'a> {
@@ -42,11 +43,13 @@ impl<'a> Inside<'a> {
         stamp: impl FnOnce() -> Stamp,
     ) -> Result<Self> {
         if let Some(outer) = location.phase().operation() {
-            let message = format!("{} inside the {} at {}", operation.name, outer.name, outer.site);
-            return Err(Error::misuse_at(operation.site, message));
+            let UserCall { name, site } = location.user_call(operation.name, operation.site);
+            let message = format!("{name} inside the {} at {}", outer.name, outer.site);
+            return Err(Error::misuse_at(site, message));
         }
         location.phase().enter(operation, stamp());
-        Ok(Self { location, began: location.observed_now() })
+        let _timed = location.timed(Activity::Collective, operation.name, operation.site);
+        Ok(Self { location, _timed })
     }
 
     /// Leaves the collective. Calls made from now on will not run on members of `group` still inside it.
@@ -62,9 +65,6 @@ impl<'a> Inside<'a> {
         }
         location.flush();
         location.phase().complete(group);
-        if let Some(start) = self.began {
-            location.trace_span(Activity::Collective, what.into(), start);
-        }
         Ok(())
     }
 }
@@ -95,23 +95,21 @@ impl Location {
         if group.depth() >= self.depth() {
             return Ok(());
         }
+        let UserCall { name: what, site } = self.user_call(what, site);
         let cure = "use the group that `contain` has given, or one that was split from it";
         Err(Error::misuse_at(site, format_args!("{what} on a group from outside `contain`"))
             .because(cure))
-    }
-
-    #[inline(always)]
-    pub(super) fn checks_call_order(&self) -> bool {
-        cfg!(debug_assertions) || self.machine.simulated
     }
 
     /// Our side of a disagreement, if we are inside a collective of the group with this id.
     fn own_side(&self, group: u64) -> Option<MismatchReport> {
         let group =
             self.groups.get(self.phase().inside().filter(|stamp| stamp.group == group)?.group)?;
+        let operation = self.phase().operation()?;
         Some(mismatch::own_side(
             &group,
-            self.phase().operation()?,
+            operation,
+            self.operation_around(operation.site),
             self.dispatch.objects().recent(&group),
         ))
     }
@@ -145,7 +143,7 @@ impl<'a> Collective<'a> {
         operation: Operation,
     ) -> Result<Self> {
         let Operation { name, site, root, hash, .. } = operation;
-        let wait = Wait::new(name, site).until_loss_in(group);
+        let wait = Wait::new(name, site).awaiting(Awaited::Members).until_loss_in(group);
         location.may_wait(wait)?;
         location.check()?;
         location.check_losses(wait)?;
@@ -157,6 +155,9 @@ impl<'a> Collective<'a> {
             let message = format!("{name} with root {root}, in a group of {}", group.size());
             return Err(Error::misuse_at(site, message));
         }
+        if location.checks_usage() {
+            location.warn_of_unfenced_reads(Some(group));
+        }
         let mut sequence = 0;
         let inside = Inside::enter(location, operation, || {
             let stamp = location.phase().next_stamp(group);
@@ -166,7 +167,7 @@ impl<'a> Collective<'a> {
         if location.has_broken_groups() {
             location.discard_stale_steps();
         }
-        let is_checked = location.checks_call_order() && operation.has_result();
+        let is_checked = location.checks_usage() && operation.has_result();
         let header = StepHeader {
             group: group.id(),
             from: group.rank() as u32,
@@ -304,6 +305,7 @@ impl<'a> Collective<'a> {
             location.wait_for(*wait, || {
                 // Its sends may serve calls that queue more.
                 let ran = location.counters.ran();
+                let _timed = location.timed(Activity::Collective, wait.what, wait.site);
                 is_busy = work()? || location.counters.ran() != ran;
                 Ok(is_busy || done())
             })?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::engine::membership::{Depth, GroupInfo};
+use crate::engine::observe::Awaited;
 use crate::error::Site;
 
 /// The name of the fence with which a run ends.
@@ -41,6 +42,7 @@ impl Context {
 pub(crate) struct Wait {
     pub(super) what: &'static str,
     pub(super) site: Site,
+    pub(super) awaited: Awaited,
     pub(super) deadline: Option<Duration>,
     /// It fails once more locations than this are lost.
     pub(super) losses_allowed: usize,
@@ -51,7 +53,14 @@ pub(crate) struct Wait {
 impl Wait {
     #[inline]
     pub fn new(what: &'static str, site: Site) -> Self {
-        Self { what, site, deadline: None, losses_allowed: usize::MAX, depth: Depth::MAX }
+        let (awaited, losses_allowed) = (Awaited::Other, usize::MAX);
+        Self { what, site, awaited, deadline: None, losses_allowed, depth: Depth::MAX }
+    }
+
+    /// Says what it is for, so that the statistics can give advice.
+    #[inline]
+    pub fn awaiting(self, awaited: Awaited) -> Self {
+        Self { awaited, ..self }
     }
 
     /// For the user's line that called us.

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use super::collective::{Collective, Work};
-use super::context::Wait;
+use super::context::{END_OF_RUN, Wait};
 use super::state::Location;
 use crate::engine::collectives::{Operation, call_order};
 use crate::engine::dispatch::Lookup;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Drops, Tally};
 use crate::engine::protocols::termination::{Fence, Reach};
+use crate::engine::user_call::UserCall;
 use crate::error::{Error, Result};
 
 /// Only a fence has to wait for calls, so under steady traffic a sweep gives up.
@@ -52,12 +53,16 @@ impl Location {
             // Members must have registered the same objects by now.
             operation.hash ^= self.dispatch.objects().digest(group);
         }
+        let covers = |id| self.groups.get(id).is_none_or(|its| cover.reaches(group, &its));
+        if self.checks_usage() && operation.name != END_OF_RUN {
+            self.unfenced.borrow_mut().begin_fence(covers);
+        }
         let mut collective = Collective::begin(self, group, operation)?;
         collective.set_work(work);
         let mut fence = Fence::new(self.protocols.termination.borrow().settled(group));
         let total = loop {
             let mut tally = self.settle(&mut collective, cover)?;
-            if is_of_group && self.checks_call_order() {
+            if is_of_group && self.checks_usage() {
                 tally.registrations = call_order::digests(self.dispatch.objects().recent(group));
             }
             let resting = if fence.allows_work() { None } else { collective.set_work(None) };
@@ -75,6 +80,9 @@ impl Location {
             self.protocols.termination.borrow_mut().note_wave(group, total.received);
         }
         collective.end()?;
+        if self.checks_usage() {
+            self.unfenced.borrow_mut().end_fence(covers);
+        }
         if is_of_group {
             let mut objects = self.dispatch.objects();
             if let Some(lowest) = total.registrations {
@@ -107,8 +115,10 @@ impl Location {
             _ => cover.reaches(group, its_group),
         });
         covered.map_or(Ok(()), |guard| {
-            // The program may know an object's fence only as a container's collective operation.
-            let within = if let Cover::Object(_) = cover { "the collective call that includes " } else { "" };
+            // The program may know an object's fence only as an operation of a container that gives it no name.
+            let is_unnamed = matches!(cover, Cover::Object(_)) && self.operation_around(site).is_none();
+            let within = if is_unnamed { "the collective call that includes " } else { "" };
+            let UserCall { name, site } = self.user_call(name, site);
             let message = format!("the guard taken at {guard} is still alive, and would hold calls back: drop it before {within}{name}");
             Err(Error::misuse_at(site, message))
         })

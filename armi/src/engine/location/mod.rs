@@ -8,6 +8,7 @@ mod failure;
 mod fence;
 #[cfg(test)]
 mod fuzz;
+mod observing;
 mod send;
 mod serve;
 mod state;
@@ -16,4 +17,5 @@ mod wait;
 pub(crate) use collective::{Collective, Turn};
 pub(crate) use context::Wait;
 pub(crate) use fence::Cover;
-pub(crate) use state::{Location, current};
+pub(crate) use observing::{CallKind, OpenOperation};
+pub(crate) use state::{Location, current, is_watched};

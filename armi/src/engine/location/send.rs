@@ -9,6 +9,7 @@ use super::state::Location;
 use crate::engine::dispatch::FREED;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Account, CallsHeader, Method, RunHeader, Source, Stamp, Subject};
+use crate::engine::observe::Awaited;
 use crate::engine::outbox::{
     Address, Backlog, Call, Carrier, HeldLane, Item, Order, Origin, ShortCall, close_lane, codes,
     reopen_lane,
@@ -226,8 +227,9 @@ impl Location {
                 self.protocols.credit.borrow().in_flight() <= cost_of(budget + length)
             };
             if !is_within(self.config.budget) {
-                let wait =
-                    Wait::new("a call that is slowed by its receivers", site).for_the_engine();
+                let wait = Wait::new("a call that is slowed by its receivers", site)
+                    .awaiting(Awaited::Receivers)
+                    .for_the_engine();
                 self.wait_for(wait, || Ok(is_within(self.config.budget / 4 * 3)))?;
             }
         }

@@ -3,6 +3,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::context::{Context, Mode};
 use super::state::Location;
@@ -16,6 +17,7 @@ use crate::engine::membership::{Depth, GroupInfo};
 use crate::engine::messages::{
     CallsHeader, Envelope, REPLIES, RunHeader, SOURCE, Source, Subject, malformed,
 };
+use crate::engine::observe::print_once;
 use crate::engine::outbox::codes;
 use crate::engine::panics;
 use crate::engine::protocols::credit::cost_of;
@@ -177,6 +179,7 @@ impl Location {
             }
             Subject::Credit { account, .. } => self.send_control(account.payer as usize, subject),
             Subject::Mismatch(theirs) => self.accept_mismatch(&theirs),
+            Subject::Warning(warning) => print_once(warning.0, &warning.1),
             Subject::Abort(error) => _ = self.liveness.run().set(error, false),
             Subject::GroupFailed(group, error) => {
                 self.pass_on(self.protocols.containment.accept(group, error, &self.groups));
@@ -446,11 +449,24 @@ impl Location {
         if outcome == Outcome::Ran {
             self.counters.calls_ran(header.count);
             if let Some(began) = began {
-                let name = context.name_of(header.method)?;
-                self.observe(|observer, now| observer.calls_ran(name, header.count, now - began));
+                self.observe_run(context, header, began)?;
             }
         }
         Ok(outcome)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn observe_run(
+        &self,
+        context: &DispatchContext<'_>,
+        header: RunHeader,
+        began: Duration,
+    ) -> Result<()> {
+        let method = (header.method, context.name_of(header.method)?);
+        let object = (context.group.id(), header.object);
+        self.observe(|observer, now| observer.calls_ran(object, method, header.count, now - began));
+        Ok(())
     }
 
     /// Passes on the calls that only travel through this location, and runs those that are for it.

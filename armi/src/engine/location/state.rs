@@ -14,13 +14,14 @@ use crate::engine::collectives::{Phase, Steps};
 use crate::engine::config::Config;
 use crate::engine::dispatch::{Dispatch, Freeing, Name, RUNTIME_OBJECT};
 use crate::engine::membership::{Depth, GroupInfo, GroupKind, Groups, Losses, Members};
-use crate::engine::observe::{self, Activity, Counters, Observer, Record, Stats};
+use crate::engine::observe::{Counters, Observer, Stats, Unfenced};
 use crate::engine::outbox::Outbox;
 use crate::engine::protocols::containment::Containment;
 use crate::engine::protocols::credit::Ledger;
 use crate::engine::protocols::deadlock::{Detector, Explain, Explanations, Traffic};
 use crate::engine::protocols::recovery::Recovery;
 use crate::engine::protocols::termination::Counts;
+use crate::engine::user_call::Operations;
 use crate::engine::{locals, panics};
 use crate::transport::machine::Machine;
 use crate::transport::{Closed, Transport};
@@ -29,6 +30,13 @@ thread_local! {
     // With no destructor, reaching it needs no check. `leave` empties it.
     static CURRENT: ManuallyDrop<Cell<Option<Rc<Location>>>> =
         const { ManuallyDrop::new(Cell::new(None)) };
+    static IS_WATCHED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the calling thread's location wants to be told of the calls that it makes.
+#[inline(always)]
+pub(crate) fn is_watched() -> bool {
+    IS_WATCHED.get()
 }
 
 /// The location that the calling thread is.
@@ -73,6 +81,8 @@ pub(crate) struct Location {
     pub(super) dispatch: Dispatch,
     pub(super) collectives: Collectives,
     pub(super) counters: Counters,
+    pub(super) operations: Operations,
+    pub(super) unfenced: RefCell<Unfenced>,
     observer: Option<RefCell<Observer>>,
 }
 
@@ -109,6 +119,8 @@ impl Location {
                 call_order: RefCell::default(),
             },
             counters: Counters::default(),
+            operations: Operations::default(),
+            unfenced: RefCell::default(),
             observer: (config.stats || config.trace)
                 .then(|| RefCell::new(Observer::new(config.trace, size))),
             transport: RefCell::new(transport),
@@ -116,6 +128,7 @@ impl Location {
             config,
         });
         CURRENT.with(|current| current.set(Some(location.clone())));
+        IS_WATCHED.set(location.checks_usage() || location.is_observed());
         panics::set_location(Some(location.liveness.clone()));
         location.introduce(location.groups.first_world());
         location
@@ -123,6 +136,7 @@ impl Location {
 
     /// Drops all that the program left here, which may refer back to this location.
     pub fn leave(&self) {
+        self.warn_of_unfenced_reads(None);
         loop {
             while let remains = self.dispatch.abandon_all()
                 && !remains.is_empty()
@@ -246,6 +260,10 @@ impl Location {
             self.groups.retire(group);
             self.outbox.remove_group(group);
         }
+        if self.checks_usage() {
+            let mut unfenced = self.unfenced.borrow_mut();
+            names.iter().for_each(|(group, object)| unfenced.forget((group.id(), *object)));
+        }
         self.drop_like_a_method(self.dispatch.free(names));
     }
 
@@ -273,12 +291,10 @@ impl Location {
         }
     }
 
-    /// What was observed, if the run asked for that.
-    pub fn take_record(&self) -> Option<Record> {
-        let (record, elapsed) = self.observe(|observer, now| (observer.take_record(), now))?;
-        let Machine { node, simulated, .. } = self.machine;
-        let clock = (if simulated { 0 } else { node }, std::process::id());
-        Some(Record { rank: self.rank, node, clock, stats: self.stats(), elapsed, ..record })
+    /// Whether to look for mistakes that give wrong results without an error.
+    #[inline(always)]
+    pub(super) fn checks_usage(&self) -> bool {
+        cfg!(debug_assertions) || self.machine.simulated
     }
 
     /// Gives `f` the time, if anyone is observing. Looking does not change the course of a simulation.
@@ -291,14 +307,5 @@ impl Location {
     #[inline(always)]
     pub(super) fn is_observed(&self) -> bool {
         self.observer.is_some()
-    }
-
-    #[inline(always)]
-    pub fn observed_now(&self) -> Option<Duration> {
-        self.observe(|_, now| now)
-    }
-
-    pub fn trace_span(&self, activity: Activity, name: observe::Name, start: Duration) {
-        self.observe(|observer, end| observer.span(activity, name, start, end));
     }
 }

@@ -10,6 +10,7 @@ use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Echo, Probe, Subject};
 use crate::engine::observe::Activity;
 use crate::engine::protocols::deadlock::{Next, Outcome, report};
+use crate::engine::user_call::UserCall;
 use crate::error::{Error, Result};
 use crate::transport::{Outgoing, Short};
 
@@ -33,6 +34,7 @@ impl Location {
 
     #[cold]
     fn cannot_wait(&self, Wait { what, site, .. }: Wait) -> Error {
+        let UserCall { name: what, site } = self.user_call(what, site);
         if self.context.get().mode == Mode::Ended {
             Error::misuse_at(site, format_args!("{what} after its run has ended"))
         } else if self.context.get().mode == Mode::Uninterrupted {
@@ -89,10 +91,10 @@ impl Location {
 
     fn wait_loop(&self, wait: Wait, done: &mut dyn FnMut() -> Result<bool>) -> Result<bool> {
         self.may_wait(wait)?;
-        let began = self.observe(|observer, now| (now, observer.accounted()));
+        let _timed = self.timed(Activity::Wait(wait.awaited), wait.what, wait.site);
         let (mut idle_rounds, mut busy_rounds, mut stuck_since) = (0_u32, 0_u32, None);
         let mut news = Short::default();
-        let outcome = loop {
+        loop {
             let happened = if idle_rounds == 0 {
                 self.progress(Intake::All)?
             } else if self.transport.borrow_mut().watch(idle_rounds, &mut news) {
@@ -103,11 +105,11 @@ impl Location {
                 self.progress(Intake::First)?
             };
             if done()? {
-                break true;
+                return Ok(true);
             }
             self.check_losses(wait)?;
             if wait.deadline.is_some_and(|deadline| self.now() >= deadline) {
-                break false;
+                return Ok(false);
             }
             if happened || self.dispatch.has_work() || !self.outbox.is_flushed() {
                 (idle_rounds, busy_rounds) = (0, busy_rounds.wrapping_add(1));
@@ -121,15 +123,7 @@ impl Location {
             if !is_pausing {
                 self.sleep(wait, *stuck_since.get_or_insert_with(|| self.now()));
             }
-        };
-        if let Some((start, accounted)) = began {
-            self.observe(|observer, now| observer.waited(now - start, accounted));
-            // A collective is one span, however many steps it waits for.
-            if self.phase().inside().is_none() {
-                self.trace_span(Activity::Wait, wait.what.into(), start);
-            }
         }
-        Ok(outcome)
     }
 
     /// Watches for a short message, if there is nothing else that a wait would see to.
@@ -259,7 +253,7 @@ impl Location {
             let own = || vec![self.rank];
             let finished =
                 if what == END_OF_RUN { "finished, and waiting for the others" } else { "waiting" };
-            echo.waits.insert(format!("{finished} in {what} at {site}"), own());
+            echo.waits.insert(format!("{finished} in {}", self.user_call(what, site)), own());
             echo.notes.extend(self.dispatch.describe_held().into_iter().map(|line| (line, own())));
             let awaited = self.dispatch.replies().awaited_at();
             let lines =

@@ -63,7 +63,9 @@ pub(crate) struct MismatchReport {
     /// The member's world rank.
     pub rank: usize,
     pub operation: String,
+    /// The library operation that the user called, if the collective is a part of one.
+    pub within: Option<String>,
     pub site: String,
-    /// The type and line of each recent registration.
+    /// The type of each recent registration, and the words for where it was made.
     pub objects: Vec<(String, String)>,
 }

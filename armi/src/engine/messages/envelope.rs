@@ -44,6 +44,8 @@ pub(crate) enum Subject {
     /// Agreement on losses: to the coordinator, and from it.
     Proposal(Box<RecoveryProposal>),
     Decision(Box<Decision>),
+    /// A line of the program, and a warning about it that is to be printed once.
+    Warning(Box<(String, String)>),
 }
 
 impl Envelope {

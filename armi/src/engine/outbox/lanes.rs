@@ -207,6 +207,14 @@ pub(crate) fn reopen_lane(address: &Address, to: usize) {
     });
 }
 
+/// What became of a call in [`try_detour`].
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detour {
+    Refused,
+    Joined,
+    BeganRun,
+}
+
 /// The next best path, which is not inlined: for a call that needs a label for its relay, or that
 /// begins a new run, or whose way the hint has missed.
 #[inline(always)]
@@ -216,18 +224,18 @@ pub(crate) fn try_detour(
     to: usize,
     method: Method,
     [head, tail]: [&[u8]; 2],
-) -> bool {
+) -> Detour {
     let Address { mut key, object, routes, .. } = *address;
     let mut first = address.first_lane & !ROUTED;
     if order == Order::Any {
         // SAFETY: only compares and stores.
         match unsafe { table(|table| table.ways.find(key, method)) } {
             Found::At(first_lane) => (key, first) = (key.unordered(), first_lane),
-            Found::Vacant(_) => return false,
+            Found::Vacant(_) => return Detour::Refused,
             Found::Full => {}
         }
     }
-    let Some((number, row)) = routes.lane_and_row(to) else { return false };
+    let Some((number, row)) = routes.lane_and_row(to) else { return Detour::Refused };
     let (place, code) = (first + number, method.code());
     if routes.is_direct() {
         let run = RunHeader { method: code as u32, object, count: 1 };
@@ -238,9 +246,13 @@ pub(crate) fn try_detour(
                 lane.try_add((key, object), method, codes, [head, tail])
             })
         };
-        return is_added || try_switch(place, key, method, run, &[head, tail]);
+        return if is_added {
+            Detour::Joined
+        } else {
+            try_switch(place, key, method, run, &[head, tail])
+        };
     }
-    let Some(label) = Label::short(row, head.len() + tail.len()) else { return false };
+    let Some(label) = Label::short(row, head.len() + tail.len()) else { return Detour::Refused };
     // SAFETY: only compares and copies.
     let is_added = unsafe {
         table(|table| {
@@ -249,16 +261,21 @@ pub(crate) fn try_detour(
         })
     };
     let run = RunHeader { method: code as u32 | FORWARD, object, count: 1 };
-    is_added || try_switch(place, key, method, run, &[&label, head, tail])
+    if is_added {
+        Detour::Joined
+    } else {
+        try_switch(place, key, method, run, &[&label, head, tail])
+    }
 }
 
 #[inline(never)]
-fn try_switch(place: usize, key: Key, method: Method, run: RunHeader, call: &[&[u8]]) -> bool {
+fn try_switch(place: usize, key: Key, method: Method, run: RunHeader, call: &[&[u8]]) -> Detour {
     let is_known = codes().has(method.code()) || method == Method::REPLIES;
     let may_mix = codes().has(run.method as usize);
-    is_known
+    let has_begun = is_known
         && with(|lanes| {
             let lane = lanes.get_mut(place).and_then(Option::as_deref_mut);
             lane.is_some_and(|lane| lane.try_switch(key, run, call, may_mix))
-        })
+        });
+    if has_begun { Detour::BeganRun } else { Detour::Refused }
 }

@@ -18,5 +18,6 @@ pub(crate) use express::ShortCall;
 pub(crate) use held::{Backlog, HeldLane};
 pub(crate) use lane::less_likely;
 pub(crate) use lanes::{
-    Address, Order, close_lane, codes, reopen_lane, room_for_replies, try_append, try_detour,
+    Address, Detour, Order, close_lane, codes, reopen_lane, room_for_replies, try_append,
+    try_detour,
 };

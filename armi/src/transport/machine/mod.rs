@@ -88,6 +88,11 @@ impl Machine {
         let shares = self.memory_limits.iter().map(|(limit, sharers)| limit.free() / sharers);
         shares.fold(self.memory, u64::min)
     }
+
+    /// The most memory that the whole process has had resident, in bytes.
+    pub fn peak_memory_of_process(&self) -> Option<u64> {
+        number_in(Path::new("/proc/self/status"), "VmHWM:").map(|kibibytes| kibibytes << 10)
+    }
 }
 
 fn shared_memory_limits(

@@ -11,6 +11,7 @@ mod first_error;
 mod futures;
 mod groups;
 mod locals;
+mod operations;
 mod replies;
 mod simulator;
 mod stop;

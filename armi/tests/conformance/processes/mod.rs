@@ -11,6 +11,7 @@ mod observing;
 mod printing;
 mod resources;
 mod signals;
+mod unfenced;
 
 use testkit::{Build, Program};
 

@@ -34,6 +34,22 @@ fn stats_print_one_table_for_the_whole_job() {
     }
 }
 
+#[test]
+fn stats_have_the_spans_and_the_memory_of_each_process() {
+    for program in on_four_locations("traffic") {
+        let output = program.env("ROUNDS", "2").env("ARMI_STATS", "1").run();
+        assert_mentions(&output.assert_success().stderr, &[" 8  a \"round\""]);
+        let ranks = output.stderr.lines().filter_map(|line| line.split_once(" MiB  "));
+        let counts = ranks.map(|(mebibytes, ranks)| {
+            assert!(mebibytes.trim().parse::<f64>().unwrap() > 1.0, "{output}");
+            let range = ranks.split(' ').nth(1).unwrap();
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            last.parse::<usize>().unwrap() + 1 - first.parse::<usize>().unwrap()
+        });
+        assert_eq!(counts.sum::<usize>(), 4, "{output}");
+    }
+}
+
 fn events(trace: &Path) -> Vec<Value> {
     let mut json: Value = serde_json::from_slice(&std::fs::read(trace).unwrap()).unwrap();
     serde_json::from_value(json["traceEvents"].take()).unwrap()

@@ -20,6 +20,7 @@ use crate::graph::mirrors::to_owners;
 pub fn local_clustering<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
 ) -> Result<VertexValues<f64>> {
+    let _operation = armi::operation("local_clustering");
     let view = GraphView::undirected(graph)?;
     let neighbors = view.vertices().map(|it| view.out_degree(it) - usize::from(view.has_loop(it)));
     let neighbors = Vec::from_iter(neighbors);

@@ -23,6 +23,7 @@ use higher::{Higher, List};
 /// Collective; waits.
 #[track_caller]
 pub fn count_triangles<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<u64> {
+    let _operation = armi::operation("count_triangles");
     let [own, visited] = find::<Count>(graph.group(), &graph.compact()?)?;
     graph.group().all_reduce(own.triangles + visited.triangles, |a, b| a + b)
 }

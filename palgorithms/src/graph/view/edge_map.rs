@@ -51,6 +51,7 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
     /// The vertices to which the edges lead. Collective; waits.
     #[track_caller]
     pub fn reach(self) -> Result<Frontier> {
+        let _operation = armi::operation("EdgeMap::reach");
         let view = self.view;
         view.frontier(self.fold(|_| (), |(), ()| ())?.map(|(vertex, ())| vertex))
     }
@@ -66,6 +67,7 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
         message: impl Fn(Vertex) -> M,
         combine: C,
     ) -> Result<Arrivals<'view, M, C>> {
+        let _operation = armi::operation("EdgeMap::fold");
         let Some(targets) = self.targets_if_pulling::<M>(false)? else {
             return self.push(message, |message, _| message.clone(), combine);
         };
@@ -87,6 +89,7 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
         cross: impl Fn(&M, &W) -> M,
         combine: C,
     ) -> Result<Arrivals<'view, M, C>> {
+        let _operation = armi::operation("EdgeMap::fold_with");
         let cross = |message: &M, position| cross(message, values.at(position));
         let Some(targets) = self.targets_if_pulling::<M>(true)? else {
             return self.push(message, cross, combine);

@@ -25,6 +25,7 @@ impl GraphView {
     /// waits.
     #[track_caller]
     pub fn frontier(&self, vertices: impl IntoIterator<Item = Vertex>) -> Result<Frontier> {
+        let _operation = armi::operation("GraphView::frontier");
         let (mut slots, mut is_in) = (Vec::new(), self.take_scratch());
         let degrees = [false, true].map(|incoming| self.rows(incoming).degrees);
         let mut sums = [0; 4];

@@ -69,6 +69,7 @@ impl GraphView {
     /// A view of `graph`. Collective; fences the graph, and compacts it if it has changed.
     #[track_caller]
     pub fn new<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<Self> {
+        let _operation = armi::operation("GraphView::new");
         let (group, topology) = (graph.group().clone(), graph.compact()?);
         let arcs = topology.arc_count();
         Ok(Self { group, topology, merged: None, arcs, scratch: Cell::default() })
@@ -78,6 +79,7 @@ impl GraphView {
     /// For a directed graph this copies the rows. Collective, as [`new`](Self::new) is.
     #[track_caller]
     pub fn undirected<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<Self> {
+        let _operation = armi::operation("GraphView::undirected");
         let mut view = Self::new(graph)?;
         if graph.direction() == Direction::Directed {
             let (rows, degrees) = view.topology.without_direction(&view.group)?;
@@ -141,6 +143,7 @@ impl GraphView {
     /// If the result has no value for one of the vertices here.
     #[track_caller]
     pub fn values_of<T: Wire + Clone>(&self, result: &VertexValues<T>) -> Result<PerVertex<T>> {
+        let _operation = armi::operation("GraphView::values_of");
         let mut values = vec![None; self.topology.owned()];
         for (id, value) in result.local().iter() {
             if let Some(Vertex(slot)) = self.vertex(id) {
@@ -166,6 +169,7 @@ impl GraphView {
         graph: &PGraph<V, E>,
         value: impl FnMut(&E) -> T,
     ) -> Result<PerEdge<T>> {
+        let _operation = armi::operation("GraphView::edge_values");
         if !Rc::ptr_eq(&self.topology, &graph.compact()?) {
             return Err(Error::misuse("this view shows another graph, or an older state of it"));
         }
@@ -184,6 +188,7 @@ impl GraphView {
         items: impl IntoIterator<Item = T>,
         combine: impl Fn(T, T) -> T,
     ) -> Result<Option<T>> {
+        let _operation = armi::operation("GraphView::reduce");
         let own = items.into_iter().reduce(&combine);
         self.group.all_reduce(own, either(combine))
     }
@@ -192,6 +197,7 @@ impl GraphView {
     /// not wait.
     #[track_caller]
     pub fn finish<T: Wire + Clone>(&self, values: PerVertex<T>) -> Result<VertexValues<T>> {
+        let _operation = armi::operation("GraphView::finish");
         VertexValues::from_local(&self.group, self.topology.clone(), values.into_vec())
     }
 

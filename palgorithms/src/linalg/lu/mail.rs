@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use armi::{Handle, Object, Result};
+use armi::{GuardMut, Handle, Object, Result};
 use serde::{Deserialize, Serialize};
 
 use super::grid::{Axis, Grid};
@@ -96,7 +96,7 @@ impl Mail {
     pub fn broadcast(&self, topic: Topic, axis: Axis, letter: &Letter) {
         if axis.lines > 1 {
             let next = next_rank(axis, self.rank());
-            let ring = self.0.local().next.iter().position(|&rank| rank == next);
+            let ring = self.piece().next.iter().position(|&rank| rank == next);
             self.post(topic, next, ring, letter.heading.clone(), &letter.values);
         }
     }
@@ -106,7 +106,7 @@ impl Mail {
     pub fn take(&self, topic: Topic, (axis, line): (Axis, usize)) -> Result<Letter> {
         let (sender, mut letter) = (axis.rank_on(line, self.rank()), None);
         self.0.group().wait_until(|| {
-            letter = letter.take().or_else(|| self.0.local_mut().take_whole(topic, sender));
+            letter = letter.take().or_else(|| self.piece().take_whole(topic, sender));
             letter.is_some()
         })?;
         // What has arrived for others must not lie here while this member computes.
@@ -117,7 +117,7 @@ impl Mail {
     /// Asks for a pause, of whoever makes the next panel.
     #[track_caller]
     pub fn raise_alarm(&self) {
-        if !std::mem::replace(&mut self.0.local_mut().has_alarm, true) {
+        if !std::mem::replace(&mut self.piece().has_alarm, true) {
             for rank in 0..self.0.group().size() {
                 self.0.async_rmi(rank, |mailbox, ()| mailbox.has_alarm = true, ());
             }
@@ -125,7 +125,12 @@ impl Mail {
     }
 
     pub fn has_alarm(&self) -> bool {
-        self.0.local().has_alarm
+        self.piece().has_alarm
+    }
+
+    /// Mail is read while more is in flight, so this avoids the warning about unfenced calls.
+    fn piece(&self) -> GuardMut<'_, Mailbox> {
+        self.0.try_local_mut().expect("no guard on the mailbox is kept")
     }
 
     fn rank(&self) -> usize {

@@ -79,6 +79,7 @@ impl Lu {
     /// working precision, which is a [condition number](Self::condition) of 2⁵² or more.
     #[track_caller]
     pub fn factor(mut a: PMatrix) -> Result<Self> {
+        let _operation = armi::operation("Lu::factor");
         let order = checks::order_of(&a)?;
         let grid = a.layout().grid().unwrap_or((1, a.group().size()));
         let block = match a.layout().block() {
@@ -108,6 +109,7 @@ impl Lu {
     /// matrix. That check finds gross errors only, since the matrix is gone.
     #[track_caller]
     pub fn solve<B: RightHandSide>(&self, b: &B) -> Result<B> {
+        let _operation = armi::operation("Lu::solve");
         checks::check_right_hand_side(&self.factors, b)?;
         let ranks = Vec::from_iter(0..self.grid.group.size());
         let x = Self::solve_on(Some(self), &ranks, self.grid.blocking(), b)?;

@@ -38,6 +38,7 @@ const WORTH_A_LOOK_AT_MEMORY: u64 = 4 << 20;
 /// ```
 #[track_caller]
 pub fn solve<B: RightHandSide>(a: &impl Matrix, b: &B) -> Result<B> {
+    let _operation = armi::operation("linalg::solve");
     Ok(Solver::new().solve(a, b)?.x)
 }
 
@@ -136,6 +137,7 @@ impl Solver {
     /// the memory needed, if the system fits nowhere.
     #[track_caller]
     pub fn solve<B: RightHandSide>(&mut self, a: &impl Matrix, b: &B) -> Result<Solution<B>> {
+        let _operation = armi::operation("Solver::solve");
         let (group, began) = (a.members(), a.members().now());
         checks::order_of(a)?;
         checks::check_right_hand_side(a, b)?;

@@ -51,6 +51,7 @@ const NO_PARQUET: &str = "a Parquet file needs the feature `parquet`";
 /// ```
 #[track_caller]
 pub fn read_rows<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    let _operation = armi::operation("read_rows");
     let (source, mut runs) = (source.into(), Vec::new());
     check_sendable::<T>(&source)?;
     let mut skipped = Skipped::default();
@@ -75,6 +76,7 @@ pub fn for_each_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     mut f: impl FnMut(T),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_row");
     try_for_each_row(group, source, |row| {
         f(row);
         Ok(())
@@ -89,6 +91,7 @@ pub fn try_for_each_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     mut f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_row");
     let (source, mut skipped) = (source.into(), Skipped::default());
     for (number, (is_parquet, run)) in source.runs(group, is_parquet)?.into_iter().enumerate() {
         read_run(group, &run, is_parquet, number > 0, Order::Any, &mut f)?;
@@ -152,6 +155,7 @@ fn read_run<T: DeserializeOwned>(
 /// The text formats may be followed by `.gz` or `.zst`. Any other extension is an error.
 #[track_caller]
 pub fn write_rows<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_rows");
     match Writer::agreed(rows.group(), path.as_ref())? {
         Writer::Csv(separator) => Csv::new().separator(separator).write(rows, path),
         Writer::JsonLines => write_jsonl(rows, path),
@@ -163,6 +167,7 @@ pub fn write_rows<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) ->
 /// As [`check_writable`], but also fails if [`write_rows`] has no format for `path`. Collective; waits.
 #[track_caller]
 pub fn check_rows_writable(group: &Group, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("check_rows_writable");
     Writer::agreed(group, path.as_ref())?;
     check_writable(group, path)
 }

@@ -51,6 +51,7 @@ use table::Table;
 /// ```
 #[track_caller]
 pub fn read_csv<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    let _operation = armi::operation("read_csv");
     Csv::new().read(group, source)
 }
 
@@ -62,6 +63,7 @@ pub fn for_each_csv_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     f: impl FnMut(T),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_csv_row");
     Csv::new().for_each(group, source, f)
 }
 
@@ -73,6 +75,7 @@ pub fn try_for_each_csv_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_csv_row");
     Csv::new().try_for_each(group, source, f)
 }
 
@@ -80,6 +83,7 @@ pub fn try_for_each_csv_row<T: DeserializeOwned>(
 /// Collective; fences the container and waits.
 #[track_caller]
 pub fn write_csv<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_csv");
     Csv::new().write(rows, path)
 }
 
@@ -197,6 +201,7 @@ impl Csv {
     /// waits.
     #[track_caller]
     pub fn read<T: Wire>(&self, group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+        let _operation = armi::operation("Csv::read");
         let source = source.into();
         super::described::warn_if_unsendable::<T>(group, &source);
         PVector::from_local(group, self.read_local(group, source)?)
@@ -209,6 +214,7 @@ impl Csv {
         group: &Group,
         source: impl Into<Source>,
     ) -> Result<Vec<T>> {
+        let _operation = armi::operation("Csv::read_local");
         let mut rows = Vec::new();
         self.read_into(group, &source.into(), Order::Kept, |row| {
             rows.push(row);
@@ -226,6 +232,7 @@ impl Csv {
         source: impl Into<Source>,
         mut f: impl FnMut(T),
     ) -> Result<()> {
+        let _operation = armi::operation("Csv::for_each");
         self.try_for_each(group, source, |row| {
             f(row);
             Ok(())
@@ -241,6 +248,7 @@ impl Csv {
         source: impl Into<Source>,
         f: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        let _operation = armi::operation("Csv::try_for_each");
         self.read_into(group, &source.into(), Order::Any, f)
     }
 

@@ -22,6 +22,7 @@ impl Csv {
     /// [`Output`](crate::io::Output) does. Collective; fences the container and waits.
     #[track_caller]
     pub fn write<T: Wire>(&self, rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("Csv::write");
         let (group, path) = (rows.group(), path.as_ref());
         self.check(group)?;
         let (header, body) = rows.visit_rows(Formatter(self))?;

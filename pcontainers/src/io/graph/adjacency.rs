@@ -18,6 +18,7 @@ use crate::io::table::Top;
 /// [edge list](super::read_edge_list).
 #[track_caller]
 pub fn read_adjacency_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+    let _operation = armi::operation("read_adjacency_list");
     let mut graph = GraphPart::default();
     let add = |source, neighbours: &[u64]| {
         graph.vertices.push(source);
@@ -35,6 +36,7 @@ pub fn for_each_adjacency(
     source: impl Into<Source>,
     f: impl FnMut(u64, &[u64]),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_adjacency");
     records::parse(group, &source.into(), Order::Any, &mut Lists { add: f, neighbours: Vec::new() })
 }
 

@@ -41,6 +41,7 @@ pub fn for_each_dimacs_edge(
     source: impl Into<Source>,
     f: impl FnMut(Edge<f64>),
 ) -> Result<GraphHeader> {
+    let _operation = armi::operation("for_each_dimacs_edge");
     let (source, mut parser) = (source.into(), Arcs { problem: None, found: 0, f });
     records::parse(group, &source, Order::Any, &mut parser)?;
     let (found, skipped) =

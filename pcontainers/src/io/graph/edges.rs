@@ -35,6 +35,7 @@ use crate::io::table::Assumption;
 /// ```
 #[track_caller]
 pub fn read_edge_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+    let _operation = armi::operation("read_edge_list");
     EdgeList::new().read(group, source)
 }
 
@@ -46,6 +47,7 @@ pub fn for_each_edge(
     source: impl Into<Source>,
     f: impl FnMut(Edge<f64>),
 ) -> Result<EdgeListSummary> {
+    let _operation = armi::operation("for_each_edge");
     EdgeList::new().for_each(group, source, f)
 }
 
@@ -63,6 +65,7 @@ impl EdgeList {
     /// As [`read_edge_list`]. Collective; waits.
     #[track_caller]
     pub fn read(&self, group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+        let _operation = armi::operation("EdgeList::read");
         let (edges, summary) = self.parse(group, &source.into(), None)?;
         Ok(GraphPart { vertices: Vec::new(), edges, weighted: summary.weighted })
     }
@@ -75,6 +78,7 @@ impl EdgeList {
         source: impl Into<Source>,
         mut f: impl FnMut(Edge<f64>),
     ) -> Result<EdgeListSummary> {
+        let _operation = armi::operation("EdgeList::for_each");
         Ok(self
             .parse(
                 group,

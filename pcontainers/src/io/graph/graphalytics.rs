@@ -18,6 +18,7 @@ use crate::io::table::Top;
 /// from `NAME.e`. The source names either of the two. Collective; waits.
 #[track_caller]
 pub fn read_graphalytics(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
+    let _operation = armi::operation("read_graphalytics");
     let source = source.into();
     let mut graph = read_edge_list(group, half(&source, EDGES))?;
     graph.vertices = read_vertices(group, &source, None)?;
@@ -54,6 +55,7 @@ impl EdgeList {
         mut on_vertex: impl FnMut(u64),
         on_edge: impl FnMut(Edge<f64>),
     ) -> Result<EdgeListSummary> {
+        let _operation = armi::operation("EdgeList::for_each_graphalytics");
         let source = source.into();
         let summary = self.for_each(group, half(&source, EDGES), on_edge)?;
         read_vertices(group, &source, Some(&mut on_vertex))?;

@@ -19,6 +19,7 @@ pub fn for_each_matrix_edge(
     source: impl Into<Source>,
     mut f: impl FnMut(Edge<f64>),
 ) -> Result<GraphHeader> {
+    let _operation = armi::operation("for_each_matrix_edge");
     let source = source.into();
     let matrix =
         for_each_stored_entry(group, &source, |format, symmetry, entry: MatrixEntry<f64>| {

@@ -60,6 +60,7 @@ pub fn for_each_metis(
     mut on_vertex: impl FnMut(MetisVertex<'_>),
     on_edge: impl FnMut(Edge<f64>),
 ) -> Result<GraphHeader> {
+    let _operation = armi::operation("for_each_metis");
     let (source, mut lines) = (source.into(), Lines::default());
     source::read(group, &source, Order::Kept, &mut lines)?;
     let refuse = |cause: String| on_every_member(ErrorKind::Parse, format!("{source}: {cause}"));

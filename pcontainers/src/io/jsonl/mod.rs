@@ -43,6 +43,7 @@ pub use write::write_jsonl;
 /// ```
 #[track_caller]
 pub fn read_jsonl<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    let _operation = armi::operation("read_jsonl");
     let (source, mut rows) = (source.into(), Vec::new());
     check_sendable::<T>(&source)?;
     let keep = |row| {
@@ -61,6 +62,7 @@ pub fn for_each_jsonl_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     mut f: impl FnMut(T),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_jsonl_row");
     try_for_each_jsonl_row(group, source, |row| {
         f(row);
         Ok(())
@@ -75,6 +77,7 @@ pub fn try_for_each_jsonl_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_jsonl_row");
     source::read(group, &source.into(), Order::Any, &mut format(f))
 }
 

@@ -19,6 +19,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 /// float keeps all its digits. JSON has no NaN and no infinity, so these become `null`.
 #[track_caller]
 pub fn write_jsonl<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_jsonl");
     let (group, path) = (rows.group(), path.as_ref());
     match group.first_error(rows.visit_rows(ToText)?)? {
         Ok(blocks) => write_text(group, path, &blocks),

@@ -52,6 +52,7 @@ pub fn write_matrix_market<T: Number>(
     (rows, columns): (usize, usize),
     entries: impl IntoIterator<Item = MatrixEntry<T>>,
 ) -> Result<()> {
+    let _operation = armi::operation("write_matrix_market");
     group.agree("the matrix's shape", (rows, columns))?;
     let mut body = Vec::new();
     let mut count = Ok(0);

@@ -32,6 +32,7 @@ pub fn read_matrix_market<T: Number>(
     group: &Group,
     source: impl Into<Source>,
 ) -> Result<MatrixPart<T>> {
+    let _operation = armi::operation("read_matrix_market");
     Ok(read_matrix_market_stored(group, source)?.with_mirror_images())
 }
 
@@ -42,6 +43,7 @@ pub fn read_matrix_market_stored<T: Number>(
     group: &Group,
     source: impl Into<Source>,
 ) -> Result<MatrixPart<T>> {
+    let _operation = armi::operation("read_matrix_market_stored");
     let (source, mut entries) = (source.into(), Entries::new(None));
     records::parse(group, &source, Order::Kept, &mut entries)?;
     entries.finish(group, &source)
@@ -59,6 +61,7 @@ pub fn for_each_matrix_entry<T: Number>(
     source: impl Into<Source>,
     mut f: impl FnMut(MatrixEntry<T>),
 ) -> Result<MatrixHeader> {
+    let _operation = armi::operation("for_each_matrix_entry");
     for_each_stored_entry(group, &source.into(), |_, symmetry, entry| {
         let image = mirror_image(symmetry, &entry);
         std::iter::once(entry).chain(image).for_each(&mut f);

@@ -38,6 +38,7 @@ pub struct NpyArray<T: NpyElement> {
 /// Reads only the type and the shape of a `.npy` file. Collective; waits.
 #[track_caller]
 pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeader> {
+    let _operation = armi::operation("read_npy_header");
     if let Some((_, head)) = Packed::open(group, path.as_ref())? {
         return Ok(head.header);
     }
@@ -66,6 +67,7 @@ pub fn read_npy_header(group: &Group, path: impl AsRef<Path>) -> Result<NpyHeade
 /// ```
 #[track_caller]
 pub fn read_npy<T: NpyElement>(group: &Group, path: impl AsRef<Path>) -> Result<NpyArray<T>> {
+    let _operation = armi::operation("read_npy");
     Ok(read_npy_if(group, path.as_ref(), |_| Ok(()))?.0)
 }
 
@@ -172,6 +174,7 @@ fn read_run<T: NpyElement>(
 /// the vector and waits.
 #[track_caller]
 pub fn write_npy<T: NpyElement>(vector: &PVector<T>, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_npy");
     write_npy_shaped(vector, path, &[vector.len()])
 }
 
@@ -183,6 +186,7 @@ pub fn write_npy_shaped<T: NpyElement>(
     path: impl AsRef<Path>,
     shape: &[usize],
 ) -> Result<()> {
+    let _operation = armi::operation("write_npy_shaped");
     let group = vector.group();
     group.agree("the array's shape", shape.to_vec())?;
     if shape.len() > MOST_AXES {

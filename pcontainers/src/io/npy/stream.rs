@@ -25,6 +25,7 @@ pub fn try_for_each_npy_element<T: NpyElement>(
     path: impl AsRef<Path>,
     mut f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_npy_element");
     let mut visit = |values: Vec<T>| {
         let done = values.into_iter().try_for_each(&mut f);
         done.map_err(Fault::from)
@@ -72,12 +73,14 @@ impl<T: NpyElement> NpyOutput<T> {
     /// Starts a file with one axis of `len` elements. Collective; waits.
     #[track_caller]
     pub fn create(group: &Group, path: impl AsRef<Path>, len: usize) -> Result<Self> {
+        let _operation = armi::operation("NpyOutput::create");
         Self::create_shaped(group, path, &[len])
     }
 
     /// Starts a file of this shape, whose elements are appended in C order. Collective; waits.
     #[track_caller]
     pub fn create_shaped(group: &Group, path: impl AsRef<Path>, shape: &[usize]) -> Result<Self> {
+        let _operation = armi::operation("NpyOutput::create_shaped");
         group.agree("the array's length along each axis", shape.to_vec())?;
         let Some(len) = elements(shape).filter(|_| shape.len() <= MOST_AXES) else {
             return Err(Error::misuse(format!("no `.npy` file can have the shape {shape:?}")));
@@ -92,6 +95,7 @@ impl<T: NpyElement> NpyOutput<T> {
     /// Appends the members' `elements` in rank order. Collective; waits.
     #[track_caller]
     pub fn append(&mut self, elements: &[T]) -> Result<()> {
+        let _operation = armi::operation("NpyOutput::append");
         self.appended_here += elements.len();
         self.output.append(&[NpyType::to_bytes(elements)])
     }
@@ -104,6 +108,7 @@ impl<T: NpyElement> NpyOutput<T> {
     /// Puts the file in its place, if it has as many elements as were promised. Collective; waits.
     #[track_caller]
     pub fn finish(self) -> Result<()> {
+        let _operation = armi::operation("NpyOutput::finish");
         let (len, appended) = (self.len, self.group.all_reduce(self.appended_here, |a, b| a + b)?);
         if appended != len && !self.is_closed() {
             return Err(Error::misuse(format!("an array of {len} elements was given {appended}")));

@@ -50,6 +50,7 @@ mod sealed {
 /// tells it from a bad value.
 #[track_caller]
 pub fn read_numbers<T: Number>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    let _operation = armi::operation("read_numbers");
     let mut list = List(Vec::new());
     records::parse(group, &source.into(), Order::Kept, &mut list)?;
     PVector::from_local(group, list.0)
@@ -63,6 +64,7 @@ pub fn for_each_number<T: Number>(
     source: impl Into<Source>,
     mut f: impl FnMut(T),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_number");
     try_for_each_number(group, source, |number| {
         f(number);
         Ok(())
@@ -77,6 +79,7 @@ pub fn try_for_each_number<T: Number>(
     source: impl Into<Source>,
     f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_number");
     source::read(group, &source.into(), Order::Any, &mut OneByOne(List(Vec::new()), f))
 }
 
@@ -108,6 +111,7 @@ pub fn write_numbers<T: Number>(
     numbers: &impl Elements<Row = T>,
     path: impl AsRef<Path>,
 ) -> Result<()> {
+    let _operation = armi::operation("write_numbers");
     let mut text = Vec::new();
     numbers.visit_elements(|number| {
         number.write(&mut text);

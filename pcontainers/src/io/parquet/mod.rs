@@ -68,6 +68,7 @@ pub use batches::RecordBatches;
 /// ```
 #[track_caller]
 pub fn read_parquet<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
+    let _operation = armi::operation("read_parquet");
     let source = source.into();
     check_sendable::<T>(&source)?;
     let mut rows = Vec::new();
@@ -84,6 +85,7 @@ pub fn for_each_parquet_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     mut f: impl FnMut(T),
 ) -> Result<()> {
+    let _operation = armi::operation("for_each_parquet_row");
     try_for_each_parquet_row(group, source, |row| {
         f(row);
         Ok(())
@@ -98,6 +100,7 @@ pub fn try_for_each_parquet_row<T: DeserializeOwned>(
     source: impl Into<Source>,
     f: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let _operation = armi::operation("try_for_each_parquet_row");
     decode::read(group, &source.into(), f)
 }
 
@@ -105,6 +108,7 @@ pub fn try_for_each_parquet_row<T: DeserializeOwned>(
 /// Collective; waits.
 #[track_caller]
 pub fn read_parquet_batches(group: &Group, source: impl Into<Source>) -> Result<RecordBatches> {
+    let _operation = armi::operation("read_parquet_batches");
     Parquet::new().read_batches(group, source)
 }
 
@@ -112,6 +116,7 @@ pub fn read_parquet_batches(group: &Group, source: impl Into<Source>) -> Result<
 /// Collective; fences the container and waits.
 #[track_caller]
 pub fn write_parquet<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_parquet");
     Parquet::new().write(rows, path)
 }
 
@@ -119,6 +124,7 @@ pub fn write_parquet<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>)
 /// waits.
 #[track_caller]
 pub fn write_parquet_batches(batches: &RecordBatches, path: impl AsRef<Path>) -> Result<()> {
+    let _operation = armi::operation("write_parquet_batches");
     Parquet::new().write_batches(batches, path)
 }
 
@@ -196,6 +202,7 @@ impl Parquet {
     /// batches get one that holds them all.
     #[track_caller]
     pub fn read_batches(&self, group: &Group, source: impl Into<Source>) -> Result<RecordBatches> {
+        let _operation = armi::operation("Parquet::read_batches");
         self.check(group)?;
         let mut local = Vec::new();
         let reader = BatchReader::open(group, &source.into(), self.columns.as_deref())?;
@@ -215,6 +222,7 @@ impl Parquet {
         source: impl Into<Source>,
         mut f: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
+        let _operation = armi::operation("Parquet::try_for_each_batch");
         self.check(group)?;
         let reader = BatchReader::open(group, &source.into(), self.columns.as_deref())?;
         reader.read(group, &mut |_, before, batch| {
@@ -226,6 +234,7 @@ impl Parquet {
     /// fences the container and waits.
     #[track_caller]
     pub fn write<T: Wire>(&self, rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("Parquet::write");
         self.check(rows.group())?;
         let part = match trace::row_field(rows)? {
             Ok(row) => rows.visit_rows(Encode { settings: self, row })?,
@@ -238,6 +247,7 @@ impl Parquet {
     /// at all. Collective; waits.
     #[track_caller]
     pub fn write_batches(&self, batches: &RecordBatches, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = armi::operation("Parquet::write_batches");
         self.check(batches.group())?;
         let part = PartWriter::new(self, batches.schema()).and_then(|mut part| {
             batches.local().iter().try_for_each(|batch| part.write(batch.clone()))?;

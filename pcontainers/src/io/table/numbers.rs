@@ -77,6 +77,7 @@ impl NumberTable {
         group: &Group,
         source: impl Into<Source>,
     ) -> Result<TablePart<T>> {
+        let _operation = armi::operation("NumberTable::read");
         self.parse(group, &source.into(), None)
     }
 
@@ -89,6 +90,7 @@ impl NumberTable {
         source: impl Into<Source>,
         mut f: impl FnMut(&[T]),
     ) -> Result<Vec<Assumption>> {
+        let _operation = armi::operation("NumberTable::for_each");
         Ok(self.parse(group, &source.into(), Some(&mut f))?.assumptions)
     }
 

@@ -118,6 +118,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// time that this would have saved is less than the move would take.
     #[track_caller]
     pub fn balance(&mut self) -> Result<Balanced> {
+        let _operation = armi::operation("PObjects::balance");
         self.balance_with(&Balancer::new())
     }
 
@@ -129,6 +130,7 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// each object.
     #[track_caller]
     pub fn balance_with(&mut self, settings: &Balancer<'_, K, T>) -> Result<Balanced> {
+        let _operation = armi::operation("PObjects::balance_with");
         self.fence()?;
         let (group, local) = (self.group().clone(), self.local());
         let (loads, coordinates) = measure(&group, &local, settings)?;

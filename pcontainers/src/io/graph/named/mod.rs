@@ -46,6 +46,7 @@ impl EdgeList {
         source: impl Into<Source>,
         mut f: impl FnMut(&str, &str, f64),
     ) -> Result<EdgeListSummary> {
+        let _operation = armi::operation("EdgeList::for_each_named");
         let source = source.into();
         if self.is_parquet(group, &source)? {
             #[cfg(feature = "parquet")]
@@ -86,6 +87,7 @@ pub fn for_each_named_adjacency(
     source: impl Into<Source>,
     mut f: impl FnMut(&str, &[&str]),
 ) -> Result<Vec<Assumption>> {
+    let _operation = armi::operation("for_each_named_adjacency");
     read_lists(group, &source.into(), true, &mut f)
 }
 
@@ -98,6 +100,7 @@ pub fn for_each_name(
     source: impl Into<Source>,
     mut f: impl FnMut(&str),
 ) -> Result<Vec<Assumption>> {
+    let _operation = armi::operation("for_each_name");
     read_lists(group, &source.into(), false, &mut |name, _| f(name))
 }
 

@@ -51,6 +51,7 @@ impl RecordBatches {
     /// holds them all, as the parts of a folder are.
     #[track_caller]
     pub fn from_local(group: &Group, batches: Vec<RecordBatch>) -> Result<Self> {
+        let _operation = armi::operation("RecordBatches::from_local");
         let explain = |cause| Error::new(ErrorKind::Codec, format!("record batches: {cause}"));
         let mut own = None;
         let merged = batches.iter().try_for_each(|batch| widen(&mut own, batch.schema_ref()));
@@ -93,6 +94,7 @@ impl RecordBatches {
     /// order that they had in the table.
     #[track_caller]
     pub fn shuffle(&self, keys: &[&str]) -> Result<Self> {
+        let _operation = armi::operation("RecordBatches::shuffle");
         let local = shuffle::by_key(&self.group, &self.schema, &self.local, keys)?;
         Ok(RecordBatches { group: self.group.clone(), schema: self.schema.clone(), local })
     }
