@@ -71,7 +71,7 @@ class Servers:
                         failures[server] = Unreachable(f"{server.url} has restarted")
                     elif error.kind not in PASSING_KINDS:
                         raise
-                    elif error.kind in ("busy", "memory") and most_at_once != 1:
+                    elif error.kind in ("busy", "memory") and most_at_once != 1 and "problem" in question:
                         # Our own other calls may be the cause, so try again when the server has none of them.
                         most_at_once = 1
                     else:

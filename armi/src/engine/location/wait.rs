@@ -163,7 +163,19 @@ impl Location {
                 || self.dispatch.wakers().has_live(depth)
                 || self.dispatch.timers().has_foreground(depth)
                 || self.dispatch.replies().awaits_outside(depth);
-            if may_end { None } else { self.search(&group, wait, stuck_since) }
+            if may_end {
+                return None;
+            }
+            // A timer that does not count still ends `wait`. In a loop of those, no single wait lasts long enough.
+            let first = self
+                .protocols
+                .detectors
+                .borrow_mut()
+                .entry(group.id())
+                .or_default()
+                .first_stuck(stuck_since);
+            let is_cut_short = wait.what == "wait" && self.dispatch.timers().next().is_some();
+            self.search(&group, wait, if is_cut_short { first } else { stuck_since })
         };
         (1..=self.depth().min(wait.depth)).filter_map(search).min()
     }

@@ -206,6 +206,20 @@ fn a_deadlock_is_proved_while_the_rest_of_the_run_is_busy(world: &Group) -> Resu
     Ok(())
 }
 
+fn a_loop_of_waits_is_a_deadlock_while_a_background_timer_ticks(world: &Group) -> Result<()> {
+    fn tick(job: Group) {
+        job.clone().after(Duration::from_millis(20), move || tick(job)).background();
+    }
+    let error = failure_of(world, |job| -> Result<()> {
+        tick(job.clone());
+        loop {
+            job.wait()?;
+        }
+    })?;
+    assert_eq!(error.kind(), ErrorKind::Deadlock);
+    Ok(())
+}
+
 fn a_deadlock_that_involves_the_outside_is_contained_too(world: &Group) -> Result<()> {
     let outer = world.register(());
     let error = failure_of(world, |_| {
@@ -278,6 +292,7 @@ testkit::everywhere!(
 );
 testkit::everywhere!(
     sleepy: a_deadlock_is_proved_while_the_rest_of_the_run_is_busy,
+    a_loop_of_waits_is_a_deadlock_while_a_background_timer_ticks,
     a_deadlock_that_involves_the_outside_is_contained_too,
     a_deadlock_through_an_outer_job_fails_the_inner_one,
     waiting_for_the_outside_or_for_a_timer_is_no_deadlock,

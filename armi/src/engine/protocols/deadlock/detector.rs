@@ -43,12 +43,18 @@ pub(crate) enum Outcome {
 
 #[derive(Default)]
 pub(crate) struct Detector {
+    first_stuck: Option<Duration>,
     wave: Option<Wave>,
     /// At the root: when the last wave ended, and how many messages it found received.
     last_wave: (Duration, u64),
 }
 
 impl Detector {
+    /// The `stuck_since` of the first call of this.
+    pub fn first_stuck(&mut self, stuck_since: Duration) -> Duration {
+        *self.first_stuck.get_or_insert(stuck_since)
+    }
+
     /// The caller has learned of the probe's losses.
     pub fn accept_probe(&mut self, probe: &Probe, losses: &Losses) {
         // If we know of more losses, the root will too, and will start again.
