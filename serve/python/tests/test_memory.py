@@ -53,10 +53,11 @@ def test_a_selected_column_does_not_keep_its_table_in_memory(launch):
     server, table = launch.server(ranks=1), pa.table({f"c{at}": np.arange(50_000) for at in range(20)})
     resident = []
     with server.connect() as job:
-        for number in range(12):
+        for number in range(40):
             job.call("select", table=table, columns="c0", keep=f"column-{number}")
             resident.append(4096 * int(Path(f"/proc/{server.ranks()[0]}/statm").read_text().split()[1]))
-    assert resident[-1] - resident[1] < 4 * table.nbytes
+    # The first half fills the pools of buffers. In the second, keeping the tables would take 20 times their size.
+    assert resident[-1] - resident[19] < 8 * table.nbytes
 
 
 def test_calls_that_fit_one_by_one_all_succeed(launch):
