@@ -61,7 +61,7 @@ def npy(array):
 
 
 def test_a_stalled_upload_holds_up_no_one_and_leaves_nothing(server, job):
-    used, body = job.status()["used_bytes"], npy(np.zeros(100_000))
+    used, body = job.status()["used_bytes"], npy(np.zeros(20_000_000))
     with link_to(server) as link:
         link.sendall(head(server, "PUT /v1/data/stalled", len(body)) + body[:1000])
         assert job.call("sort", values=[2, 1]).tolist() == [1, 2]

@@ -1,6 +1,6 @@
 //! Converts between an array, which is in C order, and a matrix, whose panels go column after column.
 
-use armi::{Error, Result};
+use armi::{Error, Plain, Result};
 use pcontainers::io::NpyType;
 use pcontainers::matrix::{Dense, Layout};
 use pcontainers::{Distribution, PMatrix};
@@ -26,7 +26,9 @@ fn in_row_blocks(
 
 /// Transposes the `rows` by `columns` values that `at` gives in C order.
 fn transposed((rows, columns): (usize, usize), at: impl Fn(usize) -> f64) -> Vec<f64> {
-    let mut result = vec![0.0; rows * columns];
+    let mut result = Plain(vec![0.0; rows * columns]);
+    result.prefault();
+    let Plain(mut result) = result;
     for first in (0..rows).step_by(BAND) {
         for (column, line) in result.chunks_mut(rows).enumerate() {
             for (row, cell) in (first..).zip(&mut line[first..rows.min(first + BAND)]) {

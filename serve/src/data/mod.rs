@@ -7,7 +7,7 @@ pub(crate) mod table;
 
 use std::rc::Rc;
 
-use armi::{Group, Result};
+use armi::{Group, Plain, Result};
 use pcontainers::io::NpyType;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -72,15 +72,19 @@ impl Data {
 }
 
 impl Part {
-    /// An empty part, with room for `bytes` of an array.
-    pub(crate) fn new(form: &Form, bytes: usize) -> Result<Self, String> {
+    /// An empty part, with room for `bytes` of an array. `prefault` has the system map that room at once.
+    pub(crate) fn new(form: &Form, bytes: usize, prefault: bool) -> Result<Self, String> {
         match form {
             Form::Array { .. } => {
-                let mut elements = Vec::new();
+                let mut elements = Plain::default();
                 elements
+                    .0
                     .try_reserve_exact(bytes)
                     .map_err(|_| format!("a rank has no room for {bytes} bytes"))?;
-                Ok(Self::Array(elements))
+                if prefault {
+                    elements.prefault();
+                }
+                Ok(Self::Array(elements.0))
             }
             #[cfg(feature = "parquet")]
             Form::Table { .. } => Ok(Self::Table(Vec::new())),

@@ -71,8 +71,17 @@ impl Commands {
         Pending(receiver)
     }
 
-    pub fn begin(&self, rank: usize, number: u64, form: Form, bytes: usize) -> Pending<()> {
-        self.ask(move |stores| stores.future_rmi(rank, Store::begin, (number, form, bytes)))
+    pub fn begin(
+        &self,
+        rank: usize,
+        number: u64,
+        form: Form,
+        bytes: usize,
+        prefault: bool,
+    ) -> Pending<()> {
+        self.ask(move |stores| {
+            stores.future_rmi(rank, Store::begin, (number, form, bytes, prefault))
+        })
     }
 
     pub fn append(&self, rank: usize, number: u64, piece: Bytes) -> Pending<()> {

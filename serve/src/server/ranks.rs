@@ -24,9 +24,9 @@ use crate::{Job, Problem, ServerOptions};
 /// After this long with nothing to do, a rank sleeps between its looks, and then for so long.
 const DROWSY_AFTER: Duration = Duration::from_millis(500);
 const SLEEP: Duration = Duration::from_millis(10);
-/// How long rank 0 waits for a reply before it looks for commands again. It holds no `Waker` to be woken by, since that
-/// would keep a job's deadlock from being found.
-const GLANCE: Duration = Duration::from_micros(50);
+/// How long rank 0 sleeps while it expects a reply. It holds no `Waker` to be woken by, since that would keep a job's
+/// deadlock from being found.
+const NAP: Duration = Duration::from_micros(20);
 /// How often a running job passes on commands, and looks whether it is cancelled.
 const TICK: Duration = Duration::from_millis(2);
 /// The runtime's buffers and the HTTP thread need the rest of the memory.
@@ -193,18 +193,15 @@ impl Rank<'_> {
             if let Some(found) = found() {
                 return Ok(found);
             }
-            // Rank 0 shares its core with the HTTP thread, which wakes it. So it needs to watch only for replies.
-            let watch = match &self.leader {
-                Some(leader) => leader.inbox.expects_replies().then_some(GLANCE),
-                None => (busy_at.elapsed() < DROWSY_AFTER).then_some(SLEEP),
-            };
-            if let Some(time) = watch {
-                is_busy |= self.group.wait_timeout(time)?;
+            if self.leader.is_none() && busy_at.elapsed() < DROWSY_AFTER {
+                is_busy |= self.group.wait_timeout(SLEEP)?;
             } else {
                 is_busy |= self.group.poll()? > 0;
                 if !is_busy {
-                    // The runtime's own naps are so short that they take a few percent of a core.
-                    std::thread::park_timeout(SLEEP);
+                    // The runtime's own waits spin, and rank 0 shares its core with the HTTP thread, which wakes it.
+                    let expects_replies =
+                        self.leader.as_ref().is_some_and(|leader| leader.inbox.expects_replies());
+                    std::thread::park_timeout(if expects_replies { NAP } else { SLEEP });
                 }
             }
             if is_busy {

@@ -83,7 +83,7 @@ pub(super) fn load(group: &Group, folder: &Path) -> Result<Vec<(String, String, 
     let (file, mut all) = (Reader::open(group, &path, KIND)?, Vec::new());
     for (at, (name, version, form)) in file.value::<Vec<Entry>>("catalog")?.into_iter().enumerate()
     {
-        let mut part = Part::new(&form, 0);
+        let mut part = Part::new(&form, 0, false);
         file.for_each(&format!("data {at}"), |piece: Vec<u8>| {
             if let Some(cause) = part.as_mut().ok().and_then(|part| part.append(&piece).err()) {
                 part = Err(cause);

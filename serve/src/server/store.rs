@@ -13,8 +13,11 @@ pub(super) struct Store {
 
 impl Store {
     /// Begins a part that is uploaded.
-    pub fn begin(&mut self, (number, form, bytes): (u64, Form, usize)) -> Result<(), String> {
-        self.insert(number, Rc::new(Part::new(&form, bytes)?));
+    pub fn begin(
+        &mut self,
+        (number, form, bytes, prefault): (u64, Form, usize, bool),
+    ) -> Result<(), String> {
+        self.insert(number, Rc::new(Part::new(&form, bytes, prefault)?));
         Ok(())
     }
 

@@ -17,6 +17,9 @@ use crate::http::{Refusal, Request};
 
 /// So many pieces of one upload may be on their way to the ranks.
 const WINDOW: usize = 8;
+/// An upload that needs at most this share of the free memory gets it at once, which is quicker. A larger one gets it as
+/// its bytes arrive, so that slow clients can never hold all the memory.
+const SMALL_SHARE: u64 = 8;
 /// Enough to tell the format.
 const MAGIC_BYTES: usize = 6;
 
@@ -65,6 +68,8 @@ pub(super) async fn put(
 struct Upload<'a> {
     front: &'a Front,
     claim: Claim,
+    /// What has been claimed, and has not arrived yet.
+    ahead: u64,
     form: Form,
     pending: VecDeque<Pending<()>>,
 }
@@ -74,24 +79,30 @@ impl<'a> Upload<'a> {
     async fn begin(front: &'a Front, form: Form, bytes: &[usize]) -> Result<Self, Refusal> {
         let total = bytes.iter().sum::<usize>() as u64;
         front.catalog.check_room("the upload", total, front.jobs.running_bytes())?;
-        let claim = front.catalog.claim(None);
-        let begin =
-            |(rank, &bytes)| front.commands.begin(rank, claim.number(), form.clone(), bytes);
+        let is_small = total
+            <= front.catalog.free_bytes().saturating_sub(front.jobs.running_bytes()) / SMALL_SHARE;
+        let (mut claim, ahead) = (front.catalog.claim(None), if is_small { total } else { 0 });
+        claim.add(ahead);
+        let begin = |(rank, &bytes)| {
+            front.commands.begin(rank, claim.number(), form.clone(), bytes, is_small)
+        };
         for begun in Vec::from_iter(bytes.iter().enumerate().map(begin)) {
             begun.value().await?;
         }
-        Ok(Self { front, claim, form, pending: VecDeque::new() })
+        Ok(Self { front, claim, ahead, form, pending: VecDeque::new() })
     }
 
     async fn append(&mut self, rank: usize, piece: Bytes) -> Result<(), Refusal> {
-        // Only what has arrived is claimed, so that a slow client keeps no memory from the others.
-        let Front { catalog, jobs, .. } = self.front;
-        catalog.check_room(
-            "the next piece of the upload",
-            piece.len() as u64,
-            jobs.running_bytes(),
-        )?;
-        self.claim.add(piece.len() as u64);
+        let (Front { catalog, jobs, .. }, len) = (self.front, piece.len() as u64);
+        if len > self.ahead {
+            catalog.check_room(
+                "the next piece of the upload",
+                len - self.ahead,
+                jobs.running_bytes(),
+            )?;
+            self.claim.add(len - self.ahead);
+        }
+        self.ahead = self.ahead.saturating_sub(len);
         self.pending.push_back(self.front.commands.append(rank, self.claim.number(), piece));
         self.wait_until(WINDOW).await
     }
