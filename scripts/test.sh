@@ -94,7 +94,8 @@ client_tests() {
         return
     fi
     "$tools/bin/pip" install --quiet --disable-pip-version-check ./serve/python pytest pyarrow pandas scipy pillow
-    "${plain[@]}" "${features[@]}" "${formats[@]}" --no-run
+    cargo build --locked --workspace --no-default-features "${features[@]}" "${formats[@]}" \
+        --bin armi-serve --example faulty_server --example segment
     SERVE_PROGRAMS=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd) "$tools/bin/pytest" -p no:cacheprovider "$@"
 }
 
