@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod input;
+#[deprecated(note = "write a stencil on `pcontainers::PArray`, as the example `jacobi` does")]
+pub mod laplace;
 mod losses;
 mod memory;
 pub mod pic;
