@@ -136,20 +136,27 @@ impl Executor {
         self
     }
 
-    /// Runs `application` to its end. Collective over `world`, in a
-    /// [resilient](armi::Runtime::resilient) run; waits.
+    /// Runs `application` to its end on the members of `world`, which must be in a
+    /// [resilient](armi::Runtime::resilient) run. Collective; waits.
     ///
-    /// `world` may also be a smaller group, whose job then stays among its own survivors. A loss
-    /// elsewhere in the run sends it back to its last checkpoint too.
+    /// `world` may also be a smaller group. The job then stays among that group's own survivors, but a loss
+    /// elsewhere in the run also sends it back to its last checkpoint.
+    ///
+    /// Reports, statistics and traces show the executor's own communication as `Executor::run`, once for each
+    /// stretch of it, such as a checkpoint or a recovery. The application's collectives keep their own names
+    /// and lines. Those in [`checkpoint`](Application::checkpoint) and [`restore`](Application::restore) do so
+    /// only if they are in the crate that calls `run`, as [`armi::operation`] explains.
     ///
     /// # Errors
-    /// Any of the application's own; and those of [`Store::restore`], such as the loss of both copies.
+    /// Any error that the application returns, and those of [`Store::restore`], such as the loss of both
+    /// copies of some data.
     #[track_caller]
     pub fn run<A: Application>(
         &self,
         world: &Group,
         application: &mut A,
     ) -> Result<Outcome<A::Output>> {
+        let operation = armi::operation("Executor::run");
         let (size, spares) = (world.size(), if let Mode::Spare(n) = self.mode { n } else { 0 });
         if spares >= size {
             return Err(Error::misuse(format!(
@@ -169,6 +176,8 @@ impl Executor {
             None => Store::new(),
         };
         let signal = self.stops_on_signal.then(|| StopSignal::catch(world)).transpose()?;
+        // The job takes up the name again wherever the application is not running.
+        drop(operation);
         Job::new(self, application, store, signal, world, size - spares).run()
     }
 }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use armi::{Error, Group, Result};
 
+use super::job::own_operation;
+
 /// How often the executor takes a checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +59,7 @@ impl Schedule {
             Interval::Auto { .. } if iteration < self.next_look => return Ok(false),
             Interval::Auto { time_between_failures } => time_between_failures.as_secs_f64(),
         };
+        let _operation = own_operation();
         let own = (self.cost, workers.now() - self.ended);
         let (cost, worked) = workers.all_reduce(own, |a, b| (a.0.max(b.0), a.1.max(b.1)))?;
         let best = (2.0 * cost.as_secs_f64() * between_failures).sqrt();

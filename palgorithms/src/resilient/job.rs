@@ -6,10 +6,15 @@
 //! left it for the same reason. Otherwise all start another, whatever each one saw: nobody returns
 //! while another may still need it. A job on a smaller group than the world recovers among that
 //! group's members alone.
+//!
+//! Each stretch of the job's own communication is an operation called `Executor::run`, which ends before
+//! the application takes over. One operation around the whole job would not do: it would give its name to
+//! the steps' collectives whenever the application lies in another crate than the call of `run`. Members
+//! never compare these names, so workers and spares may come to a collective by different ways.
 
 use std::collections::BTreeSet;
 
-use armi::{Group, Object, Result, StopSignal};
+use armi::{Group, Object, OperationScope, Result, StopSignal};
 use pcontainers::snapshot::{Placement, Restore, Store};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +25,12 @@ use super::{Application, Executor, Mode, Outcome};
 
 /// Beside the application's own names in a checkpoint.
 const ITERATION: &str = "executor's iteration";
+
+/// Names the job's own collectives and waits after the user's call, until the result is dropped.
+#[track_caller]
+pub(super) fn own_operation() -> OperationScope {
+    armi::operation("Executor::run")
+}
 
 /// What the first worker tells an idle location.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -73,8 +84,10 @@ impl<'a, A: Application> Job<'a, A> {
                 end => end,
             };
             let is_whole_run = self.world.spans_world();
-            let survivors =
-                if is_whole_run { self.world.recover()? } else { self.world.recover_members()? };
+            let survivors = {
+                let _operation = own_operation();
+                if is_whole_run { self.world.recover()? } else { self.world.recover_members()? }
+            };
             let mut lost = self.world.world_ranks();
             let living = BTreeSet::from_iter(survivors.world_ranks());
             lost.retain(|rank| !living.contains(rank));
@@ -99,6 +112,7 @@ impl<'a, A: Application> Job<'a, A> {
 
     #[track_caller]
     fn round(&mut self) -> Result<End<A::Output>> {
+        let operation = own_operation();
         let (world, mode) = (self.world.clone(), self.settings.mode);
         let orders: Orders = world.register(None);
         self.roster = world.all_reduce(self.roster.clone(), Ord::max)?;
@@ -127,6 +141,7 @@ impl<'a, A: Application> Job<'a, A> {
                 _ => Ok(End::Finished(None)),
             };
         }
+        drop(operation);
         if let Some(monitor) = &mut monitor {
             monitor.note_copying(stopwatch.stop(&world));
         }
@@ -169,7 +184,10 @@ impl<'a, A: Application> Job<'a, A> {
                 return Ok(End::Finished(Some(output)));
             }
             let stops = match &self.signal {
-                Some(signal) => signal.should_stop(workers)?,
+                Some(signal) => {
+                    let _operation = own_operation();
+                    signal.should_stop(workers)?
+                }
                 None => false,
             };
             let is_due = match &mut schedule {
@@ -179,6 +197,7 @@ impl<'a, A: Application> Job<'a, A> {
                 _ => true,
             };
             if is_due {
+                let _operation = own_operation();
                 let (began, stopwatch) = (workers.now(), Stopwatch::start(workers));
                 self.store.checkpoint(workers, |to| {
                     to.value(ITERATION, &iteration)?;
@@ -194,6 +213,7 @@ impl<'a, A: Application> Job<'a, A> {
                 return Ok(End::Stopped { iteration });
             }
             if let Some(next_workers) = next_workers {
+                let _operation = own_operation();
                 workers.agree("the workers to go on with", Vec::clone(&next_workers))?;
                 self.roster.replace(&self.world, next_workers, is_advised)?;
                 crew.order(Order::Regroup, |_| true);

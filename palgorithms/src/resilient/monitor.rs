@@ -7,6 +7,7 @@ use armi::{Group, Result, Stats};
 use serde::{Deserialize, Serialize};
 
 use super::Application;
+use super::job::own_operation;
 
 /// The median of so many steps is the prediction.
 const FIRST_STEPS: usize = 5;
@@ -101,6 +102,7 @@ impl ProgressMonitor {
         iterations: u64,
         cost: Cost,
     ) -> Result<Option<Move<()>>> {
+        let _operation = own_operation();
         let step = match &mut self.contract {
             Some((contract, step)) => {
                 contract.record(step.seconds, Duration::from_secs_f64(cost.seconds));

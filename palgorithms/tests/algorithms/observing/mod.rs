@@ -1,5 +1,6 @@
 //! Reports, warnings, statistics and traces name what the user called, and the user's line.
 
+mod executor;
 mod reports;
 mod sources;
 mod stats;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// These have no operation of their own: each of their steps is reported by itself.
-const UNNAMED: [&str; 2] = ["snapshot", "resilient"];
+const UNNAMED: [&str; 1] = ["snapshot"];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
