@@ -38,7 +38,7 @@ mod standard;
 pub mod table;
 mod workers;
 
-pub use interner::{Interner, NameBatch};
+pub use interner::Interner;
 pub use prange::{PRange, p_for_all};
 pub use sort::{
     KeyBytes, SortKey, equal_range, index_range, index_range_by_key, partition_point, sort,

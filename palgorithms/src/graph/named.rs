@@ -3,7 +3,7 @@
 use armi::{Group, Result, Wire};
 use pcontainers::graph::{Direction, GraphBuilder, PGraph};
 
-use crate::{Interner, NameBatch};
+use crate::interner::{Interner, NameBatch};
 
 /// A [`GraphBuilder`] for vertices that are named by any text. All methods but
 /// [`build`](Self::build) are local.

@@ -5,11 +5,10 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use pcontainers::FixedState;
 
-/// Collects names on one location for [`Interner::intern_batch`](super::Interner::intern_batch), and
-/// keeps each only once. Use it where names stream past and repeat, as the ends of edges do. All of it
-/// is local.
-#[derive(Clone, Debug, Default)]
-pub struct NameBatch {
+/// Collects names on one location for [`Interner::intern_batch`](super::Interner::intern_batch), and keeps each
+/// only once. That saves memory where names repeat, as the ends of edges do.
+#[derive(Debug, Default)]
+pub(crate) struct NameBatch {
     /// All names end to end, and where each ends.
     text: String,
     ends: Vec<usize>,
@@ -45,11 +44,6 @@ impl NameBatch {
     /// The number of different names.
     pub fn len(&self) -> usize {
         self.ends.len()
-    }
-
-    /// Whether there is no name.
-    pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
     }
 
     /// The names, by their positions.

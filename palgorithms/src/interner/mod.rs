@@ -9,7 +9,7 @@ use armi::{Error, ErrorKind, Group, Result};
 use pcontainers::contents::{self, Contents, Sink, Source};
 use pcontainers::{PMap, PSet};
 
-pub use batch::NameBatch;
+pub(crate) use batch::NameBatch;
 
 /// So many names are asked about at a time, since each needs a `String` meanwhile.
 const LOOKUP_LEN: usize = 1 << 16;
@@ -73,11 +73,9 @@ impl Interner {
         Ok(positions.into_iter().map(|position| numbers[position]).collect())
     }
 
-    /// As [`intern`](Self::intern). The numbers come by the names' positions in the batch. Collective;
-    /// waits.
+    /// Collective. As [`intern`](Self::intern), with the numbers in the order of the batch's names.
     #[track_caller]
-    pub fn intern_batch(&mut self, batch: NameBatch) -> Result<Vec<u64>> {
-        let _operation = armi::operation("Interner::intern_batch");
+    pub(crate) fn intern_batch(&mut self, batch: NameBatch) -> Result<Vec<u64>> {
         // A set puts a name on the same location as a map does.
         let new = PSet::<String>::new(self.group());
         batch.iter().for_each(|name| new.insert_ref(name));

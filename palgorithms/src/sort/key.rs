@@ -53,7 +53,8 @@ pub trait SortKey {
 
 /// The bytes of a [`SortKey`], or of several in a row. They compare as those keys do.
 ///
-/// The bytes may change from one version of this crate to the next, so do not store them.
+/// A sort may collect the keys of several elements in one `KeyBytes`. So a function that is given one should
+/// only [`push`](Self::push) to it. The bytes may change from one version of this crate to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyBytes(Vec<u8>);
 
@@ -76,16 +77,15 @@ impl KeyBytes {
         field.write_key(self);
     }
 
-    /// All that has been pushed. A sort may collect several elements' keys in one `KeyBytes`, so a
-    /// function that is handed one should only [`push`](Self::push).
+    /// All that has been pushed.
     #[inline]
-    pub fn as_bytes(&self) -> &[u8] {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 
     /// Empties the key, and keeps its memory.
     #[inline]
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.0.clear();
     }
 }

@@ -6,7 +6,7 @@ use armi::{Result, Wire};
 use pcontainers::{PMap, PVector};
 
 use super::aggregate::{
-    Aggregate, Append, Count, CountDistinct, Extreme, Mean, Number, Quantile, Quantiles, Reduce,
+    Aggregate, Append, Count, CountDistinct, Extreme, Mean, Number, Quantile, Quantiles, Reduction,
     Sum, Variance,
 };
 use super::summarize::summarize;
@@ -128,8 +128,8 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self,
         value: G,
         op: Op,
-    ) -> With<I, F, A, Reduce<G, Op>> {
-        self.aggregate(Reduce(value, op))
+    ) -> With<I, F, A, Reduction<G, Op>> {
+        self.aggregate(Reduction(value, op))
     }
 }
 

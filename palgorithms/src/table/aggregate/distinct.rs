@@ -20,7 +20,7 @@ pub struct CountDistinct<G>(pub(in crate::table) G);
 /// Packed values in one allocation, which is far smaller than a hash set for each group. Repeated
 /// values are removed whenever it has doubled.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Values {
+pub struct DistinctState {
     entries: Vec<u8>,
     /// The length of `entries` when they last had no repeats.
     distinct_len: usize,
@@ -28,7 +28,7 @@ pub struct Values {
     counted: u64,
 }
 
-impl Values {
+impl DistinctState {
     #[inline]
     fn limit_repeats(&mut self, same: SameKey) {
         if self.entries.len() >= 2 * self.distinct_len + LEAST_BYTES {
@@ -43,16 +43,16 @@ impl Values {
 }
 
 impl<R, V: Key, G: Fn(&R) -> V> Aggregate<R> for CountDistinct<G> {
-    type State = Values;
+    type State = DistinctState;
     type Output = u64;
 
     const GROWS: bool = true;
 
-    fn empty(&self) -> Values {
-        Values::default()
+    fn empty(&self) -> DistinctState {
+        DistinctState::default()
     }
 
-    fn add(&self, values: &mut Values, row: &R) {
+    fn add(&self, values: &mut DistinctState, row: &R) {
         let value = self.0(row);
         if !V::is_missing(value.lend()) {
             let tag = tag_of(hash_of(&value));
@@ -61,24 +61,28 @@ impl<R, V: Key, G: Fn(&R) -> V> Aggregate<R> for CountDistinct<G> {
         }
     }
 
-    fn merge(&self, values: &mut Values, later: Values) {
+    fn merge(&self, values: &mut DistinctState, later: DistinctState) {
         values.entries.extend(later.entries);
         values.counted += later.counted;
         values.limit_repeats(same_key::<V::Owned>);
     }
 
-    fn finish(&self, values: Values) -> u64 {
+    fn finish(&self, values: DistinctState) -> u64 {
         values.count(same_key::<V::Owned>)
     }
 
-    fn shrink(&self, group: &Group, states: Vec<&mut Values>) -> Result<()> {
+    fn shrink(&self, group: &Group, states: Vec<&mut DistinctState>) -> Result<()> {
         count_in_shares(group, states, same_key::<V::Owned>)
     }
 }
 
 /// Collective. Equal values meet on the member that their tag chooses, and are counted there.
 #[track_caller]
-fn count_in_shares(group: &Group, mut states: Vec<&mut Values>, same: SameKey) -> Result<()> {
+fn count_in_shares(
+    group: &Group,
+    mut states: Vec<&mut DistinctState>,
+    same: SameKey,
+) -> Result<()> {
     let mut shuffle = Shuffle::new(group, 1);
     for (number, values) in states.iter_mut().enumerate() {
         // One value may have most of the rows, and so it must be sent only once.
@@ -94,7 +98,7 @@ fn count_in_shares(group: &Group, mut states: Vec<&mut Values>, same: SameKey) -
         put_entry(&mut values.entries, value.tag, copy_of(value.key), |_| {});
     }
     for values in states {
-        *values = Values { counted: values.count(same), ..Values::default() };
+        *values = DistinctState { counted: values.count(same), ..DistinctState::default() };
     }
     Ok(())
 }

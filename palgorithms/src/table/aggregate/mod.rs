@@ -11,7 +11,7 @@ use armi::{Group, Result, Wire};
 pub use distinct::CountDistinct;
 pub use number::Number;
 pub use quantile::{Quantile, Quantiles};
-pub use simple::{Count, Extreme, Mean, Reduce, Sum, Variance};
+pub use simple::{Count, Extreme, Mean, Reduction, Sum, Variance};
 pub use tuples::Append;
 
 /// Sums up the rows of a group, which have the type `R`.

@@ -18,7 +18,7 @@ pub struct Quantiles<G, const LEN: usize> {
 pub struct Quantile<G>(Quantiles<G, 1>);
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Values {
+pub struct QuantileState {
     /// As integers in the same order, which are quicker to compare and can be bisected.
     values: Vec<i64>,
     /// The quantiles, if the members have found them together. There are no values then.
@@ -32,27 +32,27 @@ impl<G, const LEN: usize> Quantiles<G, LEN> {
 }
 
 impl<R, N: Number, G: Fn(&R) -> N, const LEN: usize> Aggregate<R> for Quantiles<G, LEN> {
-    type State = Values;
+    type State = QuantileState;
     type Output = [f64; LEN];
 
     const GROWS: bool = true;
 
-    fn empty(&self) -> Values {
-        Values::default()
+    fn empty(&self) -> QuantileState {
+        QuantileState::default()
     }
 
-    fn add(&self, state: &mut Values, row: &R) {
+    fn add(&self, state: &mut QuantileState, row: &R) {
         if let Some(value) = (self.value)(row).to_f64() {
             state.values.push(flip_negative(value.to_bits() as i64));
         }
     }
 
-    fn merge(&self, state: &mut Values, later: Values) {
+    fn merge(&self, state: &mut QuantileState, later: QuantileState) {
         state.values.extend(later.values);
         state.found = later.found;
     }
 
-    fn finish(&self, mut state: Values) -> [f64; LEN] {
+    fn finish(&self, mut state: QuantileState) -> [f64; LEN] {
         let select = |fraction| select(&mut state.values, fraction);
         state.found.try_into().unwrap_or_else(|_| self.fractions.map(select))
     }
@@ -61,7 +61,7 @@ impl<R, N: Number, G: Fn(&R) -> N, const LEN: usize> Aggregate<R> for Quantiles<
         check_fractions(group, &self.fractions)
     }
 
-    fn shrink(&self, group: &Group, states: Vec<&mut Values>) -> Result<()> {
+    fn shrink(&self, group: &Group, states: Vec<&mut QuantileState>) -> Result<()> {
         find_together(group, states, &self.fractions)
     }
 }
@@ -73,24 +73,24 @@ impl<G> Quantile<G> {
 }
 
 impl<R, N: Number, G: Fn(&R) -> N> Aggregate<R> for Quantile<G> {
-    type State = Values;
+    type State = QuantileState;
     type Output = f64;
 
     const GROWS: bool = true;
 
-    fn empty(&self) -> Values {
+    fn empty(&self) -> QuantileState {
         self.0.empty()
     }
 
-    fn add(&self, state: &mut Values, row: &R) {
+    fn add(&self, state: &mut QuantileState, row: &R) {
         self.0.add(state, row);
     }
 
-    fn merge(&self, state: &mut Values, later: Values) {
+    fn merge(&self, state: &mut QuantileState, later: QuantileState) {
         self.0.merge(state, later);
     }
 
-    fn finish(&self, state: Values) -> f64 {
+    fn finish(&self, state: QuantileState) -> f64 {
         self.0.finish(state)[0]
     }
 
@@ -98,7 +98,7 @@ impl<R, N: Number, G: Fn(&R) -> N> Aggregate<R> for Quantile<G> {
         self.0.check(group)
     }
 
-    fn shrink(&self, group: &Group, states: Vec<&mut Values>) -> Result<()> {
+    fn shrink(&self, group: &Group, states: Vec<&mut QuantileState>) -> Result<()> {
         self.0.shrink(group, states)
     }
 }
@@ -148,7 +148,11 @@ fn select(values: &mut [i64], fraction: f64) -> f64 {
 /// Collective. Finds the quantiles of values that stay where they are. Each value that is sought is
 /// the least with more than its rank of values up to it, and each round of counting halves its range.
 #[track_caller]
-fn find_together(group: &Group, mut states: Vec<&mut Values>, fractions: &[f64]) -> Result<()> {
+fn find_together(
+    group: &Group,
+    mut states: Vec<&mut QuantileState>,
+    fractions: &[f64],
+) -> Result<()> {
     states.iter_mut().for_each(|state| state.values.sort_unstable());
     let lens = Plain(states.iter().map(|state| state.values.len()).collect());
     let lens = group.all_reduce(lens, added)?;
@@ -175,7 +179,7 @@ fn find_together(group: &Group, mut states: Vec<&mut Values>, fractions: &[f64])
             0 => f64::NAN,
             _ => interpolate(ends, neighbours(len, fraction).1),
         });
-        *state = Values { values: Vec::new(), found: found.collect() };
+        *state = QuantileState { values: Vec::new(), found: found.collect() };
     }
     Ok(())
 }

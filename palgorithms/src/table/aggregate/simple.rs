@@ -181,9 +181,9 @@ where
 
 /// What [`GroupBy::reduce`](crate::table::GroupBy::reduce) adds.
 #[derive(Debug)]
-pub struct Reduce<G, Op>(pub(in crate::table) G, pub(in crate::table) Op);
+pub struct Reduction<G, Op>(pub(in crate::table) G, pub(in crate::table) Op);
 
-impl<R, V: Wire, G: Fn(&R) -> V, Op: Fn(V, V) -> V> Aggregate<R> for Reduce<G, Op> {
+impl<R, V: Wire, G: Fn(&R) -> V, Op: Fn(V, V) -> V> Aggregate<R> for Reduction<G, Op> {
     type State = Option<V>;
     type Output = V;
 
