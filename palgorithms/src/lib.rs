@@ -1,8 +1,12 @@
 //! Distributed algorithms for armi's containers.
 //!
-//! All are collective: every member of a container's group calls them in the same order. They work
-//! on any distribution and subgroup, see all earlier writes made directly on their arguments, and
-//! give the same answer on any number of locations.
+//! The algorithms work on any distribution and subgroup, see all earlier writes made directly on their
+//! arguments, and give the same answer on any number of locations. Each function says how it is called:
+//!
+//! - *Collective*, as all the algorithms are: every member of the container's group calls it, in the same
+//!   order. One that *fences* a container first waits until all earlier calls on that container have run.
+//! - *One-sided*: one location calls it, and the others need no matching call.
+//! - *Local*: it involves no other location, and does not wait unless it says so.
 //!
 //! The standard algorithms are methods of the containers, which the [`prelude`] brings into scope:
 //!

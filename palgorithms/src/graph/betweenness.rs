@@ -21,6 +21,18 @@ type Lanes = [f64; LANES];
 ///
 /// This searches from every vertex, so its time grows with the vertices times the edges.
 /// [`Betweenness`] has the definition, and can search from fewer.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::betweenness;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (3, 1, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+/// assert_eq!(betweenness(&graph)?.get(3)?, Some(2.0));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn betweenness<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
@@ -59,17 +71,17 @@ pub struct Betweenness {
 pub struct BetweennessProgress {
     /// How many searches are done.
     pub searches: usize,
-    /// How many there are in all.
+    /// How many searches there are in all.
     pub total: usize,
 }
 
 impl Betweenness {
-    /// Searches from every vertex. Local.
+    /// Settings that search from every vertex. Local.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Counts only the paths that start at these vertices. Every member gives the same. Local.
+    /// Counts only the paths that start at these vertices. Every member passes the same ones. Local.
     ///
     /// In an undirected graph such a path counts half, since it is found again from its other end. So
     /// the results for several sets of sources add up to the result for all of them.
@@ -95,7 +107,7 @@ impl Betweenness {
         self.run_with(graph, |_| ())
     }
 
-    /// [`run`](Self::run) that calls `report` on every location after every few searches. Collective;
+    /// As [`run`](Self::run), and calls `report` on every location after every few searches. Collective;
     /// waits.
     #[track_caller]
     pub fn run_with<V: Wire + Default, E: Wire + Clone>(

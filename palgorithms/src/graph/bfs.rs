@@ -34,6 +34,19 @@ const PUSH_FROM: usize = 18;
 ///
 /// # Errors
 /// If `source` is not in the graph.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::{UNREACHED, bfs};
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (4, 1, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// let levels = bfs(&graph, 1)?;
+/// assert_eq!((levels.get(3)?, levels.get(4)?), (Some(2), Some(UNREACHED)));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn bfs<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

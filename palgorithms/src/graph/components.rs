@@ -11,8 +11,21 @@ use pcontainers::{PMap, PUnionFind};
 
 use super::mirrors::to_owners;
 
-/// For each vertex, the least id of its component. The direction of edges is ignored. Collective;
-/// waits.
+/// For each vertex, the least id among the vertices of its connected component. The direction of edges is
+/// ignored. Collective; waits.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::connected_components;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(2, 1, ()), (2, 3, ()), (8, 9, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// let components = connected_components(&graph)?;
+/// assert_eq!((components.get(3)?, components.get(9)?), (Some(1), Some(8)));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn connected_components<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

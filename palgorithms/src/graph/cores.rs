@@ -7,6 +7,19 @@ use super::GraphView;
 
 /// For each vertex, the greatest `k` such that it belongs to a subgraph in which every vertex has at
 /// least `k` neighbours. The direction of edges is ignored, and so are loops. Collective; waits.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::core_numbers;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (3, 1, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+/// let cores = core_numbers(&graph)?;
+/// assert_eq!((cores.get(3)?, cores.get(4)?), (Some(2), Some(1)));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn core_numbers<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

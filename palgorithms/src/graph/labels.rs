@@ -20,6 +20,18 @@ use super::mirrors::to_mirrors;
 /// label among their neighbours, and the least of those on a tie. In a directed graph, edges of both
 /// directions count, so a mutual neighbour counts twice. A loop makes a vertex its own neighbour. A
 /// vertex without neighbours keeps its label.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::label_propagation;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (3, 1, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+/// assert_eq!(label_propagation(&graph, 5)?.get(4)?, Some(1));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn label_propagation<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

@@ -5,8 +5,7 @@ use pcontainers::graph::{Direction, GraphBuilder, PGraph};
 
 use crate::interner::{Interner, NameBatch};
 
-/// A [`GraphBuilder`] for vertices that are named by any text. All methods but
-/// [`build`](Self::build) are local.
+/// A [`GraphBuilder`] for vertices that are named by any text.
 ///
 /// The vertices get the ids 0, 1, 2 and so on, in the order of their names' bytes. So the ids, and
 /// results such as the least vertex of a component, are the same on any number of locations.
@@ -36,29 +35,29 @@ pub struct NamedGraphBuilder<V = (), E = ()> {
 }
 
 impl<V, E> NamedGraphBuilder<V, E> {
-    /// A builder with no vertex.
+    /// A builder with no vertex. Local.
     pub fn new() -> Self {
         Self { names: NameBatch::new(), builder: GraphBuilder::new() }
     }
 
-    /// As [`GraphBuilder::merging_edges`].
+    /// Sets how the data of a repeated edge is merged, as [`GraphBuilder::merging_edges`] does. Local.
     #[must_use]
     pub fn merging_edges(self, merge: fn(&mut E, E)) -> Self {
         Self { builder: self.builder.merging_edges(merge), ..self }
     }
 
-    /// Adds an edge, and its ends.
+    /// Adds an edge, and the vertices at its ends. Local.
     #[inline]
     pub fn add_edge(&mut self, source: &str, target: &str, data: E) {
         self.builder.add_edge(self.names.add(source) as u64, self.names.add(target) as u64, data);
     }
 
-    /// As [`GraphBuilder::ensure_vertex`].
+    /// Adds a vertex, which has default data unless some location gives it other data. Local.
     pub fn ensure_vertex(&mut self, name: &str) {
         self.builder.ensure_vertex(self.names.add(name) as u64);
     }
 
-    /// As [`GraphBuilder::add_vertex`].
+    /// Adds a vertex with its data, as [`GraphBuilder::add_vertex`] does. Local.
     pub fn add_vertex(&mut self, name: &str, data: V) {
         self.builder.add_vertex(self.names.add(name) as u64, data);
     }

@@ -14,6 +14,19 @@ use super::slot_values::SlotValues;
 /// waits.
 ///
 /// [`PageRank`] has the other settings.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::pagerank;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 3, ()), (2, 3, ()), (3, 1, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// let ranks = pagerank(&graph, 20)?;
+/// assert!(ranks.get(3)? > ranks.get(2)?);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn pagerank<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
@@ -27,6 +40,21 @@ pub fn pagerank<V: Wire + Default, E: Wire + Clone>(
 ///
 /// Every vertex starts at `1 / n`. The rank of vertices without outgoing edges is spread over all,
 /// so the ranks add up to 1. A loop is an edge like any other.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::PageRank;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 1, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// let mut iterations = 0;
+/// let settings = PageRank::new(100).damping(0.5).tolerance(1e-9);
+/// let ranks = settings.run_with(&graph, |progress| iterations = progress.iterations)?;
+/// assert_eq!((ranks.get(1)?, iterations), (Some(0.5), 1));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct PageRank {
     iterations: usize,
@@ -45,12 +73,12 @@ pub struct PageRankProgress {
 }
 
 impl PageRank {
-    /// Runs this many iterations, with a damping factor of 0.85. Local.
+    /// Settings for this many iterations, with a damping factor of 0.85. Local.
     pub fn new(iterations: usize) -> Self {
         Self { iterations, damping: 0.85, tolerance: 0.0 }
     }
 
-    /// Sets the part of a rank, from 0 to 1, that goes along edges. Local.
+    /// Sets the damping factor, from 0 to 1: the part of a vertex's rank that it passes along its edges. Local.
     #[must_use]
     pub fn damping(self, damping: f64) -> Self {
         Self { damping, ..self }
@@ -75,7 +103,7 @@ impl PageRank {
         self.run_with(graph, |_| ())
     }
 
-    /// [`run`](Self::run) that calls `report` on every location after each iteration. Collective;
+    /// As [`run`](Self::run), and calls `report` on every location after each iteration. Collective;
     /// waits.
     #[track_caller]
     pub fn run_with<V: Wire + Default, E: Wire + Clone>(

@@ -14,8 +14,21 @@ const LARGEST_SCALE: u32 = 48;
 /// some of them loops or repeats. An edge depends only on the seed and its number, so the graph is
 /// the same on any number of locations.
 ///
-/// Ids are shuffled, except that vertex 0 is the one of the highest expected degree. All methods
-/// are local.
+/// Ids are shuffled, except that vertex 0 is the one of the highest expected degree.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::Rmat;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let rmat = Rmat::new(6, 42)?;
+/// let edges = rmat.local_edges(world).map(|(source, target)| (source, target, ()));
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// assert_eq!((rmat.vertex_count(), rmat.edge_count()), (64, 1024));
+/// assert!(graph.edge_count()? < 1024, "the graph keeps one of each repeated edge");
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Rmat {
     scale: u32,
@@ -23,7 +36,7 @@ pub struct Rmat {
 }
 
 impl Rmat {
-    /// A generator of the ids `0..1 << scale`.
+    /// A generator of the ids `0..1 << scale`. Local.
     ///
     /// # Errors
     /// If `scale` is above 48.
@@ -37,17 +50,17 @@ impl Rmat {
         Ok(Self { scale, seed })
     }
 
-    /// The number of vertices, those without an edge included.
+    /// The number of vertices, those without an edge included. Local.
     pub fn vertex_count(&self) -> usize {
         1 << self.scale
     }
 
-    /// The number of edges, repeats included.
+    /// The number of edges, repeats included. Local.
     pub fn edge_count(&self) -> usize {
         EDGES_PER_VERTEX << self.scale
     }
 
-    /// The source and the target of edge number `index`.
+    /// The source and the target of edge number `index`. Local.
     pub fn edge(&self, index: usize) -> (u64, u64) {
         let (mut source, mut target, mut bits) = (0, 0, 0);
         for level in 0..self.scale as usize {
@@ -59,12 +72,12 @@ impl Rmat {
         (self.shuffle(source), self.shuffle(target))
     }
 
-    /// This location's share of the ids.
+    /// This location's share of the ids. Local.
     pub fn local_vertices(&self, group: &Group) -> impl Iterator<Item = u64> + use<> {
         (group.rank() as u64..self.vertex_count() as u64).step_by(group.size())
     }
 
-    /// This location's share of the edges.
+    /// This location's share of the edges. Local.
     pub fn local_edges(&self, group: &Group) -> impl Iterator<Item = (u64, u64)> + use<> {
         let rmat = *self;
         (group.rank()..self.edge_count()).step_by(group.size()).map(move |index| rmat.edge(index))

@@ -27,6 +27,18 @@ const WEIGHTS_PER_BUCKET: f64 = 4.0;
 /// # Errors
 /// If `source` is not in the graph, or any weight is negative or NaN. The error names the first
 /// such edge.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::shortest_paths;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, 1.5), (2, 3, 2.0), (1, 3, 9.0)];
+/// let graph = PGraph::<(), f64>::from_edges(world, Direction::Directed, edges)?;
+/// assert_eq!(shortest_paths(&graph, 1, |&length| length)?.get(3)?, Some(3.5));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn shortest_paths<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,
@@ -37,10 +49,10 @@ pub fn shortest_paths<V: Wire + Default, E: Wire + Clone>(
     search(graph, source, weight, None)
 }
 
-/// [`shortest_paths`] with buckets of width `delta`, instead of one that it picks. Collective;
-/// waits.
+/// As [`shortest_paths`], with a bucket width of your own. Collective; waits.
 ///
-/// Narrow buckets take more rounds, and wide ones follow edges more often. The result is the same.
+/// The search, called delta-stepping, takes the vertices in buckets of distances that are `delta` wide. Narrow
+/// buckets need more rounds, and wide ones follow edges more often. The result is the same.
 #[track_caller]
 pub fn shortest_paths_with_delta<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

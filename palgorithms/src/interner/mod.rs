@@ -62,8 +62,8 @@ impl Interner {
         self.len == 0
     }
 
-    /// The number of each of this member's `names`, which are added where they are new. Collective;
-    /// waits.
+    /// Returns the number of each of this member's `names`. Names that are new get their numbers now.
+    /// Collective; waits.
     #[track_caller]
     pub fn intern(&mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<u64>> {
         let _operation = armi::operation("Interner::intern");

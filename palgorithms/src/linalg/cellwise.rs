@@ -52,9 +52,20 @@ pub(super) fn greater(a: f64, b: f64) -> f64 {
     if a > b || a.is_nan() { a } else { b }
 }
 
-/// Replaces each cell with `f` of it. Of a sparse matrix, only the stored cells change.
+/// Replaces each cell `x` with `f(x)`. In a sparse matrix, only the stored cells change.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut x = PVector::from_fn(world, 2, |i| [3.0, -4.0][i])?;
+/// linalg::map_cells(&mut x, f64::abs)?;
+/// assert_eq!(x.get_range(..)?, [3.0, 4.0]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Result<()> {
     let _operation = armi::operation("linalg::map_cells");
@@ -63,10 +74,22 @@ pub fn map_cells(cells: &mut impl Cells, mut f: impl FnMut(f64) -> f64) -> Resul
     Ok(())
 }
 
-/// Replaces each cell of `a` with `f` of it and of the same cell of `b`: their sum or product, say.
-/// A cell that neither of two sparse matrices stores stays zero.
+/// Replaces each cell `x` of `a` with `f(x, y)`, where `y` is the same cell of `b`. A cell that neither of two
+/// sparse matrices stores stays zero.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut x = PVector::from_fn(world, 2, |i| [3.0, -4.0][i])?;
+/// let y = PVector::from_fn(world, 2, |i| [1.0, 2.0][i])?;
+/// linalg::zip_cells(&mut x, &y, |x, y| x * y)?;
+/// assert_eq!(x.get_range(..)?, [3.0, -8.0]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> Result<()> {
     let _operation = armi::operation("linalg::zip_cells");
@@ -75,7 +98,7 @@ pub fn zip_cells<C: Cells>(a: &mut C, b: &C, f: impl FnMut(f64, f64) -> f64) -> 
     Ok(())
 }
 
-/// `cells *= factor`.
+/// Multiplies each cell by `factor`.
 ///
 /// Collective; fences its arguments, and waits.
 #[track_caller]
@@ -84,9 +107,21 @@ pub fn scale(cells: &mut impl Cells, factor: f64) -> Result<()> {
     map_cells(cells, |value| factor * value)
 }
 
-/// `y += factor * x`.
+/// Computes `y += factor * x`, cell by cell.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut x = PVector::from_fn(world, 2, |i| [3.0, -4.0][i])?;
+/// let y = PVector::from_fn(world, 2, |i| [1.0, 2.0][i])?;
+/// linalg::add_scaled(&mut x, 10.0, &y)?;
+/// assert_eq!(x.get_range(..)?, [13.0, 16.0]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn add_scaled<C: Cells>(y: &mut C, factor: f64, x: &C) -> Result<()> {
     let _operation = armi::operation("linalg::add_scaled");
@@ -96,6 +131,17 @@ pub fn add_scaled<C: Cells>(y: &mut C, factor: f64, x: &C) -> Result<()> {
 /// The sum of the products of the cells of `a` and `b`.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let x = PVector::from_fn(world, 2, |i| [3.0, -4.0][i])?;
+/// let y = PVector::from_fn(world, 2, |i| [1.0, 2.0][i])?;
+/// assert_eq!(linalg::dot(&x, &y)?, -5.0);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn dot<C: Cells>(a: &C, b: &C) -> Result<f64> {
     let _operation = armi::operation("linalg::dot");
@@ -113,9 +159,21 @@ pub fn sum(cells: &impl Cells) -> Result<f64> {
     fold(cells, |values| kernels::sum_of(values, |value| value), add)
 }
 
-/// A norm of the cells, or NaN if one of them is. Squares that would overflow or vanish are scaled.
+/// A norm of the cells, or NaN if any cell is NaN. The cells are scaled if their squares would overflow or
+/// underflow.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg::{self, Norm};
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let x = PVector::from_fn(world, 2, |i| [3.0, -4.0][i])?;
+/// assert_eq!(linalg::norm(&x, Norm::Euclidean)?, 5.0);
+/// assert_eq!(linalg::norm(&x, Norm::Max)?, 4.0);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn norm(cells: &impl Cells, norm: Norm) -> Result<f64> {
     let _operation = armi::operation("linalg::norm");

@@ -15,16 +15,29 @@ use crate::workers::Workers;
 /// full speed, and little memory beside the result's.
 const STRIPE: usize = 512;
 
-/// `y = a x`.
+/// Multiplies a matrix by a vector: `y = a x`.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::{PMatrix, PVector};
+/// # armi::Runtime::threads(2).run(|world| {
+/// let a = PMatrix::from_fn(world, (2, 2), |i, j| [[1.0, 2.0], [3.0, 4.0]][i][j])?;
+/// let x = PVector::from_fn(world, 2, |_| 1.0)?;
+/// let mut y = PVector::from_fn(world, 2, |_| 0.0)?;
+/// linalg::multiply(&a, &x, &mut y)?;
+/// assert_eq!(y.get_range(..)?, [3.0, 7.0]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn multiply(a: &impl Matrix, x: &impl Vector, y: &mut impl Vector) -> Result<()> {
     let _operation = armi::operation("linalg::multiply");
     apply(a, Side::Plain, x, y)
 }
 
-/// `y = aᵀ x`, without making the transpose.
+/// Multiplies the transpose of a matrix by a vector, `y = aᵀ x`, without making the transpose.
 ///
 /// Collective; fences its arguments, and waits.
 #[track_caller]
@@ -129,9 +142,19 @@ pub fn scaled_residual<V: Vector>(a: &impl Matrix, x: &V, b: &V) -> Result<f64> 
     Ok(if error == 0.0 { 0.0 } else { error / size / unit(x.length()) })
 }
 
-/// `a b`, in the layout of [`Layout::new`]. It is sparse if both are.
+/// Returns the matrix product `a b`, in the layout of [`Layout::new`]. It is sparse if both factors are.
 ///
 /// Collective; fences its arguments, and waits.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PMatrix;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let a = PMatrix::from_fn(world, (2, 2), |i, j| [[1.0, 2.0], [3.0, 4.0]][i][j])?;
+/// assert_eq!(linalg::product(&a, &a)?.get(1, 0)?, 15.0);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn product<A: Matrix, B: Matrix>(
     a: &A,
@@ -153,12 +176,24 @@ fn check_factors(a: &impl Matrix, b: &impl Matrix) -> Result<()> {
     check_same_group(a, b)
 }
 
-/// `c += factor * a b`.
+/// Adds a matrix product to `c`: `c += factor * a b`.
 ///
 /// Collective; fences its arguments, and waits.
 ///
 /// The cells of `c` stay where they are. In each step their owners get a stripe of columns of `a`
 /// and the same rows of `b`, as in SUMMA.
+///
+/// ```
+/// # use palgorithms::linalg;
+/// # use pcontainers::PMatrix;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let a = PMatrix::from_fn(world, (2, 2), |i, j| [[1.0, 2.0], [3.0, 4.0]][i][j])?;
+/// let mut c = PMatrix::from_fn(world, (2, 2), |_, _| 100.0)?;
+/// linalg::add_product(&mut c, -1.0, &a, &a)?;
+/// assert_eq!(c.get(1, 0)?, 85.0);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn add_product<A: Matrix, B: Matrix>(
     c: &mut PMatrix<<A::Storage as Storage>::Product<B::Storage>>,

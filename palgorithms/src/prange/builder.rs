@@ -24,6 +24,16 @@ enum Placement<'a, const N: usize> {
 
 /// Describes a [`PRange`]. Every member must describe the same one; nothing is shared before
 /// [`build`](Self::build).
+///
+/// ```
+/// # use palgorithms::PRange;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let range = PRange::builder(world, [4, 6]).grain([2, 3]).spread_over([1]).build()?;
+/// assert_eq!((range.len(), range.local().len()), (4, 2));
+/// assert_eq!(range.local_bounds().along(1), [0..3, 3..6][world.rank()]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[must_use = "a builder does nothing until `build`"]
 pub struct PRangeBuilder<'a, const N: usize> {
     group: Group,
@@ -45,45 +55,45 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
         }
     }
 
-    /// Sets the length of a subrange along each axis. Those at the end of a location's block may be
-    /// shorter.
+    /// Sets the length of a subrange along each axis. Those at the end of a location's block may be shorter.
+    /// Local.
     pub fn grain(mut self, grain: [usize; N]) -> Self {
         self.grain.extend(grain.into_iter().enumerate());
         self
     }
 
-    /// Sets the grain along one axis. The range picks its own along the others.
+    /// Sets the grain along one axis. The range picks its own along the others. Local.
     pub fn grain_along(mut self, axis: usize, grain: usize) -> Self {
         self.grain.push((axis, grain));
         self
     }
 
-    /// Gives each location one balanced block of the domain, cutting only along `axes`. The default
-    /// is the first axis, cut as by `PVector::from_fn`.
+    /// Gives each location one balanced block of the domain, cutting only along `axes`. The default is the
+    /// first axis, cut as by `PVector::from_fn`. Local.
     pub fn spread_over(mut self, axes: impl IntoIterator<Item = usize>) -> Self {
         self.placement = Placement::Spread(axes.into_iter().collect());
         self
     }
 
-    /// Gives this location the next `local_len` indices of the first axis, in rank order, as
-    /// `PVector::from_local` does.
+    /// Gives this location `local_len` indices of the first axis. The locations' parts follow each other in
+    /// rank order, as in `PVector::from_local`. Local.
     pub fn local_len(mut self, local_len: usize) -> Self {
         self.placement = Placement::Joined { local_len };
         self
     }
 
-    /// Runs each subrange on the rank that `owner` names, instead of in blocks. Every location asks
-    /// `owner` about every subrange once, and must get the same answers.
+    /// Runs each subrange on the rank that `owner` names, instead of in blocks. Every location asks `owner`
+    /// about every subrange once, and must get the same answers. Local.
     pub fn owner(mut self, owner: impl Fn(&Subrange<N>) -> usize + 'a) -> Self {
         self.placement = Placement::Dealt(Box::new(owner));
         self
     }
 
-    /// Makes each subrange wait for all others that overlap the regions which `needs` returns for
-    /// it. Several calls add up.
+    /// Declares the dependences. `needs` returns the regions that a subrange needs, and the subrange then waits
+    /// for all others that overlap them. If you call this several times, all the dependences hold. Local.
     ///
-    /// Order inside a subrange is up to the work, so a subrange does not wait for itself; but a
-    /// single index that needs itself is a cycle.
+    /// The order inside a subrange is up to the work, so a subrange does not wait for itself. But a subrange of
+    /// a single index that needs itself is a cycle.
     pub fn depends_on<I>(mut self, needs: impl Fn(&Subrange<N>) -> I + 'a) -> Self
     where
         I: IntoIterator<Item: Into<Region<N>>>,
@@ -97,9 +107,9 @@ impl<'a, const N: usize> PRangeBuilder<'a, N> {
     /// Splits the domain and links the subranges. Collective; waits.
     ///
     /// # Errors
-    /// The same on every member: a cycle, which the error spells out; a dependence outside the
-    /// domain; a grain of 0; an axis or an owner that does not exist; members that describe
-    /// different ranges.
+    /// Every member gets the same error if the dependences form a cycle, which the error lists, or if one
+    /// lies outside the domain. So it does if a grain is 0, if an axis or an owner does not exist, or if
+    /// the members describe different ranges.
     #[track_caller]
     pub fn build(self) -> Result<PRange<N>> {
         let _operation = armi::operation("PRangeBuilder::build");

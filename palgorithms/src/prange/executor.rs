@@ -18,17 +18,18 @@ use super::turn::Turn;
 /// Signals from other locations: the position of an input, and the value on it.
 type Inbox<V> = Vec<(u32, Option<V>)>;
 
-/// Runs `work` on every subrange of `range`, each on its own location and as soon as its
-/// predecessors are done. `scheduler` picks among those that are ready. Collective; returns when
-/// all have run everywhere.
+/// Runs `work` on every subrange of `range`, each on its own location and as soon as its predecessors are done.
+/// `scheduler` picks among those that are ready.
+///
+/// Collective; waits until all subranges have run on all locations.
 ///
 /// There is no barrier before or between subranges. `work` runs on the location's thread, outside
 /// any method: it may capture, send and wait, but not call a collective. What it writes to
 /// containers needs their fence as usual.
 ///
 /// # Errors
-/// The first error of `work`, at once and on that location; return it from `armi::run` to end the
-/// others.
+/// If `work` fails, this returns its error at once, and only on that location. Return the error from
+/// `armi::run` to end the other locations too.
 ///
 /// ```
 /// use palgorithms::prange::{ByPriority, PRange, Subrange, Turn, p_for_all};

@@ -89,8 +89,8 @@ impl<const N: usize> PRange<N> {
         &self.subranges
     }
 
-    /// The least region that holds all of this location's subranges: its block, unless an owner
-    /// function deals them. Local.
+    /// The smallest region that holds all of this location's subranges. That is the location's block, unless
+    /// [`PRangeBuilder::owner`] has placed them. Local.
     pub fn local_bounds(&self) -> Region<N> {
         let regions = self.subranges.iter().map(|&subrange| Region::from(subrange));
         regions.reduce(Region::hull).unwrap_or(Region { start: [0; N], end: [0; N] })

@@ -8,6 +8,12 @@ use std::ops::{Deref, Range};
 ///
 /// Wherever a region is asked for, an index `[i, j]`, ranges `[0..4, 2..3]` or a [`Subrange`] will
 /// do, and in one dimension `i` or `0..4`.
+///
+/// ```
+/// let region = palgorithms::prange::Region::from([0..2, 5..7]);
+/// assert!(region.contains([1, 6]));
+/// assert_eq!(Vec::from_iter(region.indices()), [[0, 5], [0, 6], [1, 5], [1, 6]]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Region<const N: usize = 1> {
     pub(super) start: [usize; N],
@@ -15,37 +21,37 @@ pub struct Region<const N: usize = 1> {
 }
 
 impl<const N: usize> Region<N> {
-    /// The first index.
+    /// The first index. Local.
     pub fn start(&self) -> [usize; N] {
         self.start
     }
 
-    /// The indices along one axis.
+    /// The indices along one axis. Local.
     pub fn along(&self, axis: usize) -> Range<usize> {
         self.start[axis]..self.end[axis]
     }
 
-    /// The indices along every axis.
+    /// The indices along every axis. Local.
     pub fn ranges(&self) -> [Range<usize>; N] {
         array::from_fn(|axis| self.along(axis))
     }
 
-    /// The number of indices.
+    /// The number of indices. Local.
     pub fn len(&self) -> usize {
         (0..N).map(|axis| self.along(axis).len()).product()
     }
 
-    /// Whether there is no index.
+    /// Whether there is no index. Local.
     pub fn is_empty(&self) -> bool {
         (0..N).any(|axis| self.along(axis).is_empty())
     }
 
-    /// Whether `index` lies inside.
+    /// Whether `index` lies inside. Local.
     pub fn contains(&self, index: [usize; N]) -> bool {
         (0..N).all(|axis| self.along(axis).contains(&index[axis]))
     }
 
-    /// Every index, the last axis varying fastest.
+    /// Every index, the last axis varying fastest. Local.
     pub fn indices(&self) -> impl Iterator<Item = [usize; N]> + use<N> {
         let Self { start, end } = *self;
         std::iter::successors((!self.is_empty()).then_some(start), move |index| {
@@ -118,12 +124,12 @@ pub struct Subrange<const N: usize = 1> {
 }
 
 impl<const N: usize> Subrange<N> {
-    /// The layer of indices just before this subrange along `axis`, unless the domain starts here.
+    /// The layer of indices just before this subrange along `axis`, unless the domain starts here. Local.
     pub fn before(&self, axis: usize) -> Option<Region<N>> {
         self.start[axis].checked_sub(1).map(|at| self.layer(axis, at))
     }
 
-    /// The layer of indices just after this subrange along `axis`, unless the domain ends here.
+    /// The layer of indices just after this subrange along `axis`, unless the domain ends here. Local.
     pub fn after(&self, axis: usize) -> Option<Region<N>> {
         self.is_followed[axis].then(|| self.layer(axis, self.end[axis]))
     }

@@ -11,7 +11,7 @@ use super::region::Subrange;
 pub struct Ready(pub(super) u32);
 
 impl Ready {
-    /// The subrange's position in [`PRange::local`](super::PRange::local).
+    /// The subrange's position in [`PRange::local`](super::PRange::local). Local.
     pub fn local_index(&self) -> usize {
         self.0 as usize
     }
@@ -40,7 +40,7 @@ pub trait Scheduler<const N: usize> {
     /// order.
     fn push(&mut self, ready: Ready, subrange: &Subrange<N>);
 
-    /// Gives up the subrange to run next. It is an error to return `None` while holding one.
+    /// Returns the subrange to run next. It is an error to return `None` while the scheduler still holds one.
     fn pop(&mut self) -> Option<Ready>;
 }
 
@@ -79,7 +79,7 @@ pub struct ByPriority<F, P> {
 }
 
 impl<F, P: Ord> ByPriority<F, P> {
-    /// A scheduler that asks `priority` about each subrange when it becomes ready.
+    /// A scheduler that asks `priority` about each subrange when it becomes ready. Local.
     pub fn new<const N: usize>(priority: F) -> Self
     where
         F: FnMut(&Subrange<N>) -> P,

@@ -9,23 +9,51 @@ use pcontainers::snapshot::Store;
 use super::job::Job;
 use super::{Application, Interval};
 
-/// What becomes of a lost worker's share.
+/// What happens to the data and the work of a lost worker.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
-    /// The survivors keep their blocks, and take over its blocks whole. Least data moves.
+    /// The survivors keep their own blocks, and take over the lost worker's blocks without cutting them. This
+    /// moves the least data.
     #[default]
     Shrink,
     /// The blocks are cut anew, so that the survivors' shares are equal.
     Rebalance,
-    /// This many of the last ranks idle, and one takes its place. When none is left, as `Shrink`.
+    /// This many of the last ranks stay idle as spares, and one of them takes the place of a lost worker. When
+    /// no spare is left, the job goes on as with `Shrink`.
     Spare(usize),
 }
 
-/// Runs an [`Application`] with checkpoints, and recovers it after each loss. The
-/// [module](super) has an example.
+/// Runs an [`Application`] with checkpoints, and recovers it after each loss.
 ///
 /// This is a plain value, and only [`run`](Self::run) communicates. All members use the same settings.
+/// The [module](super) shows how to write the application.
+///
+/// ```
+/// # use armi::{Group, Result};
+/// # use pcontainers::snapshot::{Checkpoint, Restore};
+/// use palgorithms::resilient::{Application, Executor, Interval, Mode};
+///
+/// # struct CountToTen;
+/// # impl Application for CountToTen {
+/// #     type State = u64;
+/// #     type Output = u64;
+/// #     fn start(&mut self, _: &Group) -> Result<u64> { Ok(0) }
+/// #     fn step(&mut self, n: &mut u64, _: u64) -> Result<()> { *n += 1; Ok(()) }
+/// #     fn is_finished(&mut self, n: &u64, _: u64) -> Result<bool> { Ok(*n == 10) }
+/// #     fn checkpoint(&mut self, n: &u64, to: &mut Checkpoint<'_>) -> Result<()> { to.value("n", n) }
+/// #     fn restore(&mut self, from: &Restore<'_>) -> Result<u64> { from.value("n") }
+/// #     fn finish(&mut self, n: u64) -> Result<u64> { Ok(n) }
+/// # }
+/// // Rank 2 is a spare, and takes over when rank 0 dies after five steps.
+/// let executor = Executor::new().mode(Mode::Spare(1)).interval(Interval::Steps(2)).kill(0, 5);
+/// armi::Runtime::threads(3).resilient(true).run(|world| {
+///     let outcome = executor.run(world, &mut CountToTen)?;
+///     assert_eq!((outcome.output, outcome.lost), (Some(10), vec![0]));
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Executor {
@@ -46,7 +74,7 @@ pub struct Outcome<Output> {
     /// What [`Application::finish`] returned here. `None` on a spare that was idle, and everywhere if
     /// the job was [stopped](Self::stopped_at).
     pub output: Option<Output>,
-    /// The world at the end, or what is left of a smaller group, with the idle spares.
+    /// The members of the job's group that are still alive at the end, including the idle spares.
     pub survivors: Group,
     /// The world ranks that were lost.
     pub lost: Vec<usize>,
@@ -62,7 +90,8 @@ impl Default for Executor {
 }
 
 impl Executor {
-    /// Shrinks, keeps checkpoints in memory alone, and expects a failure an hour.
+    /// An executor with the default settings. It uses [`Mode::Shrink`], keeps checkpoints only in memory, and
+    /// times them for one failure per hour. Local.
     pub fn new() -> Self {
         let interval = Interval::Auto { time_between_failures: Duration::from_secs(3600) };
         Executor {
@@ -76,30 +105,31 @@ impl Executor {
         }
     }
 
-    /// Sets what becomes of a lost worker's share.
+    /// Sets what happens to the data and the work of a lost worker. Local.
     pub fn mode(self, mode: Mode) -> Self {
         Executor { mode, ..self }
     }
 
-    /// Sets when to take checkpoints. There is always one before the first step.
+    /// Sets when to take checkpoints. There is always one before the first step. Local.
     pub fn interval(self, interval: Interval) -> Self {
         Executor { interval, ..self }
     }
 
-    /// Also writes checkpoints to a folder, and resumes from one that is there: see
-    /// [`Store::with_folder`].
+    /// Also writes checkpoints to a folder, and resumes from one that is there: see [`Store::with_folder`].
+    /// Local.
     pub fn folder(self, folder: impl Into<PathBuf>, identity: impl Into<String>) -> Self {
         Executor { folder: Some((folder.into(), identity.into())), ..self }
     }
 
     /// Keeps checkpoints in the [`folder`](Self::folder) alone, and no copies in memory: see
-    /// [`Store::disk_only`]. The blocks are then cut anew after a loss, in every [`Mode`].
+    /// [`Store::disk_only`]. The blocks are then cut anew after a loss, in every [`Mode`]. Local.
     pub fn disk_only(self, is_disk_only: bool) -> Self {
         Executor { is_disk_only, ..self }
     }
 
     /// On `SIGTERM` or `SIGUSR1`, finishes the current step, writes a checkpoint to the
     /// [`folder`](Self::folder), and returns with [`Outcome::stopped_at`]. The next run goes on from there.
+    /// Local.
     ///
     /// The workers ask a [`StopSignal`] before each step, which costs one `all_reduce`. A signal that
     /// reaches only an idle spare takes effect when that spare becomes a worker.
@@ -120,17 +150,19 @@ impl Executor {
         Executor { stops_on_signal, ..self }
     }
 
-    /// Holds the steps to a [`Contract`](armi::survey::Contract), and moves the work away from a
-    /// worker that stays slow if that pays: to idle ranks, or to fewer workers.
+    /// Sets whether the executor watches the steps' times with a [`Contract`](armi::survey::Contract). If a
+    /// worker stays slow, it then moves the work to idle ranks or to fewer workers, provided that this saves
+    /// time. Local.
     ///
-    /// The prediction is the pace of the first five steps after each start or resumption. Each of
-    /// those also takes a [survey](armi::survey::Survey::measure). The state is cut anew in a move.
+    /// The first five steps after each start or resumption give the time that later steps are expected to take.
+    /// Each start or resumption also takes a [survey](armi::survey::Survey::measure). A move cuts the state
+    /// into new blocks.
     pub fn contract(self, has_contract: bool) -> Self {
         Executor { has_contract, ..self }
     }
 
-    /// To rehearse a failure: the location with this world rank [dies](Group::die) when the workers
-    /// have taken so many steps, before any checkpoint of them.
+    /// Rehearses a failure. The location with this world rank [dies](Group::die) when the workers have taken
+    /// `iterations` steps, before any checkpoint of that state is made. Local.
     pub fn kill(mut self, rank: usize, iterations: u64) -> Self {
         self.kills.push((rank, iterations));
         self

@@ -12,10 +12,10 @@ use super::job::own_operation;
 pub enum Interval {
     /// After every so many steps.
     Steps(u64),
-    /// After √(2 × the last checkpoint's measured time × the time between failures) of work, which
-    /// by Young's formula wastes least on checkpoints and repeated steps together.
+    /// After a time of work that follows from Young's formula: √(2 × the last checkpoint's measured time × the
+    /// time between failures). That wastes the least time on checkpoints and repeated steps together.
     Auto {
-        /// What to expect of the whole job.
+        /// The expected time between two failures anywhere in the job.
         time_between_failures: Duration,
     },
 }

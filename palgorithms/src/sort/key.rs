@@ -38,10 +38,10 @@ use std::time::Duration;
 /// assert!(player("b", 9.5) < player("a", 7.0));
 /// ```
 pub trait SortKey {
-    /// Appends this key to `key`. It must write the same bytes each time, and on every location.
+    /// Appends this key to `key`. It must write the same bytes each time, and on every location. Local.
     fn write_key(&self, key: &mut KeyBytes);
 
-    /// Appends a sequence of keys, so that it comes before any longer one that starts with it.
+    /// Appends a sequence of keys, so that it sorts before any longer sequence that starts with it. Local.
     fn write_slice(keys: &[Self], key: &mut KeyBytes)
     where
         Self: Sized,
@@ -59,19 +59,19 @@ pub trait SortKey {
 pub struct KeyBytes(Vec<u8>);
 
 impl KeyBytes {
-    /// An empty key.
+    /// An empty key. Local.
     pub const fn new() -> Self {
         Self(Vec::new())
     }
 
-    /// The bytes of `key`.
+    /// The bytes of `key`. Local.
     pub fn of(key: impl SortKey) -> Self {
         let mut bytes = Self::new();
         bytes.push(key);
         bytes
     }
 
-    /// Appends a field, which orders keys whose earlier fields are equal.
+    /// Appends a field. It decides the order of keys whose earlier fields are equal. Local.
     #[inline]
     pub fn push(&mut self, field: impl SortKey) {
         field.write_key(self);

@@ -68,7 +68,8 @@ pub fn sort<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<(
     sort_by_ord::<T, true>(v)
 }
 
-/// As [`sort`], in the order of `compare`, which must be total and the same on every member.
+/// Sorts `v` as [`sort`] does, in the order of `compare`. That order must be total, and the same on every
+/// member.
 ///
 /// Collective; fences `v`.
 ///
@@ -94,13 +95,23 @@ pub fn sort_by<T: Wire + Clone + Send + Sync>(
     sort_vector(v, &ByComparison::<_, true>(compare))
 }
 
-/// As [`sort`], in the order of `key`, which may be computed several times for an element.
+/// Sorts `v` as [`sort`] does, in the order of `key`. The key of an element may be computed several times.
 ///
 /// A key that is an integer, a string or a pair of them is sorted by its bytes, which is faster than
 /// comparing. [`sort_by_fields`] does that for floats and longer tuples too, and can borrow from the
 /// element.
 ///
 /// Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut v = PVector::from_fn(world, 4, |i| [21_u32, 10, 11, 30][i])?;
+/// palgorithms::sort_by_key(&mut v, |x| x % 10)?;
+/// assert_eq!(v.get_range(..)?, [10, 30, 21, 11]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
     v: &mut PVector<T>,
@@ -110,8 +121,8 @@ pub fn sort_by_key<T: Wire + Clone + Send + Sync, K: Ord>(
     sort_vector(v, &ByKey::<_, K, true>::new(key))
 }
 
-/// As [`sort`], in the order of the fields that `fields` pushes for each element, the most significant
-/// first. They may borrow from the element. This is the fastest way to sort records.
+/// Sorts `v` as [`sort`] does, by several fields. The closure pushes the fields of an element, the most
+/// significant first, and may borrow them from it. This is the fastest way to sort records.
 ///
 /// Collective; fences `v`.
 ///
@@ -136,7 +147,8 @@ pub fn sort_by_fields<T: Wire + Clone + Send + Sync>(
     sort_vector(v, &ByFields(fields))
 }
 
-/// As [`sort`], for elements that are a [`SortKey`]. This is the fastest way to sort floats.
+/// Sorts `v` as [`sort`] does, in the order that the elements have as a [`SortKey`]. This is the fastest way to
+/// sort floats.
 ///
 /// Collective; fences `v`.
 ///
@@ -162,6 +174,16 @@ pub fn sort_by_bytes<T: SortKey + Wire + Clone + Send + Sync>(v: &mut PVector<T>
 /// of their cores. That can be faster for small elements that have to be compared.
 ///
 /// Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut v = PVector::from_fn(world, 3, |i| ['c', 'a', 'b'][i])?;
+/// palgorithms::sort_unstable(&mut v)?;
+/// assert_eq!(v.get_range(..)?, ['a', 'b', 'c']);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn sort_unstable<T: Wire + Ord + Clone + Send + Sync>(v: &mut PVector<T>) -> Result<()> {
     let _operation = armi::operation("sort_unstable");

@@ -37,6 +37,16 @@ pub fn partition_point<T: Wire>(
 /// empty and starts where `value` would go.
 ///
 /// Every member passes the same value. Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let v = PVector::from_fn(world, 5, |i| [1, 3, 3, 3, 8][i])?;
+/// assert_eq!(palgorithms::equal_range(&v, &3)?, 1..4);
+/// assert_eq!(palgorithms::equal_range(&v, &5)?, 4..4);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn equal_range<T, Q>(v: &PVector<T>, value: &Q) -> Result<Range<usize>>
 where
@@ -72,6 +82,15 @@ pub fn index_range<T: Wire + Ord>(
 /// The indices of the elements whose `key` lies in `range`, in a vector that is sorted by that key.
 ///
 /// Every member passes the same range. Collective; fences `v`.
+///
+/// ```
+/// # use pcontainers::PVector;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let events = PVector::from_fn(world, 3, |i| [(1990, 'a'), (2005, 'b'), (2020, 'c')][i])?;
+/// assert_eq!(palgorithms::index_range_by_key(&events, 2000.., |event| event.0)?, 1..3);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn index_range_by_key<T: Wire, K: Ord>(
     v: &PVector<T>,

@@ -22,8 +22,8 @@ impl<'a, B> Batches<'a, B> {
         Batches { spilled_runs, parts: Box::new(parts) }
     }
 
-    /// How many runs the members have together made of their input. It is 0 if the data has stayed in
-    /// memory, and there is just one batch then. Local.
+    /// The number of runs into which all members together have cut their input. If the data has stayed in
+    /// memory, this is 0 and there is just one batch. Local.
     pub fn spilled_runs(&self) -> usize {
         self.spilled_runs
     }

@@ -45,7 +45,7 @@ impl LineSorter {
         Sorter::new(group, Text { counts_lines, quarters }, budget, folder).map(LineSorter)
     }
 
-    /// Adds a line. A `\n` inside it starts another. Local; waits while it writes a run.
+    /// Adds a line. A `\n` inside it starts another line. Local; waits while it writes a run.
     ///
     /// # Errors
     /// If a run cannot be written. [`finish`](Self::finish) then fails on every member.
@@ -55,16 +55,17 @@ impl LineSorter {
         Ok(())
     }
 
-    /// Adds the lines of `text`, whose last newline may be missing, as [`push`](Self::push) does.
+    /// Adds the lines of `text`, whose last newline may be missing. It fails as [`push`](Self::push) does.
+    /// Local; waits while it writes a run.
     pub fn push_text(&mut self, text: &[u8]) -> Result<()> {
         pieces(text, self.0.budget().block())
             .try_for_each(|piece| self.push(piece.strip_suffix(b"\n").unwrap_or(piece)))
     }
 
-    /// An error if a [`push`](Self::push) has failed on any member. Collective; waits.
+    /// Returns an error on every member if a [`push`](Self::push) has failed on any. Collective; waits.
     ///
-    /// A reader blames its input for the error of a closure. Call this after a reader whose closure
-    /// pushes, to get the error as it was.
+    /// When a closure of a file reader fails, the reader reports that as a fault in its input. So if the
+    /// closure pushes, call this after the reader to get the original error.
     #[track_caller]
     pub fn check(&self) -> Result<()> {
         let _operation = armi::operation("LineSorter::check");

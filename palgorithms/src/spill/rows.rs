@@ -15,9 +15,26 @@ use super::sorter::Sorter;
 type Compare<'a, T> = Box<dyn Fn(&T, &T) -> Ordering + 'a>;
 type Sort<'a, T> = Box<dyn Fn(&mut PVector<T>) -> Result<()> + 'a>;
 
-/// Sorts any number of rows. [`Spill::rows`](super::Spill::rows) and its siblings make one.
+/// Sorts any number of rows. [`Spill::rows`](super::Spill::rows) makes one, and so do the methods of `Spill`
+/// whose names start with `rows_by`.
 ///
-/// The sort is stable: equal rows come out by rank, and those of one rank in the order of their pushes.
+/// The sort is stable: equal rows come out in the order of their ranks, and those of one rank in the order in
+/// which they were pushed.
+///
+/// ```
+/// # armi::Runtime::threads(2).run(|world| {
+/// let mut sorter = palgorithms::spill::Spill::new().rows::<u64>(world)?;
+/// for row in [[7, 1], [5, 3]][world.rank()] {
+///     sorter.push(row)?;
+/// }
+/// let mut sorted = Vec::new();
+/// for batch in sorter.finish()? {
+///     sorted.extend(world.all_gather(batch?)?.concat());
+/// }
+/// assert_eq!(sorted, [1, 3, 5, 7]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 pub struct RowSorter<'a, T: Wire + Clone> {
     sorter: Sorter<Rows<'a, T>>,
     /// Where a row is packed to learn its size.
@@ -38,10 +55,10 @@ impl<'a, T: Wire + Clone> RowSorter<'a, T> {
         Ok(RowSorter { sorter, packed: Vec::new() })
     }
 
-    /// Says how many bytes a row owns on the heap, as in its strings and vectors. Local.
+    /// Tells the sorter how many bytes a row owns on the heap, such as in its strings and vectors. Local.
     ///
-    /// The default is three times the row's packed size, or nothing for a type without a destructor.
-    /// Set this if rows own far more, or to make longer runs of rows that own far less.
+    /// The default is three times the row's packed size, or zero for a type without a destructor. Set this if
+    /// rows own far more, so that the sort stays within its memory, or far less, so that it makes longer runs.
     #[must_use]
     pub fn heap_bytes(mut self, heap_bytes: fn(&T) -> usize) -> Self {
         self.sorter.items().heap_bytes = Some(heap_bytes);
@@ -64,10 +81,10 @@ impl<'a, T: Wire + Clone> RowSorter<'a, T> {
         Ok(())
     }
 
-    /// An error if a [`push`](Self::push) has failed on any member. Collective; waits.
+    /// Returns an error on every member if a [`push`](Self::push) has failed on any. Collective; waits.
     ///
-    /// A reader blames its input for the error of a closure. Call this after a reader whose closure
-    /// pushes, to get the error as it was.
+    /// When a closure of a file reader fails, the reader reports that as a fault in its input. So if the
+    /// closure pushes, call this after the reader to get the original error.
     #[track_caller]
     pub fn check(&self) -> Result<()> {
         let _operation = armi::operation("RowSorter::check");

@@ -12,7 +12,8 @@ use super::lines::LineSorter;
 use super::rows::RowSorter;
 use crate::KeyBytes;
 
-/// How much memory a sort may use, and where it puts what does not fit.
+/// The settings of a sort that may not fit into memory: how much memory it may use, and where it writes the
+/// rest. The [module](super) has an example.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Spill {
@@ -21,20 +22,20 @@ pub struct Spill {
 }
 
 impl Spill {
-    /// The defaults. Local.
+    /// The default settings. Local.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The bytes that each location may use for the sort's data, its worker threads included. Local.
+    /// Sets the bytes that each location may use for the sort's data, its worker threads included. Local.
     ///
-    /// The default is nine tenths of the location's [free memory](Group::free_memory). If the members
-    /// have different amounts, the least holds for all. Less than 4 KiB counts as that.
+    /// The default is nine tenths of the location's [free memory](Group::free_memory). If the members have
+    /// different amounts, all use the smallest. An amount below 4 KiB counts as 4 KiB.
     pub fn memory(self, bytes: u64) -> Self {
         Spill { memory: Some(bytes), ..self }
     }
 
-    /// The folder for this location's temporary file, which no other location needs to see. Local.
+    /// Sets the folder for this location's temporary file. No other location needs to see it. Local.
     ///
     /// The default is [`std::env::temp_dir`]. The file has no name there, so it never outlives the
     /// process.
@@ -86,7 +87,7 @@ impl Spill {
         LineSorter::new(group, self.budget(group)?, self.temp_dir.as_deref())
     }
 
-    /// Starts a sort of rows in their own order, as [`sort`](crate::sort) has it. Collective; waits.
+    /// Starts a sort of rows in the order of their `Ord`, as [`sort`](crate::sort) does. Collective; waits.
     #[track_caller]
     pub fn rows<T: Wire + Ord + Clone + Send + Sync>(
         &self,
@@ -128,8 +129,8 @@ impl Spill {
         RowSorter::new(group, budget, folder, Box::new(move |a, b| key(a).cmp(&key(b))), sort)
     }
 
-    /// Starts a sort of rows in the order of the fields that `fields` pushes, as
-    /// [`sort_by_fields`](crate::sort_by_fields) has it. Collective; waits.
+    /// Starts a sort of rows by the fields that `fields` pushes, as [`sort_by_fields`](crate::sort_by_fields)
+    /// does. Collective; waits.
     #[track_caller]
     pub fn rows_by_fields<'a, T: Wire + Clone + Send + Sync>(
         &self,

@@ -29,8 +29,8 @@ use crate::workers::Workers;
 /// # Ok::<(), armi::Error>(())
 /// ```
 pub trait Inspect: Elements {
-    /// Calls `f` on each element; on a set or a map, in any order. Its writes to other containers
-    /// are complete after their fence.
+    /// Calls `f` on each element. The elements of a set or a map come in any order. What `f` writes to other
+    /// containers is complete after those containers' next fence.
     ///
     /// Collective; fences this container, before and after.
     #[track_caller]
@@ -153,7 +153,7 @@ pub trait Inspect: Elements {
         earliest(self, Self::iterate(&view).nth(offset).map(|found| (offset, Self::own(found))))
     }
 
-    /// How many elements fall in each of `bins` bins. A `bin_of` past the last is an error.
+    /// Counts the elements that fall in each of `bins` bins. It is an error if `bin_of` returns `bins` or more.
     ///
     /// Collective; fences this container.
     #[track_caller]

@@ -94,7 +94,8 @@ pub trait Reduce: Elements<Item: Clone> {
         self.members().all_reduce(here.flatten(), either(op))
     }
 
-    /// The sum of the elements, in any order, so that none has to move.
+    /// The sum of the elements. They are added in no promised order, so that none has to be sent to another
+    /// location.
     ///
     /// Collective; fences this container.
     #[track_caller]

@@ -17,7 +17,7 @@ use crate::random::draw;
 use crate::sort::{put_back, sort_items};
 use crate::workers::Workers;
 
-/// Algorithms on a [`PVector`] alone.
+/// Algorithms that only a [`PVector`] has.
 ///
 /// Two vectors that are used together must have the same length and members. Their distributions
 /// may differ, at the cost of fetching the second one's elements.

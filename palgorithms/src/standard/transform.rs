@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::elements::{CHUNK, Elements, on_chunks};
 use crate::workers::Workers;
 
-/// Algorithms that make a new container: a vector, in the same order, from a vector, and a bag from
-/// the others. Each runs at once, unlike an iterator's.
+/// Algorithms that make a new container. A vector or an array gives a vector in the same order, and the other
+/// containers give a bag. Unlike the methods of an iterator, these are not lazy.
 ///
 /// ```
 /// use palgorithms::prelude::*;

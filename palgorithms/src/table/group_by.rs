@@ -14,15 +14,15 @@ use super::{Key, OrderedGroups, Portable, Rows};
 use crate::SortKey;
 use crate::standard::map_of;
 
-/// Rows that are grouped by a key, and the aggregates that are wanted of each group.
+/// Rows that are grouped by a key, and the aggregates to compute for each group.
 ///
-/// Each of `count`, `sum` and their like adds an aggregate, up to twelve. They are all computed in
-/// one pass, by [`collect`](Self::collect). Those that take numbers or look for extremes skip `None`
-/// and NaN, as does the distinct count.
+/// Methods such as [`count`](Self::count) and [`sum`](Self::sum) each add an aggregate, up to twelve.
+/// [`collect`](Self::collect) then computes them all in one pass. The numeric aggregates, `min`, `max` and
+/// `count_distinct` skip missing values, which are `None` and NaN.
 ///
-/// The order of the groups is left open. The same rows on the same locations give the same order and
-/// the same results in every run, to the last bit. A key with very many rows does not burden one
-/// location more than the others.
+/// The groups come in no promised order. But the same rows on the same locations give the same order and the
+/// same results in every run, to the last bit. A key with very many rows does not burden one location more than
+/// the others.
 ///
 /// ```
 /// use palgorithms::prelude::*;
@@ -48,23 +48,23 @@ pub struct GroupBy<I, F, A = ()> {
 type With<I, F, A, Next> = GroupBy<I, F, <A as Append>::With<Next>>;
 
 impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
-    /// Adds an aggregate of your own.
+    /// Adds an aggregate of your own. Local.
     pub fn aggregate<Next: Aggregate<I::Item>>(self, next: Next) -> With<I, F, A, Next> {
         GroupBy { rows: self.rows, key: self.key, aggregates: self.aggregates.append(next) }
     }
 
-    /// Adds the number of rows, as a `u64`.
+    /// Adds the number of rows, as a `u64`. Local.
     pub fn count(self) -> With<I, F, A, Count> {
         self.aggregate(Count)
     }
 
-    /// Adds the sum, as a `u64`, an `i64` or an `f64`. The sum of `bool`s counts the true ones. An
-    /// integer sum that overflows ends the run with an error.
+    /// Adds the sum, as a `u64`, an `i64` or an `f64`. The sum of `bool`s counts the true ones. An integer sum
+    /// that overflows ends the run with an error. Local.
     pub fn sum<N: Number, G: Fn(&I::Item) -> N>(self, value: G) -> With<I, F, A, Sum<G>> {
         self.aggregate(Sum(value))
     }
 
-    /// Adds the least value. It is missing only if all are.
+    /// Adds the least value. The result is missing only if all the values are missing. Local.
     pub fn min<V, G: Fn(&I::Item) -> V>(self, value: G) -> With<I, F, A, Extreme<G>>
     where
         V: for<'a> Portable<Ref<'a>: PartialOrd>,
@@ -72,7 +72,7 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self.aggregate(Extreme::least(value))
     }
 
-    /// Adds the greatest value. It is missing only if all are.
+    /// Adds the greatest value. The result is missing only if all the values are missing. Local.
     pub fn max<V, G: Fn(&I::Item) -> V>(self, value: G) -> With<I, F, A, Extreme<G>>
     where
         V: for<'a> Portable<Ref<'a>: PartialOrd>,
@@ -80,17 +80,17 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self.aggregate(Extreme::greatest(value))
     }
 
-    /// Adds the mean, which is NaN if all values are missing.
+    /// Adds the mean, which is NaN if all values are missing. Local.
     pub fn mean<N: Number, G: Fn(&I::Item) -> N>(self, value: G) -> With<I, F, A, Mean<G>> {
         self.aggregate(Mean(value))
     }
 
-    /// Adds the sample variance, which divides by n − 1 and is NaN for fewer than two values.
+    /// Adds the sample variance, which divides by n − 1 and is NaN for fewer than two values. Local.
     pub fn variance<N: Number, G: Fn(&I::Item) -> N>(self, value: G) -> With<I, F, A, Variance<G>> {
         self.aggregate(Variance(value))
     }
 
-    /// Adds the exact number of different values, as a `u64`.
+    /// Adds the exact number of different values, as a `u64`. Local.
     pub fn count_distinct<V: Key, G: Fn(&I::Item) -> V>(
         self,
         value: G,
@@ -98,13 +98,13 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self.aggregate(CountDistinct(value))
     }
 
-    /// Adds the [`quantile`](Self::quantile) 0.5.
+    /// Adds the median, which is the [`quantile`](Self::quantile) 0.5. Local.
     pub fn median<N: Number, G: Fn(&I::Item) -> N>(self, value: G) -> With<I, F, A, Quantile<G>> {
         self.quantile(0.5, value)
     }
 
-    /// Adds an exact quantile, for a `fraction` from 0 to 1. Between two values it is interpolated
-    /// linearly, as in NumPy and pandas. It is NaN if all values are missing.
+    /// Adds an exact quantile, for a `fraction` from 0 to 1. Between two values it is interpolated linearly, as
+    /// in NumPy and pandas. It is NaN if all values are missing. Local.
     pub fn quantile<N: Number, G: Fn(&I::Item) -> N>(
         self,
         fraction: f64,
@@ -113,7 +113,18 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self.aggregate(Quantile::new(fraction, value))
     }
 
-    /// Adds an array of [`quantile`](Self::quantile)s, which share one copy of the values.
+    /// Adds an array of [`quantile`](Self::quantile)s, which share one copy of the values. Local.
+    ///
+    /// ```
+    /// # use palgorithms::prelude::*;
+    /// # use palgorithms::table::Rows;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let times = Rows::new(world, [[('a', 10), ('a', 40)], [('a', 20), ('a', 50)]][world.rank()]);
+    /// let spread = times.group_by(|row| row.0).quantiles([0.0, 0.5, 1.0], |row| row.1).collect()?;
+    /// assert_eq!(spread.get(0)?, ('a', [10.0, 30.0, 50.0]));
+    /// # Ok(()) })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     pub fn quantiles<const LEN: usize, N: Number, G: Fn(&I::Item) -> N>(
         self,
         fractions: [f64; LEN],
@@ -122,8 +133,8 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
         self.aggregate(Quantiles::new(fractions, value))
     }
 
-    /// Adds the values combined by `op`, in the order of their rows. `op` must be associative, and need
-    /// not commute: `|first, _| first` gives the first value.
+    /// Adds the values combined by `op`, in the order of their rows. `op` must be associative, and need not
+    /// commute: `|first, _| first` gives the first value. Local.
     pub fn reduce<V: Wire, G: Fn(&I::Item) -> V, Op: Fn(V, V) -> V>(
         self,
         value: G,
@@ -134,8 +145,8 @@ impl<I: Iterator, F, A: Append> GroupBy<I, F, A> {
 }
 
 impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K, A: Aggregate<I::Item>> GroupBy<I, F, A> {
-    /// Each key with its aggregates. Several aggregates are a tuple, in the order in which they were
-    /// added, and one is not.
+    /// Computes the aggregates, and returns a vector of each key with its result. With one aggregate, the
+    /// result is that aggregate's value. With several, it is a tuple in the order in which they were added.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -182,8 +193,8 @@ impl<I: Iterator, K: Key, F: Fn(&I::Item) -> K> GroupBy<I, F> {
         GroupBy { rows, key, aggregates: () }
     }
 
-    /// Whole groups, with the rows of each in the order of `order`. Rows that tie keep their order.
-    /// Local and lazy.
+    /// Keeps whole groups in place of aggregates, and sorts the rows of each by `order`. Rows that tie keep
+    /// their order. Local and lazy.
     pub fn order_by<O: SortKey, G: Fn(&I::Item) -> O>(self, order: G) -> OrderedGroups<I, F, G> {
         OrderedGroups::new(self.rows, self.key, order)
     }

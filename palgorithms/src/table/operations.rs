@@ -19,12 +19,12 @@ type Ref<'a, T> = <<T as Table>::Row as Portable>::Ref<'a>;
 
 /// Rows that are spread over a group: [`Rows`], or a reference to [`LocalRows`](super::LocalRows).
 ///
-/// `filter`, `map` and their like are lazy and local, as an iterator's are. The other methods are
-/// collective, and both sides of a join must be on the same group.
+/// Methods such as `filter` and `map` are lazy and local, as those of an iterator are. The methods that return
+/// a `Result` are collective. Both sides of a join must be on the same group.
 ///
-/// The order of a join's result, and its distribution, are left open. They are the same in every run
-/// with the same rows on the same locations. A small side is sent to everyone, and the work for a
-/// key with very many rows is shared, whichever side it is on.
+/// The result of a join has no promised order or distribution. But both are the same in every run with the same
+/// rows on the same locations. If one side is small, it is sent to every location. The work for a key with very
+/// many rows is shared among the locations, whichever side those rows are on.
 ///
 /// ```
 /// use palgorithms::prelude::*;
@@ -49,7 +49,7 @@ pub trait Table: Sized {
     /// This location's rows.
     type Iter: Iterator<Item = Self::Row>;
 
-    /// The same rows, by value. Local.
+    /// Turns this table into [`Rows`]. Local.
     fn into_rows(self) -> Rows<Self::Iter>;
 
     /// The rows that pass `test`. Local and lazy.
@@ -71,13 +71,14 @@ pub trait Table: Sized {
         self.into_rows().adapt(|rows| rows.flat_map(f))
     }
 
-    /// As [`map`](Self::map), for an `f` that can fail. A location stops at its first error, and the
-    /// collective step that follows gives every member that of the lowest rank. Local and lazy.
+    /// As [`map`](Self::map), for an `f` that can fail. A location stops at its first error. The next
+    /// collective step then gives every member the error of the lowest rank that has one. Local and lazy.
     fn try_map<U>(self, f: impl FnMut(Self::Row) -> Result<U>) -> Rows<impl Iterator<Item = U>> {
         self.into_rows().until_error(f)
     }
 
-    /// As [`filter`](Self::filter), for a `test` that can fail as in [`try_map`](Self::try_map).
+    /// As [`filter`](Self::filter), for a `test` that can fail as in [`try_map`](Self::try_map). Local and
+    /// lazy.
     fn try_filter(
         self,
         mut test: impl FnMut(&Self::Row) -> Result<bool>,
@@ -85,7 +86,7 @@ pub trait Table: Sized {
         self.try_map(move |row| Ok(test(&row)?.then_some(row))).adapt(Iterator::flatten)
     }
 
-    /// A vector of the rows, in their order and where they are.
+    /// Makes a vector of the rows. They keep their order, and stay on their locations.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -97,7 +98,8 @@ pub trait Table: Sized {
         self.collect_with(Portable::into_owned)
     }
 
-    /// A vector of the values of `f`, in the order of the rows and where they are.
+    /// Makes a vector of the value of `f` for each row. The values have the order of the rows, and stay on
+    /// their locations.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -107,12 +109,13 @@ pub trait Table: Sized {
         PVector::from_local(&group, items)
     }
 
-    /// Groups the rows by `key`. Go on to name aggregates, or to take whole groups. Local and lazy.
+    /// Groups the rows by `key`. On the result you can add aggregates, or work on whole groups. Local and lazy.
     fn group_by<K: Key, F: Fn(&Self::Row) -> K>(self, key: F) -> GroupBy<Self::Iter, F> {
         GroupBy::new(self.into_rows(), key)
     }
 
-    /// The inner join: the value of `f` for each row here and each of `other` with an equal key.
+    /// The inner join. It calls `f` for each pair of a row of this table and a row of `other` that have equal
+    /// keys, and returns the values.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -131,9 +134,24 @@ pub trait Table: Sized {
         pairs(Kind::Inner, left, right, |left, right| Some(f(left?, right?)))
     }
 
-    /// As [`join`](Self::join), and `f` gets each row here that matches nothing with `None`.
+    /// The left outer join. It is a [`join`](Self::join) that also calls `f` for each row of this table that
+    /// has no match, with `None` for the other row.
     ///
     /// Collective; waits.
+    ///
+    /// ```
+    /// # use palgorithms::prelude::*;
+    /// # use palgorithms::table::Rows;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let orders = Rows::new(world, [[('a', 2)], [('b', 5)]][world.rank()]);
+    /// let prices = Rows::new(world, [[('c', 30)], [('a', 10)]][world.rank()]);
+    /// let priced = orders.left_join(prices, |o| o.0, |p| p.0, |o, p| (o.0, p.map(|p| p.1)))?;
+    /// let mut priced = priced.get_range(..)?;
+    /// priced.sort();
+    /// assert_eq!(priced, [('a', Some(10)), ('b', None)]);
+    /// # Ok(()) })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     fn left_join<O: Table<Row: Portable>, K: Key, L: Key<Owned = K::Owned>, U: Wire>(
         self,
@@ -150,7 +168,8 @@ pub trait Table: Sized {
         pairs(Kind::Left, left, right, |left, right| Some(f(left?, right)))
     }
 
-    /// As [`join`](Self::join), and `f` gets each row of either side that matches nothing with `None`.
+    /// The full outer join. It is a [`join`](Self::join) that also calls `f` for each row of either table that
+    /// has no match, with `None` for the other row.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -169,9 +188,22 @@ pub trait Table: Sized {
         pairs(Kind::Outer, left, right, |left, right| Some(f(left, right)))
     }
 
-    /// The rows whose keys `other` has, each once, in their order and where they are. Only keys travel.
+    /// Keeps the rows whose keys occur in `other`, each once. They keep their order and stay on their
+    /// locations, since only the keys are sent.
     ///
     /// Collective; waits.
+    ///
+    /// ```
+    /// # use palgorithms::prelude::*;
+    /// # use palgorithms::table::Rows;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let orders = Rows::new(world, [[('a', 2)], [('b', 5)]][world.rank()]);
+    /// let prices = Rows::new(world, [[('c', 30)], [('a', 10)]][world.rank()]);
+    /// let priced = orders.semi_join(prices, |o| o.0, |p| p.0)?.collect()?;
+    /// assert_eq!(priced.get_range(..)?, [('a', 2)]);
+    /// # Ok(()) })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     fn semi_join<O: Table, K: Key, L: Key<Owned = K::Owned>>(
         self,
@@ -183,7 +215,8 @@ pub trait Table: Sized {
         keep_if_matched(true, KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?)
     }
 
-    /// The rows whose keys `other` lacks, in their order and where they are. Only keys travel.
+    /// Keeps the rows whose keys do not occur in `other`. They keep their order and stay on their locations,
+    /// since only the keys are sent.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -197,13 +230,24 @@ pub trait Table: Sized {
         keep_if_matched(false, KeyedRows::new(self, key)?, KeyedRows::new(other, other_key)?)
     }
 
-    /// A vector with each row on the location whose rank `rank_of` gives. The rows of one location
-    /// keep their order.
+    /// Sends each row to the rank that `rank_of` gives for it, and makes a vector of them there. Rows that come
+    /// from the same location keep their order.
     ///
     /// Collective; waits.
     ///
     /// # Errors
     /// If a rank is not one of the group's, every member gets an error.
+    ///
+    /// ```
+    /// # use palgorithms::prelude::*;
+    /// # use palgorithms::table::Rows;
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let rows = Rows::new(world, [[1_usize, 2], [3, 4]][world.rank()]);
+    /// let by_parity = rows.repartition(|row| row % 2)?;
+    /// assert_eq!(by_parity.get_range(..)?, [2, 4, 1, 3]);
+    /// # Ok(()) })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     fn repartition(
         self,
@@ -236,7 +280,8 @@ pub trait Table: Sized {
         PVector::from_local(group, items)
     }
 
-    /// As [`repartition`](Self::repartition), to the location on which a map would keep the row's key.
+    /// As [`repartition`](Self::repartition), but sends each row to the location on which a map would keep its
+    /// key.
     ///
     /// Collective; waits.
     #[track_caller]

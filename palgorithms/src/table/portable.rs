@@ -15,7 +15,7 @@ use serde::Serialize;
 /// | `String`, `Vec<T>`, or a type given to [`portable!`](crate::portable) | the same | a reference |
 /// | an `Option` or a tuple of up to eight of these | part by part | part by part |
 ///
-/// It must pack into the same bytes as its [`Owned`](Self::Owned) form.
+/// A value must pack into the same bytes as its [`Owned`](Self::Owned) form. All methods are local.
 #[diagnostic::on_unimplemented(
     note = "use a reference to it, or write `palgorithms::portable!({Self});` beside the type"
 )]
@@ -27,22 +27,22 @@ pub trait Portable: Serialize + Sized {
     /// The form that a receiver has. It may borrow from the message.
     type Unpacked<'a>;
 
-    /// Copies what it borrows.
+    /// Makes the owned form, by copying whatever this value borrows.
     fn into_owned(self) -> Self::Owned;
 
-    /// Shows it to a closure.
+    /// Borrows this value in the form that closures see.
     fn lend(&self) -> Self::Ref<'_>;
 
-    /// Shows the owned form to a closure.
+    /// Borrows an owned value in the form that closures see.
     fn lend_owned(owned: &Self::Owned) -> Self::Ref<'_>;
 
-    /// Shows the unpacked form to a closure.
+    /// Borrows an unpacked value in the form that closures see.
     fn lend_unpacked<'a>(unpacked: &'a Self::Unpacked<'_>) -> Self::Ref<'a>;
 
-    /// Unpacks one from the front of `bytes`, and moves past it.
+    /// Unpacks one value from the front of `bytes`, and advances `bytes` past it.
     fn unpack<'a>(bytes: &mut &'a [u8]) -> Result<Self::Unpacked<'a>>;
 
-    /// Whether aggregates skip it, as they do `None` and NaN.
+    /// Whether aggregates skip this value, as they skip `None` and NaN.
     fn is_missing(_value: Self::Ref<'_>) -> bool {
         false
     }

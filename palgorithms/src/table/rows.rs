@@ -57,7 +57,7 @@ pub(super) struct Origin {
 }
 
 impl<I: Iterator> Rows<I> {
-    /// A table of the members' `rows`, joined in rank order. Local.
+    /// Makes a table of the `rows` that each member gives, in rank order. Local.
     pub fn new(group: &Group, rows: impl IntoIterator<IntoIter = I>) -> Self {
         Rows { origin: Origin { group: group.clone(), error: None }, iter: rows.into_iter() }
     }

@@ -52,7 +52,7 @@ where
     F: Fn(&R) -> K,
     G: Fn(&R) -> O,
 {
-    /// The value of `f` for each key and its rows. The order of the groups is left open.
+    /// Calls `f` with each key and its rows, and returns the values. The groups come in no promised order.
     ///
     /// Collective; waits.
     #[track_caller]

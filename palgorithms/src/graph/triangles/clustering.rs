@@ -16,6 +16,19 @@ use crate::graph::mirrors::to_owners;
 /// A vertex with `d` neighbours has `d * (d - 1)` possible edges among them. An undirected edge counts
 /// as two of these. Its neighbours are the other vertices to which an edge joins it in either
 /// direction. With fewer than two neighbours, the result is 0.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::local_clustering;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (3, 1, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+/// let clustering = local_clustering(&graph)?;
+/// assert_eq!((clustering.get(1)?, clustering.get(4)?), (Some(1.0), Some(0.0)));
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn local_clustering<V: Wire + Default, E: Wire + Clone>(
     graph: &PGraph<V, E>,

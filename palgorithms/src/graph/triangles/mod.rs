@@ -21,6 +21,18 @@ use higher::{Higher, List};
 
 /// The number of sets of three vertices that are all joined by edges, in either direction.
 /// Collective; waits.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::count_triangles;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (2, 3, ()), (3, 1, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+/// assert_eq!(count_triangles(&graph)?, 1);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn count_triangles<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<u64> {
     let _operation = armi::operation("count_triangles");

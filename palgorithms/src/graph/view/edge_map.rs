@@ -26,15 +26,15 @@ pub struct EdgeMap<'view, 'frontier, T = fn(Vertex) -> bool> {
 }
 
 impl GraphView {
-    /// The edges that leave the vertices of `frontier`.
+    /// The edges that leave the vertices of `frontier`. Local.
     pub fn edges_from<'frontier>(&self, frontier: &'frontier Frontier) -> EdgeMap<'_, 'frontier> {
         EdgeMap { view: self, frontier, is_backward: false, is_target: None }
     }
 }
 
 impl<'view, 'frontier> EdgeMap<'view, 'frontier> {
-    /// Keeps only the edges that lead to a vertex which `is_target`. This can save most of the work.
-    /// Local.
+    /// Keeps only the edges that lead to a vertex for which `is_target` is true. This can save most of the
+    /// work. Local.
     pub fn to<T: Fn(Vertex) -> bool>(self, is_target: T) -> EdgeMap<'view, 'frontier, T> {
         let Self { view, frontier, is_backward, .. } = self;
         EdgeMap { view, frontier, is_backward, is_target: Some(is_target) }
@@ -48,7 +48,7 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
         Self { is_backward: true, ..self }
     }
 
-    /// The vertices to which the edges lead. Collective; waits.
+    /// The frontier of the vertices to which the edges lead. Collective; waits.
     #[track_caller]
     pub fn reach(self) -> Result<Frontier> {
         let _operation = armi::operation("EdgeMap::reach");
@@ -56,8 +56,8 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
         view.frontier(self.fold(|_| (), |(), ()| ())?.map(|(vertex, ())| vertex))
     }
 
-    /// Has each vertex of the frontier send its `message` along each of its edges. Returns each owned
-    /// vertex at which any arrive, with their combination. Collective; waits.
+    /// Sends a `message` from each vertex of the frontier along each of its edges. Returns the vertices of this
+    /// location at which messages have arrived, each with the combination of its messages. Collective; waits.
     ///
     /// `combine` must be associative and commutative. `M::default()` only fills unused places, and is
     /// never combined.
@@ -76,8 +76,8 @@ impl<'view, T: Fn(Vertex) -> bool> EdgeMap<'view, '_, T> {
         Ok(Arrivals { ready: ready.into_iter(), pull: Some(pull), combine })
     }
 
-    /// Like [`fold`](Self::fold), and `cross` makes of a message and an edge's value what arrives over
-    /// that edge. Collective; waits.
+    /// As [`fold`](Self::fold), but an edge can change the message that crosses it. `cross` gets the message
+    /// and the edge's entry in `values`, and returns what arrives. Collective; waits.
     ///
     /// A directed graph keeps its values with the edges' sources. So there a
     /// [`backward`](Self::backward) step looks at all edges of the targets, however small the frontier.

@@ -7,9 +7,26 @@ use pcontainers::graph::Slot;
 
 use super::{GraphView, Vertex};
 
-/// The vertices that send in one step of an algorithm. Each location holds those that it owns, and
-/// knows how many all hold. So all leave a loop `while !frontier.is_empty()` together. Its methods are
-/// local.
+/// The vertices that send in one step of an algorithm. Each location holds those that it owns, and knows the
+/// total on all locations. So all members leave a loop `while !frontier.is_empty()` together.
+///
+/// ```
+/// # use pcontainers::graph::{Direction, PGraph};
+/// use palgorithms::graph::GraphView;
+///
+/// # armi::Runtime::threads(2).run(|world| {
+/// let edges = [(1, 2, ()), (1, 3, ()), (3, 4, ())];
+/// let graph = PGraph::<(), ()>::from_edges(world, Direction::Directed, edges)?;
+/// let view = GraphView::new(&graph)?;
+/// let (mut frontier, mut sizes) = (view.frontier(view.vertex(1))?, Vec::new());
+/// while !frontier.is_empty() {
+///     sizes.push(frontier.len());
+///     frontier = view.edges_from(&frontier).reach()?;
+/// }
+/// assert_eq!(sizes, [1, 2, 1]);
+/// # Ok(()) })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Frontier {
     slots: Vec<Slot>,
@@ -43,7 +60,7 @@ impl GraphView {
         Ok(Frontier { slots, len, hubs, arcs: [out, into] })
     }
 
-    /// The frontier of all vertices.
+    /// The frontier of all vertices. Local.
     pub fn all(&self) -> Frontier {
         let slots = self.vertices().map(|vertex| vertex.0).collect();
         let (len, hubs) = (self.vertex_count(), self.topology.hubs().len());
@@ -56,17 +73,17 @@ fn add(a: [usize; 4], b: [usize; 4]) -> [usize; 4] {
 }
 
 impl Frontier {
-    /// The number of its vertices on all locations.
+    /// The number of its vertices on all locations. Local.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether it has no vertex on any location.
+    /// Whether it has no vertex on any location. Local.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// Those of its vertices that this location owns.
+    /// Those of its vertices that this location owns. Local.
     pub fn local(&self) -> impl ExactSizeIterator<Item = Vertex> + Clone {
         self.slots.iter().map(|&slot| Vertex(slot))
     }

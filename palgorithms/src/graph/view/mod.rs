@@ -23,8 +23,8 @@ pub use values::{PerEdge, PerVertex, Vertex};
 /// [`edges_from`](Self::edges_from) carries messages between them. Nothing here depends on where a
 /// neighbour lives, so an algorithm that is right on one location is right on any number.
 ///
-/// The view shows the graph as it was when the view was made. Its methods are local unless they say
-/// otherwise. Vertices, values and frontiers may be used only with the view that they came from.
+/// The view shows the graph as it was when the view was made. Vertices, values and frontiers may be
+/// used only with the view that they came from.
 ///
 /// ```
 /// use palgorithms::graph::GraphView;
@@ -75,8 +75,10 @@ impl GraphView {
         Ok(Self { group, topology, merged: None, arcs, scratch: Cell::default() })
     }
 
-    /// A view in which every edge leads both ways. Two edges of opposite directions count as one.
-    /// For a directed graph this copies the rows. Collective, as [`new`](Self::new) is.
+    /// A view in which every edge leads both ways. Two edges of opposite directions count as one. For a
+    /// directed graph this copies the lists of neighbours.
+    ///
+    /// Collective; fences the graph, and compacts it if it has changed.
     #[track_caller]
     pub fn undirected<V: Wire + Default, E: Wire + Clone>(graph: &PGraph<V, E>) -> Result<Self> {
         let _operation = armi::operation("GraphView::undirected");
@@ -89,55 +91,55 @@ impl GraphView {
         Ok(view)
     }
 
-    /// The group whose members share the graph.
+    /// The group whose members share the graph. Local.
     pub fn group(&self) -> &Group {
         &self.group
     }
 
-    /// The number of vertices on all locations.
+    /// The number of vertices on all locations. Local.
     pub fn vertex_count(&self) -> usize {
         self.topology.vertex_count()
     }
 
-    /// The vertices that this location owns.
+    /// The vertices that this location owns. Local.
     pub fn vertices(&self) -> impl ExactSizeIterator<Item = Vertex> + Clone + use<> {
         (0..self.topology.owned() as Slot).map(Vertex)
     }
 
-    /// The vertex with this id, on the one location that owns it.
+    /// The vertex with this id if this location owns it, and `None` otherwise. Local.
     pub fn vertex(&self, id: u64) -> Option<Vertex> {
         self.topology.owned_slot(id).map(Vertex)
     }
 
-    /// The id of a vertex.
+    /// The id of a vertex. Local.
     #[inline]
     pub fn id(&self, vertex: Vertex) -> u64 {
         self.topology.id(vertex.0)
     }
 
-    /// The number of edges that leave a vertex. A loop counts once.
+    /// The number of edges that leave a vertex. A loop counts once. Local.
     #[inline]
     pub fn out_degree(&self, vertex: Vertex) -> usize {
         self.rows(false).degrees[vertex.0 as usize]
     }
 
-    /// The number of edges that enter a vertex. A loop counts once.
+    /// The number of edges that enter a vertex. A loop counts once. Local.
     #[inline]
     pub fn in_degree(&self, vertex: Vertex) -> usize {
         self.rows(true).degrees[vertex.0 as usize]
     }
 
-    /// Whether an edge leads from a vertex to itself.
+    /// Whether an edge leads from a vertex to itself. Local.
     pub fn has_loop(&self, vertex: Vertex) -> bool {
         self.topology.outgoing().contains(vertex.0, vertex.0)
     }
 
-    /// A value for each vertex.
+    /// Makes a value for each vertex that this location owns. Local.
     pub fn values<T>(&self, value: impl FnMut(Vertex) -> T) -> PerVertex<T> {
         PerVertex::new(self.vertices().map(value).collect())
     }
 
-    /// A copy of the result of another algorithm on this graph.
+    /// Copies the result of another algorithm on this graph, so that it can be indexed by [`Vertex`]. Local.
     ///
     /// # Errors
     /// If the result has no value for one of the vertices here.
@@ -193,8 +195,8 @@ impl GraphView {
         self.group.all_reduce(own, either(combine))
     }
 
-    /// Makes `values` the result of an algorithm, which any location can ask by id. Collective; does
-    /// not wait.
+    /// Turns `values` into the result of an algorithm, in which any location can look up a vertex by its id.
+    /// Collective; does not wait.
     #[track_caller]
     pub fn finish<T: Wire + Clone>(&self, values: PerVertex<T>) -> Result<VertexValues<T>> {
         let _operation = armi::operation("GraphView::finish");

@@ -10,7 +10,7 @@ use pcontainers::graph::Slot;
 pub struct Vertex(pub(super) Slot);
 
 /// A value for each vertex that this location owns, indexed by [`Vertex`].
-/// [`GraphView::values`](super::GraphView::values) makes it. All of it is local.
+/// [`GraphView::values`](super::GraphView::values) makes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PerVertex<T>(Vec<T>);
 
@@ -23,12 +23,12 @@ impl<T> PerVertex<T> {
         self.0
     }
 
-    /// The vertices with their values.
+    /// The vertices with their values. Local.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Vertex, &T)> {
         self.0.iter().enumerate().map(|(slot, value)| (Vertex(slot as Slot), value))
     }
 
-    /// The vertices with their values, to change them.
+    /// The vertices with their values, to change them. Local.
     pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (Vertex, &mut T)> {
         self.0.iter_mut().enumerate().map(|(slot, value)| (Vertex(slot as Slot), value))
     }

@@ -37,8 +37,8 @@ const USUAL_BLOCK: usize = 128;
 
 /// The factors `P A = L U` of a square matrix, which solve for any number of right-hand sides.
 ///
-/// It works on the grid where the matrix lies. [`solve`](super::solve) chooses one itself, and
-/// also scales the matrix and refines the solution, which an `Lu` does not.
+/// It works on the grid of locations that holds the matrix. [`solve`](super::solve) chooses a grid itself,
+/// and also scales the matrix and refines the solution, which an `Lu` does not.
 ///
 /// ```
 /// use palgorithms::linalg::Lu;
@@ -99,7 +99,7 @@ impl Lu {
         Ok(Lu { projection: Some(projection), ..elimination.finish()? })
     }
 
-    /// The `x` with `A x = b`. It has the type of `b`, and lies as `b` does.
+    /// Solves `A x = b`, and returns `x`. It has the same type and distribution as `b`.
     ///
     /// Collective; fences `b`, and waits.
     ///
@@ -148,8 +148,8 @@ impl Lu {
         Ok(x)
     }
 
-    /// An estimate of `‖A‖₁ ‖A⁻¹‖₁`. It is never above that, and seldom below a tenth of it. A
-    /// solution loses about as many digits as this has. Local; does not wait.
+    /// An estimate of the condition number `‖A‖₁ ‖A⁻¹‖₁`. It is never above the true value, and seldom below a
+    /// tenth of it. With a condition number of 10ᵏ, a solution loses about k digits. Local; does not wait.
     pub fn condition(&self) -> f64 {
         self.condition
     }
@@ -165,7 +165,8 @@ impl Lu {
         sources
     }
 
-    /// U on and above the diagonal, and below it L, whose own diagonal is ones. Local; does not wait.
+    /// Returns both factors in one matrix. U is on and above the diagonal, and L is below it. The diagonal of L
+    /// is all ones, and is not stored. Local; does not wait.
     pub fn into_factors(self) -> PMatrix {
         self.factors
     }

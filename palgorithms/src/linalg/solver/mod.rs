@@ -20,8 +20,8 @@ const WORTH_A_SURVEY: f64 = 0.3;
 /// Asking the system for its free memory takes longer than solving a system of far fewer bytes.
 const WORTH_A_LOOK_AT_MEMORY: u64 = 4 << 20;
 
-/// The `x` with `a x = b`, for one or many right-hand sides. It has the type of `b`, and lies as `b`
-/// does. This is [`Solver::solve`] on a new solver: keep one for several systems.
+/// Solves `a x = b` for one or many right-hand sides, and returns `x`. It has the same type and distribution as
+/// `b`. This calls [`Solver::solve`] on a new solver. To solve several systems, keep one [`Solver`].
 ///
 /// Collective; fences `a` and `b`, and waits.
 ///
@@ -42,10 +42,11 @@ pub fn solve<B: RightHandSide>(a: &impl Matrix, b: &B) -> Result<B> {
     Ok(Solver::new().solve(a, b)?.x)
 }
 
-/// Solves dense linear systems on whichever members of a group do so soonest.
+/// Solves dense linear systems on those members of a group that are predicted to finish soonest.
 ///
-/// It surveys the group before the first system that is large enough to pay for that, and keeps the
-/// survey. So it serves one group, and all members set it up alike.
+/// Before the first system that is large enough to be worth it, the solver measures the group's speeds in a
+/// [`Survey`], which it keeps. So use a solver with one group only, and give it the same settings on all
+/// members.
 ///
 /// ```
 /// use armi::survey::Survey;
@@ -71,11 +72,12 @@ pub struct Solver {
     stays: bool,
 }
 
-/// What [`Solver::solve`] found, and how. The times are this member's; the rest is the same on all.
+/// The result of [`Solver::solve`], and how it was computed. The times are this member's own. The rest is the
+/// same on all members.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Solution<X> {
-    /// The solution, which has the type of the right-hand side and lies as it does.
+    /// The solution, which has the same type and distribution as the right-hand side.
     pub x: X,
     /// The estimate of [`Lu::condition`](super::Lu::condition), for the matrix as it was given.
     pub condition: f64,
@@ -84,13 +86,13 @@ pub struct Solution<X> {
     pub scaled_condition: f64,
     /// How many steps of iterative refinement `x` needed. That is 0 for nearly all matrices.
     pub refinements: usize,
-    /// Where the work began, with the predicted time and memory.
+    /// The ranks and the blocking with which the work began, and the predicted time and memory.
     pub plan: Plan<Blocking>,
-    /// Where it went from there, each time with the number of columns that were done.
+    /// Each move of the work to other ranks, with the number of columns that were done by then.
     pub moves: Vec<(usize, Move<Blocking>)>,
     /// The time of checking, surveying and planning.
     pub planning: Duration,
-    /// The time of the rest, which the plan predicts.
+    /// The time of everything after the planning. This is what the plan predicts.
     pub time: Duration,
 }
 
@@ -100,19 +102,20 @@ impl Solver {
         Self::default()
     }
 
-    /// Plans by this survey of the group. Unless it is a solver's [own](Self::survey), the first
-    /// solve takes 30 ms to time the kernels. Local; does not wait.
+    /// Makes the solver plan with this survey of the group. Unless the survey [comes from a
+    /// solver](Self::survey), the first solve takes 30 ms to time the kernels. Local; does not wait.
     pub fn with_survey(self, survey: Survey) -> Self {
         Solver { survey: Some(survey), ..self }
     }
 
-    /// Works on just these ranks, and stays there. Neighbours among them share a column of the
-    /// grid. Local; does not wait.
+    /// Makes the solver work on exactly these ranks, and never move. Ranks that are next to each other in the
+    /// list share a column of the grid. Local; does not wait.
     pub fn ranks(self, ranks: impl IntoIterator<Item = usize>) -> Self {
         Solver { ranks: Some(ranks.into_iter().collect()), ..self }
     }
 
-    /// Whether the work leaves a location that turns slow; by default it does. Local; does not wait.
+    /// Sets whether the work moves away from a location that becomes slow. By default it does. Local; does not
+    /// wait.
     pub fn migration(self, on: bool) -> Self {
         Solver { stays: !on, ..self }
     }

@@ -13,7 +13,7 @@ use crate::table::Key;
 /// Fewer bytes than this are not worth a search for repeated values.
 const LEAST_BYTES: usize = 4 << 10;
 
-/// What [`GroupBy::count_distinct`](crate::table::GroupBy::count_distinct) adds.
+/// The aggregate that [`GroupBy::count_distinct`](crate::table::GroupBy::count_distinct) adds.
 #[derive(Debug)]
 pub struct CountDistinct<G>(pub(in crate::table) G);
 

@@ -2,18 +2,19 @@
 
 use armi::{Error, Wire, fail};
 
-/// A number of up to 64 bits, a `bool`, or an `Option` of one. `None` and NaN are missing.
+/// A value that the numeric aggregates take: a number of up to 64 bits, a `bool`, or an `Option` of one. `None`
+/// and NaN count as missing. All methods are local.
 pub trait Number: Copy {
-    /// The widest type of its kind: `u64`, `i64` or `f64`.
+    /// The type in which such numbers are added: `u64`, `i64` or `f64`.
     type Sum: Copy + Default + Wire;
 
-    /// The sum of it alone, which is zero if it is missing.
+    /// This number as a term of a sum. A missing number gives zero.
     fn to_sum(self) -> Self::Sum;
 
     /// Adds two sums.
     fn add_sums(first: Self::Sum, second: Self::Sum) -> Self::Sum;
 
-    /// The nearest `f64`, unless it is missing.
+    /// The nearest `f64`, or `None` if the number is missing.
     fn to_f64(self) -> Option<f64>;
 }
 

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregate, Number};
 use crate::combine::added;
 
-/// What [`GroupBy::quantiles`](crate::table::GroupBy::quantiles) adds.
+/// The aggregate that [`GroupBy::quantiles`](crate::table::GroupBy::quantiles) adds.
 #[derive(Debug)]
 pub struct Quantiles<G, const LEN: usize> {
     fractions: [f64; LEN],
     value: G,
 }
 
-/// What [`GroupBy::quantile`](crate::table::GroupBy::quantile) adds.
+/// The aggregate that [`GroupBy::quantile`](crate::table::GroupBy::quantile) adds.
 #[derive(Debug)]
 pub struct Quantile<G>(Quantiles<G, 1>);
 

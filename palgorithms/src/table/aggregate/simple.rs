@@ -8,7 +8,7 @@ use super::{Aggregate, Number};
 use crate::combine::either;
 use crate::table::Portable;
 
-/// What [`GroupBy::count`](crate::table::GroupBy::count) adds.
+/// The aggregate that [`GroupBy::count`](crate::table::GroupBy::count) adds.
 #[derive(Debug)]
 pub struct Count;
 
@@ -33,7 +33,7 @@ impl<R> Aggregate<R> for Count {
     }
 }
 
-/// What [`GroupBy::sum`](crate::table::GroupBy::sum) adds.
+/// The aggregate that [`GroupBy::sum`](crate::table::GroupBy::sum) adds.
 #[derive(Debug)]
 pub struct Sum<G>(pub(in crate::table) G);
 
@@ -58,7 +58,7 @@ impl<R, N: Number, G: Fn(&R) -> N> Aggregate<R> for Sum<G> {
     }
 }
 
-/// What [`GroupBy::mean`](crate::table::GroupBy::mean) adds.
+/// The aggregate that [`GroupBy::mean`](crate::table::GroupBy::mean) adds.
 #[derive(Debug)]
 pub struct Mean<G>(pub(in crate::table) G);
 
@@ -86,7 +86,7 @@ impl<R, N: Number, G: Fn(&R) -> N> Aggregate<R> for Mean<G> {
     }
 }
 
-/// What [`GroupBy::variance`](crate::table::GroupBy::variance) adds.
+/// The aggregate that [`GroupBy::variance`](crate::table::GroupBy::variance) adds.
 #[derive(Debug)]
 pub struct Variance<G>(pub(in crate::table) G);
 
@@ -121,7 +121,7 @@ impl<R, N: Number, G: Fn(&R) -> N> Aggregate<R> for Variance<G> {
     }
 }
 
-/// What [`GroupBy::min`](crate::table::GroupBy::min) and [`max`](crate::table::GroupBy::max) add.
+/// The aggregate that [`GroupBy::min`](crate::table::GroupBy::min) and [`max`](crate::table::GroupBy::max) add.
 #[derive(Debug)]
 pub struct Extreme<G> {
     value: G,
@@ -179,7 +179,7 @@ where
     }
 }
 
-/// What [`GroupBy::reduce`](crate::table::GroupBy::reduce) adds.
+/// The aggregate that [`GroupBy::reduce`](crate::table::GroupBy::reduce) adds.
 #[derive(Debug)]
 pub struct Reduction<G, Op>(pub(in crate::table) G, pub(in crate::table) Op);
 

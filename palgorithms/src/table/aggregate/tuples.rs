@@ -4,13 +4,14 @@ use armi::{Group, Result};
 
 use super::Aggregate;
 
-/// A tuple of aggregates that has room for another.
+/// A tuple of fewer than twelve aggregates, to which [`GroupBy`](crate::table::GroupBy) can add another. You
+/// need this trait only in the bounds of generic code.
 #[diagnostic::on_unimplemented(message = "a grouping can have at most twelve aggregates")]
 pub trait Append {
     /// The tuple with `Next` at its end.
     type With<Next>;
 
-    /// Puts `next` at the end.
+    /// Puts `next` at the end. Local.
     fn append<Next>(self, next: Next) -> Self::With<Next>;
 }
 
