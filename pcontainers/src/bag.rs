@@ -9,7 +9,8 @@ use crate::census;
 use crate::distribution::Distribution;
 use crate::parcel::{exchange_by_tag, parcels};
 
-/// Unordered items. Each stays on the location that added it, until [`rebalance`](Self::rebalance).
+/// A collection of items in no order. Each item stays on the location that added it, until you call
+/// [`rebalance`](Self::rebalance).
 ///
 /// ```
 /// use pcontainers::PBag;
@@ -53,7 +54,7 @@ impl<T: Wire> PBag<T> {
         self.object.group()
     }
 
-    /// A name for the bag that methods can use. Local.
+    /// Returns a handle, through which methods can use the bag. Local.
     pub fn handle(&self) -> BagHandle<T> {
         BagHandle { piece: self.object.handle() }
     }
@@ -119,7 +120,7 @@ impl<T: Wire> PBag<T> {
         census::total(&self.object, Vec::len)
     }
 
-    /// Removes the items for which `keep` is false. Each location calls it on its own.
+    /// Removes the items for which `keep` is false. Each location calls `keep` on its own items.
     ///
     /// Collective; fences this bag.
     #[track_caller]
@@ -199,7 +200,7 @@ impl<T: Wire> fmt::Debug for PBag<T> {
     }
 }
 
-/// A name for a [`PBag`]: store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PBag`]. Store it in a piece, or pass it as an argument.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct BagHandle<T: Wire> {

@@ -13,8 +13,8 @@ pub(crate) fn total<P>(object: &Object<P>, count: impl FnOnce(&P) -> usize) -> R
     object.group().all_reduce(here, |a, b| a + b)
 }
 
-/// The `k` greatest of `elements` by `compare`, each after its offset. This is the local step of a
-/// container's `top_k`. Local.
+/// Returns the `k` greatest of `elements` by `compare`, as pairs of a position in `elements` and the element.
+/// This is the local step of a container's `top_k`. Local.
 ///
 /// The greatest comes first, and equal ones keep their order. Choosing them takes linear time and
 /// room for about `2 * k` elements.

@@ -8,9 +8,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 const ABSORB: u64 = 0x9e37_79b9_7f4a_7c15;
 const FINISH: u64 = 0x243f_6a88_85a3_08d3;
 
-/// The rank among `locations` on which a map or set keeps `key`, unless it has a partitioner.
+/// Returns the rank, out of `locations`, on which a map or set without a partitioner keeps `key`. Local.
 ///
-/// A key and what it borrows as, such as a `String` and its `str`, have the same owner.
+/// A key has the same owner as its borrowed form, as a `String` has the same as its `str`.
 #[inline]
 pub fn hash_owner<K: Hash + ?Sized>(key: &K, locations: usize) -> usize {
     ((u128::from(FixedState::default().hash_one(key)) * locations as u128) >> 64) as usize
@@ -24,10 +24,11 @@ pub struct FixedState {
 }
 
 impl FixedState {
-    /// A hash that is unrelated to the default one, and to that of any other `name`.
+    /// Returns a hash function that is unrelated to the default one, and to that of any other `name`. Local.
     ///
-    /// A table needs one. Its keys all have the same owner, so they share bits of the default hash;
-    /// and keys that arrive in the order of another table with the same hash pile up in one corner.
+    /// Give each local hash table a name of its own, for two reasons. The keys on one location all have the same
+    /// owner, so they share some bits of the default hash. And if keys arrive in the order of another table that
+    /// has the same hash function, they collide in one small part of the new table.
     pub fn named(name: impl Hash) -> Self {
         FixedState { seed: FixedState::default().hash_one(name) }
     }

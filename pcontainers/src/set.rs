@@ -33,7 +33,7 @@ pub struct PSet<K: Wire> {
     pub(crate) map: PMap<K, ()>,
 }
 
-/// A name for a [`PSet`]: store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PSet`]. Store it in a piece, or pass it as an argument.
 ///
 /// It has the set's operations that do not wait, so a method can use it. What a method writes through
 /// it is complete after a fence of the group.
@@ -53,7 +53,7 @@ impl<K: Wire> Copy for SetHandle<K> {}
 
 macro_rules! one_sided_operations {
     () => {
-        /// The rank that holds `key`, or would. Local.
+        /// Returns the rank that holds `key`, or that would hold it if it were inserted. Local.
         #[track_caller]
         pub fn owner(&self, key: &K) -> usize {
             self.map.owner(key)
@@ -189,7 +189,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
         self.map.group()
     }
 
-    /// A name for the set that methods can use. Local.
+    /// Returns a handle, through which methods can use the set. Local.
     pub fn handle(&self) -> SetHandle<K> {
         SetHandle { map: self.map.handle() }
     }
@@ -245,7 +245,7 @@ impl<K: Wire + Hash + Eq> PSet<K> {
         self.map.global_len()
     }
 
-    /// Removes the keys for which `keep` is false. Each location calls it on its own.
+    /// Removes the keys for which `keep` is false. Each location calls `keep` on its own keys.
     ///
     /// Collective; fences this set.
     #[track_caller]
@@ -302,17 +302,17 @@ impl<K: Wire + Hash + Eq> PSet<K> {
 pub struct LocalSet<'a, K>(Guard<'a, HashMap<K, (), FixedState>>);
 
 impl<K: Hash + Eq> LocalSet<'_, K> {
-    /// The number of keys on this location.
+    /// The number of keys on this location. Local.
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// Whether this location has no keys.
+    /// Whether this location has no keys. Local.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether `key` is on this location.
+    /// Whether `key` is on this location. Local.
     pub fn contains<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
     where
         K: Borrow<Q>,
@@ -320,7 +320,7 @@ impl<K: Hash + Eq> LocalSet<'_, K> {
         self.0.contains_key(key)
     }
 
-    /// The keys, in no particular order.
+    /// The keys, in no particular order. Local.
     pub fn iter(&self) -> Keys<'_, K, ()> {
         self.0.keys()
     }

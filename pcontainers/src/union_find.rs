@@ -42,7 +42,7 @@ pub struct PUnionFind<K: Wire = u64> {
 }
 
 impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
-    /// No elements.
+    /// Creates the structure with no elements.
     ///
     /// Collective; does not wait.
     #[track_caller]
@@ -56,7 +56,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
         self.parents.group()
     }
 
-    /// A name for the sets that methods can use. Local.
+    /// Returns a handle, through which methods can use the sets. Local.
     pub fn handle(&self) -> UnionFindHandle<K> {
         UnionFindHandle { parents: self.parents.handle() }
     }
@@ -77,7 +77,8 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
         union(self.parents.router(), a, b);
     }
 
-    /// The representative of the set of `element`, or `None` if it was never added. Fence first.
+    /// Returns the representative of the set that holds `element`, or `None` if the element was never added. Call
+    /// [`fence`](Self::fence) first, so that earlier unions are complete.
     ///
     /// One-sided; waits.
     #[track_caller]
@@ -86,7 +87,8 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
         Ok(self.gather(std::slice::from_ref(element))?.pop().flatten())
     }
 
-    /// Whether `a` and `b` are equal, or in one set. Fence first.
+    /// Returns whether `a` and `b` are equal or in the same set. Call [`fence`](Self::fence) first, so that earlier
+    /// unions are complete.
     ///
     /// One-sided; waits.
     #[track_caller]
@@ -96,7 +98,8 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
         Ok(a == b || (roots[0].is_some() && roots[0] == roots[1]))
     }
 
-    /// [`find`](Self::find) for each of `elements`. Fence first.
+    /// Does [`find`](Self::find) for each of `elements`. Call [`fence`](Self::fence) first, so that earlier unions
+    /// are complete.
     ///
     /// One-sided; waits.
     #[track_caller]
@@ -186,7 +189,7 @@ impl<K: Wire + Hash + Ord + Clone> PUnionFind<K> {
     }
 }
 
-/// A name for a [`PUnionFind`]: store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PUnionFind`]. Store it in a piece, or pass it as an argument.
 ///
 /// What a method writes through it is complete after a fence of the group.
 #[derive(Debug, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use super::layout::{Layout, choose_grid};
 /// The most cells that a halo may put around one cell. The plan of an exchange can have an entry for each.
 const WIDEST_REACH: u32 = 1 << 22;
 
-/// What the ghosts hold beyond an edge of the array that is not periodic.
+/// What the ghost cells hold beyond an edge of the array, along an axis that is not periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Boundary<T> {
     /// This value. It is written when the tile is made, and no exchange touches those ghosts. So you
@@ -53,6 +53,21 @@ impl<T> Axis<T> {
 
 /// The settings for a new [`PArray`], from [`PArray::builder`]. All members must use the same. All methods
 /// but [`build`](Self::build) are local.
+///
+/// ```
+/// use pcontainers::PArray;
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let array = PArray::<usize, 1>::builder([6]).halo([1]).periodic([true]).build(world, |[i]| i)?;
+///     array.exchange_halos()?;
+///     let tile = array.local();
+///     let [own] = tile.ranges();
+///     // The ghost after the last own cell. At the end of the array it wraps around.
+///     assert_eq!(tile[[own.end as isize]], own.end % 6);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ArrayBuilder<T, const N: usize> {
@@ -79,26 +94,28 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
         Self { shape, axes }
     }
 
-    /// How many layers of ghosts a tile has on both sides of each axis. By default it has none.
+    /// Sets how many layers of ghost cells a tile has on each side, for each axis. By default it has none.
     pub fn halo(mut self, widths: [usize; N]) -> Self {
         self.axes.iter_mut().zip(widths).for_each(|(axis, width)| axis.halo = width);
         self
     }
 
-    /// Which axes wrap around, so that the first cell follows the last. By default none does.
+    /// Sets which axes wrap around, so that the first cell follows the last. By default none does.
     pub fn periodic(mut self, is_periodic: [bool; N]) -> Self {
         self.axes.iter_mut().zip(is_periodic).for_each(|(axis, it)| axis.is_periodic = it);
         self
     }
 
-    /// What lies beyond every edge that is not periodic. By default it is fixed at `T::default()`.
+    /// Sets what the ghost cells hold beyond every edge that is not periodic. By default they are fixed at
+    /// `T::default()`.
     pub fn boundary(mut self, boundary: Boundary<T>) -> Self {
         self.axes.iter_mut().for_each(|axis| axis.boundaries = from_fn(|_| boundary.clone()));
         self
     }
 
-    /// What lies before the first index of `axis` and after its last, unless it is periodic. In a corner,
-    /// a fixed value goes before a copy, and that of an earlier axis before that of a later one.
+    /// Sets what the ghost cells hold before the first index of `axis` and after its last, unless the axis is
+    /// periodic. Where the boundaries of several axes meet in a corner, a fixed value wins over a copy, and the
+    /// value of an earlier axis wins over that of a later one.
     ///
     /// # Panics
     /// If there is no such axis.
@@ -109,8 +126,8 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
         self
     }
 
-    /// Into how many tiles each axis is cut. A 0 leaves the choice to armi, which is the default. The
-    /// product must be the number of locations.
+    /// Sets the number of tiles along each axis. A 0, which is the default, leaves the choice to armi. The product
+    /// must be the number of locations.
     pub fn grid(mut self, parts: [usize; N]) -> Self {
         self.axes.iter_mut().zip(parts).for_each(|(axis, parts)| axis.parts = parts);
         self

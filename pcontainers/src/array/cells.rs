@@ -4,7 +4,8 @@ use std::slice;
 
 use super::region::Region;
 
-/// The own cells of a [`Tile`](super::Tile) in C order. Cloning it and skipping ahead are cheap.
+/// An iterator over the cells that a [`Tile`](super::Tile) owns, in C order. Cloning it and skipping ahead are
+/// cheap.
 #[derive(Debug)]
 pub struct Cells<'a, T, const N: usize> {
     /// What is left of the current row.

@@ -76,7 +76,7 @@ impl<T: NpyElement + Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// [`ArrayBuilder::read_npy`] takes other settings. Collective; waits.
     ///
     /// # Errors
-    /// Also if the file has another number of axes.
+    /// In addition to the errors of reading, it fails if the file does not have `N` axes.
     #[track_caller]
     pub fn read_npy(group: &Group, path: impl AsRef<Path>) -> Result<Self> {
         let _operation = armi::operation("PArray::read_npy");
@@ -103,7 +103,8 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     /// Makes the array from a vector that has its cells in C order. Collective; fences the vector.
     ///
     /// # Errors
-    /// Also if the vector has another number of elements.
+    /// In addition to the errors of [`build`](Self::build), it fails if the vector has another number of elements
+    /// than the array.
     #[track_caller]
     pub fn build_from_vector(self, vector: &PVector<T>) -> Result<PArray<T, N>> {
         let _operation = armi::operation("ArrayBuilder::build_from_vector");
@@ -119,7 +120,7 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayBuilder<T, N> {
     /// takes the file's length. Collective; waits.
     ///
     /// # Errors
-    /// Also if the file has another shape.
+    /// In addition to the errors of [`build`](Self::build) and of reading, it fails if the file has another shape.
     #[track_caller]
     pub fn read_npy(self, group: &Group, path: impl AsRef<Path>) -> Result<PArray<T, N>>
     where

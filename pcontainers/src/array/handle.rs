@@ -15,8 +15,8 @@ use super::layout::Layout;
 use super::region::Region;
 use crate::parcel::parcel_len;
 
-/// Names a [`PArray`](super::PArray) inside methods: store it in a piece, or pass it as an argument. An
-/// array derefs to it.
+/// A handle through which methods can use a [`PArray`](super::PArray). Store it in a piece, or pass it as an
+/// argument. An array derefs to its handle.
 ///
 /// Everything here is one-sided and does not wait. A box is a range of indices along each axis, and its
 /// cells come in C order, where the last index changes fastest. A box outside the array, or a wrong
@@ -37,13 +37,13 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayHandle<T, N> {
         Self { pieces }
     }
 
-    /// Replaces one cell.
+    /// Replaces one cell. One-sided; does not wait.
     #[track_caller]
     pub fn set(&self, index: [usize; N], value: T) {
         self.update(index, |cell, value| *cell = value, value);
     }
 
-    /// Runs `f` on one cell, where it is.
+    /// Runs `f` on one cell, on the location that owns it. One-sided; does not wait.
     #[track_caller]
     pub fn update<A: Wire>(
         &self,
@@ -60,20 +60,20 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayHandle<T, N> {
         self.pieces.async_rmi(owner, update, (offset, args));
     }
 
-    /// Asks for one cell.
+    /// Asks for one cell. One-sided; does not wait.
     #[track_caller]
     pub fn fetch(&self, index: [usize; N]) -> Reply<T> {
         self.try_fetch(index).unwrap_or_else(|error| fail(error))
     }
 
-    /// Replaces the cells of a box.
+    /// Replaces the cells of a box. One-sided; does not wait.
     #[track_caller]
     pub fn put_box(&self, ranges: [Range<usize>; N], cells: &[T]) {
         self.accumulate_box(ranges, cells, |_, new| new);
     }
 
-    /// Replaces each cell of a box by `op` of it and of its counterpart in `cells`. No update is lost if
-    /// several locations do this at once, but they come in any order.
+    /// Combines each cell of a box with the matching element of `cells`, using `op`. If several locations do this
+    /// at once, no update is lost, but they are applied in any order. One-sided; does not wait.
     #[track_caller]
     pub fn accumulate_box(
         &self,
@@ -105,7 +105,7 @@ impl<T: Wire + Clone + Default, const N: usize> ArrayHandle<T, N> {
         }
     }
 
-    /// Asks for the cells of a box.
+    /// Asks for the cells of a box. One-sided; does not wait.
     #[track_caller]
     pub fn fetch_box(&self, ranges: [Range<usize>; N]) -> Reply<Vec<T>> {
         let (layout, region) = self.checked(&ranges).unwrap_or_else(|error| fail(error));

@@ -58,7 +58,8 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         transfer(self.group(), (&from, &source.layout), (&mut piece.tile, &self.layout), axes)
     }
 
-    /// [`transpose_from`](Self::transpose_from) with the axes as they are.
+    /// Overwrites this array with `source`, as [`transpose_from`](Self::transpose_from) does, but leaves the axes
+    /// in their order. Collective; fences both arrays.
     #[track_caller]
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         let _operation = armi::operation("PArray::copy_from");
@@ -68,7 +69,8 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// Cuts the array into equal tiles on another grid, in which a 0 leaves the choice to armi. The ghosts
     /// are then as in a new array. Collective; fences this array.
     ///
-    /// No method may use the array's handle meanwhile, and the same holds for the next two.
+    /// No method may use the array's handle meanwhile. The same holds for [`align_with`](Self::align_with) and
+    /// [`rebalance_by`](Self::rebalance_by).
     #[track_caller]
     pub fn redistribute(&mut self, grid: [usize; N]) -> Result<()> {
         let _operation = armi::operation("PArray::redistribute");

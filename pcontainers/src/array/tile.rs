@@ -67,13 +67,13 @@ impl<T, const N: usize> Tile<T, N> {
         Self { values: Vec::new(), own: none, stored: none, interior: none }
     }
 
-    /// The indices of the own cells along each axis. A tile may have none.
+    /// Returns, for each axis, the indices of the cells that this tile owns. A tile may own no cell.
     pub fn ranges(&self) -> [Range<usize>; N] {
         self.own.ranges()
     }
 
-    /// The own cells that can be computed while an exchange is under way: those that have no ghost from
-    /// another location within the width of the halo.
+    /// Returns the box of this tile's cells that can be computed while an exchange is under way. These cells are
+    /// further than the width of the halo from any ghost that another location fills.
     pub fn interior(&self) -> [Range<usize>; N] {
         self.interior.ranges()
     }
@@ -96,7 +96,7 @@ impl<T, const N: usize> Tile<T, N> {
         &self.values[self.span(start, len)]
     }
 
-    /// As [`row`](Self::row), to change them.
+    /// Like [`row`](Self::row), but the cells can be changed.
     #[inline]
     #[track_caller]
     pub fn row_mut(&mut self, start: [isize; N], len: usize) -> &mut [T] {
@@ -112,7 +112,7 @@ impl<T, const N: usize> Tile<T, N> {
         self.own.row_starts().map(row)
     }
 
-    /// As [`rows`](Self::rows), to change them.
+    /// Like [`rows`](Self::rows), but the cells can be changed.
     pub fn rows_mut(&mut self) -> impl Iterator<Item = ([usize; N], &mut [T])> {
         let Self { own, stored, .. } = *self;
         let (mut rest, mut passed) = (&mut self.values[..], 0);
@@ -136,7 +136,7 @@ impl<T, const N: usize> Tile<T, N> {
         self.rows().flat_map(|(start, row)| indices_from(start).zip(row))
     }
 
-    /// As [`indexed`](Self::indexed), to change them.
+    /// Like [`indexed`](Self::indexed), but the cells can be changed.
     pub fn indexed_mut(&mut self) -> impl Iterator<Item = ([usize; N], &mut T)> {
         self.rows_mut().flat_map(|(start, row)| indices_from(start).zip(row))
     }

@@ -123,7 +123,7 @@ impl<K: Wire + Hash + Ord + Clone> Contents for PUnionFind<K> {
 /// `save`, and a `load` with the given description.
 macro_rules! save_and_load {
     ($name:literal, $(#[$load_doc:meta])+) => {
-        /// Writes it to one file, atomically, as [`PVector::save`](crate::PVector::save) does.
+        /// Writes the container to one file, atomically, as [`PVector::save`](crate::PVector::save) does.
         ///
         /// Collective; fences this container.
         #[track_caller]
@@ -166,9 +166,9 @@ macro_rules! keyed {
             empty.filled_from(&Reader::open(group, path, Self::KIND)?)
         }
 
-        /// Like [`Snapshot::restore`](crate::snapshot::Snapshot::restore), and places the keys as
-        /// [`with_partitioner`](Self::with_partitioner) does. `from` is [`Restore::within`] the
-        /// container's name.
+        /// Like [`Snapshot::restore`](crate::snapshot::Snapshot::restore), but places the keys as
+        /// [`with_partitioner`](Self::with_partitioner) does. To get `from`, call [`Restore::within`] with the name
+        /// under which the container was saved.
         ///
         /// Collective; waits.
         #[track_caller]

@@ -124,8 +124,9 @@ impl<V: Wire + Default, E: Wire + Clone> GraphBuilder<V, E> {
         self.build_with_ids(group, direction, |id| id)
     }
 
-    /// [`build`](Self::build) for a location that has used provisional ids. `real_id` gives the id in
-    /// the graph for each of them, and never the same for two. Collective; waits.
+    /// Like [`build`](Self::build), for a location that has added its vertices and edges under provisional ids.
+    /// `real_id` turns each provisional id into the id in the graph, and must never give the same id for two of
+    /// them. Collective; waits.
     #[track_caller]
     pub fn build_with_ids(
         mut self,

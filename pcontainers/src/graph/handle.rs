@@ -10,7 +10,7 @@ use super::piece::Piece;
 use super::placement::{self, EdgeKey, IdSet};
 use super::{Direction, Edge};
 
-/// Names a [`PGraph`](super::PGraph) inside methods: store it in a piece, or pass it as an
+/// A handle through which methods can use a [`PGraph`](super::PGraph). Store it in a piece, or pass it as an
 /// argument.
 ///
 /// Everything here is one-sided and does not wait. Each `f` is a method: it captures nothing, and
@@ -47,12 +47,12 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces
     }
 
-    /// Whether edges have a direction.
+    /// Whether edges have a direction. Local.
     pub fn direction(&self) -> Direction {
         self.direction
     }
 
-    /// The rank that holds a vertex, or would.
+    /// Returns the rank that holds a vertex, or that would hold it if it were inserted. Local.
     pub fn owner(&self, id: u64) -> usize {
         placement::vertex_owner(id, self.pieces.size())
     }
@@ -63,19 +63,19 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         (placement::edge_owner(key, hubs.as_deref(), self.pieces.size()), key)
     }
 
-    /// Adds a vertex, or replaces its data.
+    /// Adds a vertex, or replaces its data. One-sided; does not wait.
     #[track_caller]
     pub fn insert_vertex(&self, id: u64, data: V) {
         self.upsert_vertex(id, |old, new| *old = new, data);
     }
 
-    /// Adds a vertex with default data, unless it exists.
+    /// Adds a vertex with default data, unless it exists. One-sided; does not wait.
     #[track_caller]
     pub fn ensure_vertex(&self, id: u64) {
         self.upsert_vertex(id, |_, ()| (), ());
     }
 
-    /// Runs `f` on a vertex's data, after adding the vertex with default data if it is new.
+    /// Runs `f` on a vertex's data, after adding the vertex with default data if it is new. One-sided; does not wait.
     #[track_caller]
     pub fn upsert_vertex<A: Wire>(
         &self,
@@ -89,7 +89,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.async_rmi(self.owner(id), upsert, (id, args));
     }
 
-    /// Like [`upsert_vertex`](Self::upsert_vertex), in [no promised order](armi::Unordered).
+    /// Like [`upsert_vertex`](Self::upsert_vertex), in [no promised order](armi::Unordered). One-sided; does not wait.
     #[track_caller]
     pub fn upsert_vertex_unordered<A: Wire>(
         &self,
@@ -104,7 +104,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on a vertex's data. If there is no such vertex, the run ends with an error that
-    /// names it and the caller's line.
+    /// names it and the caller's line. One-sided; does not wait.
     #[track_caller]
     pub fn update_vertex<A: Wire>(
         &self,
@@ -125,7 +125,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on a vertex's data and replies with its result, or with `None` if there is no such
-    /// vertex.
+    /// vertex. One-sided; does not wait.
     #[track_caller]
     pub fn visit_vertex<A: Wire, R: Wire>(
         &self,
@@ -140,8 +140,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.future_rmi(self.owner(id), visit, (id, args))
     }
 
-    /// [`visit_vertex`](Self::visit_vertex) that only reads, and so runs while the owner holds
-    /// `local()`.
+    /// Like [`visit_vertex`](Self::visit_vertex), for an `f` that only reads. It runs even while the owner holds
+    /// the guard from `local()`. One-sided; does not wait.
     #[track_caller]
     pub fn read_vertex<A: Wire, R: Wire>(
         &self,
@@ -156,7 +156,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.read_rmi(self.owner(id), read, (id, args))
     }
 
-    /// Adds an edge, and its ends with default data where they are new.
+    /// Adds an edge, and its ends with default data where they are new. One-sided; does not wait.
     #[track_caller]
     pub fn insert_edge(&self, source: u64, target: u64, data: E) {
         self.send_edge(source, target, data);
@@ -171,7 +171,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.async_rmi(owner, Piece::insert_edge, (key, data));
     }
 
-    /// Removes an edge if it exists. Its ends stay.
+    /// Removes an edge if it exists. Its ends stay. One-sided; does not wait.
     #[track_caller]
     pub fn remove_edge(&self, source: u64, target: u64) {
         let (owner, key) = self.locate(source, target);
@@ -179,7 +179,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on an edge's data, once even if the edge is undirected. If there is no such edge,
-    /// the run ends with an error that names it and the caller's line.
+    /// the run ends with an error that names it and the caller's line. One-sided; does not wait.
     #[track_caller]
     pub fn update_edge<A: Wire>(
         &self,
@@ -199,7 +199,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on an edge's data and replies with its result, or with `None` if there is no such
-    /// edge.
+    /// edge. One-sided; does not wait.
     #[track_caller]
     pub fn visit_edge<A: Wire, R: Wire>(
         &self,
@@ -216,8 +216,8 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
         self.pieces.future_rmi(owner, visit, (key, args))
     }
 
-    /// [`visit_edge`](Self::visit_edge) that only reads, and so runs while the owner holds
-    /// `local()`.
+    /// Like [`visit_edge`](Self::visit_edge), for an `f` that only reads. It runs even while the owner holds the
+    /// guard from `local()`. One-sided; does not wait.
     #[track_caller]
     pub fn read_edge<A: Wire, R: Wire>(
         &self,
@@ -235,7 +235,7 @@ impl<V: Wire + Default, E: Wire + Clone> GraphHandle<V, E> {
     }
 
     /// Runs `f` on the data of each vertex to which an edge led from `id` at the last `compact`,
-    /// with that edge. If the graph has never been compacted, the run ends with an error.
+    /// with that edge. If the graph has never been compacted, the run ends with an error. One-sided; does not wait.
     ///
     /// `f` may call this in turn through a handle in `args`, and one fence waits for the whole
     /// traversal.

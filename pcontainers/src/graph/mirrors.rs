@@ -27,12 +27,12 @@ impl Home {
     }
 }
 
-/// The owned slots that one other location mirrors, in the order of its mirrors. Its methods are
-/// local.
+/// The slots of this location's vertices that one other location mirrors, in the order in which that location
+/// keeps its mirrors. Its methods are local.
 ///
-/// Vertices of high degree come first and are mirrored almost everywhere. So a location mirrors an
-/// unbroken run of leading slots for as long as it needs half of them, and their values go to it by
-/// plain copy.
+/// Vertices of high degree have the first slots, and are mirrored almost everywhere. So the other location
+/// mirrors an unbroken run of slots from 0 on, as long as it needs at least half of that run. The values of the
+/// run can then be sent with a plain copy.
 #[derive(Debug, Default)]
 pub struct Mirrored {
     leading: usize,
@@ -49,12 +49,12 @@ impl Mirrored {
         Self { leading: needed[last] as usize + 1, others: needed[last + 1..].to_vec() }
     }
 
-    /// The slots `0..leading()` come first.
+    /// Returns the length of the unbroken run: all the slots `0..leading()` are mirrored, and they come first.
     pub fn leading(&self) -> usize {
         self.leading
     }
 
-    /// The rest, in ascending order.
+    /// Returns the mirrored slots that follow the [leading](Self::leading) run, in ascending order.
     pub fn others(&self) -> &[Slot] {
         &self.others
     }

@@ -176,8 +176,8 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         self.announce(target);
     }
 
-    /// [`insert_edge`](Self::insert_edge) for many [`Edge`]s or `(source, target, data)`, faster.
-    /// One-sided; does not wait.
+    /// Does [`insert_edge`](Self::insert_edge) for many [`Edge`]s or `(source, target, data)` tuples, and is faster
+    /// than a loop. One-sided; does not wait.
     #[track_caller]
     pub fn extend_edges(&self, edges: impl IntoIterator<Item: Into<Edge<E>>>) {
         let _operation = armi::operation("PGraph::extend_edges");

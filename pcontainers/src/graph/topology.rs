@@ -138,8 +138,9 @@ impl Topology {
         self.incoming.as_ref().map_or(&self.out_degrees, |(_, degrees)| degrees)
     }
 
-    /// For each slot, the vertices to which an edge joins it in either direction; and for each owned
-    /// slot, the length of that whole row. Collective; waits.
+    /// Returns the rows of the graph as if its edges had no direction. The first result has, for each slot, the
+    /// vertices that an edge joins to it in either direction. The second has, for each owned slot, the length of
+    /// that whole row. Collective; waits.
     ///
     /// # Errors
     /// If a location would hold 2³² or more arcs.

@@ -15,6 +15,21 @@ struct Piece<T> {
 
 /// A value for each vertex that a graph had when it was compacted, kept on the vertex's owner. It
 /// never changes.
+///
+/// ```
+/// use pcontainers::graph::{Direction, PGraph, VertexValues};
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let edges = (world.rank() == 0).then_some([(1, 2, ()), (1, 3, ())]).into_iter().flatten();
+///     let graph = PGraph::<(), ()>::from_edges(world, Direction::Undirected, edges)?;
+///     let topology = graph.compact()?;
+///     let own = topology.out_degrees().to_vec();
+///     let degrees = VertexValues::from_local(world, topology, own)?;
+///     assert_eq!((degrees.get(1)?, degrees.get(9)?), (Some(2), None));
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 pub struct VertexValues<T: 'static> {
     object: Object<Piece<T>>,
 }
@@ -24,7 +39,7 @@ impl<T: Wire + Clone> VertexValues<T> {
     /// wait.
     ///
     /// # Errors
-    /// If there are more or fewer.
+    /// It fails if the number of values is not the number of owned slots.
     #[track_caller]
     pub fn from_local(group: &Group, topology: Rc<Topology>, values: Vec<T>) -> Result<Self> {
         let _operation = armi::operation("VertexValues::from_local");

@@ -32,10 +32,10 @@ pub struct LineBuffer {
 }
 
 impl LineBuffer {
-    /// The most that a block holds, unless a longer line or text is added at once.
+    /// The most bytes that a block holds, unless a longer line or text is added at once.
     pub const BLOCK_BYTES: usize = 64 << 10;
 
-    /// No lines.
+    /// Creates an empty buffer.
     pub fn new() -> Self {
         Self::default()
     }

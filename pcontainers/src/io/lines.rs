@@ -12,6 +12,23 @@ use super::output::write_text;
 use super::source::{self, Block, Format, Framing, Order, Source};
 
 /// Lines of bytes, spread over a group in rank order. `palgorithms::sort_lines` sorts them.
+///
+/// ```
+/// use pcontainers::io::{LineBuffer, Lines};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("ranks.txt");
+/// armi::Runtime::threads(3).run(|world| {
+///     let mut own = LineBuffer::new();
+///     own.push(format!("rank {}", world.rank()).as_bytes());
+///     let lines = Lines::from_local(world, own);
+///     assert_eq!(lines.global_len()?, 3);
+///     lines.write_file(&path)?;
+///     assert_eq!(std::fs::read_to_string(&path)?, "rank 0\nrank 1\nrank 2\n");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 pub struct Lines {
     group: Group,
     buffer: LineBuffer,
@@ -91,8 +108,8 @@ pub fn read_lines(group: &Group, source: impl Into<Source>) -> Result<Lines> {
 /// Calls `f` on this location's share of the lines, and keeps none of them, so the input may be larger
 /// than memory. Collective; waits, but is no fence.
 ///
-/// Of plain files, a location gets the lines that [`read_lines`] would give it. A pipe or a large
-/// archive is dealt out a block at a time.
+/// From plain files, a location gets the same lines that [`read_lines`] would give it. A pipe or a large
+/// archive is handed out to the locations one block at a time.
 #[track_caller]
 pub fn for_each_line(
     group: &Group,
@@ -109,9 +126,9 @@ pub fn for_each_line(
 /// As [`for_each_line`], for an `f` that can fail, such as the parser of a format of your own.
 /// Collective; waits, but is no fence.
 ///
-/// A location stops at its first error. Every member gets that of the input's first bad line, as
-/// `path:line: cause`. If the source [skips bad records](Source::skip_bad_records), it skips the lines
-/// whose error is of the kind `Parse`, `Numeric` or `Other`.
+/// A location stops at its first error. Every member then gets the error of the first bad line in the input, as
+/// `path:line: cause`. If the source [skips bad records](Source::skip_bad_records), it skips the lines whose
+/// error is of the kind `Parse`, `Numeric` or `Other`.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -145,7 +162,8 @@ pub fn try_for_each_line(
 /// As [`for_each_line`], but gives `f` many whole lines at once, each with its newline.
 /// [`LineBuffer::split`] takes them apart. Collective; waits, but is no fence.
 ///
-/// A location stops at its first error. Every member gets the input's first, after the file's name.
+/// A location stops at its first error. Every member then gets the error that comes first in the input, with
+/// the file's name in front.
 #[track_caller]
 pub fn try_for_each_block(
     group: &Group,

@@ -96,13 +96,15 @@ impl Output {
         self.target.append(&self.group, &[archive])
     }
 
-    /// Whether this is standard output and its reader has gone, as `head` does when it has its lines.
-    /// That is no error, but whatever is appended now is dropped. The same on all members. Local.
+    /// Returns whether this is standard output and its reader has gone, as `head` does when it has enough lines.
+    /// That is not an error, but whatever is appended afterwards is dropped. All members get the same answer.
+    /// Local.
     pub fn is_closed(&self) -> bool {
         matches!(&self.target, Target::Stream(sink) if sink.is_closed())
     }
 
-    /// Gives the file its name, unless an append has failed. Collective; waits.
+    /// Completes the file, so that it appears under its path. If an earlier append has failed, the file does not
+    /// appear. Collective; waits.
     #[track_caller]
     pub fn finish(mut self) -> Result<()> {
         let _operation = armi::operation("Output::finish");
@@ -156,6 +158,17 @@ fn draft_for(
 ///
 /// A pipe or a device has no parts: there rank 0 writes for all, one location at a time. The path `-`
 /// stands for standard output, and it is no error if the reader of that goes away early.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("ranks.bin");
+/// armi::Runtime::threads(3).run(|world| {
+///     pcontainers::io::write_bytes(world, &path, &[[world.rank() as u8; 2]])?;
+///     assert_eq!(std::fs::read(&path)?, [0, 0, 1, 1, 2, 2]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_bytes(
     group: &Group,
@@ -196,8 +209,8 @@ pub fn write_lines(
     write_text(group, path, &[text])
 }
 
-/// Fails as an [`Output`] at `path` would fail at its start, and changes nothing: call it before long
-/// work. Collective; waits.
+/// Checks that an [`Output`] could be created at `path`, and returns the error that creating it would give. It
+/// changes nothing. Call it before long work, so that a wrong path is found early. Collective; waits.
 #[track_caller]
 pub fn check_writable(group: &Group, path: impl AsRef<Path>) -> Result<()> {
     let _operation = armi::operation("check_writable");

@@ -15,7 +15,29 @@ use crate::{PBag, PMap, PSet, PVector};
 /// A vector is written in the order of its indices, and the others in no promised order. A map is
 /// written as a vector of `(key, value)` pairs would be.
 ///
-/// The methods are for those who write a format of their own.
+/// You need its methods only to write a file format of your own.
+///
+/// ```
+/// use pcontainers::PBag;
+/// use pcontainers::io::{RowVisitor, Rows};
+///
+/// struct Count;
+///
+/// impl RowVisitor for Count {
+///     type Output = usize;
+///
+///     fn visit(self, rows: impl ExactSizeIterator<Item: serde::Serialize>) -> usize {
+///         rows.len()
+///     }
+/// }
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let bag = PBag::from_local(world, vec![7, 8]);
+///     assert_eq!(bag.visit_rows(Count)?, 2);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 pub trait Rows {
     /// The type as which a row is read back.
     type Row: Wire;
@@ -28,12 +50,13 @@ pub trait Rows {
     fn visit_rows<V: RowVisitor>(&self, visitor: V) -> Result<V::Output>;
 }
 
-/// A function of one location's [`Rows`], whichever way their container holds them.
+/// A function that [`Rows::visit_rows`] calls with one location's rows. It is a trait because each container
+/// has its own type of iterator.
 pub trait RowVisitor {
-    /// What it makes of them.
+    /// The result of the function.
     type Output;
 
-    /// Each of the `rows` is serialized as a [`Rows::Row`] is.
+    /// Takes this location's `rows`. Each of them serialises as a [`Rows::Row`] does. Local.
     fn visit(self, rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output;
 }
 

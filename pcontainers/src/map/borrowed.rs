@@ -8,9 +8,10 @@ use std::hash::Hash;
 use armi::{Error, RefArg, Result, Wire, codec};
 use serde::Serialize;
 
-/// What can stand for a key of type `K` in a call, such as `str` for `String` and `[u8]` for `Vec<u8>`.
+/// A borrowed form of the key type `K` that a call can take in place of the key, such as `str` for `String` and
+/// `[u8]` for `Vec<u8>`.
 pub trait KeyRef<K>: RefArg + Hash + Eq {
-    /// The key itself. It may use the memory of an `old` one.
+    /// Makes the owned key. It may reuse the memory of an `old` key. Local.
     fn to_key(&self, old: Option<K>) -> K;
 }
 

@@ -37,7 +37,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         census::total(&self.object, |piece| count(&piece.table))
     }
 
-    /// Removes the entries for which `keep` is false. Each location calls it on its own.
+    /// Removes the entries for which `keep` is false. Each location calls `keep` on its own entries.
     ///
     /// Collective; fences this map.
     #[track_caller]

@@ -42,7 +42,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
 pub struct LocalMapMut<'a, K, V>(GuardMut<'a, HashMap<K, V, FixedState>>);
 
 impl<K: Hash + Eq, V> LocalMapMut<'_, K, V> {
-    /// The value of `key`, if it is on this location.
+    /// The value of `key`, if it is on this location. Local.
     pub fn get_mut<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
     where
         K: Borrow<Q>,
@@ -50,17 +50,17 @@ impl<K: Hash + Eq, V> LocalMapMut<'_, K, V> {
         self.0.get_mut(key)
     }
 
-    /// The entries, in no particular order.
+    /// The entries, in no particular order. Local.
     pub fn iter_mut(&mut self) -> IterMut<'_, K, V> {
         self.0.iter_mut()
     }
 
-    /// The values, in no particular order.
+    /// The values, in no particular order. Local.
     pub fn values_mut(&mut self) -> ValuesMut<'_, K, V> {
         self.0.values_mut()
     }
 
-    /// Removes the entries for which `keep` is false.
+    /// Removes the entries for which `keep` is false. Local.
     pub fn retain(&mut self, keep: impl FnMut(&K, &mut V) -> bool) {
         self.0.retain(keep);
     }

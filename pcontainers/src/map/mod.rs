@@ -26,9 +26,10 @@ pub(crate) use router::Router;
 
 /// A hash map whose entries are spread over a group, by the hash of their keys or by a partitioner.
 ///
-/// Operations on entries are one-sided, and coarsened like any call. A write is visible to the
-/// writer's later reads at once; to everyone, and to [`local`](Self::local), after a fence. Only
-/// the writes whose names end in `_unordered` need a fence for the writer too.
+/// Operations on entries are one-sided, and are coarsened (gathered into larger messages) like any call. The
+/// writer's own later reads see a write at once. Other locations, and [`local`](Self::local), see it after a
+/// fence. The exception is the writes whose names end in `_unordered`: even the writer must fence before it is
+/// sure to see them.
 ///
 /// ```
 /// use pcontainers::PMap;
@@ -107,7 +108,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
         self.object.group()
     }
 
-    /// A name for the map that methods can use. Local.
+    /// Returns a handle, through which methods can use the map. Local.
     pub fn handle(&self) -> MapHandle<K, V> {
         MapHandle::new(self.object.handle())
     }

@@ -14,7 +14,7 @@ use super::{KeyRef, PMap, Piece};
 
 macro_rules! one_sided_operations {
     () => {
-        /// The rank that holds `key`, or would. Local.
+        /// Returns the rank that holds `key`, or that would hold it if it were inserted. Local.
         #[track_caller]
         pub fn owner(&self, key: &K) -> usize {
             self.router().owner(key)
@@ -67,7 +67,7 @@ macro_rules! one_sided_operations {
             );
         }
 
-        /// Runs `f(value, args)` where `key` lives, and nothing if the key is not there.
+        /// Runs `f(value, args)` where `key` lives. If the key is not there, nothing happens.
         ///
         /// One-sided; does not wait.
         #[track_caller]
@@ -122,7 +122,7 @@ macro_rules! one_sided_operations {
             self.router().send_ref(key, upsert, args);
         }
 
-        /// Like [`update`](Self::update), with a key that stays the caller's.
+        /// Like [`update`](Self::update), but borrows the key.
         ///
         /// One-sided; does not wait.
         #[track_caller]
@@ -208,9 +208,9 @@ macro_rules! one_sided_operations {
         /// Sets the value of `key` to `op(old, value)`, or to `value` if the key is new. `op` must
         /// be associative and commutative, and capture nothing.
         ///
-        /// Values for one key are combined here before they are sent, so a key that everyone writes
-        /// does not drown its owner. They leave when the cache is full, when this location reads the
-        /// map or writes that key in another way, and in any fence that covers the map.
+        /// Values for one key are combined in a cache on this location before they are sent, so a key that everyone
+        /// writes does not overload its owner. They are sent when the cache is full, when this location reads the map
+        /// or writes that key in another way, and in any fence that covers the map.
         ///
         /// One-sided; does not wait.
         #[track_caller]
@@ -290,7 +290,7 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     one_sided_operations!();
 }
 
-/// A name for a [`PMap`]: store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PMap`]. Store it in a piece, or pass it as an argument.
 ///
 /// It has the map's operations that do not wait, so a method can use it. What a method writes through
 /// it is complete after a fence of the group.

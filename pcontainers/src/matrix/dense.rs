@@ -12,6 +12,14 @@ use crate::parcel::parcel_len;
 /// A matrix on one location, column after column with no gaps, as BLAS and faer take it.
 ///
 /// `matrix[(row, column)]` is a cell.
+///
+/// ```
+/// use pcontainers::matrix::Dense;
+///
+/// let matrix = Dense::from_columns((2, 2), vec![1.0, 2.0, 3.0, 4.0])?;
+/// assert_eq!((matrix[(0, 1)], matrix.column(0)), (3.0, &[1.0, 2.0][..]));
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dense {
     shape: Shape,
@@ -19,7 +27,7 @@ pub struct Dense {
 }
 
 impl Dense {
-    /// The matrix whose cells are `f(row, column)`.
+    /// The matrix whose cells are `f(row, column)`. Local.
     pub fn from_fn(shape: Shape, mut f: impl FnMut(usize, usize) -> f64) -> Self {
         let mut values = Vec::with_capacity(shape.0 * shape.1);
         for column in 0..shape.1 {
@@ -28,7 +36,7 @@ impl Dense {
         Dense { shape, values: Plain(values) }
     }
 
-    /// The matrix with these `values`, column after column.
+    /// The matrix with these `values`, column after column. Local.
     #[track_caller]
     pub fn from_columns(shape @ (rows, columns): Shape, values: Vec<f64>) -> Result<Self> {
         if rows.checked_mul(columns) != Some(values.len()) {
@@ -38,17 +46,17 @@ impl Dense {
         Ok(Dense { shape, values: Plain(values) })
     }
 
-    /// The values, column after column.
+    /// The values, column after column. Local.
     pub fn into_values(self) -> Vec<f64> {
         self.values.0
     }
 
-    /// One column.
+    /// One column. Local.
     pub fn column(&self, column: usize) -> &[f64] {
         &self.values[column * self.shape.0..][..self.shape.0]
     }
 
-    /// One column, to change.
+    /// One column, to change. Local.
     pub fn column_mut(&mut self, column: usize) -> &mut [f64] {
         &mut self.values[column * self.shape.0..][..self.shape.0]
     }

@@ -37,7 +37,7 @@ pub struct DupVector {
 }
 
 impl DupVector {
-    /// A vector whose copy here is `values`. All members bring equally many.
+    /// Creates a vector with `values` as this location's copy. All members must give the same number of values.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -169,7 +169,21 @@ impl fmt::Debug for DupVector {
     }
 }
 
-/// A matrix of which every member has a copy, as of a [`DupVector`]. It derefs to this location's.
+/// A matrix of which every member has a copy. It follows the rules of [`DupVector`], and derefs to this
+/// location's copy.
+///
+/// ```
+/// use pcontainers::matrix::{Dense, DupMatrix};
+///
+/// armi::Runtime::threads(3).run(|world| {
+///     let own = Dense::from_fn((2, 2), |_, _| world.rank() as f64);
+///     let mut matrix = DupMatrix::new(world, own)?;
+///     matrix.sync(2)?;
+///     assert_eq!(matrix[(0, 1)], 2.0);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct DupMatrix<S: Storage = Dense> {
     group: Group,
@@ -177,7 +191,7 @@ pub struct DupMatrix<S: Storage = Dense> {
 }
 
 impl<S: Storage> DupMatrix<S> {
-    /// A matrix whose copy here is `cells`. All members bring the same shape.
+    /// Creates a matrix with `cells` as this location's copy. All members must give the same shape.
     ///
     /// Collective; waits.
     #[track_caller]

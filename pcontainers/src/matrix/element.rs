@@ -9,7 +9,7 @@ use super::sparse::pack_cell;
 use super::storage::Portable;
 use super::{Layout, PMatrix, Panel, Piece, Sparse, Storage};
 
-/// A name for a [`PMatrix`]: store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PMatrix`]. Store it in a piece, or pass it as an argument.
 ///
 /// It has the matrix's operations that do not wait, so a method can use it. What a method writes
 /// through it is complete after a fence of the group.
@@ -52,8 +52,8 @@ impl<S: Storage> Piece<S> {
 
 macro_rules! one_sided_operations {
     () => {
-        /// Sets a cell. A new cell of a sparse matrix moves those after it: to build one, use
-        /// [`PMatrix::from_entries`].
+        /// Sets a cell. In a sparse matrix, a new cell moves all the cells that are stored after it, which is slow. To
+        /// build a sparse matrix, use [`PMatrix::from_entries`].
         ///
         /// One-sided; does not wait.
         #[track_caller]
@@ -132,7 +132,7 @@ impl<S: Storage> PMatrix<S> {
         *self.object
     }
 
-    /// A name for the matrix that methods can use. Local.
+    /// Returns a handle, through which methods can use the matrix. Local.
     pub fn handle(&self) -> MatrixHandle<S> {
         MatrixHandle { piece: self.object.handle() }
     }

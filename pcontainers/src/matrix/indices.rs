@@ -14,12 +14,12 @@ pub struct Indices {
     len: usize,
 }
 
-/// Consecutive indices that two sets share.
+/// A run of consecutive indices that two sets of [`Indices`] have in common: see [`Indices::overlap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
-    /// The offset of the first of them in the one set.
+    /// The offset of the run's first index in the first set.
     pub from: usize,
-    /// Its offset in the other.
+    /// The offset of that index in the second set.
     pub to: usize,
     /// How many there are.
     pub len: usize,
@@ -62,7 +62,7 @@ impl Indices {
         self.ranges.last().map_or(0, |last| last.end)
     }
 
-    /// The longest ranges that they make up.
+    /// Returns the indices as ranges, each as long as possible.
     pub fn ranges(&self) -> &[Range<usize>] {
         &self.ranges
     }

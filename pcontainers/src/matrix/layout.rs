@@ -68,27 +68,31 @@ struct Recipe {
 }
 
 impl Layout {
-    /// Several blocks for each location, on a grid that is as nearly square as `locations` allows.
+    /// Returns a layout that gives each location several blocks, on a grid that is as nearly square as `locations`
+    /// allows.
     #[track_caller]
     pub fn new(shape: Shape, locations: usize) -> Result<Self> {
         Self::on_grid(shape, squarest_grid(locations))
     }
 
-    /// Several blocks of whole rows for each location: best for products with duplicated vectors.
+    /// Returns a layout that gives each location several blocks of whole rows. It is the best one for products with
+    /// duplicated vectors.
     #[track_caller]
     pub fn by_rows(shape: Shape, locations: usize) -> Result<Self> {
         let height = side(shape.0, locations.saturating_mul(BLOCKS_A_GRID_LINE));
         Self::block_cyclic(shape, (height, shape.1.max(1)), (locations, 1))
     }
 
-    /// Several blocks for each location of a `grid` of so many rows and columns.
+    /// Returns a layout that gives each location several blocks. `grid` is the number of rows and of columns in the
+    /// grid of locations.
     #[track_caller]
     pub fn on_grid(shape: Shape, grid: Shape) -> Result<Self> {
         let side = |len, lines: usize| side(len, lines.saturating_mul(BLOCKS_A_GRID_LINE));
         Self::block_cyclic(shape, (side(shape.0, grid.0), side(shape.1, grid.1)), grid)
     }
 
-    /// Blocks of the shape `block`, on a `grid` of so many rows and columns of locations.
+    /// Returns a layout whose blocks have the shape `block`. `grid` is the number of rows and of columns in the
+    /// grid of locations.
     #[track_caller]
     pub fn block_cyclic(shape: Shape, block: Shape, grid: Shape) -> Result<Self> {
         match Self::try_from(Recipe { shape, block, grid, owners: None }) {

@@ -101,7 +101,8 @@ impl<S: Storage> PMatrix<S> {
         Self::from_panels(group, layout, |panel| S::zeros(panel.shape()))
     }
 
-    /// A matrix for whose panels their owners `make` the local matrices, in order.
+    /// Creates a matrix from local matrices. Each location calls `make` on each of its panels, in order, to get the
+    /// cells of that panel.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -177,8 +178,8 @@ impl<S: Storage> PMatrix<S> {
         Guard::map(self.object.local(), |piece| &piece.panels[..])
     }
 
-    /// The same, to change, but not in shape. While the guard lives, every operation on them is held
-    /// back. Local.
+    /// Like [`local`](Self::local), but the cells can be changed. The shapes must stay as they are. While the guard
+    /// lives, every operation on the cells is held back. Local.
     #[track_caller]
     pub fn local_mut(&self) -> GuardMut<'_, [S]> {
         GuardMut::map(self.object.local_mut(), |piece| &mut piece.panels[..])

@@ -7,7 +7,15 @@ use super::storage::{Arrays, Portable, assert_same_shape, assert_within};
 use super::{Dense, Run, Shape, Storage, Stored};
 use crate::parcel::parcel_len;
 
-/// A matrix on one location, in compressed rows. A row's columns ascend.
+/// A sparse matrix on one location, stored as compressed rows (CSR). Within a row, the columns are in ascending
+/// order.
+///
+/// ```
+/// use pcontainers::matrix::Sparse;
+///
+/// let matrix = Sparse::from_entries((2, 3), [(1, 2, 0.5), (1, 0, 4.0), (1, 2, 0.5)]);
+/// assert_eq!(matrix.row(1), (&[0, 2][..], &[4.0, 1.0][..]));
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sparse {
     shape: Shape,
@@ -29,7 +37,7 @@ fn row_of(cell: &Cell) -> usize {
 }
 
 impl Sparse {
-    /// The matrix with these `(row, column, value)`, in any order. Repeats are added up.
+    /// The matrix with these `(row, column, value)`, in any order. Repeats are added up. Local.
     ///
     /// # Panics
     /// If one is out of bounds, or a side is longer than 2^32.
@@ -46,7 +54,7 @@ impl Sparse {
         Self::finish((shape, cells))
     }
 
-    /// The columns and the values of the cells that a row stores.
+    /// The columns and the values of the cells that a row stores. Local.
     #[inline]
     pub fn row(&self, row: usize) -> (&[u32], &[f64]) {
         let stored = self.starts[row]..self.starts[row + 1];

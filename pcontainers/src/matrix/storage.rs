@@ -70,7 +70,8 @@ pub trait Storage: Portable + Wire + Clone + PartialEq + Debug + Send + Sync {
     fn convert<Other: Storage>(self) -> Other;
 }
 
-/// A [`Storage`], by its own type.
+/// A reference to a [`Storage`] as its concrete type, so that generic code can treat dense and sparse matrices
+/// differently.
 #[derive(Clone, Copy, Debug)]
 pub enum Stored<'a> {
     /// Every cell is stored.

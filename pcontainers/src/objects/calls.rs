@@ -17,8 +17,8 @@ use super::PObjects;
 use super::directory::Directory;
 use super::piece::Piece;
 
-/// Names a [`PObjects`] inside methods: pass it as an argument, or store it in a piece. It stays valid when
-/// objects move, but not in a saved file or a checkpoint.
+/// A handle through which methods can use a [`PObjects`]. Store it in a piece, or pass it as an argument. It
+/// stays valid when objects move, but a handle that was stored in a saved file or a checkpoint is not valid.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct ObjectsHandle<K: 'static, T: 'static> {
@@ -97,7 +97,7 @@ macro_rules! calls {
             directory.pieces.async_rmi(rank, call, (slot, args));
         }
 
-        /// Like [`async_rmi`](Self::async_rmi), in [no promised order](armi::Unordered).
+        /// Like [`async_rmi`](Self::async_rmi), in [no promised order](armi::Unordered). One-sided; does not wait.
         #[inline(always)]
         #[track_caller]
         pub fn async_rmi_unordered<A: Wire>(
@@ -114,7 +114,7 @@ macro_rules! calls {
             directory.pieces.unordered().async_rmi(rank, call, (slot, args));
         }
 
-        /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run.
+        /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn try_rmi<A: Wire>(
@@ -131,7 +131,7 @@ macro_rules! calls {
             directory.pieces.try_rmi(rank, call, (slot, args));
         }
 
-        /// Like [`async_rmi`](Self::async_rmi), and the result of `f` comes in the reply.
+        /// Like [`async_rmi`](Self::async_rmi), and the result of `f` comes in the reply. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn future_rmi<A: Wire, R: Wire>(
@@ -149,7 +149,7 @@ macro_rules! calls {
         }
 
         /// Like [`future_rmi`](Self::future_rmi) for a method that only reads, which a guard from `local` does not
-        /// hold back.
+        /// hold back. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn read_rmi<A: Wire, R: Wire>(
@@ -167,6 +167,7 @@ macro_rules! calls {
         }
 
         /// Like [`async_rmi`](Self::async_rmi), with a borrowed argument, as [`Handle::ref_rmi`] takes it.
+        /// One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn ref_rmi<A: RefArg + ?Sized>(
@@ -179,7 +180,7 @@ macro_rules! calls {
             self.borrow_rmi(key, move |it, args| f(it, args.borrow()), args);
         }
 
-        /// [`ref_rmi`](Self::ref_rmi) with a reply.
+        /// Like [`ref_rmi`](Self::ref_rmi), and the result of `f` comes in the reply. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn ref_future_rmi<A: RefArg + ?Sized, R: Wire>(
@@ -193,7 +194,7 @@ macro_rules! calls {
         }
 
         /// Like [`async_rmi`](Self::async_rmi), with a tuple or a struct that borrows, as [`Handle::borrow_rmi`]
-        /// takes it.
+        /// takes it. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn borrow_rmi<A: Borrowing>(
@@ -212,7 +213,7 @@ macro_rules! calls {
             );
         }
 
-        /// [`borrow_rmi`](Self::borrow_rmi) with a reply.
+        /// Like [`borrow_rmi`](Self::borrow_rmi), and the result of `f` comes in the reply. One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn borrow_future_rmi<A: Borrowing, R: Wire>(
@@ -232,6 +233,7 @@ macro_rules! calls {
         }
 
         /// Like [`async_rmi`](Self::async_rmi), and `f` also gets `items`, which travel at the speed of `memcpy`.
+        /// One-sided; does not wait.
         #[inline]
         #[track_caller]
         pub fn slice_rmi<A: Wire, E: Pod>(
@@ -304,7 +306,7 @@ macro_rules! calls {
 impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     calls!();
 
-    /// Runs `f(object, args)` on the object with this key, and waits for its result. One-sided.
+    /// Runs `f(object, args)` on the object with this key, and returns its result. One-sided; waits.
     ///
     /// # Errors
     /// If no object has the key.

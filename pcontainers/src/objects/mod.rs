@@ -173,17 +173,17 @@ pub struct LocalObjects<'a, K: 'static, T: 'static> {
 }
 
 impl<K, T> LocalObjects<'_, K, T> {
-    /// How many there are.
+    /// Returns the number of objects on this location.
     pub fn len(&self) -> usize {
         self.iter().len()
     }
 
-    /// Whether there are none.
+    /// Returns whether this location has no object.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// Each with its key, in the order in which they were added to the collection.
+    /// Returns each object with its key, in the order in which they were added to the collection.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&K, &T)> {
         self.piece.iter()
     }

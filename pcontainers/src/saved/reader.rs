@@ -12,7 +12,7 @@ use super::shape::{has_shape, shape_of};
 use crate::distribution::Distribution;
 use crate::io::{about, everywhere, on_every_member, unfit};
 
-/// A saved file, open on every member.
+/// A saved file that every member has opened for reading. The [module](super) has an example.
 pub struct Reader {
     group: Group,
     path: PathBuf,
@@ -47,7 +47,7 @@ impl Reader {
         Ok(self.section(name)?.items as usize)
     }
 
-    /// The value of a section that has one, on every member.
+    /// Reads a section that [`Writer::value`](super::Writer::value) added, and returns the value on every member.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -109,7 +109,7 @@ impl Reader {
         everywhere(&self.group, read.map_err(|cause| in_file(&self.path, cause)))
     }
 
-    /// An error about this file, for what every member finds wrong in it. Local.
+    /// Makes an error that names this file. Use it for a fault that every member finds in the file. Local.
     pub fn error(&self, cause: impl fmt::Display) -> Error {
         on_every_member(ErrorKind::Io, about(&self.path, cause))
     }

@@ -20,7 +20,8 @@ use crate::io::{SharedDraft, about, everywhere, on_every_member, unfit};
 
 const ROUND_BYTES: usize = 8 << 20;
 
-/// A saved file in the making. Until [`commit`](Self::commit), the file at its path is untouched.
+/// A saved file that is being written. Until [`commit`](Self::commit), any earlier file at its path is
+/// untouched. The [module](super) has an example.
 pub struct Writer {
     group: Group,
     path: PathBuf,
@@ -94,7 +95,8 @@ impl Writer {
         }
     }
 
-    /// Puts the file in the place of the one at its path, atomically and durably.
+    /// Completes the file, and atomically replaces any earlier file at its path. When this returns, the file is on
+    /// the disk.
     ///
     /// Collective; waits.
     #[track_caller]

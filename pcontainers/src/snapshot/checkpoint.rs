@@ -13,9 +13,10 @@ use super::manifest::{Form, Key, Manifest, Section};
 use super::replicas::{PIECE, ReplicaSender, ReplicaStore};
 use crate::saved::append_item;
 
-/// A checkpoint in the making: see [`Store::checkpoint`](super::Store::checkpoint).
+/// A checkpoint that is being written: see [`Store::checkpoint`](super::Store::checkpoint). [`Snapshot`] has an
+/// example.
 ///
-/// Its methods are collective: all members add the same names in the same order.
+/// All members must add the same names in the same order.
 pub struct Checkpoint<'a> {
     pub(super) group: &'a Group,
     pub(super) manifest: Manifest,
@@ -87,7 +88,7 @@ impl<'a> Checkpoint<'a> {
         self.group
     }
 
-    /// Adds an object. Waits.
+    /// Adds an object under `name`. Collective; waits.
     #[track_caller]
     pub fn save(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
         let outer = self.prefix.len();
@@ -97,8 +98,8 @@ impl<'a> Checkpoint<'a> {
         saved
     }
 
-    /// Adds an object that never changes. It is copied once: later checkpoints that add the same
-    /// name in this way share that copy. Waits.
+    /// Adds an object that never changes. It is copied only once: later checkpoints that add the same name in this
+    /// way share that copy. Collective; waits.
     ///
     /// A [disk-only](super::Store::disk_only) store has no copy to share. It packs the object each time,
     /// but does not write it again while the folder has it.
@@ -119,15 +120,15 @@ impl<'a> Checkpoint<'a> {
         saved
     }
 
-    /// Adds a value that all members have alike. Rank 0's is the one that is kept. Does not wait.
+    /// Adds a value that is the same on all members. Only the value of rank 0 is kept. Collective; does not wait.
     #[track_caller]
     pub fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
         let key = self.add_section(name, Form::Value.of::<V>(), 1)?;
         if self.group.rank() == 0 { self.begin(key, 0).pack::<V>([value]) } else { Ok(()) }
     }
 
-    /// Adds this member's own `items`, to be read back as `T`. They may be of any type that
-    /// serialises as `T` does, such as `&T`. Does not wait.
+    /// Adds this member's own `items`, to be read back as `T`. They may be of any type that serialises as `T` does,
+    /// such as `&T`. Collective; does not wait.
     #[track_caller]
     pub fn items<T: Wire>(
         &mut self,
@@ -138,8 +139,8 @@ impl<'a> Checkpoint<'a> {
         self.begin(key, 0).pack::<T>(items)
     }
 
-    /// Adds this member's own plain data, the `slices` end to end, at the speed of `memcpy`. Does
-    /// not wait.
+    /// Adds this member's own plain data, which is the `slices` joined end to end. It is copied at the speed of
+    /// `memcpy`. Collective; does not wait.
     #[track_caller]
     pub fn plain<'s, E: Pod + Wire>(
         &mut self,

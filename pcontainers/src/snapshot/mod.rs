@@ -86,7 +86,7 @@ pub use succession::{Placement, Succession};
 /// }
 /// ```
 pub trait Snapshot: Sized {
-    /// Adds the object to a checkpoint. Collective; a container fences itself.
+    /// Adds the object to a checkpoint. A container fences itself first. Collective; may wait.
     #[track_caller]
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()>;
 

@@ -10,15 +10,15 @@ use super::replicas::{PIECE, ReplicaSender};
 use super::{Placement, Restore, Store, Succession};
 
 impl Store {
-    /// Calls `load` on the newest checkpoint that is whole among the members of `group`, or else in
-    /// the folder. Every part has two copies again by then, unless the store is
-    /// [disk-only](Self::disk_only). `None` if there never was a checkpoint.
+    /// Finds the newest checkpoint of which the members of `group` still hold every part, or else the newest one in
+    /// the folder, and calls `load` on it. Before `load` is called, every part has two copies again, unless the
+    /// store is [disk-only](Self::disk_only). Returns `None` if there never was a checkpoint.
     ///
     /// Collective; waits.
     ///
     /// # Errors
-    /// If both copies of a part are gone and no folder has it; if the folder is another program's or
-    /// input's; if all its checkpoints are damaged.
+    /// It fails if both copies of a part are gone and no folder has it, if the folder belongs to another program or
+    /// input, or if all the checkpoints in the folder are damaged.
     #[track_caller]
     pub fn restore<R>(
         &mut self,
@@ -29,8 +29,9 @@ impl Store {
         self.restore_on(group, Some(group), placement, load)
     }
 
-    /// Like [`restore`](Self::restore), on a part of `all`, whose members give it as `team`. The
-    /// others give `None`: they hand over their copies, and get `None`.
+    /// Like [`restore`](Self::restore), but makes the objects on a subgroup of `all`. The members of that subgroup
+    /// give it as `team`. The other members of `all` give `None`: they only hand over the copies that they hold,
+    /// and get `None` back.
     ///
     /// Collective over `all`; waits.
     #[track_caller]

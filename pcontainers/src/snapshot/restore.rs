@@ -15,8 +15,9 @@ use crate::saved::take_item;
 
 /// A checkpoint that is being restored: see [`Store::restore`](super::Store::restore).
 ///
-/// Each saved part is handed to exactly one member: the one that wrote it, or the newcomer in its
-/// place, or else any. The parts that one member wrote for one object stay together.
+/// A *part* is what one member wrote under one name. Each part is handed to exactly one member of the new
+/// group: to the one that wrote it, or else to the new member that has taken its place, or else to any member.
+/// The parts that one member wrote for one object stay together. [`Snapshot`] has an example.
 #[derive(Clone)]
 pub struct Restore<'a> {
     pub(super) group: &'a Group,
@@ -56,13 +57,13 @@ impl<'a> Restore<'a> {
         T::restore(&self.within(name))
     }
 
-    /// What the object `name` saved, for a function such as
+    /// Returns a view of only what the object `name` saved. Give it to a function such as
     /// [`PMap::restore_with_partitioner`](crate::PMap::restore_with_partitioner). Local.
     pub fn within(&self, name: &str) -> Self {
         Restore { prefix: format!("{}{name}/", self.prefix), ..self.clone() }
     }
 
-    /// A value that all members had alike.
+    /// Returns, on every member, the value that [`Checkpoint::value`](super::Checkpoint::value) added as `name`.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -73,7 +74,7 @@ impl<'a> Restore<'a> {
         codec::unpack_front(&mut &self.group.broadcast(keeper, own)?[..])
     }
 
-    /// The number of items in all parts together.
+    /// Returns the number of items that all members together added as `name`.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -82,7 +83,8 @@ impl<'a> Restore<'a> {
         self.group.all_reduce(own, |a, b| a + b)
     }
 
-    /// The items of each part that is handed to this member, after the rank that wrote it. Local.
+    /// Returns the parts of `name` that are handed to this member, each as the rank that wrote it and its items.
+    /// Local.
     #[track_caller]
     pub fn items<T: Wire>(&self, name: &str) -> Result<Vec<(usize, Vec<T>)>> {
         let read = |(origin, part)| {
@@ -92,15 +94,15 @@ impl<'a> Restore<'a> {
         self.parts(self.typed::<T>(name, Form::Items)?).map(read).collect()
     }
 
-    /// Calls `f` on each of the same items, and keeps none. Local.
+    /// Calls `f` on each item that [`items`](Self::items) would return, and keeps none. Local.
     #[track_caller]
     pub fn for_each<T: Wire>(&self, name: &str, mut f: impl FnMut(T)) -> Result<()> {
         let section = self.typed::<T>(name, Form::Items)?;
         self.parts(section).try_for_each(|(_, part)| unpack(part, &mut f))
     }
 
-    /// The plain data of each part that is handed to this member, after the rank that wrote it.
-    /// Local.
+    /// Returns the parts of `name` that are handed to this member, each as the rank that wrote it and its plain
+    /// data. Local.
     #[track_caller]
     pub fn plain<E: Pod + Wire>(&self, name: &str) -> Result<Vec<(usize, Cow<'a, [E]>)>> {
         let read = |(origin, part)| match bytemuck::try_cast_slice(part) {
@@ -110,8 +112,9 @@ impl<'a> Restore<'a> {
         Ok(self.parts(self.typed::<E>(name, Form::Plain)?).map(read).collect())
     }
 
-    /// The changes of group since the value or the parts `name` were written, oldest first. There is
-    /// at least one, and read-only data has seen more than the rest. Local.
+    /// Returns how the group has changed since the value or the parts called `name` were written, oldest change
+    /// first. There is always at least one change. Read-only data may have been written by an earlier checkpoint,
+    /// and so may have more than the other data. Local.
     #[track_caller]
     pub fn successions(&self, name: &str) -> Result<&'a [Succession]> {
         Ok(&self.manifest.successions[self.section(name)?.epoch..])

@@ -14,9 +14,28 @@ use super::manifest::{Key, Manifest};
 use super::partners::own_partner;
 use super::replicas::{ReplicaSender, ReplicaStore};
 
-/// One location's share of the checkpoints of a job. It belongs to no group, and so outlives any.
+/// Keeps this location's share of a job's checkpoints. A store belongs to no group, so it can still be used
+/// after its group has lost a member.
 ///
-/// See the [module](super) for an example.
+/// The [module](super) shows a recovery from a lost location. Here a later run resumes from a folder, on
+/// another number of locations:
+///
+/// ```
+/// use pcontainers::snapshot::{Placement, Store};
+///
+/// # let dir = tempfile::tempdir()?;
+/// # let folder = dir.path();
+/// armi::Runtime::threads(3).run(|world| {
+///     Store::with_folder(folder, "my job").checkpoint(world, |to| to.value("step", &40_u32))
+/// })?;
+/// armi::Runtime::threads(2).run(|world| {
+///     let mut store = Store::with_folder(folder, "my job");
+///     let step = store.restore(world, Placement::Rebalance, |from| from.value::<u32>("step"))?;
+///     assert_eq!(step, Some(40));
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Default)]
 pub struct Store {
     pub(super) replicas: Rc<RefCell<ReplicaStore>>,
@@ -36,16 +55,17 @@ pub struct Store {
 }
 
 impl Store {
-    /// A store in memory alone. Local.
+    /// Creates a store that keeps its checkpoints in memory only. Local.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A store that also writes each checkpoint to `folder`, and falls back to it. Local.
+    /// Creates a store that also writes each checkpoint to `folder`. It restores from the folder if memory has no
+    /// whole checkpoint. Local.
     ///
-    /// The folder keeps the last two checkpoints. `identity` names the program and its input, say by
-    /// a hash: a folder that was written under another is refused. All members must see the folder
-    /// under the same path.
+    /// The folder keeps the last two checkpoints. `identity` names the program and its input, for example by a
+    /// hash. A folder that was written under another identity is refused. All members must see the folder under the
+    /// same path.
     ///
     /// From its first checkpoint until it is dropped, the store claims the folder. A checkpoint of
     /// another job is refused during that time, but another job may restore from the folder.
@@ -85,7 +105,7 @@ impl Store {
         Store { is_disk_only: true, ..Self::with_folder(folder, identity) }
     }
 
-    /// The bytes of all the copies that this location holds. Local.
+    /// Returns the size in bytes of all the copies that this location holds in memory. Local.
     pub fn bytes(&self) -> usize {
         self.replicas.borrow().copies.values().map(|copy| copy.len()).sum()
     }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Placement {
-    /// Members keep their blocks. A newcomer takes over those of one that is gone, and any others
-    /// go, whole, to whoever has least. If the group has grown, this is [`Rebalance`](Self::Rebalance).
+    /// Members keep their blocks. A new member takes over the blocks of a member that is gone. Each block that is
+    /// left over goes, whole, to the member that has the least data. If the group has grown, this is the same as
+    /// [`Rebalance`](Self::Rebalance).
     KeepBlocks,
     /// The blocks are cut anew, in equal shares.
     Rebalance,
@@ -36,7 +37,8 @@ impl Succession {
         Succession { heirs: heirs.collect(), locations: new.len(), rebalances }
     }
 
-    /// The new rank of the member that had `rank`, or of the newcomer in its place.
+    /// Returns the new rank of the member that had `rank`, or of the new member that has taken its place. Returns
+    /// `None` if that member is gone and nobody has taken its place.
     pub fn heir(&self, rank: usize) -> Option<usize> {
         self.heirs.get(rank).copied().flatten()
     }
@@ -64,8 +66,9 @@ impl Succession {
         self.heirs.iter().copied().eq((0..self.locations).map(Some))
     }
 
-    /// The new owners of `blocks`, each given as its old owner and its size: that one's heir, or else
-    /// whoever has least.
+    /// Returns the new owner of each of `blocks`, which are given as pairs of the old owner and a size. A block
+    /// goes to the [heir](Self::heir) of its old owner. If there is none, it goes to the member that has the least
+    /// so far.
     pub fn assign(&self, blocks: &[(usize, usize)]) -> Vec<usize> {
         let mut loads = vec![0; self.locations];
         for &(owner, size) in blocks {

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::routing::{Route, Routing};
 use super::{Piece, element};
 
-/// A name for a [`PVector`](super::PVector): store it in a piece, or pass it as an argument.
+/// A handle through which methods can use a [`PVector`](super::PVector). Store it in a piece, or pass it as an
+/// argument.
 ///
 /// It has the vector's operations that do not wait, so a method can use it. It stays valid when the
 /// vector is redistributed. What a method writes through it is complete after a fence of the group.

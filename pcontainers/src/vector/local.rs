@@ -61,7 +61,7 @@ pub struct LocalSlice<'a, T: Wire> {
 }
 
 impl<T: Wire> LocalSlice<'_, T> {
-    /// Each element with its index in the whole vector.
+    /// Each element with its index in the whole vector. Local.
     pub fn indexed(&self) -> impl Iterator<Item = (usize, &T)> {
         self.vector.local_indices().zip(self.iter())
     }
@@ -82,7 +82,7 @@ pub struct LocalSliceMut<'a, T: Wire> {
 }
 
 impl<T: Wire> LocalSliceMut<'_, T> {
-    /// Each element with its index in the whole vector.
+    /// Each element with its index in the whole vector. Local.
     pub fn indexed_mut(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
         self.vector.local_indices().zip(self.piece.items.iter_mut())
     }

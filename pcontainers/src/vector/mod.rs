@@ -165,7 +165,7 @@ impl<T: Wire> PVector<T> {
         element::route(&self.routing, index).owner
     }
 
-    /// A name for the vector that methods can use. Local.
+    /// Returns a handle, through which methods can use the vector. Local.
     pub fn handle(&self) -> VectorHandle<T> {
         VectorHandle::new(self.object.handle())
     }

@@ -18,7 +18,7 @@ use crate::distribution::Distribution;
 use crate::parcel::{exchange_by_tag, filled};
 
 impl<T: Wire> PVector<T> {
-    /// Moves the elements to where `distribution` puts them. Their indices stay, and so do handles.
+    /// Moves the elements to where `distribution` puts them. Their indices do not change, and handles stay valid.
     ///
     /// Collective; fences this vector. Writes that other objects' methods forward to it need a
     /// fence of the group first. If it fails, the vector is as it was.
@@ -51,9 +51,9 @@ impl<T: Wire> PVector<T> {
     /// distribution. A member may bring any number, but the total must be the vector's length.
     /// Only the elements that belong elsewhere move.
     ///
-    /// Collective; fences this vector. If it fails, the vector keeps its elements. One that
-    /// [`take_local`](Self::take_local) has emptied then gets `items` back as they are, if their
-    /// number fits.
+    /// Collective; fences this vector. If it fails, the vector keeps its elements. If it fails on a vector that
+    /// [`take_local`](Self::take_local) has emptied, `items` become this location's elements without moving,
+    /// provided that their number fits.
     #[track_caller]
     pub fn assign_local(&mut self, mut items: Vec<T>) -> Result<()> {
         let _operation = armi::operation("PVector::assign_local");

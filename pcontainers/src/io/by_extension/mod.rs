@@ -153,6 +153,19 @@ fn read_run<T: DeserializeOwned>(
 /// | `.parquet`, `.pq` | Parquet, by `write_parquet`, which needs the feature `parquet` |
 ///
 /// The text formats may be followed by `.gz` or `.zst`. Any other extension is an error.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("squares.tsv");
+/// armi::Runtime::threads(3).run(|world| {
+///     io::write_rows(&PVector::from_fn(world, 3, |i| (i, i * i))?, &path)?;
+///     assert_eq!(std::fs::read_to_string(&path)?, "0\t0\n1\t1\n2\t4\n");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_rows<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
     let _operation = armi::operation("write_rows");

@@ -57,6 +57,19 @@ pub fn read_csv<T: Wire>(group: &Group, source: impl Into<Source>) -> Result<PVe
 
 /// Calls `f` on this location's share of the rows that [`read_csv`] reads, and keeps none of them, so
 /// the input may be larger than memory. Collective; waits, but is no fence.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("stock.csv");
+/// std::fs::write(&path, "item,count\ntea,3\nrice,4\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let mut own = 0;
+///     pcontainers::io::for_each_csv_row(world, &path, |(_, count): (String, u32)| own += count)?;
+///     assert_eq!(world.all_reduce(own, |a, b| a + b)?, 7);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn for_each_csv_row<T: DeserializeOwned>(
     group: &Group,
@@ -81,6 +94,25 @@ pub fn try_for_each_csv_row<T: DeserializeOwned>(
 
 /// Writes a vector, a map, a set or a bag as a CSV file, with the settings of [`Csv::new`].
 /// Collective; fences the container and waits.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// #[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// struct Square {
+///     side: usize,
+///     area: usize,
+/// }
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("squares.csv");
+/// armi::Runtime::threads(3).run(|world| {
+///     io::write_csv(&PVector::from_fn(world, 2, |side| Square { side, area: side * side })?, &path)?;
+///     assert_eq!(std::fs::read_to_string(&path)?, "side,area\n0,0\n1,1\n");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_csv<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
     let _operation = armi::operation("write_csv");
@@ -89,8 +121,26 @@ pub fn write_csv<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> 
 
 /// Settings for reading and writing CSV. All members must use the same.
 ///
-/// A record is a struct, a tuple, a `Vec`, a single value or, for reading, a map. What is not set is
-/// taken from the file, and where the file is ambiguous the error names the setting that decides.
+/// A record is a struct, a tuple, a `Vec`, a single value or, for reading, a map. The reader works out from the
+/// file whatever you do not set. If the file is ambiguous, the error names the setting that decides.
+///
+/// A map keeps one value for each name. So two columns with the same name are an error if they would go into a
+/// map, also into one that is a struct's field with `#[serde(flatten)]`.
+///
+/// ```
+/// use pcontainers::io::Csv;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("stock.csv");
+/// std::fs::write(&path, "Stock in May\ntea;3\nrice;-\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let settings = Csv::new().skip_lines(1).separator(b';').header(false).null("-");
+///     let stock = settings.read::<(String, Option<u32>)>(world, &path)?;
+///     assert_eq!(stock.get_range(..)?, [("tea".into(), Some(3)), ("rice".into(), None)]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Csv {
@@ -114,7 +164,7 @@ impl Default for Csv {
 }
 
 impl Csv {
-    /// The default settings.
+    /// The default settings. Local.
     pub fn new() -> Self {
         Csv {
             separator: None,
@@ -135,16 +185,16 @@ impl Csv {
     }
 
     /// The byte between fields. By default a reader takes whichever of tab, semicolon, comma and `|`
-    /// fits the first rows, and a writer takes a comma.
+    /// fits the first rows, and a writer takes a comma. Local.
     pub fn separator(self, separator: u8) -> Self {
         Csv { separator: Some(separator), ..self }
     }
 
-    /// Whether the first row names the columns.
+    /// Whether the first row names the columns. Local.
     ///
-    /// By default it does if it names a field of the struct, in any case and spacing; columns are
-    /// then matched by name. For a tuple, it does if it holds no number and is no record. A writer
-    /// names the fields of a struct.
+    /// By default, when rows are read as structs, the first row is a header if it names a field of the struct, in
+    /// any case and spacing. Columns are then matched by name. When rows are read as tuples, it is a header if it
+    /// holds no number and cannot be read as a record. A writer writes the names of a struct's fields.
     ///
     /// If this is set, it holds for every part of a source. By default a part that has no header goes
     /// on under that of the first part.
@@ -154,36 +204,36 @@ impl Csv {
 
     /// Whether lines that start with `#` are comments. By default they are, and one that would also
     /// make a record is an error. A comment such as `#id,name` just above the records is their header;
-    /// for rows that are maps, only as long as this is not set.
+    /// for rows that are maps, only as long as this is not set. Local.
     pub fn comments(self, comments: bool) -> Self {
         Csv { comments: Some(comments), ..self }
     }
 
-    /// How many lines to pass over at the top, such as a title.
+    /// How many lines to pass over at the top, such as a title. Local.
     pub fn skip_lines(self, skip_lines: usize) -> Self {
         Csv { skip_lines, ..self }
     }
 
     /// Whether spaces around a field are padding, as they are by default. Inside quotes they never
-    /// are.
+    /// are. Local.
     pub fn trim(self, trim: bool) -> Self {
         Csv { trim, ..self }
     }
 
-    /// Reads `1,234` as 1.234. Without this it is an error, as it may be a thousand and more; `12,5`
-    /// is read either way.
+    /// Whether `1,234` is read as 1.234. By default it is an error, because the comma could also separate
+    /// thousands. A number such as `12,5` is read either way. Local.
     pub fn decimal_comma(self, decimal_comma: bool) -> Self {
         Csv { decimal_comma, ..self }
     }
 
     /// Whether text that a spreadsheet would run as a formula, such as `=1+1`, is written with an
-    /// apostrophe before it, and read without. On by default.
+    /// apostrophe before it, and read without. On by default. Local.
     pub fn guard_formulas(self, guard_formulas: bool) -> Self {
         Csv { guard_formulas, ..self }
     }
 
     /// The text that stands for `None`, such as `NULL`. The same text in quotes is a value, and so is
-    /// an empty field, so `Some("")` reads back as it was written.
+    /// an empty field, so `Some("")` reads back as it was written. Local.
     ///
     /// By default `None` is an empty field, and `Some("")` comes back as `None`. With or without this
     /// setting, a word such as `NA` or `\N` is `None` if the type in the `Option` cannot take it.
@@ -192,7 +242,7 @@ impl Csv {
     }
 
     /// The header that a writer writes, a name for each column. By default the names are those of a
-    /// struct's fields, and rows with no struct in them, such as a map's pairs, get no header.
+    /// struct's fields, and rows with no struct in them, such as a map's pairs, get no header. Local.
     pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         Csv { columns: names.into_iter().map(Into::into).collect(), ..self }
     }

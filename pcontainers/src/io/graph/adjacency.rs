@@ -16,6 +16,18 @@ use crate::io::table::Top;
 /// A vertex may have no neighbours, no line, or several lines. A colon may follow it, and the
 /// neighbours may stand in brackets. Separators, comments and a header are as in an
 /// [edge list](super::read_edge_list).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("links.adj");
+/// std::fs::write(&path, "1 2 3\n2 3\n3\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let part = pcontainers::io::read_adjacency_list(world, &path)?;
+///     assert_eq!(world.all_reduce(part.edges.len(), |a, b| a + b)?, 3);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn read_adjacency_list(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
     let _operation = armi::operation("read_adjacency_list");

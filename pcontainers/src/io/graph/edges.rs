@@ -51,7 +51,7 @@ pub fn for_each_edge(
     EdgeList::new().for_each(group, source, f)
 }
 
-/// What reading an edge list has shown. The same on every location.
+/// What the reader has found out about an edge list. It is the same on every location.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EdgeListSummary {

@@ -16,6 +16,20 @@ use crate::io::table::Top;
 
 /// Reads a graph of LDBC Graphalytics: vertex ids from `NAME.v`, and an [edge list](read_edge_list)
 /// from `NAME.e`. The source names either of the two. Collective; waits.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("roads.e");
+/// std::fs::write(&path, "1 2 0.5\n")?;
+/// std::fs::write(path.with_extension("v"), "1\n2\n3\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let part = pcontainers::io::read_graphalytics(world, &path)?;
+///     assert_eq!(world.all_reduce(part.vertices.len(), |a, b| a + b)?, 3);
+///     assert_eq!(world.all_reduce(part.edges.len(), |a, b| a + b)?, 1);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn read_graphalytics(group: &Group, source: impl Into<Source>) -> Result<GraphPart> {
     let _operation = armi::operation("read_graphalytics");
@@ -25,8 +39,8 @@ pub fn read_graphalytics(group: &Group, source: impl Into<Source>) -> Result<Gra
     Ok(graph)
 }
 
-/// The paths of the vertices and of the edges, given either: `g.v.gz` and `g.e.gz` for `g.e.gz`.
-/// Local.
+/// Returns the paths of the vertex file and of the edge file of a Graphalytics graph, given either of them. For
+/// `g.e.gz` they are `g.v.gz` and `g.e.gz`. Local.
 pub fn graphalytics_files(path: impl AsRef<Path>) -> [PathBuf; 2] {
     let path = path.as_ref();
     ["v", "e"].map(|half| match Compression::of(path).and(path.extension()) {

@@ -13,6 +13,21 @@ use crate::io::{MatrixEntry, MatrixField, MatrixFormat, MatrixSymmetry, Source};
 ///
 /// Each stored entry is an edge from its row to its column, except the zeros of an array. A symmetric
 /// matrix is an undirected graph, and each of its edges comes once.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("links.mtx");
+/// std::fs::write(&path, "%%MatrixMarket matrix coordinate real general\n3 3 1\n1 3 0.5\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let mut own = Vec::new();
+///     let header = pcontainers::io::for_each_matrix_edge(world, &path, |edge| own.push(edge))?;
+///     assert_eq!(header.vertices, 3);
+///     assert!(own.iter().all(|edge| (edge.source, edge.target, edge.data) == (1, 3, 0.5)));
+///     assert_eq!(world.all_reduce(own.len(), |a, b| a + b)?, 1);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn for_each_matrix_edge(
     group: &Group,

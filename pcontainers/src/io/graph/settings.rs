@@ -64,35 +64,35 @@ pub struct EdgeList {
 }
 
 impl EdgeList {
-    /// The default settings, with which the file decides.
+    /// Returns the default settings, with which the reader works everything out from the file. Local.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Whether the first row names the columns. By default it does if it has no number.
+    /// Whether the first row names the columns. By default it does if it has no number. Local.
     pub fn header(mut self, header: bool) -> Self {
         self.table.header = Some(header);
         self
     }
 
     /// Whether the first column only numbers or names the rows. By default it does if it is written
-    /// as pandas, Polars or R write such a column.
+    /// as pandas, Polars or R write such a column. Local.
     pub fn index_column(mut self, index_column: bool) -> Self {
         self.table.index_column = Some(index_column);
         self
     }
 
-    /// The columns of an edge's two vertices.
+    /// Sets the columns that hold an edge's source and its target. Local.
     pub fn ends(self, source: impl Into<Column>, target: impl Into<Column>) -> Self {
         EdgeList { ends: Some([source.into(), target.into()]), ..self }
     }
 
-    /// The column of the weights. Every edge must fill it.
+    /// Sets the column that holds the weights. Every edge must have a value in it. Local.
     pub fn weight(self, column: impl Into<Column>) -> Self {
         EdgeList { weight: Weight::In(column.into()), ..self }
     }
 
-    /// Gives every edge the weight 1, whatever the file has.
+    /// Gives every edge the weight 1, whatever the file has. Local.
     pub fn unweighted(self) -> Self {
         EdgeList { weight: Weight::None, ..self }
     }

@@ -17,6 +17,19 @@ const BLOCK_BYTES: usize = 1 << 20;
 ///
 /// The file appears whole or not at all, and is compressed if its name ends in `.gz` or `.zst`. A
 /// float keeps all its digits. JSON has no NaN and no infinity, so these become `null`.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("lists.jsonl");
+/// armi::Runtime::threads(3).run(|world| {
+///     io::write_jsonl(&PVector::from_fn(world, 3, |i| vec![7; i])?, &path)?;
+///     assert_eq!(std::fs::read_to_string(&path)?, "[]\n[7]\n[7,7]\n");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_jsonl<T: Wire>(rows: &impl Rows<Row = T>, path: impl AsRef<Path>) -> Result<()> {
     let _operation = armi::operation("write_jsonl");

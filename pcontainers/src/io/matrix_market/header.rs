@@ -10,7 +10,7 @@ use crate::io::source::Preview;
 /// A sparse matrix may have this many rows or columns, and more if its file has as many bytes.
 const PLAUSIBLE_SIDE: u64 = 1 << 32;
 
-/// How a file places its values.
+/// Whether a Matrix Market file lists its entries with their coordinates, or as a dense array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MatrixFormat {
     /// Each with its row and column.
@@ -31,7 +31,7 @@ pub enum MatrixField {
     Pattern,
 }
 
-/// What a stored entry says of its mirror image across the diagonal.
+/// How an entry that a Matrix Market file stores determines its mirror image across the diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MatrixSymmetry {
@@ -57,7 +57,7 @@ pub struct MatrixHeader {
     pub format: MatrixFormat,
     /// What kind they are.
     pub field: MatrixField,
-    /// Whether half of them are left out.
+    /// Whether the file leaves out the entries on one side of the diagonal.
     pub symmetry: MatrixSymmetry,
 }
 

@@ -45,6 +45,20 @@ pub struct MatrixPart<T = f64> {
 
 /// Writes every location's `entries` as a general matrix in coordinate format, as an [`Output`](super::Output)
 /// does. Collective; waits.
+///
+/// ```
+/// use pcontainers::io::{self, MatrixEntry};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("diagonal.mtx");
+/// armi::Runtime::threads(3).run(|world| {
+///     let diagonal = MatrixEntry { row: world.rank(), column: world.rank(), value: 1.5 };
+///     io::write_matrix_market(world, &path, (3, 3), [diagonal])?;
+///     assert_eq!(io::read_matrix_market::<f64>(world, &path)?.header.stored, 3);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_matrix_market<T: Number>(
     group: &Group,

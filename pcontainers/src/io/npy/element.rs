@@ -153,7 +153,7 @@ macro_rules! types {
                 match self { $(Self::$variant => $code,)* Self::F16 => "f2" }
             }
 
-            /// The bytes of one element.
+            /// Returns the size of one element in bytes. Local.
             pub fn size(self) -> usize {
                 match self { $(Self::$variant => size_of::<$type>(),)* Self::F16 => 2 }
             }
@@ -176,7 +176,7 @@ types!(
 );
 
 impl NpyType {
-    /// As NumPy calls it, such as `float64`.
+    /// Returns NumPy's name for the type, such as `float64`. Local.
     pub fn name(self) -> String {
         let kind = [("b", "bool"), ("u", "uint"), ("i", "int"), ("f", "float")];
         let (_, kind) = kind
@@ -186,7 +186,7 @@ impl NpyType {
         if self == Self::Bool { kind.to_owned() } else { format!("{kind}{}", 8 * self.size()) }
     }
 
-    /// The elements of this type in little-endian `bytes`, converted to `T`.
+    /// Reads little-endian `bytes` as elements of this type, and converts them to `T`. Local.
     ///
     /// # Errors
     /// If `T` cannot hold one of them exactly.
@@ -201,7 +201,7 @@ impl NpyType {
         bytes.chunks_exact(self.size()).map(|bytes| exactly(self.decode(bytes))).collect()
     }
 
-    /// Elements as little-endian bytes.
+    /// Returns the little-endian bytes of `elements`. Local.
     pub fn to_bytes<T: NpyElement>(elements: &[T]) -> Vec<u8> {
         let mut bytes = vec![0; size_of_val(elements)];
         for (element, bytes) in elements.iter().zip(bytes.chunks_exact_mut(size_of::<T>())) {

@@ -126,7 +126,17 @@ fn parse_shape(text: &str) -> Option<Vec<usize>> {
     sides.map(|side| side.trim().trim_end_matches('L').parse().ok()).collect()
 }
 
-/// All that the start of a `.npy` file says, for a program that reads or writes the bytes itself.
+/// Everything that a `.npy` file says before its first element. It is for programs that read or write the bytes
+/// of the elements themselves.
+///
+/// ```
+/// use pcontainers::io::{NpyStart, NpyType};
+///
+/// let bytes = NpyStart::to_bytes(NpyType::F64, &[2, 3], false);
+/// let start = NpyStart::parse(&bytes)?.expect("the start is whole");
+/// assert_eq!((start.header.shape, start.len), (vec![2, 3], bytes.len()));
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NpyStart {
@@ -141,7 +151,7 @@ pub struct NpyStart {
 }
 
 impl NpyStart {
-    /// Reads the first `bytes` of a file. It is `None` if more are needed.
+    /// Parses the first `bytes` of a file. Returns `None` if more bytes are needed. Local.
     pub fn parse(mut bytes: &[u8]) -> armi::Result<Option<Self>> {
         let head = Head::read_text(&mut bytes, None)
             .and_then(|(text, data)| Head::parse(&text, data, None));
@@ -157,7 +167,8 @@ impl NpyStart {
         }
     }
 
-    /// The start as NumPy writes it, for little-endian elements and at most 64 axes.
+    /// Returns the bytes with which NumPy would start a file of little-endian elements. The shape may have at most
+    /// 64 axes. Local.
     pub fn to_bytes(element: NpyType, shape: &[usize], is_fortran: bool) -> Vec<u8> {
         let order = if element.size() == 1 { '|' } else { '<' };
         let sides: Vec<_> = shape.iter().map(usize::to_string).collect();

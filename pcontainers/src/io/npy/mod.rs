@@ -180,6 +180,19 @@ pub fn write_npy<T: NpyElement>(vector: &PVector<T>, path: impl AsRef<Path>) -> 
 
 /// Like [`write_npy`], for a vector that holds an array of this shape in C order. Collective;
 /// fences the vector and waits.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("table.npy");
+/// armi::Runtime::threads(3).run(|world| {
+///     io::write_npy_shaped(&PVector::from_fn(world, 6, |i| i as f64)?, &path, &[2, 3])?;
+///     assert_eq!(io::read_npy_header(world, &path)?.shape, [2, 3]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_npy_shaped<T: NpyElement>(
     vector: &PVector<T>,

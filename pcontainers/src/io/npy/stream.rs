@@ -17,8 +17,8 @@ use crate::io::outcome::Fault;
 /// Collective; waits, but is no fence.
 ///
 /// The elements come in the order of the file, which may be Fortran order, and are converted as by
-/// [`read_npy`](super::read_npy). A location stops at its first error, and every member gets the file's
-/// first. An archive or a pipe is read by rank 0 and dealt out.
+/// [`read_npy`](super::read_npy). A location stops at its first error, and every member gets the error that
+/// comes first in the file. An archive or a pipe is read by rank 0, which hands the elements out.
 #[track_caller]
 pub fn try_for_each_npy_element<T: NpyElement>(
     group: &Group,
@@ -105,7 +105,8 @@ impl<T: NpyElement> NpyOutput<T> {
         self.output.is_closed()
     }
 
-    /// Puts the file in its place, if it has as many elements as were promised. Collective; waits.
+    /// Completes the file, so that it appears under its path. It fails if the number of elements that were appended
+    /// is not the one given at the start. Collective; waits.
     #[track_caller]
     pub fn finish(self) -> Result<()> {
         let _operation = armi::operation("NpyOutput::finish");

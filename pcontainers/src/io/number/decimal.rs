@@ -33,12 +33,12 @@ pub struct Decimal {
 }
 
 impl Decimal {
-    /// The number as it was written.
+    /// The number as it was written. Local.
     pub fn as_str(&self) -> &str {
         &self.text
     }
 
-    /// The nearest `f64`.
+    /// The nearest `f64`. Local.
     pub fn to_f64(&self) -> f64 {
         self.nearest
     }

@@ -45,9 +45,21 @@ mod sealed {
 
 /// Reads a file with one number on each line. Collective; waits.
 ///
-/// A byte order mark, CRLF, padding, blank lines and comment lines (`#` or `%`) make no difference.
-/// Any other line that is no number is an error, and so is a heading: in a single column, nothing
-/// tells it from a bad value.
+/// A byte order mark, CRLF, padding, blank lines and comment lines (`#` or `%`) make no difference. Any other
+/// line that is not a number is an error. That includes a heading, because in a single column it cannot be told
+/// from a bad value.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("heights.txt");
+/// std::fs::write(&path, "# in metres\n1.5\n\n2e1\n")?;
+/// armi::Runtime::threads(3).run(|world| {
+///     let heights = pcontainers::io::read_numbers::<f64>(world, &path)?;
+///     assert_eq!(heights.get_range(..)?, [1.5, 20.0]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn read_numbers<T: Number>(group: &Group, source: impl Into<Source>) -> Result<PVector<T>> {
     let _operation = armi::operation("read_numbers");
@@ -106,6 +118,19 @@ impl<T: Number, F: FnMut(T) -> Result<()>> Format for OneByOne<T, F> {
 
 /// Writes a vector, a set or a bag as one number a line, at full precision, as an
 /// [`Output`](super::Output) does. Collective; fences the container and waits.
+///
+/// ```
+/// use pcontainers::{PVector, io};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("powers.txt");
+/// armi::Runtime::threads(3).run(|world| {
+///     io::write_numbers(&PVector::from_fn(world, 4, |i| 1_u32 << i)?, &path)?;
+///     assert_eq!(std::fs::read_to_string(&path)?, "1\n2\n4\n8\n");
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn write_numbers<T: Number>(
     numbers: &impl Elements<Row = T>,

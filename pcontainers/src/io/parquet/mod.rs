@@ -144,6 +144,21 @@ pub enum ParquetCompression {
 }
 
 /// Settings for writing Parquet, and for reading it as batches. All members must use the same.
+///
+/// ```
+/// use pcontainers::PVector;
+/// use pcontainers::io::{self, Parquet, ParquetCompression};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("squares.parquet");
+/// armi::Runtime::threads(3).run(|world| {
+///     let squares = PVector::from_fn(world, 10, |i| (i * i) as u64)?;
+///     Parquet::new().compression(ParquetCompression::Gzip).row_group_rows(2).write(&squares, &path)?;
+///     assert_eq!(io::read_parquet::<u64>(world, &path)?.get(7)?, 49);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Parquet {
@@ -160,7 +175,7 @@ impl Default for Parquet {
 }
 
 impl Parquet {
-    /// The default settings.
+    /// The default settings. Local.
     pub fn new() -> Self {
         Parquet {
             compression: ParquetCompression::default(),
@@ -170,17 +185,18 @@ impl Parquet {
         }
     }
 
-    /// How a file is compressed; with Snappy by default. A reader finds this in the file.
+    /// Sets how a writer compresses the file. The default is Snappy. A reader needs no setting, since the file says
+    /// how it is compressed. Local.
     pub fn compression(self, compression: ParquetCompression) -> Self {
         Parquet { compression, ..self }
     }
 
-    /// The most rows that a writer puts into one row group; 1,048,576 by default.
+    /// The most rows that a writer puts into one row group; 1,048,576 by default. Local.
     pub fn row_group_rows(self, row_group_rows: usize) -> Self {
         Parquet { row_group_rows, ..self }
     }
 
-    /// Writes `column` as another type than its own, such as a timestamp, a date or a decimal.
+    /// Writes `column` as another type than its own, such as a timestamp, a date or a decimal. Local.
     ///
     /// A field of a nested struct is named as `outer.inner`. For a list, the type is that of its
     /// items. A value that does not fit is an error, but a float is rounded to a decimal's scale,
@@ -190,7 +206,7 @@ impl Parquet {
         self
     }
 
-    /// The columns that are read as batches, in this order. By default all are.
+    /// The columns that are read as batches, in this order. By default all are. Local.
     pub fn columns(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         Parquet { columns: Some(columns.into_iter().map(Into::into).collect()), ..self }
     }

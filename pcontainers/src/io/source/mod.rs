@@ -85,15 +85,15 @@ impl Source {
         }
     }
 
-    /// Whether a bad record is left out and counted in [`skipped`](Self::skipped). By default it is
-    /// an error. A bad header, a damaged archive and a file that cannot be read always are.
+    /// Sets whether a bad record is left out and counted in [`skipped`](Self::skipped). By default it is an error.
+    /// A bad header, a damaged archive and a file that cannot be read are always errors. Local.
     pub fn skip_bad_records(self, skips: bool) -> Self {
         Source { skips, ..self }
     }
 
     /// The most bytes that one line or record of an archive or a pipe may have, and also the most
     /// that may come before its first record. This keeps a small archive from filling the memory. A
-    /// limit below 64 KiB counts as 64 KiB.
+    /// limit below 64 KiB counts as 64 KiB. Local.
     pub fn longest_record(self, bytes: usize) -> Self {
         Source { longest_record: bytes.max(super::LineBuffer::BLOCK_BYTES), ..self }
     }
@@ -103,7 +103,8 @@ impl Source {
         &self.paths
     }
 
-    /// Other paths with the same settings. What is skipped there is reported here too. Local.
+    /// Returns a source with other paths and the same settings. The two share their report, so
+    /// [`skipped`](Self::skipped) on this source also shows what a read of the new one has skipped. Local.
     pub fn with_paths(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
         Source { paths: Self::list(paths).paths, chosen: None, ..self.clone() }
     }

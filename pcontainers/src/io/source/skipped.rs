@@ -42,12 +42,12 @@ impl Skipped {
         Skipped { count, first }
     }
 
-    /// How many records were skipped.
+    /// How many records were skipped. Local.
     pub fn count(&self) -> u64 {
         self.count
     }
 
-    /// The first of them, in the order of the input.
+    /// Returns the first skipped records, ten at most, in the order of the input. Local.
     pub fn first(&self) -> &[BadRecord] {
         &self.first
     }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::io::outcome::quoted;
 
-/// A guess that a reader has made. Show it to the user, with the setting that decides.
+/// A guess that a reader has made where a file could mean two things. Show it to the user, together with the
+/// setting that overrides the guess.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Assumption {

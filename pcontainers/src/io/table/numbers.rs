@@ -45,7 +45,8 @@ pub struct TablePart<T = f64> {
 }
 
 impl<T> TablePart<T> {
-    /// This location's values, each after its row and column in the whole table. Local.
+    /// Returns this location's values as `(row, column, value)`. The row counts from the start of the whole table.
+    /// Local.
     pub fn into_cells(self) -> impl Iterator<Item = (usize, usize, T)> {
         let (first_row, columns) = (self.first_row, self.shape.1);
         let place = move |(at, value)| (first_row + at / columns, at % columns, value);
@@ -54,18 +55,18 @@ impl<T> TablePart<T> {
 }
 
 impl NumberTable {
-    /// The default settings, with which the file decides.
+    /// Returns the default settings, with which the reader works everything out from the file. Local.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Whether the first row names the columns. By default it does if it has no number.
+    /// Whether the first row names the columns. By default it does if it has no number. Local.
     pub fn header(self, header: bool) -> Self {
         Self(Settings { header: Some(header), ..self.0 })
     }
 
     /// Whether the first column only numbers or names the rows. By default it does if it is written
-    /// as pandas, Polars or R write such a column.
+    /// as pandas, Polars or R write such a column. Local.
     pub fn index_column(self, index_column: bool) -> Self {
         Self(Settings { index_column: Some(index_column), ..self.0 })
     }

@@ -19,16 +19,16 @@ const SECONDS_PER_BYTE: f64 = 1e-9;
 /// What a move costs beyond its objects, mostly in collectives.
 const SECONDS_PER_MOVE: f64 = 1e-4;
 
-/// Finds new places for objects. [`Shed`] is the default, and [`Curve`] is another.
+/// A way to choose new locations for objects. [`Shed`] is the default, and [`Curve`] is another.
 pub trait Strategy {
     /// The rank to which each of this location's objects should go, in the order of `loads`. Collective.
     ///
-    /// It is called only if the load is out of balance, and its answer is followed only if that pays.
+    /// It is called only if the load is out of balance, and the objects are moved only if that is worth its cost.
     #[track_caller]
     fn assign(&self, group: &Group, loads: &Loads<'_>) -> Result<Vec<usize>>;
 }
 
-/// What a [`Strategy`] is told on one location.
+/// The loads that a [`Strategy`] is given on one location.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Loads<'a> {
@@ -45,6 +45,23 @@ pub struct Loads<'a> {
 type Measure<'a, K, T, R> = Option<Box<dyn Fn(&K, &T) -> R + 'a>>;
 
 /// The settings for [`PObjects::balance_with`]. All members must use the same. Its methods are local.
+///
+/// ```
+/// use pcontainers::objects::{Balancer, Curve, PObjects};
+///
+/// armi::Runtime::threads(2).run(|world| {
+///     // The ten objects on rank 0 weigh three times as much as those on rank 1.
+///     let mut cells = PObjects::from_fn(world, 20, |key| if key < 10 { 3.0 } else { 1.0 })?;
+///     let settings = Balancer::new()
+///         .load(|_, weight: &f64| *weight)
+///         .coordinates(|key: &usize, _| [*key as f64])
+///         .strategy(Curve);
+///     let report = cells.balance_with(&settings)?;
+///     assert!(report.before == 1.5 && report.after < 1.15);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[must_use]
 pub struct Balancer<'a, K, T> {
     load: Measure<'a, K, T, f64>,
@@ -102,7 +119,7 @@ impl<K, T> fmt::Debug for Balancer<'_, K, T> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Balanced {
-    /// The greatest load of a location over the mean, before the move. It is 1 if there was no load.
+    /// The greatest load of any location divided by the mean load, before the move. It is 1 if there was no load.
     pub before: f64,
     /// The same after the move, if the objects keep their loads.
     pub after: f64,
@@ -114,16 +131,17 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> PObjects<K, T> {
     /// Moves objects so that their methods take about the same time on all locations. Collective; fences the
     /// collection.
     ///
-    /// It goes by the time that each object has taken since the load was last balanced. It moves nothing if the
-    /// time that this would have saved is less than the move would take.
+    /// The load of an object is the time that its methods have taken since the last balancing. Nothing moves if the
+    /// time that a better balance would have saved in that period is less than the time that the move would take.
     #[track_caller]
     pub fn balance(&mut self) -> Result<Balanced> {
         let _operation = armi::operation("PObjects::balance");
         self.balance_with(&Balancer::new())
     }
 
-    /// [`balance`](Self::balance) with other settings. With stated loads, objects move if that lowers the
-    /// greatest load by more than a fifth of the tolerance. Collective; fences the collection.
+    /// Like [`balance`](Self::balance), with other settings. If the settings give the [loads](Balancer::load),
+    /// objects move if that lowers the greatest load by more than a fifth of the tolerance. Collective; fences the
+    /// collection.
     ///
     /// # Errors
     /// If a load is negative, if a load or a coordinate is not finite, or if the strategy names no valid rank for

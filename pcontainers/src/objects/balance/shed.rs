@@ -16,11 +16,12 @@ const MOST_ROUNDS: usize = 24;
 /// A donor with coordinates looks for its nearest receiver among so many of the lightest.
 const NEARBY: usize = 64;
 
-/// Moves as few objects as it can. Only a location that is above the limit gives any away, and it stops as soon
-/// as it is below.
+/// A [`Strategy`] that moves as few objects as it can. Only a location whose load is above the
+/// [limit](super::Loads::limit) gives objects away, and it stops as soon as it is below.
 ///
-/// Without coordinates it gives its heaviest objects. With coordinates it gives a compact patch to a receiver
-/// that is near, from the side that faces it unless that takes many more objects.
+/// Without coordinates, the location gives away its heaviest objects. With coordinates, it gives a compact
+/// patch of objects to a receiver that is near. The patch comes from the side that faces the receiver, unless
+/// that would move many more objects.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shed;
 
