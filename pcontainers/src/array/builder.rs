@@ -13,6 +13,7 @@ const WIDEST_REACH: u32 = 1 << 22;
 
 /// What the ghost cells hold beyond an edge of the array, along an axis that is not periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Boundary<T> {
     /// This value. It is written when the tile is made, and no exchange touches those ghosts. So you
     /// may write other values there, which last until the array is cut anew or loaded.

@@ -91,7 +91,7 @@ pub use number::{
     Decimal, Number, for_each_number, read_numbers, try_for_each_number, write_numbers,
 };
 pub use output::{Output, check_writable, write_bytes, write_lines};
-pub use rows::{Elements, RowVisitor, Rows};
+pub use rows::{ElementRows, RowVisitor, Rows};
 pub use source::{BadRecord, Skipped, Source};
 pub use table::{Assumption, NumberTable, TablePart};
 

@@ -96,34 +96,34 @@ unordered!(PSet<K> as K where K: Hash + Eq);
 unordered!(PMap<K, V> as (K, V) where K: Hash + Eq);
 
 /// [`Rows`] that are single elements: those of a [`PVector`], a [`PBag`] or a [`PSet`].
-pub trait Elements: Rows {
+pub trait ElementRows: Rows {
     /// Calls `f` on this location's rows, as [`Rows::visit_rows`] shows them. Collective; fences the
     /// container and waits.
     fn visit_elements(&self, f: impl FnMut(&Self::Row)) -> Result<()>;
 }
 
-impl<T: Wire + Clone> Elements for PVector<T> {
+impl<T: Wire + Clone> ElementRows for PVector<T> {
     #[track_caller]
     fn visit_elements(&self, f: impl FnMut(&T)) -> Result<()> {
         in_order(self).map(|stretch| stretch.iter().for_each(f))
     }
 }
 
-impl<T: Wire> Elements for PBag<T> {
+impl<T: Wire> ElementRows for PBag<T> {
     #[track_caller]
     fn visit_elements(&self, f: impl FnMut(&T)) -> Result<()> {
         self.fence().map(|()| self.local().iter().for_each(f))
     }
 }
 
-impl<K: Wire + Hash + Eq> Elements for PSet<K> {
+impl<K: Wire + Hash + Eq> ElementRows for PSet<K> {
     #[track_caller]
     fn visit_elements(&self, f: impl FnMut(&K)) -> Result<()> {
         self.fence().map(|()| self.local().iter().for_each(f))
     }
 }
 
-impl<P: Deref<Target: Elements>> Elements for P {
+impl<P: Deref<Target: ElementRows>> ElementRows for P {
     #[track_caller]
     fn visit_elements(&self, f: impl FnMut(&Self::Row)) -> Result<()> {
         P::Target::visit_elements(self, f)

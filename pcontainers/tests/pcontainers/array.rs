@@ -71,6 +71,7 @@ fn check_ghosts<const N: usize>(world: &Group, dice: &mut Dice) -> Result<()> {
                     _ if periodic[axis] || (0..len).contains(&at) => at.rem_euclid(len),
                     Boundary::Copied => at.clamp(0, len - 1),
                     Boundary::Fixed(value) => return value,
+                    _ => unreachable!("the tests use no other boundary"),
                 } as usize;
             }
             round * number(source)

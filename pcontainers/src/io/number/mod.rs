@@ -13,7 +13,7 @@ use super::fields::unquoted;
 use super::outcome::Fault;
 use super::output::write_text;
 use super::records::{self, Parser};
-use super::rows::Elements;
+use super::rows::ElementRows;
 use super::source::{self, Block, Format, Order, Source};
 use crate::PVector;
 
@@ -133,7 +133,7 @@ impl<T: Number, F: FnMut(T) -> Result<()>> Format for OneByOne<T, F> {
 /// ```
 #[track_caller]
 pub fn write_numbers<T: Number>(
-    numbers: &impl Elements<Row = T>,
+    numbers: &impl ElementRows<Row = T>,
     path: impl AsRef<Path>,
 ) -> Result<()> {
     let _operation = armi::operation("write_numbers");

@@ -36,7 +36,7 @@ impl BadRecord {
 
 impl Skipped {
     /// The most records that [`first`](Self::first) describes.
-    pub const DESCRIBED: usize = 10;
+    pub(super) const DESCRIBED: usize = 10;
 
     pub(super) fn new(count: u64, first: Vec<BadRecord>) -> Self {
         Skipped { count, first }
