@@ -12,11 +12,13 @@ use crate::snapshot::{Checkpoint, Restore, Snapshot};
 
 impl<C: Contents> Snapshot for C {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
+        let _operation = armi::operation("Snapshot::snapshot");
         to.check_group(self.group())?;
         self.write_contents(to)
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
+        let _operation = armi::operation("Snapshot::restore");
         C::read_contents(from)
     }
 }

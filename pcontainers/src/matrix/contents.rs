@@ -125,12 +125,14 @@ impl<S: Storage> Positioned for PMatrix<S> {
 /// Rank 0's copy is the one that is kept.
 impl Snapshot for DupVector {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
+        let _operation = armi::operation("Snapshot::snapshot");
         to.check_group(self.group())?;
         let kept = if self.group().rank() == 0 { self.to_vec() } else { Vec::new() };
         to.value("DupVector", &Plain(kept))
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
+        let _operation = armi::operation("Snapshot::restore");
         Self::new(from.group(), from.value::<Plain<f64>>("DupVector")?.0)
     }
 }
@@ -138,11 +140,13 @@ impl Snapshot for DupVector {
 /// Rank 0's copy is the one that is kept.
 impl<S: Storage> Snapshot for DupMatrix<S> {
     fn snapshot(&self, to: &mut Checkpoint<'_>) -> Result<()> {
+        let _operation = armi::operation("Snapshot::snapshot");
         to.check_group(self.group())?;
         to.value::<S>("DupMatrix", self)
     }
 
     fn restore(from: &Restore<'_>) -> Result<Self> {
+        let _operation = armi::operation("Snapshot::restore");
         let matrix: S = from.value("DupMatrix")?;
         let (mut rest, shape) = (matrix.arrays(), matrix.shape());
         let fits = S::begins_with(rest, shape)

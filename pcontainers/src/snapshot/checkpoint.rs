@@ -91,6 +91,7 @@ impl<'a> Checkpoint<'a> {
     /// Adds an object under `name`. Collective; waits.
     #[track_caller]
     pub fn save(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
+        let _operation = armi::operation("Checkpoint::save");
         let outer = self.prefix.len();
         self.prefix = self.new_name(name)? + "/";
         let saved = object.snapshot(self);
@@ -105,6 +106,7 @@ impl<'a> Checkpoint<'a> {
     /// but does not write it again while the folder has it.
     #[track_caller]
     pub fn save_read_only(&mut self, name: &str, object: &impl Snapshot) -> Result<()> {
+        let _operation = armi::operation("Checkpoint::save_read_only");
         let prefix = self.new_name(name)? + "/";
         let earlier = self.earlier.iter().filter(|section| section.name.starts_with(&prefix));
         if self.has_earlier_parts
@@ -123,6 +125,7 @@ impl<'a> Checkpoint<'a> {
     /// Adds a value that is the same on all members. Only the value of rank 0 is kept. Collective; does not wait.
     #[track_caller]
     pub fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
+        let _operation = armi::operation("Checkpoint::value");
         let key = self.add_section(name, Form::Value.of::<V>(), 1)?;
         if self.group.rank() == 0 { self.begin(key, 0).pack::<V>([value]) } else { Ok(()) }
     }
@@ -135,6 +138,7 @@ impl<'a> Checkpoint<'a> {
         name: &str,
         items: impl IntoIterator<Item: Serialize>,
     ) -> Result<()> {
+        let _operation = armi::operation("Checkpoint::items");
         let key = self.add_section(name, Form::Items.of::<T>(), self.group.size())?;
         self.begin(key, 0).pack::<T>(items)
     }
@@ -147,6 +151,7 @@ impl<'a> Checkpoint<'a> {
         name: &str,
         slices: impl IntoIterator<Item = &'s [E]>,
     ) -> Result<()> {
+        let _operation = armi::operation("Checkpoint::plain");
         let key = self.add_section(name, Form::Plain.of::<E>(), self.group.size())?;
         let slices: Vec<&[u8]> = slices.into_iter().map(bytemuck::cast_slice).collect();
         let mut part = self.begin(key, slices.iter().map(|slice| slice.len()).sum());

@@ -26,6 +26,7 @@ impl Store {
         placement: Placement,
         load: impl FnOnce(&Restore<'_>) -> Result<R>,
     ) -> Result<Option<R>> {
+        let _operation = armi::operation("Store::restore");
         self.restore_on(group, Some(group), placement, load)
     }
 
@@ -42,6 +43,9 @@ impl Store {
         placement: Placement,
         load: impl FnOnce(&Restore<'_>) -> Result<R>,
     ) -> Result<Option<R>> {
+        let _operation = armi::operation("Store::restore_on");
+        // Survivors and spares may come here from different functions. That is no mismatch: the name is
+        // only for reports, and members compare nothing but the collectives inside.
         let outcome = self.find_and_load(all, team, placement, load);
         self.drop_copies_if_disk_only();
         outcome

@@ -54,6 +54,7 @@ impl<'a> Restore<'a> {
     /// Collective; waits.
     #[track_caller]
     pub fn load<T: Snapshot>(&self, name: &str) -> Result<T> {
+        let _operation = armi::operation("Restore::load");
         T::restore(&self.within(name))
     }
 
@@ -68,6 +69,7 @@ impl<'a> Restore<'a> {
     /// Collective; waits.
     #[track_caller]
     pub fn value<V: Wire>(&self, name: &str) -> Result<V> {
+        let _operation = armi::operation("Restore::value");
         let section = self.typed::<V>(name, Form::Value)?.id;
         let keeper = self.first_keepers[&section];
         let own = self.parts.get(&(section, 0)).map(|part| Plain(part.to_vec()));
@@ -79,6 +81,7 @@ impl<'a> Restore<'a> {
     /// Collective; waits.
     #[track_caller]
     pub fn count(&self, name: &str) -> Result<usize> {
+        let _operation = armi::operation("Restore::count");
         let own = self.parts(self.section(name)?).map(|(_, part)| split_count(part).1).sum();
         self.group.all_reduce(own, |a, b| a + b)
     }

@@ -120,6 +120,7 @@ impl Store {
         group: &Group,
         save: impl FnOnce(&mut Checkpoint<'_>) -> Result<()>,
     ) -> Result<()> {
+        let _operation = armi::operation("Store::checkpoint");
         let outcome = self.commit(group, save);
         self.drop_copies_if_disk_only();
         outcome

@@ -161,6 +161,68 @@ fn every_container_moves_to_half_of_five_and_back() -> Result<()> {
     Runtime::threads(5).run(every_container_moves_to_another_group).map(drop)
 }
 
+#[test]
+fn a_mismatch_names_the_function_that_the_program_called() {
+    type Call = fn(&mut Store, &Group) -> Result<()>;
+    let calls: [(&str, Call); 5] = [
+        ("Store::checkpoint", |store, world| store.checkpoint(world, |_| Ok(()))),
+        ("Store::restore", |store, world| {
+            store.restore(world, Placement::Rebalance, |_| Ok(())).map(drop)
+        }),
+        ("Store::restore_on", |store, world| {
+            store.restore_on(world, Some(world), Placement::Rebalance, |_| Ok(())).map(drop)
+        }),
+        // In these two, the members part ways only inside the closure.
+        ("Checkpoint::save", |store, world| {
+            let vector = PVector::from_fn(world, LEN, |i| i)?;
+            store.checkpoint(world, |to| match world.rank() {
+                0 => to.save("vector", &vector),
+                _ => world.barrier(),
+            })
+        }),
+        ("Restore::count", |store, world| {
+            store.checkpoint(world, |to| to.items::<u8>("items", [1_u8]))?;
+            let load = |from: &Restore<'_>| match world.rank() {
+                0 => from.count("items").map(drop),
+                _ => world.barrier(),
+            };
+            store.restore(world, Placement::Rebalance, load).map(drop)
+        }),
+    ];
+    for (name, call) in calls {
+        let outcome = Runtime::threads(2).run(|world| match world.rank() {
+            1 if name.starts_with("Store") => world.barrier(),
+            _ => call(&mut Store::new(), world),
+        });
+        assert_mentions(&outcome.unwrap_err(), &[&format!("rank 0 is in {name} at {}", file!())]);
+    }
+}
+
+#[test]
+fn a_survivor_and_a_spare_may_restore_from_different_functions() -> Result<()> {
+    let lengths = Runtime::threads(3).resilient(true).run(|world| {
+        let (mut store, is_spare) = (Store::new(), world.rank() == 2);
+        let team = world.split(is_spare.into(), world.rank())?;
+        if !is_spare {
+            let vector = PVector::from_fn(&team, LEN, |i| i)?;
+            store.checkpoint(&team, |to| to.save("vector", &vector))?;
+        }
+        let all = after_deaths(world, &[1])?;
+        let vector: Option<PVector<usize>> = if is_spare {
+            let _operation = armi::operation("stand_in");
+            let load = |from: &Restore<'_>| PVector::restore(&from.within("vector"));
+            store.restore_on(&all, Some(&all), Placement::KeepBlocks, load)?
+        } else {
+            store.restore(&all, Placement::KeepBlocks, |from| from.load("vector"))?
+        };
+        let vector = vector.expect("a checkpoint");
+        assert_eq!(vector.get_range(..)?, Vec::from_iter(0..LEN));
+        Ok(vector.into_local()?.len())
+    })?;
+    assert_eq!(lengths, [LEN / 2; 2]);
+    Ok(())
+}
+
 /// The survivors, once all have come here and the `victims` among the world ranks have died.
 fn after_deaths(world: &Group, victims: &[usize]) -> Result<Group> {
     world.recover()?;
