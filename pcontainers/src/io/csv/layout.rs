@@ -130,19 +130,19 @@ impl Layout {
             Header::Ignored => (top.first.row.fields().collect(), false, top.first.end),
             Header::Names(names, end) => (names, true, end),
         };
-        if decoder.request.is_map()
-            && let Some(name) = repeated(&header)
-        {
+        // A separator at the end of the header starts no column.
+        let width = layout.width - header.iter().rev().take_while(|name| name.is_empty()).count();
+        let header: ByteRecord = header.iter().take(width).collect();
+        let fills_map = decoder.request.is_map()
+            || repeats_reach_flattened_map(settings, part, layout.syntax, &header, body, decoder)?;
+        if fills_map && let Some(name) = repeated(&header) {
             let name = quoted(&String::from_utf8_lossy(name));
             let row = top.comment.as_ref().filter(|row| row.end == body).unwrap_or(&top.first);
             return Err(row
                 .row
                 .fault(format!("two columns are named {name}, and a map keeps one")));
         }
-        // A separator at the end of the header starts no column.
-        let width = layout.width - header.iter().rev().take_while(|name| name.is_empty()).count();
-        let header: ByteRecord = header.iter().take(width).collect();
-        if decoder.request.is_map() {
+        if fills_map {
             layout.hidden.extend((0..width).filter(|&column| header[column].is_empty()));
             layout.hidden.pop();
         }
@@ -253,6 +253,45 @@ fn names_of(comment: &Row) -> ByteRecord {
 fn repeated(names: &ByteRecord) -> Option<&[u8]> {
     let mut seen = HashSet::new();
     names.iter().find(|name| !name.is_empty() && !seen.insert(*name))
+}
+
+/// Whether columns that repeat a name go into a map that is a flattened field of the record.
+///
+/// Serde does not say whether a flattened field is a map, or a struct that ignores those columns. So the
+/// first good record after `body` is decoded once more, with the repeated names replaced by one that is
+/// not UTF-8. A struct ignores that name too, but a map cannot make a key of it.
+fn repeats_reach_flattened_map(
+    settings: &Csv,
+    part: &Preview,
+    syntax: Syntax,
+    names: &ByteRecord,
+    body: u64,
+    decoder: &mut Decoder<'_>,
+) -> io::Result<bool> {
+    /// More than one is needed only where bad records are skipped.
+    const MOST_RECORDS_TRIED: usize = 100;
+
+    if !matches!(decoder.request.shape, Shape::Map) {
+        return Ok(false);
+    }
+    let mut seen = HashSet::new();
+    let replaced: ByteRecord =
+        names.iter().map(|name| if seen.insert(name) { name } else { b"\xff" }).collect();
+    let width = names.len();
+    if seen.len() == width {
+        return Ok(false);
+    }
+    let (mut reader, mut row, mut tried) = (pass_preamble(settings, part)?.0, Row::default(), 0);
+    while tried < MOST_RECORDS_TRIED && row.read(&mut reader, u64::MAX, syntax)? {
+        if reader.offset() <= body || row.is_comment {
+            continue;
+        }
+        if row.width() >= width && decoder.decode(&row, width, Some(names), false).is_ok() {
+            return Ok(decoder.decode(&row, width, Some(&replaced), false).is_err());
+        }
+        tried += 1;
+    }
+    Ok(false)
 }
 
 /// A name that both headers have, but in different places.

@@ -117,7 +117,37 @@ fn a_header_that_does_not_fit_is_never_skipped(world: &Group, dir: &Path) -> Res
     Ok(())
 }
 
+fn a_flattened_map_loses_no_column(world: &Group, dir: &Path) -> Result<()> {
+    #[derive(Debug, Deserialize)]
+    struct Flat<T> {
+        id: u8,
+        #[serde(flatten)]
+        rest: T,
+    }
+    #[derive(Debug, Deserialize)]
+    struct Known {
+        size: u8,
+    }
+    type Rest = BTreeMap<String, u8>;
+
+    let path = file(world, dir, "a", "id,tag,size,tag\nbad,2,3,4\n1,2,3,4\n")?;
+    let source = Source::new(&path).skip_bad_records(true);
+    let outcome = Csv::new().read_local::<Flat<Rest>>(world, &source);
+    assert_refused(outcome, &path, Some(1), "two columns are named \"tag\"");
+
+    // A flattened struct does not read the repeated columns, so it loses nothing.
+    let rows = Csv::new().read_local::<Flat<Known>>(world, &source)?;
+    assert!(rows.iter().all(|row| (row.id, row.rest.size) == (1, 3)));
+    assert_eq!(world.all_reduce(rows.len(), |a, b| a + b)?, 1);
+
+    let path = file(world, dir, "a", ",,id\n7,8,1\n")?;
+    let outcome = Csv::new().read_local::<Flat<Rest>>(world, &path);
+    assert_refused(outcome, &path, Some(2), "a map keeps only one of them");
+    Ok(())
+}
+
 testkit::everywhere!(
+    a_flattened_map_loses_no_column,
     a_header_that_does_not_fit_is_never_skipped,
     a_header_may_be_a_comment,
     a_map_loses_no_column,
