@@ -28,7 +28,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use crate::io::disk::revalidate;
 use crate::io::outcome::{Fault, quoted};
 use chunk::Sizes;
-use pages::RowGroup;
+use pages::{ReadFailure, RowGroup};
 
 /// What becomes of the batches that are read.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,8 +105,11 @@ impl ParquetFile {
             let group_end = group_start + group.num_rows() as u64;
             let (mut row, end) = (rows.start.max(group_start), rows.end.min(group_end));
             if row < end {
-                let mut batches = decoded(|| self.start(group, &mask, &levels, row - group_start))?;
-                let mut next = || decoded(|| batches.next().transpose().map_err(damaged));
+                let (skip, failure) = (row - group_start, ReadFailure::default());
+                let mut batches = decoded(|| self.start(group, &mask, &levels, skip, &failure))?;
+                let mut next = || {
+                    decoded(|| batches.next().transpose().map_err(|error| failure.explain(error)))
+                };
                 let miscounted = || damaged("a row group does not have the rows that it claims");
                 while row < end {
                     let batch = next()?.ok_or_else(miscounted)?;
@@ -145,6 +148,7 @@ impl ParquetFile {
         mask: &ProjectionMask,
         levels: &FieldLevels,
         skip: u64,
+        failure: &ReadFailure,
     ) -> Result<ParquetRecordBatchReader, Fault> {
         let mut sizes = vec![Sizes::default(); group.num_columns()];
         for leaf in (0..group.num_columns()).filter(|&leaf| mask.leaf_included(leaf)) {
@@ -159,15 +163,20 @@ impl ParquetFile {
         let selection = (skip > 0).then(|| {
             vec![RowSelector::skip(skip as usize), RowSelector::select(usize::MAX / 4)].into()
         });
-        let pages =
-            RowGroup { file: &self.file, footer: self.metadata.metadata(), group, sizes: &sizes };
+        let pages = RowGroup {
+            file: &self.file,
+            footer: self.metadata.metadata(),
+            group,
+            sizes: &sizes,
+            failure,
+        };
         ParquetRecordBatchReader::try_new_with_row_groups(
             levels,
             &pages,
             batch_rows as usize,
             selection,
         )
-        .map_err(damaged)
+        .map_err(|error| failure.explain(error))
     }
 }
 
@@ -179,6 +188,8 @@ fn decoded<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
 fn refused(place: impl Display, error: io::Error) -> Fault {
     let cause = format!("in {place}, {error}");
     match error.kind() {
+        // The file system has failed, and the file may well be sound.
+        _ if error.raw_os_error().is_some() => error.into(),
         io::ErrorKind::FileTooLarge => past_limit(cause).into(),
         _ => damaged(cause),
     }
@@ -191,4 +202,42 @@ fn past_limit(cause: impl Into<String>) -> io::Error {
 
 fn damaged(cause: impl Display) -> Fault {
     Fault::in_file(format_args!("this Parquet file is damaged or cannot be read: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{ArrayRef, Int64Array};
+    use parquet::arrow::ArrowWriter;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_read_keeps_its_kind() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("numbers.parquet");
+        let numbers: ArrayRef = Arc::new(Int64Array::from_iter_values(0..10));
+        let batch = RecordBatch::try_from_iter([("number", numbers)]).unwrap();
+        let output = File::create(&path).unwrap();
+        let mut writer = ArrowWriter::try_new(output, batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+
+        // A folder can be opened, but every read of it fails.
+        let mut file = ParquetFile::open(&path, Purpose::Rows).unwrap();
+        file.file = Arc::new(File::open(folder.path()).unwrap());
+        let in_check = file.read(&[0], 0..10, &mut |_, _| Ok(())).unwrap_err();
+
+        // Without the check of the pages' headers, the decoders are the first to read.
+        let (footer, failure) = (file.metadata.metadata(), &ReadFailure::default());
+        let (group, sizes) = (footer.row_group(0), &[Sizes::default()]);
+        let pages = RowGroup { file: &file.file, footer, group, sizes, failure };
+        let (_, levels) = file.project(&[0]).unwrap();
+        let batches = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &pages, 10, None);
+        let in_decoders = failure.explain(batches.unwrap().next().unwrap().unwrap_err());
+
+        for error in [in_check, in_decoders].map(|fault| fault.into_error("file")) {
+            let kinds = (armi::ErrorKind::Io, Some(io::ErrorKind::IsADirectory));
+            assert_eq!((error.kind(), error.io_kind()), kinds, "{error}");
+        }
+    }
 }

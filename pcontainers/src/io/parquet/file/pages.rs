@@ -3,22 +3,48 @@
 //! Two sizes cannot be seen in a page's header: how far a gzip or Brotli stream really expands, and
 //! how many lengths a delta encoding of strings claims. The crate puts no bound on either.
 
+use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read};
 use std::iter;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use flate2::bufread::MultiGzDecoder;
 use parquet::arrow::arrow_reader::RowGroups;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::chunk::Sizes;
+use super::damaged;
 use super::thrift::Thrift;
+use crate::io::outcome::Fault;
+
+/// The system's code for the first read of a page that has failed. The `parquet` crate passes on only
+/// the text of such an error, which would then look like damage.
+#[derive(Clone, Default)]
+pub struct ReadFailure(Arc<OnceLock<i32>>);
+
+impl ReadFailure {
+    #[cold]
+    fn note(&self, error: &ParquetError) {
+        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+        if let Some(code) = cause.and_then(io::Error::raw_os_error) {
+            self.0.get_or_init(|| code);
+        }
+    }
+
+    /// The fault for an `error` of the decoders: the failed read if there was one, and otherwise damage.
+    pub fn explain(&self, error: impl Error) -> Fault {
+        match self.0.get() {
+            Some(&code) => io::Error::from_raw_os_error(code).into(),
+            None => damaged(error),
+        }
+    }
+}
 
 pub struct RowGroup<'a> {
     pub file: &'a Arc<File>,
@@ -26,6 +52,7 @@ pub struct RowGroup<'a> {
     pub group: &'a RowGroupMetaData,
     /// For each column that is read, by its index.
     pub sizes: &'a [Sizes],
+    pub failure: &'a ReadFailure,
 }
 
 impl RowGroups for RowGroup<'_> {
@@ -41,7 +68,7 @@ impl RowGroups for RowGroup<'_> {
         }
         let stored = SerializedPageReader::new(self.file.clone(), &chunk, self.num_rows(), None)?;
         let (column, largest) = (chunk.column_descr_ptr(), self.sizes[leaf].largest_page);
-        let pages = Pages { stored, compression, column, largest };
+        let pages = Pages { stored, compression, column, largest, failure: self.failure.clone() };
         Ok(Box::new(OneChunk(Some(pages))))
     }
 
@@ -72,11 +99,13 @@ struct Pages {
     column: ColumnDescPtr,
     /// The most bytes that any page's header claims.
     largest: u64,
+    failure: ReadFailure,
 }
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        let Some(mut page) = self.stored.get_next_page()? else { return Ok(None) };
+        let page = self.stored.get_next_page().inspect_err(|error| self.failure.note(error))?;
+        let Some(mut page) = page else { return Ok(None) };
         self.decompress(&mut page)?;
         self.check_repetition_levels(&page)?;
         self.check_lengths(&page)?;
@@ -84,15 +113,15 @@ impl PageReader for Pages {
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        self.stored.peek_next_page()
+        self.stored.peek_next_page().inspect_err(|error| self.failure.note(error))
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
-        self.stored.skip_next_page()
+        self.stored.skip_next_page().inspect_err(|error| self.failure.note(error))
     }
 
     fn at_record_boundary(&mut self) -> Result<bool> {
-        self.stored.at_record_boundary()
+        self.stored.at_record_boundary().inspect_err(|error| self.failure.note(error))
     }
 }
 
