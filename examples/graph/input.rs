@@ -81,7 +81,7 @@ pub fn generate<W: Weight>(world: &Group, scale: u32, options: &Options) -> Resu
     let mut builder = GraphBuilder::new().merging_edges(W::keep_least);
     rmat.local_vertices(world).for_each(|id| builder.ensure_vertex(id));
     for (source, target) in rmat.local_edges(world) {
-        builder.add_edge(
+        builder.insert_edge(
             source,
             target,
             W::of((1 + random(source, target) % 1000) as f64 / 1000.0),
@@ -170,7 +170,7 @@ impl Reader<'_> {
         let (mut builder, mut vertices) =
             (GraphBuilder::new().merging_edges(W::keep_least), Vec::new());
         let mut add =
-            |edge: Edge<f64>| builder.add_edge(edge.source, edge.target, W::of(edge.data));
+            |edge: Edge<f64>| builder.insert_edge(edge.source, edge.target, W::of(edge.data));
         let header = match format {
             Format::Edges => {
                 let summary = match self.has_vertex_file {
@@ -227,7 +227,7 @@ impl Reader<'_> {
                             format!("the edge from {from:?} to {to:?} has the weight {weight}")
                         });
                     }
-                    builder.add_edge(from, to, W::of(weight));
+                    builder.insert_edge(from, to, W::of(weight));
                 })?;
                 note_assumptions(world, &edges, &summary.assumptions, W::IS_USED);
             }
@@ -236,7 +236,7 @@ impl Reader<'_> {
                     builder.ensure_vertex(vertex);
                     neighbors
                         .iter()
-                        .for_each(|neighbor| builder.add_edge(vertex, neighbor, W::of(1.0)));
+                        .for_each(|neighbor| builder.insert_edge(vertex, neighbor, W::of(1.0)));
                 })?;
                 note_assumptions(world, source, &guesses, false);
             }

@@ -17,7 +17,7 @@ use crate::interner::{Interner, NameBatch};
 /// armi::Runtime::threads(2).run(|world| {
 ///     let mut builder = NamedGraphBuilder::<(), ()>::new();
 ///     let (from, to) = [("Oslo", "Bergen"), ("Bergen", "Tromsø")][world.rank()];
-///     builder.add_edge(from, to, ());
+///     builder.insert_edge(from, to, ());
 ///     let (flights, names) = builder.build(world, Direction::Directed)?;
 ///
 ///     let [oslo, tromso] = [names.number("Oslo")?, names.number("Tromsø")?].map(Option::unwrap);
@@ -48,8 +48,12 @@ impl<V, E> NamedGraphBuilder<V, E> {
 
     /// Adds an edge, and the vertices at its ends. Local.
     #[inline]
-    pub fn add_edge(&mut self, source: &str, target: &str, data: E) {
-        self.builder.add_edge(self.names.add(source) as u64, self.names.add(target) as u64, data);
+    pub fn insert_edge(&mut self, source: &str, target: &str, data: E) {
+        self.builder.insert_edge(
+            self.names.add(source) as u64,
+            self.names.add(target) as u64,
+            data,
+        );
     }
 
     /// Adds a vertex, which has default data unless some location gives it other data. Local.
@@ -57,9 +61,9 @@ impl<V, E> NamedGraphBuilder<V, E> {
         self.builder.ensure_vertex(self.names.add(name) as u64);
     }
 
-    /// Adds a vertex with its data, as [`GraphBuilder::add_vertex`] does. Local.
-    pub fn add_vertex(&mut self, name: &str, data: V) {
-        self.builder.add_vertex(self.names.add(name) as u64, data);
+    /// Adds a vertex with its data, as [`GraphBuilder::insert_vertex`] does. Local.
+    pub fn insert_vertex(&mut self, name: &str, data: V) {
+        self.builder.insert_vertex(self.names.add(name) as u64, data);
     }
 }
 

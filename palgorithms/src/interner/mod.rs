@@ -6,7 +6,7 @@ use std::fmt;
 use std::path::Path;
 
 use armi::{Error, ErrorKind, Group, Result};
-use pcontainers::contents::{self, Contents, Sink, Source};
+use pcontainers::contents::{self, Contents, SectionSink, SectionSource};
 use pcontainers::{PMap, PSet};
 
 pub(crate) use batch::NameBatch;
@@ -161,12 +161,12 @@ impl Contents for Interner {
         self.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         self.names.fence()?;
         to.items::<(u64, String)>("names", self.names.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let (mut interner, len) = (Self::new(from.group()), from.count("names")?);
         let mut is_dense = true;
         from.for_each("names", |(number, name): (u64, String)| {

@@ -9,7 +9,7 @@ use super::PArray;
 use super::builder::{ArrayBuilder, Axis};
 use super::layout::{Layout, choose_grid};
 use super::region::Region;
-use crate::contents::{self, Contents, Sink, Source};
+use crate::contents::{self, Contents, SectionSink, SectionSource};
 use crate::io::{self, NpyElement, NpyOutput};
 use crate::{Distribution, PVector};
 
@@ -152,7 +152,7 @@ impl<T: Wire + Clone + Default, const N: usize> Contents for PArray<T, N> {
         self.object.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PArray::write_contents");
         self.fence()?;
         let mut cells = Vec::new();
@@ -163,7 +163,7 @@ impl<T: Wire + Clone + Default, const N: usize> Contents for PArray<T, N> {
         PVector::from_local(self.group(), cells)?.write_contents(to)
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PArray::read_contents");
         let (group, saved) = (from.group(), from.value::<Vec<(Axis<T>, Vec<usize>)>>("axes")?);
         let refuse = |cause: String| {

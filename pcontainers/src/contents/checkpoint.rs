@@ -6,7 +6,7 @@ use armi::{Group, Result, Wire};
 use bytemuck::Pod;
 use serde::Serialize;
 
-use super::traits::{Contents, Positioned, SealedSink, SealedSource, Sink, Source};
+use super::traits::{Contents, Positioned, SealedSink, SealedSource, SectionSink, SectionSource};
 use crate::parcel::for_each_number;
 use crate::snapshot::{Checkpoint, Restore, Snapshot};
 
@@ -23,7 +23,7 @@ impl<C: Contents> Snapshot for C {
     }
 }
 
-impl Sink for Checkpoint<'_> {
+impl SectionSink for Checkpoint<'_> {
     fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
         Checkpoint::value(self, name, value)
     }
@@ -60,7 +60,7 @@ impl SealedSink for Checkpoint<'_> {
     }
 }
 
-impl Source for Restore<'_> {
+impl SectionSource for Restore<'_> {
     fn group(&self) -> &Group {
         Restore::group(self)
     }

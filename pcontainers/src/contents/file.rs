@@ -6,7 +6,7 @@ use armi::{Group, Result, Wire};
 use bytemuck::Pod;
 use serde::Serialize;
 
-use super::traits::{Contents, Positioned, SealedSink, SealedSource, Sink, Source};
+use super::traits::{Contents, Positioned, SealedSink, SealedSource, SectionSink, SectionSource};
 use crate::saved::{Reader, Writer};
 
 /// Writes a container to one file, atomically: after a failure or a kill, an earlier file at `path`
@@ -55,7 +55,7 @@ impl FileSink<'_> {
     }
 }
 
-impl Sink for FileSink<'_> {
+impl SectionSink for FileSink<'_> {
     fn value<V: Wire>(&mut self, name: &str, value: &V) -> Result<()> {
         self.writer()?.value(name, value)
     }
@@ -87,7 +87,7 @@ impl SealedSink for FileSink<'_> {
     }
 }
 
-impl Source for Reader {
+impl SectionSource for Reader {
     fn group(&self) -> &Group {
         Reader::group(self)
     }

@@ -1,12 +1,12 @@
 //! One description of a container, for both saved files and checkpoints.
 //!
-//! A container that implements [`Contents`] writes its named sections to a [`Sink`], and makes
-//! itself again from a [`Source`]. In return it works with [`save`] and [`load`], and is a
+//! A container that implements [`Contents`] writes its named sections to a [`SectionSink`], and makes
+//! itself again from a [`SectionSource`]. In return it works with [`save`] and [`load`], and is a
 //! [`Snapshot`](crate::snapshot::Snapshot).
 //!
 //! ```
 //! use armi::{Group, Object, Result};
-//! use pcontainers::contents::{self, Contents, Sink, Source};
+//! use pcontainers::contents::{self, Contents, SectionSink, SectionSource};
 //! use pcontainers::snapshot::Store;
 //!
 //! /// Each location has the readings that it took.
@@ -22,14 +22,14 @@
 //!         self.values.group()
 //!     }
 //!
-//!     fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+//!     fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
 //!         self.values.fence()?;
 //!         let values = self.values.local();
 //!         to.value("unit", &self.unit)?;
 //!         to.items::<f64>("values", values.iter())
 //!     }
 //!
-//!     fn read_contents(from: &impl Source) -> Result<Self> {
+//!     fn read_contents(from: &impl SectionSource) -> Result<Self> {
 //!         let (unit, values) = (from.value("unit")?, from.share("values")?);
 //!         Ok(Readings { unit, values: from.group().register(values) })
 //!     }
@@ -57,4 +57,4 @@ mod unordered;
 
 pub use file::{load, save};
 pub(crate) use traits::Positioned;
-pub use traits::{Contents, Sink, Source};
+pub use traits::{Contents, SectionSink, SectionSource};

@@ -27,18 +27,18 @@ pub trait Contents: Sized {
     ///
     /// Collective.
     #[track_caller]
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()>;
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()>;
 
     /// Makes the container again on `from.group()`, which may have another size than the group that
     /// wrote it.
     ///
     /// Collective; waits.
     #[track_caller]
-    fn read_contents(from: &impl Source) -> Result<Self>;
+    fn read_contents(from: &impl SectionSource) -> Result<Self>;
 }
 
 /// A saved file or a checkpoint that is being written. Only this crate implements it.
-pub trait Sink: SealedSink {
+pub trait SectionSink: SealedSink {
     /// Adds a value that all members have alike. Rank 0's is the one that is kept.
     ///
     /// Collective; may wait.
@@ -62,11 +62,11 @@ pub trait Sink: SealedSink {
 /// Each item goes to exactly one member. A file deals them out in balanced blocks. A checkpoint
 /// gives a member the items that it wrote, and perhaps those of lost members. A section that is
 /// missing, damaged or of another type is an error on every member.
-pub trait Source: SealedSource {
+pub trait SectionSource: SealedSource {
     /// The group on which the container is made. Local.
     fn group(&self) -> &Group;
 
-    /// What [`Sink::value`] added, on every member.
+    /// What [`SectionSink::value`] added, on every member.
     ///
     /// Collective; waits.
     #[track_caller]
@@ -89,7 +89,7 @@ pub trait Source: SealedSource {
     /// Collective; waits.
     #[track_caller]
     fn share<T: Wire>(&self, name: &str) -> Result<Vec<T>> {
-        let _operation = armi::operation("Source::share");
+        let _operation = armi::operation("SectionSource::share");
         let mut items = Vec::new();
         self.for_each(name, |item| items.push(item))?;
         items.shrink_to_fit();
@@ -101,7 +101,7 @@ pub trait Source: SealedSource {
 pub trait SealedSink {
     fn is_file(&self) -> bool;
 
-    /// As [`Sink::items`], but a checkpoint keeps numbers as plain data.
+    /// As [`SectionSink::items`], but a checkpoint keeps numbers as plain data.
     #[track_caller]
     #[allow(clippy::ptr_arg, reason = "`Any` finds out the type of a `Vec`, but not of a slice")]
     fn elements<T: Wire>(&mut self, name: &str, elements: &Vec<T>) -> Result<()>;

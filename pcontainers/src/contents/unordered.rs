@@ -6,7 +6,7 @@ use std::path::Path;
 use armi::{Group, Result, Wire};
 
 use super::file::{load, save};
-use super::traits::{Contents, Sink, Source};
+use super::traits::{Contents, SectionSink, SectionSource};
 use crate::saved::Reader;
 use crate::snapshot::Restore;
 use crate::{PBag, PMap, PSet, PUnionFind};
@@ -19,13 +19,13 @@ impl<K: Wire + Hash + Eq, V: Wire> Contents for PMap<K, V> {
         PMap::group(self)
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PMap::write_contents");
         self.fence()?;
         to.items::<(K, V)>("entries", self.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PMap::read_contents");
         Self::new(from.group()).filled_from(from)
     }
@@ -33,7 +33,7 @@ impl<K: Wire + Hash + Eq, V: Wire> Contents for PMap<K, V> {
 
 impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     #[track_caller]
-    fn filled_from(self, from: &impl Source) -> Result<Self> {
+    fn filled_from(self, from: &impl SectionSource) -> Result<Self> {
         self.reserve(from.count("entries")?);
         from.for_each("entries", |(key, value)| self.insert(key, value))?;
         self.fence().map(|()| self)
@@ -48,7 +48,7 @@ impl<K: Wire + Hash + Eq> Contents for PSet<K> {
         self.map.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PSet::write_contents");
         if !to.is_file() {
             return self.map.write_contents(to);
@@ -57,7 +57,7 @@ impl<K: Wire + Hash + Eq> Contents for PSet<K> {
         to.items::<K>("keys", self.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PSet::read_contents");
         Self::new(from.group()).filled_from(from)
     }
@@ -65,7 +65,7 @@ impl<K: Wire + Hash + Eq> Contents for PSet<K> {
 
 impl<K: Wire + Hash + Eq> PSet<K> {
     #[track_caller]
-    fn filled_from(self, from: &impl Source) -> Result<Self> {
+    fn filled_from(self, from: &impl SectionSource) -> Result<Self> {
         if !from.is_file() {
             return Ok(PSet { map: self.map.filled_from(from)? });
         }
@@ -82,13 +82,13 @@ impl<T: Wire> Contents for PBag<T> {
         PBag::group(self)
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PBag::write_contents");
         self.fence()?;
         to.items::<T>("items", self.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PBag::read_contents");
         let bag = Self::from_local(from.group(), from.share("items")?);
         if from.needs_rebalance("items")? {
@@ -105,13 +105,13 @@ impl<K: Wire + Hash + Ord + Clone> Contents for PUnionFind<K> {
         self.parents.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PUnionFind::write_contents");
         self.fence()?;
         to.items::<(K, K)>("parents", self.parents.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PUnionFind::read_contents");
         // The trees are grown anew: they follow `Hash`, which may differ in the build that saved them.
         let sets = Self::new(from.group());

@@ -66,7 +66,7 @@ impl<V, E> GraphBuilder<V, E> {
 
     /// Adds an edge, and its ends.
     #[inline]
-    pub fn add_edge(&mut self, source: u64, target: u64, data: E) {
+    pub fn insert_edge(&mut self, source: u64, target: u64, data: E) {
         self.fresh.push([source, target]);
         self.edge_data.push(data);
         if self.fresh.len() == BLOCK {
@@ -90,10 +90,10 @@ impl<V, E> GraphBuilder<V, E> {
         self.fresh.clear();
     }
 
-    /// [`add_edge`](Self::add_edge) for an [`Edge`], as the readers of files give it.
+    /// [`insert_edge`](Self::insert_edge) for an [`Edge`], as the readers of files give it.
     #[inline]
     pub fn add(&mut self, edge: Edge<E>) {
-        self.add_edge(edge.source, edge.target, edge.data);
+        self.insert_edge(edge.source, edge.target, edge.data);
     }
 
     /// Adds a vertex, which has default data unless some location gives it other data.
@@ -102,7 +102,7 @@ impl<V, E> GraphBuilder<V, E> {
     }
 
     /// Adds a vertex with its data. If several locations give data for one vertex, it gets any of them.
-    pub fn add_vertex(&mut self, id: u64, data: V) {
+    pub fn insert_vertex(&mut self, id: u64, data: V) {
         self.vertex_data.push((self.numbering.number(id), data));
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use armi::{Group, Result, Wire};
 
 use super::{GraphBuilder, PGraph};
-use crate::contents::{self, Contents, Sink, Source};
+use crate::contents::{self, Contents, SectionSink, SectionSource};
 
 impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
     /// Writes the direction, the vertices and the edges to one file, atomically. Collective; fences
@@ -36,7 +36,7 @@ impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
         self.object.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PGraph::write_contents");
         self.fence()?;
         let own = self.local();
@@ -45,11 +45,11 @@ impl<V: Wire + Default, E: Wire + Clone> Contents for PGraph<V, E> {
         to.items::<(u64, u64, E)>("edges", own.edges().map(|it| (it.source, it.target, it.data)))
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PGraph::read_contents");
         let (direction, mut builder) = (from.value("direction")?, GraphBuilder::new());
-        from.for_each("vertices", |(id, data)| builder.add_vertex(id, data))?;
-        from.for_each("edges", |(source, target, data)| builder.add_edge(source, target, data))?;
+        from.for_each("vertices", |(id, data)| builder.insert_vertex(id, data))?;
+        from.for_each("edges", |(source, target, data)| builder.insert_edge(source, target, data))?;
         builder.build(from.group(), direction)
     }
 }

@@ -326,7 +326,7 @@ impl<V: Wire + Default, E: Wire + Clone> PGraph<V, E> {
         piece
             .edges
             .iter()
-            .for_each(|edge| all.add_edge(edge.source, edge.target, edge.data.clone()));
+            .for_each(|edge| all.insert_edge(edge.source, edge.target, edge.data.clone()));
 
         let (topology, arc_data) =
             compact::build(self.group(), self.direction(), all.into_input(), piece.merge)?;

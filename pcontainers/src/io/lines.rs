@@ -109,7 +109,8 @@ pub fn read_lines(group: &Group, source: impl Into<Source>) -> Result<Lines> {
 /// than memory. Collective; waits, but is no fence.
 ///
 /// From plain files, a location gets the same lines that [`read_lines`] would give it. A pipe or a large
-/// archive is handed out to the locations one block at a time.
+/// archive is handed out to the locations one block at a time. A share may begin at any line, so read a format
+/// whose records span several lines with [`for_each_file`](super::for_each_file).
 #[track_caller]
 pub fn for_each_line(
     group: &Group,

@@ -3,6 +3,7 @@
 //! | Data | Read | Write |
 //! |---|---|---|
 //! | raw lines | [`read_lines`], [`for_each_line`], [`try_for_each_line`] | [`Lines::write_file`], [`write_lines`], [`write_bytes`] |
+//! | whole files, for a parser of your own | [`for_each_file`] | |
 //! | one number a line | [`read_numbers`] | [`write_numbers`] |
 //! | rows, in the format that the extension names | [`read_rows`] | [`write_rows`] |
 //! | CSV, as serde types | [`read_csv`], [`Csv`] | [`write_csv`] |
@@ -92,7 +93,7 @@ pub use number::{
 };
 pub use output::{Output, check_writable, write_bytes, write_lines};
 pub use rows::{ElementRows, RowVisitor, Rows};
-pub use source::{BadRecord, Skipped, Source};
+pub use source::{BadRecord, Skipped, Source, for_each_file};
 pub use table::{Assumption, NumberTable, TablePart};
 
 pub(crate) use compression::format_extension;

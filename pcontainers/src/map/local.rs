@@ -23,6 +23,9 @@ impl<K: Wire + Hash + Eq, V: Wire> PMap<K, V> {
     /// is held back. Local.
     #[track_caller]
     pub fn local_mut(&self) -> LocalMapMut<'_, K, V> {
+        // The guard cannot insert, so it depends on which keys have arrived. Like any read, it gets the warning
+        // about unfenced writes even if a fence comes next.
+        drop(self.object.local());
         LocalMapMut(GuardMut::map(self.object.local_mut(), |piece| &mut piece.table))
     }
 

@@ -7,7 +7,7 @@ use armi::{Group, Plain, Result};
 use super::files::{entries, share};
 use super::storage::Arrays;
 use super::{DupMatrix, DupVector, Layout, PMatrix, Panel, Storage};
-use crate::contents::{self, Contents, Positioned, Sink, Source};
+use crate::contents::{self, Contents, Positioned, SectionSink, SectionSource};
 use crate::saved::Reader;
 use crate::snapshot::{Checkpoint, Restore, Snapshot, Succession};
 
@@ -47,7 +47,7 @@ impl<S: Storage> Contents for PMatrix<S> {
         PMatrix::group(self)
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PMatrix::write_contents");
         self.fence()?;
         let cells = self.local();
@@ -63,7 +63,7 @@ impl<S: Storage> Contents for PMatrix<S> {
         to.plain("values", cells.iter().map(S::values))
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PMatrix::read_contents");
         from.positioned()
     }

@@ -18,7 +18,7 @@ pub use balance::{Balanced, Balancer, Curve, Loads, Shed, Strategy};
 pub use calls::ObjectsHandle;
 
 use crate::Distribution;
-use crate::contents::{self, Contents, Sink, Source};
+use crate::contents::{self, Contents, SectionSink, SectionSource};
 use calls::Listed;
 use directory::{Directory, Keys};
 use piece::Piece;
@@ -149,13 +149,13 @@ impl<K: Wire + Hash + Eq + Clone, T: Wire> Contents for PObjects<K, T> {
         self.current.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PObjects::write_contents");
         self.fence()?;
         to.items::<(K, T)>("objects", self.local().iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PObjects::read_contents");
         Self::from_local(from.group(), from.share("objects")?)
     }

@@ -6,7 +6,7 @@ use armi::{Group, Result, Wire};
 
 use super::{PVector, snapshot};
 use crate::Distribution;
-use crate::contents::{self, Contents, Positioned, Sink, Source};
+use crate::contents::{self, Contents, Positioned, SectionSink, SectionSource};
 use crate::saved::Reader;
 use crate::snapshot::Restore;
 
@@ -53,7 +53,7 @@ impl<T: Wire> Contents for PVector<T> {
         self.object.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         let _operation = armi::operation("PVector::write_contents");
         self.fence()?;
         let piece = self.object.local();
@@ -61,7 +61,7 @@ impl<T: Wire> Contents for PVector<T> {
         to.elements("elements", &piece.items)
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let _operation = armi::operation("PVector::read_contents");
         from.positioned()
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use armi::{Group, Object, Result, Runtime};
-use pcontainers::contents::{self, Contents, Sink, Source};
+use pcontainers::contents::{self, Contents, SectionSink, SectionSource};
 use pcontainers::matrix::{Dense, Layout, Sparse, Storage};
 use pcontainers::saved::Writer;
 use pcontainers::snapshot::{Checkpoint, Placement, Restore, Snapshot, Store};
@@ -24,14 +24,14 @@ impl Contents for Readings {
         self.values.group()
     }
 
-    fn write_contents(&self, to: &mut impl Sink) -> Result<()> {
+    fn write_contents(&self, to: &mut impl SectionSink) -> Result<()> {
         self.values.fence()?;
         let values = self.values.local();
         to.value("unit", &self.unit)?;
         to.items::<usize>("values", values.iter())
     }
 
-    fn read_contents(from: &impl Source) -> Result<Self> {
+    fn read_contents(from: &impl SectionSource) -> Result<Self> {
         let (unit, values) = (from.value("unit")?, from.share("values")?);
         assert_eq!(from.count("values")?, 20);
         Ok(Readings { unit, values: from.group().register(values) })

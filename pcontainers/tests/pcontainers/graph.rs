@@ -162,7 +162,7 @@ fn repeats_merge_in_the_order_of_the_ranks(world: &Group) -> Result<()> {
         )
     };
     for (step, word) in words(world.rank()).enumerate() {
-        builder.add_edge(step as u64 % 2, 1 - step as u64 % 2, word);
+        builder.insert_edge(step as u64 % 2, 1 - step as u64 % 2, word);
     }
     let graph = builder.build(world, Direction::Undirected)?;
     let expected = String::from_iter((0..world.size()).flat_map(words));

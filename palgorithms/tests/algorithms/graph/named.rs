@@ -33,10 +33,10 @@ fn names_keep_their_numbers(world: &Group, dir: &Path) -> Result<()> {
 fn a_named_graph_has_its_data(world: &Group) -> Result<()> {
     let mut builder = NamedGraphBuilder::<u8, u32>::new().merging_edges(|sum, more| *sum += more);
     let (from, to) = if world.rank().is_multiple_of(2) { ("c", "a") } else { ("a", "c") };
-    builder.add_edge(from, to, 1);
+    builder.insert_edge(from, to, 1);
     builder.ensure_vertex("d");
     if world.rank() + 1 == world.size() {
-        builder.add_vertex("b", 9);
+        builder.insert_vertex("b", 9);
     }
     let (graph, names) = builder.build(world, Undirected)?;
     assert_eq!(names.names(&[0, 1, 2, 3])?, ["a", "b", "c", "d"]);

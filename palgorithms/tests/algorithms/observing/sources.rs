@@ -2,13 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-/// These have no operation of their own: each of their steps is reported by itself.
-const UNNAMED: [&str; 1] = ["snapshot"];
-
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let wanted = paths.filter(|path| !UNNAMED.iter().any(|name| path.ends_with(name)));
-    wanted.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
 #[test]

@@ -16,6 +16,9 @@ fn forgets_to_fence(world: &Group) -> Result<()> {
         map.insert(round, round); // line: map write
         drop(map.local()); // line: map read
         world.fence()?;
+        map.insert(round, 0); // line: filter write
+        map.local_mut().retain(|_, value| *value > 0); // line: filter read
+        map.global_len()?;
         sums.accumulate(round, 1_u64, |a, b| a + b); // line: cache write
         drop(sums.local()); // line: cache read
         set.insert_unordered(round); // line: set write
@@ -40,7 +43,7 @@ fn forgets_to_fence(world: &Group) -> Result<()> {
 fn each_line_that_reads_too_early_gets_one_warning() {
     let test = "unfenced::each_line_that_reads_too_early_gets_one_warning";
     printed_by(test, Runtime::simulated(1, 0), forgets_to_fence, |printed| {
-        let kinds = ["map", "cache", "set", "array", "matrix", "graph", "vector"];
+        let kinds = ["map", "filter", "cache", "set", "array", "matrix", "graph", "vector"];
         assert_eq!(printed.lines().count(), kinds.len(), "{printed}");
         for kind in kinds {
             let read = format!("read at {}", line(&format!("{kind} read")));

@@ -17,6 +17,7 @@ mod preview;
 mod read;
 mod share;
 mod skipped;
+mod whole_files;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ use parts::{Kind, Markers, Part};
 pub(super) use preview::Preview;
 pub(super) use read::{Order, read};
 pub use skipped::{BadRecord, Skipped};
+pub use whole_files::for_each_file;
 
 /// What a reader reads, and what it does about bad records. All members must give the same.
 ///

@@ -21,6 +21,7 @@ mod output;
 mod reference;
 mod sources;
 mod table;
+mod whole_files;
 
 use std::fmt::Debug;
 use std::io::Write;

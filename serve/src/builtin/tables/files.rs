@@ -141,9 +141,9 @@ fn as_text(job: &Job, table: &RecordBatches) -> Result<Vec<Vec<Option<String>>>>
     }
     require_memory(job, &[table])?;
     let cells =
-        job.group().all_reduce(table.local_rows() * table.schema().fields().len(), |a, b| a + b)?;
+        job.group().all_reduce(table.local_len() * table.schema().fields().len(), |a, b| a + b)?;
     job.require_memory(100 * cells as u64)?;
-    let (mut rows, options) = (Vec::with_capacity(table.local_rows()), FormatOptions::new());
+    let (mut rows, options) = (Vec::with_capacity(table.local_len()), FormatOptions::new());
     for batch in table.local() {
         let columns = batch
             .columns()

@@ -77,10 +77,9 @@ pub(super) fn join(
     let has_right = !matches!(how, How::Semi | How::Anti);
     if has_right {
         // At worst, no row finds a partner, and each gets one of nulls.
-        let padding = u64::from(how != How::Inner)
-            * left.local_rows() as u64
-            * right_codec.null_bytes()
-            + u64::from(how == How::Outer) * right.local_rows() as u64 * left_codec.null_bytes();
+        let padding =
+            u64::from(how != How::Inner) * left.local_len() as u64 * right_codec.null_bytes()
+                + u64::from(how == How::Outer) * right.local_len() as u64 * left_codec.null_bytes();
         let padding = group.all_reduce(2 * padding, u64::saturating_add)?;
         job.require_memory(bytes_of_pairs(job, side(0), side(2))?.saturating_add(padding))?;
     }

@@ -176,7 +176,7 @@ fn to_array(job: &Job, table: RecordBatches, Json(names): Names) -> Result<Array
         .iter()
         .any(|batch| columns.iter().any(|&at| batch.column(at).null_count() > 0));
     let (rows, has_nulls) =
-        group.all_reduce((table.local_rows(), has_nulls), |a, b| (a.0 + b.0, a.1 || b.1))?;
+        group.all_reduce((table.local_len(), has_nulls), |a, b| (a.0 + b.0, a.1 || b.1))?;
     job.require_memory((16 * rows * columns.len()) as u64)?;
     let shape = &[rows, columns.len()][..if matches!(names, OneOrMore::One(_)) { 1 } else { 2 }];
     fn cells<T>(

@@ -94,7 +94,7 @@ impl Keys {
         columns: &[usize],
         convert: fn(&ArrayRef, &DataType) -> Result<ArrayRef, ArrowError>,
     ) -> Result<Rows> {
-        let mut rows = self.converter.empty_rows(table.local_rows(), 0);
+        let mut rows = self.converter.empty_rows(table.local_len(), 0);
         for batch in table.local() {
             let arrays =
                 columns.iter().zip(&self.kinds).map(|(&at, kind)| convert(batch.column(at), kind));

@@ -32,7 +32,7 @@ pub(super) use read::BatchReader;
 ///     let batch = RecordBatch::try_from_iter([("city", cities)]).map_err(armi::Error::other)?;
 ///     let by_city = RecordBatches::from_local(world, vec![batch])?.shuffle(&["city"])?;
 ///     // A location has all three rows of a city, or none.
-///     assert_eq!(by_city.local_rows() % 3, 0);
+///     assert_eq!(by_city.local_len() % 3, 0);
 ///     Ok(())
 /// })?;
 /// # Ok::<(), armi::Error>(())
@@ -81,7 +81,7 @@ impl RecordBatches {
     }
 
     /// How many rows this location has. Local.
-    pub fn local_rows(&self) -> usize {
+    pub fn local_len(&self) -> usize {
         self.local.iter().map(RecordBatch::num_rows).sum()
     }
 
@@ -109,7 +109,7 @@ impl fmt::Debug for RecordBatches {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("RecordBatches"))
             .field("schema", &self.schema)
-            .field("local_rows", &self.local_rows())
+            .field("local_len", &self.local_len())
             .finish_non_exhaustive()
     }
 }
