@@ -44,6 +44,11 @@ impl<T> Axis<T> {
         Axis { halo, is_periodic, boundaries, parts }
     }
 
+    pub fn without_halo<U>(&self) -> Axis<U> {
+        let Self { is_periodic, parts, .. } = *self;
+        Axis { halo: 0, is_periodic, boundaries: [Boundary::Copied, Boundary::Copied], parts }
+    }
+
     pub fn with_parts(&self, parts: usize) -> Self
     where
         T: Clone,

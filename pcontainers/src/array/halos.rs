@@ -40,6 +40,7 @@ impl<T: Wire + Clone> Halos<T> {
 
     #[track_caller]
     fn begin<const N: usize>(&self, plan: &Plan<N>, tile: &mut Tile<T, N>) {
+        tile.trust_ghosts();
         let receive = |inbox: &mut Inbox<T>, (from, cells): (usize, Vec<T>)| match inbox
             .iter_mut()
             .find(|(rank, _)| *rank == from)
@@ -151,7 +152,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     /// ```
     ///
     /// # Errors
-    /// If the two arrays are not cut alike.
+    /// If the two arrays have different shapes, or are not cut alike.
     #[track_caller]
     pub fn apply_stencil<S: Wire + Clone + Default>(
         &mut self,
@@ -159,11 +160,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         mut compute: impl FnMut(&mut [T], Window<'_, S, N>),
     ) -> Result<()> {
         let _operation = armi::operation("PArray::apply_stencil");
-        if self.layout != source.layout {
-            return Err(Error::misuse(
-                "the two arrays of a stencil must be cut alike: call `align_with`",
-            ));
-        }
+        self.check_cut_like(source)?;
         let (halo, Plan { interior, rim, .. }) = (source.halo(), &source.plan);
         source.begin_exchange()?;
         sweep(

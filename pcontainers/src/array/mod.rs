@@ -262,6 +262,58 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
         })
     }
 
+    /// An array of what `f` makes of the two cells at each index. It has the same tiles as these two, and no halo.
+    /// Collective; fences both arrays.
+    ///
+    /// ```
+    /// use pcontainers::PArray;
+    ///
+    /// armi::Runtime::threads(2).run(|world| {
+    ///     let old = PArray::from_fn(world, [2, 2], |[i, j]| (i + j) as f64)?;
+    ///     let new = old.map(|cell| cell / 2.0)?;
+    ///     let change = new.zip_with(&old, |new, old| (new - old).abs())?;
+    ///     assert_eq!(change.get_box([0..2, 0..2])?, [0.0, 0.5, 0.5, 1.0]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the two arrays have different shapes, or are not cut alike.
+    #[track_caller]
+    pub fn zip_with<U: Wire + Clone + Default, R: Wire + Clone + Default>(
+        &self,
+        other: &PArray<U, N>,
+        mut f: impl FnMut(&T, &U) -> R,
+    ) -> Result<PArray<R, N>> {
+        let _operation = armi::operation("PArray::zip_with");
+        self.check_cut_like(other)?;
+        self.fence()?;
+        other.fence()?;
+        let (own, others) = (self.local(), other.local());
+        let mut pairs = own.iter().zip(others.iter());
+        let axes = self.axes.each_ref().map(Axis::without_halo);
+        PArray::new(self.group(), axes, Layout::clone(&self.layout), |_| {
+            let (own, other) = pairs.next().expect("the tiles have the same cells");
+            f(own, other)
+        })
+    }
+
+    #[track_caller]
+    fn check_cut_like<U>(&self, other: &PArray<U, N>) -> Result<()> {
+        let shapes = [self.layout.shape(), other.layout.shape()];
+        if shapes[0] != shapes[1] {
+            let [own, other] = shapes;
+            Err(Error::misuse(format!(
+                "the two arrays have different shapes: {own:?} and {other:?}"
+            )))
+        } else if self.layout != other.layout {
+            Err(Error::misuse("the two arrays must be cut alike: call `align_with`"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// A copy with the same tiles and settings. Its ghosts are as in a new array. Collective; fences this
     /// array.
     #[track_caller]
@@ -283,7 +335,7 @@ fn new_tile<T: Clone + Default, const N: usize>(
     let tile = Tile::new(layout.tile(group.rank()), from_fn(|axis| axes[axis].halo), value);
     let mut tile = unless_any_refuses(group, tile)?;
     let plan = Plan::new(layout, axes, group.rank());
-    tile.set_interior(plan.interior);
+    tile.set_plan(&plan);
     let (stored, shape) = (tile.stored(), layout.shape());
     for (number, axis) in axes.iter().enumerate().rev().filter(|(_, axis)| !axis.is_periodic) {
         let beyond = [stored.start[number]..0, shape[number] as isize..stored.end(number)];

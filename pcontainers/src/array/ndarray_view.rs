@@ -33,6 +33,7 @@ where
 
     /// The own cells and the ghosts around them, to change them.
     pub fn view_with_ghosts_mut(&mut self) -> ArrayViewMut<'_, T, Dim<[usize; N]>> {
+        self.trust_ghosts();
         let shape = self.stored().shape.into_dimension();
         ArrayViewMut::from_shape(shape, self.values_mut()).expect("the shape is the tile's")
     }

@@ -3,9 +3,13 @@
 use std::array::from_fn;
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
+use std::panic::Location;
+use std::sync::{Mutex, PoisonError};
 
 use super::cells::Cells;
+use super::plan::Plan;
 use super::region::Region;
+use crate::io::warn;
 
 /// The cells of a [`PArray`](super::PArray) that one location owns, and the *ghosts* around them, which
 /// are copies of the neighbours' cells. All its methods are local.
@@ -13,6 +17,8 @@ use super::region::Region;
 /// A tile takes the indices of the whole array. They are signed, since a ghost may be at -1. It panics
 /// at an index that is neither its own nor a ghost. A *row* runs along the last axis, and is a plain
 /// slice. Loops over rows vectorise, and are much faster than indexing cell by cell.
+///
+/// A debug build warns if you read a ghost before the array's first exchange of halos.
 pub struct Tile<T, const N: usize> {
     values: Vec<T>,
     own: Region<N>,
@@ -20,6 +26,8 @@ pub struct Tile<T, const N: usize> {
     stored: Region<N>,
     /// The own cells that have no ghost from another location within the halo's reach.
     interior: Region<N>,
+    /// In a debug build, the ghosts that an exchange would fill, until it does or the program writes one.
+    unfilled: Vec<Region<N>>,
 }
 
 impl<T, const N: usize> Tile<T, N> {
@@ -47,24 +55,33 @@ impl<T, const N: usize> Tile<T, N> {
             }));
         }
         values.resize_with(stored.len(), T::default);
-        Ok(Self { values, own, stored, interior: own })
+        Ok(Self { values, own, stored, interior: own, unfilled: Vec::new() })
     }
 
-    pub(super) fn set_interior(&mut self, interior: Region<N>) {
-        self.interior = interior;
+    pub(super) fn set_plan(&mut self, plan: &Plan<N>) {
+        self.interior = plan.interior;
+        if cfg!(debug_assertions) {
+            let received = plan.receives.iter().flat_map(|(_, ghosts)| ghosts);
+            self.unfilled =
+                received.chain(plan.copies.iter().map(|[_, ghosts]| ghosts)).copied().collect();
+        }
+    }
+
+    pub(super) fn trust_ghosts(&mut self) {
+        self.unfilled.clear();
     }
 
     pub(super) fn duplicate(&self) -> Self
     where
         T: Clone,
     {
-        Self { values: self.values.clone(), ..*self }
+        Self { values: self.values.clone(), unfilled: self.unfilled.clone(), ..*self }
     }
 
     /// What stands in for a tile that has been lent out.
     pub(super) fn empty() -> Self {
         let none = Region::whole([0; N]);
-        Self { values: Vec::new(), own: none, stored: none, interior: none }
+        Self { values: Vec::new(), own: none, stored: none, interior: none, unfilled: Vec::new() }
     }
 
     /// Returns, for each axis, the indices of the cells that this tile owns. A tile may own no cell.
@@ -85,7 +102,9 @@ impl<T, const N: usize> Tile<T, N> {
 
     /// The cell or the ghost at `index`, if it is here.
     #[inline]
+    #[track_caller]
     pub fn get(&self, index: [isize; N]) -> Option<&T> {
+        self.check_read(index, 1);
         self.try_span(index, 1).map(|span| &self.values[span.start])
     }
 
@@ -93,6 +112,7 @@ impl<T, const N: usize> Tile<T, N> {
     #[inline]
     #[track_caller]
     pub fn row(&self, start: [isize; N], len: usize) -> &[T] {
+        self.check_read(start, len);
         &self.values[self.span(start, len)]
     }
 
@@ -100,6 +120,9 @@ impl<T, const N: usize> Tile<T, N> {
     #[inline]
     #[track_caller]
     pub fn row_mut(&mut self, start: [isize; N], len: usize) -> &mut [T] {
+        if self.reaches_unfilled(start, len) {
+            self.trust_ghosts();
+        }
         let span = self.span(start, len);
         &mut self.values[span]
     }
@@ -159,6 +182,25 @@ impl<T, const N: usize> Tile<T, N> {
     }
 
     #[inline]
+    fn reaches_unfilled(&self, start: [isize; N], len: usize) -> bool {
+        cfg!(debug_assertions)
+            && self.unfilled.iter().any(|ghosts| {
+                let shape = from_fn(|axis| if axis + 1 == N { len } else { 1 });
+                // A row that is not in the tile may lie where the arithmetic of regions overflows.
+                self.try_span(start, len).is_some()
+                    && ghosts.overlap(&Region { start, shape }).len() > 0
+            })
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_read(&self, start: [isize; N], len: usize) {
+        if self.reaches_unfilled(start, len) {
+            warn_of_unfilled_ghost(Location::caller());
+        }
+    }
+
+    #[inline]
     fn try_span(&self, start: [isize; N], len: usize) -> Option<Range<usize>> {
         let (mut offset, mut is_here) = (0_usize, true);
         for (axis, index) in start.into_iter().enumerate() {
@@ -186,6 +228,20 @@ impl<T, const N: usize> Tile<T, N> {
         let what =
             if len == 1 { "the index".to_owned() } else { format!("a row of {len} cells from") };
         panic!("{what} {start:?} is outside this tile, which has {held:?} with its ghosts")
+    }
+}
+
+/// Warns once in a process for each line.
+#[cold]
+fn warn_of_unfilled_ghost(site: &'static Location<'static>) {
+    static WARNED: Mutex<Vec<(&str, u32)>> = Mutex::new(Vec::new());
+    let mut warned = WARNED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !warned.contains(&(site.file(), site.line())) {
+        warned.push((site.file(), site.line()));
+        warn(format_args!(
+            "a ghost cell is read at {site}, but this array's halos have not been exchanged since it was made, \
+             loaded or cut into new tiles. Call `exchange_halos()` before each step."
+        ));
     }
 }
 

@@ -24,8 +24,7 @@ use super::parts::{self, Parts};
 use super::replicas::ReplicaStore;
 use super::{Placement, Succession};
 use crate::io::{
-    about, drop_cached_pages, everywhere, io_failure, is_local, on_every_member, revalidate,
-    sync_folder,
+    about, drop_cached_pages, everywhere, is_local, on_every_member, revalidate, sync_folder,
 };
 use crate::saved::{Reader, Writer};
 
@@ -70,7 +69,16 @@ impl Folder {
         work: impl FnOnce() -> io::Result<V>,
     ) -> Result<V> {
         let outcome = if group.rank() == 0 { work() } else { Ok(V::default()) };
-        everywhere(group, outcome.map_err(|cause| io_failure(&self.path, cause)))
+        everywhere(group, outcome.map_err(|cause| self.failure(cause)))
+    }
+
+    fn failure(&self, cause: io::Error) -> Error {
+        let message = if self.path.as_os_str().is_empty() {
+            "the path of the checkpoint folder is empty".to_owned()
+        } else {
+            about(&self.path, format_args!("cannot keep checkpoints in this folder: {cause}"))
+        };
+        Error::new(ErrorKind::Io, message).with_source(cause)
     }
 
     fn numbers_here(&self, kind: &str) -> io::Result<BTreeSet<u64>> {

@@ -110,6 +110,25 @@ impl Store {
         self.replicas.borrow().copies.values().map(|copy| copy.len()).sum()
     }
 
+    /// Fails if a checkpoint could not be written into the folder, because the folder is not writable or belongs to
+    /// another job. Call it at the start, so that you do not learn of that only after hours of work. It makes the
+    /// folder if there is none, and claims it as a first checkpoint would.
+    ///
+    /// Collective; waits.
+    #[track_caller]
+    pub fn check_writable(&mut self, group: &Group) -> Result<()> {
+        let _operation = armi::operation("Store::check_writable");
+        self.claim_folder(group)
+    }
+
+    #[track_caller]
+    fn claim_folder(&mut self, group: &Group) -> Result<()> {
+        if let Some(folder) = &mut self.folder {
+            self.last_number = self.last_number.max(folder.claim(group)?);
+        }
+        Ok(())
+    }
+
     /// Makes a checkpoint of all that `save` adds to it, atomically: after an error or a loss, a
     /// restore finds either all of it or the previous one.
     ///
@@ -187,9 +206,7 @@ impl Store {
         self.last_number = last_number;
         self.pending = None;
         self.replicas.borrow_mut().keep_only(self.latest.as_ref().unwrap_or(&Manifest::default()));
-        if let Some(folder) = &mut self.folder {
-            self.last_number = self.last_number.max(folder.claim(group)?);
-        }
+        self.claim_folder(group)?;
         self.last_number += 1;
 
         let goes_on = oldest == newest;

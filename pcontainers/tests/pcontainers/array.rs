@@ -251,8 +251,13 @@ fn cuts_follow_the_weight(world: &Group) -> Result<()> {
     assert_eq!(handle.fetch([123, 4]).value()?, number([123, 4]));
     if world.size() > 1 {
         assert_mentions(&other.apply_stencil(&array, |_, _| ()).unwrap_err(), &["align_with"]);
+        assert_mentions(&other.zip_with(&array, |_, _| 0).unwrap_err(), &["align_with"]);
     }
+    let small = PArray::from_fn(world, [3, 4], |_| 0_u8)?;
+    assert_mentions(&small.zip_with(&array, |_, _| 0).unwrap_err(), &["shapes: [3, 4] and [400, "]);
     other.align_with(&array)?;
+    let sums = other.zip_with(&array, |&a, &b| a as i64 + b)?;
+    assert!(sums.local().indexed().all(|(index, &sum)| sum == 2 * number(index)));
     assert!(other.local().iter().map(|&cell| cell as i64).eq(array.local().iter().copied()));
 
     array.rebalance_by(|_, _| 0.0)?;

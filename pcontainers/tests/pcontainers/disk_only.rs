@@ -134,3 +134,30 @@ fn files_that_have_been_removed_are_written_again_or_missed() -> Result<()> {
     })?;
     Ok(())
 }
+
+#[test]
+fn a_folder_can_be_checked_before_the_work() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    fs::write(dir.path().join("file"), "")?;
+    let folder = dir.path().join("new");
+    Runtime::simulated(3, 0).run(|world| {
+        let refusal = |path: &Path, identity: &str| {
+            Store::disk_only(path, identity).check_writable(world).unwrap_err()
+        };
+        let in_a_file = refusal(&dir.path().join("file/below"), "job");
+        assert_mentions(&in_a_file, &["below: cannot keep checkpoints", "Not a directory"]);
+        assert_eq!(in_a_file.io_kind(), Some(std::io::ErrorKind::NotADirectory));
+        assert_mentions(&refusal(Path::new(""), "job"), &["checkpoint folder is empty"]);
+
+        for step in 1..=2 {
+            let mut store = Store::disk_only(&folder, "job");
+            store.check_writable(world)?;
+            assert_eq!(restore(&mut store, world)?, Some(step - 1).filter(|&last| last > 0));
+            save(&mut store, world, step)?;
+        }
+        assert_mentions(&refusal(&folder, "other"), &["another program"]);
+        Ok(())
+    })?;
+    assert_eq!(numbers(&folder, "checkpoint")?.last(), Some(&2));
+    Ok(())
+}

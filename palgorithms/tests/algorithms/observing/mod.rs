@@ -1,6 +1,7 @@
 //! Reports, warnings, statistics and traces name what the user called, and the user's line.
 
 mod executor;
+mod ghosts;
 mod reports;
 mod sources;
 mod stats;
