@@ -42,3 +42,7 @@ pub use server::Server;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/how-to/call-from-python.md")]
 struct CallFromPython;
+
+#[cfg(all(doctest, feature = "parquet"))]
+#[doc = include_str!("../../docs/serving.md")]
+struct Serving;

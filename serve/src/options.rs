@@ -32,7 +32,7 @@ pub struct ListenOptions {
     pub insecure: bool,
     /// Refuse connections beyond this many
     #[arg(long, default_value_t = 512, value_parser = value_parser!(u32).range(1..), value_name = "N")]
-    pub most_connections: u32,
+    pub max_connections: u32,
     /// Close a connection that makes no progress for this long
     #[arg(long, default_value_t = 30, value_parser = value_parser!(u16).range(1..), value_name = "SECONDS")]
     pub idle_seconds: u16,
@@ -63,7 +63,7 @@ pub struct ServerOptions {
     pub memory: Option<u64>,
     /// Refuse jobs while this many are queued
     #[arg(long, default_value_t = 1000, value_name = "N")]
-    pub most_queued: usize,
+    pub max_queued: usize,
     /// Forget a finished job, and data without a name, that nobody has used for this long
     #[arg(long, default_value_t = 600, value_parser = value_parser!(u32).range(1..), value_name = "SECONDS")]
     pub keep_seconds: u32,
@@ -73,8 +73,16 @@ fn bytes_in(text: &str) -> Result<u64, String> {
     text.parse::<ByteSize>().map(|size| size.as_u64())
 }
 
+impl ListenOptions {
+    /// The defaults, with this connection file.
+    pub fn new(connection: impl Into<PathBuf>) -> Self {
+        ServerOptions::new(connection).listening
+    }
+}
+
 impl ServerOptions {
     /// What `--version` prints. The Python client's `start` reads there whether it may use `mpirun`.
+    #[doc(hidden)]
     pub const VERSION: &str = match cfg!(feature = "mpi") {
         true => concat!(env!("CARGO_PKG_VERSION"), " with MPI"),
         false => env!("CARGO_PKG_VERSION"),

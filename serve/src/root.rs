@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use armi::{Error, ErrorKind, Result};
 use pcontainers::io::Source;
 
-/// An input that names a file, a folder or a pattern under the server's `--root`.
+/// An input that names a file, a folder or a pattern under the server's `--root`. Its methods are local.
 #[derive(Clone, Debug)]
 pub struct InputPath {
     pub(crate) paths: Vec<PathBuf>,
@@ -20,7 +20,7 @@ impl InputPath {
     }
 
     /// The size of all the files together.
-    pub fn bytes(&self) -> u64 {
+    pub fn total_bytes(&self) -> u64 {
         self.bytes
     }
 

@@ -140,7 +140,40 @@ fn a_shuffle_of_many_rows_loses_none(world: &Group) -> Result<()> {
     Ok(())
 }
 
+fn batches_become_rows_and_back(world: &Group) -> Result<()> {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Visit {
+        kind: String,
+        city: String,
+        id: u8,
+    }
+    let from = |first: i64| {
+        let first = first + 3 * world.rank() as i64;
+        RecordBatches::from_local(world, vec![table(first..first + 1), table(first + 1..first + 3)])
+    };
+    let rows = from(0)?.to_vector::<Visit>()?;
+    let expected = (0..3 * world.size() as i64).map(|id| Visit {
+        kind: city(id),
+        city: city(id),
+        id: id as u8,
+    });
+    assert_eq!(rows.get_range(..)?, Vec::from_iter(expected));
+    let again = RecordBatches::from_rows(&rows)?.to_vector::<(String, String, u8)>()?;
+    assert_eq!(again.get(2)?, (city(2), city(2), 2));
+
+    let too_large =
+        from(257 - 3 * world.size() as i64)?.to_vector::<Visit>().unwrap_err().to_string();
+    let place = format!("row {} of the table: column \"id\"", 3 * world.size());
+    assert!(too_large.starts_with(&place), "{too_large}");
+
+    let none =
+        RecordBatches::from_rows(&pcontainers::PVector::<Visit>::from_local(world, Vec::new())?)?;
+    assert_eq!((none.schema().fields().len(), none.local_len()), (3, 0));
+    world.fence()
+}
+
 testkit::everywhere!(
+    batches_become_rows_and_back,
     batches_come_back_with_their_types_and_evenly,
     parts_with_different_schemas_get_one,
     a_shuffle_brings_each_key_to_its_owner_in_order,

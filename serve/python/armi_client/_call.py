@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
@@ -27,23 +28,24 @@ class Call:
     def __init__(self, problem: Mapping[str, Any], inputs: Mapping[str, Any], keep: Keep) -> None:
         self.name: str = problem["name"]
         self._outputs = {output["name"]: _is_data(output) for output in problem["outputs"]}
+        self._numbers = [output["name"] for output in problem["outputs"] if output["type"] == "number"]
         self._job: tuple[Endpoint, str] | None = None
         self.keep = self._names_to_keep(keep)
         self._wants_frames = any(map(_formats.is_frame, inputs.values()))
         self.kept: dict[str, Kept] = {}
         self.uploads: dict[str, _formats.Upload] = {}
         self._values: dict[str, Any] = {}
-        takes_data = {input["name"]: _is_data(input) for input in problem["inputs"]}
+        described = {input["name"]: input for input in problem["inputs"]}
         for name, value in inputs.items():
-            if name not in takes_data:
-                known = ", ".join(f"`{known}`" for known in takes_data) or "none"
+            if name not in described:
+                known = ", ".join(f"`{known}`" for known in described) or "none"
                 raise Error(f"{self.name} has no input `{name}`, only {known}", "bad_request")
             if isinstance(value, Kept):
                 self.kept[name] = value
-            elif takes_data[name] and value is not None:
+            elif _is_data(described[name]) and value is not None:
                 self.uploads[name] = _formats.encode(name, value)
             else:
-                self._values[name] = _as_json(name, value)
+                self._values[name] = _as_json(name, value, described[name]["type"] == "number")
 
     def _names_to_keep(self, keep: Keep) -> dict[str, str]:
         if not isinstance(keep, str):
@@ -64,6 +66,8 @@ class Call:
                 temporary.append(given[name])
             inputs = self._values | {name: kept.as_input() for name, kept in given.items()}
             outputs = self._run_job(server, inputs, is_cancelled, report)
+            # NaN and the infinities come as their names.
+            outputs |= {name: float(outputs[name]) for name in self._numbers}
             outputs |= {name: Kept(server, outputs[name]) for name, is_data in self._outputs.items() if is_data}
             fetched = {name: it for name, it in outputs.items() if self._outputs[name] and name not in self.keep}
             temporary.extend(fetched.values())
@@ -118,8 +122,11 @@ def _is_data(description: Mapping[str, Any]) -> bool:
     return description["type"] in ("array", "table")
 
 
-def _as_json(name: str, value: Any) -> Any:
+def _as_json(name: str, value: Any, is_number: bool) -> Any:
+    value = _formats.plain(value)
+    if is_number and isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
     try:
-        return json.loads(json.dumps(_formats.plain(value), allow_nan=False))
+        return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError) as cause:
         raise Error(f"the input `{name}` cannot be sent as JSON: {cause}", "bad_request") from cause

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from concurrent import futures
@@ -22,6 +23,10 @@ from ._servers import Servers
 MOST_CALLS_AT_ONCE = 64
 #: One runs, while the next one's inputs travel.
 FARMED_PER_SERVER = 2
+
+
+def _ignore_progress(_fraction: float, _stage: str) -> None:
+    pass
 
 
 class Client:
@@ -63,12 +68,17 @@ class Client:
             with _cancelling([future]):
                 return future.result()
 
-    def submit(self, problem: str, /, *, keep: Keep = None, **inputs: Any) -> futures.Future[Any]:
+    def submit(
+        self, problem: str, /, *, keep: Keep = None, progress: Report | None = None, **inputs: Any
+    ) -> futures.Future[Any]:
         """As `call`, without waiting. The future's `cancel` also stops a job that is running.
+
+        The future counts as pending until it is done. To follow it, give a function as `progress`, which another thread
+        then calls.
 
         Arrays are sent in the background, so do not change them before the future is done.
         """
-        return self._start(Call(self._describe(problem), inputs, keep))
+        return self._start(Call(self._describe(problem), inputs, keep), progress or _ignore_progress)
 
     def farm(
         self, problem: str, each: Iterable[Mapping[str, Any]], /, *, progress: bool | None = None, **shared: Any
@@ -168,7 +178,7 @@ class Client:
         return self._problems[problem]
 
     def _start(
-        self, call: Call, report: Report = lambda _fraction, _stage: None, most_at_once: int | None = None
+        self, call: Call, report: Report = _ignore_progress, most_at_once: int | None = None
     ) -> futures.Future[Any]:
         # It counts as pending until its end, because only a pending future can be cancelled.
         future: futures.Future[Any] = futures.Future()
@@ -221,12 +231,16 @@ class Client:
             raise
 
 
-def connect(file: str | os.PathLike[str], *, url: str | None = None, silence: float = 10.0) -> Client:
+def connect(file: str | os.PathLike[str], *, url: str | None = None, silence: float = 10.0, wait: float = 0.0) -> Client:
     """Connects to the server or the agent that has written this connection file.
 
     `url` replaces the address in the file, as for a tunnel with another port. A server that answers nothing for
-    `silence` seconds is given up.
+    `silence` seconds is given up. For a server that is still starting, `wait` is how many seconds the file may take to
+    appear.
     """
+    deadline = time.monotonic() + wait
+    while not Path(file).exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
     return Client(file, url, silence)
 
 

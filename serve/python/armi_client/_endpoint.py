@@ -25,7 +25,7 @@ class Body:
     pieces: Callable[[], Iterable[bytes | memoryview]]
 
 
-class _NotConnected(Unreachable):
+class NotConnected(Unreachable):
     """Nothing has been sent."""
 
 
@@ -56,7 +56,7 @@ class Endpoint:
             return self._request(method, path, body, read)
         except Error as error:
             # The request was not taken, so it is safe to repeat for a server that has started again.
-            if not (isinstance(error, _NotConnected) or error.kind == "unauthorized") or not self._has_restarted(used):
+            if not (isinstance(error, NotConnected) or error.kind == "unauthorized") or not self._has_restarted(used):
                 raise
         return self._request(method, path, body, read)
 
@@ -75,8 +75,11 @@ class Endpoint:
                 link.close()
                 raise
         except (OSError, http.client.HTTPException) as cause:
-            failure = Unreachable if link else _NotConnected
-            raise failure(f"{self.url} does not answer: {cause or type(cause).__name__}") from cause
+            message = f"{self.url} does not answer: {cause or type(cause).__name__}"
+            if link:
+                raise Unreachable(message) from cause
+            hint = "It has stopped since it wrote its connection file, or a tunnel to it is closed."
+            raise NotConnected(f"{message}. {hint}") from cause
         if link.sock is not None:
             with self._lock:
                 self._idle.append(link)

@@ -33,7 +33,9 @@ def is_table(value: object) -> bool:
 
 
 def encode(name: str, value: Any) -> Upload:
-    return _encode_table(value) if is_table(value) else _encode_array(name, value)
+    if isinstance(value, str):
+        raise Error(f"`{name}` is a text: for data in the server, pass `client.kept({value!r})`", "bad_request")
+    return _encode_table(name, value) if is_table(value) else _encode_array(name, value)
 
 
 def _encode_array(name: str, value: Any) -> Upload:
@@ -58,11 +60,14 @@ def _encode_array(name: str, value: Any) -> Upload:
     return Upload(header.tell() + array.nbytes, pieces, array.size)
 
 
-def _encode_table(value: Any) -> Upload:
+def _encode_table(name: str, value: Any) -> Upload:
     arrow = _arrow()
     if is_frame(value):
         only_numbers_rows = not any(value.index.names) and value.index.dtype.kind in "iu"
-        value = arrow.Table.from_pandas(value.reset_index(drop=only_numbers_rows), preserve_index=False)
+        try:
+            value = arrow.Table.from_pandas(value.reset_index(drop=only_numbers_rows), preserve_index=False)
+        except (arrow.ArrowException, ValueError) as cause:
+            raise Error(f"`{name}` cannot be sent as a table: {cause}", "bad_request") from cause
     table = arrow.table(value).replace_schema_metadata()
     sink = arrow.BufferOutputStream()
     with arrow.ipc.new_stream(sink, table.schema) as writer:

@@ -45,7 +45,7 @@ def test_limits_are_refused_at_once(server):
 
 
 def test_the_queue_and_the_connections_are_limited(launch):
-    server = launch.server("--most-queued", 1, "--most-connections", 4)
+    server = launch.server("--max-queued", 1, "--max-connections", 4)
     call = json.dumps({"problem": "dawdle", "inputs": {"seconds": 600}}).encode()
     assert [status(server, "POST /v1/jobs?wait=0.3", call) for _ in range(3)] == [200, 200, 429]
     with contextlib.ExitStack() as links:

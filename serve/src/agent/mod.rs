@@ -15,7 +15,7 @@ use crate::ListenOptions;
 use crate::http::{self, Answer, Listener, Refusal, Request, Stop, json};
 use registry::Registry;
 
-/// Runs an agent until a client asks it to stop, or until SIGTERM, SIGINT or SIGUSR1.
+/// Runs an agent, and returns when a client asks it to stop, or at SIGTERM, SIGINT or SIGUSR1.
 ///
 /// # Errors
 /// If it cannot listen, or cannot write its connection file.

@@ -41,7 +41,7 @@ pub(super) fn problems() -> Vec<Problem> {
 
 /// Every type is sorted as integers that have the same order, so that the sort is compiled once.
 fn sort(job: &Job, values: Array) -> Result<Array> {
-    let (group, element, size) = (job.group(), values.element(), values.element().size());
+    let (group, element, size) = (job.group(), values.element_type(), values.element_type().size());
     let &[len] = values.shape() else {
         return Err(wrong(
             "values",

@@ -13,6 +13,18 @@ use super::{Data, Form, Part};
 ///
 /// Where a problem needs one type and one number of axes, it can take a `PVector`, a `PMatrix` or a `PArray`
 /// instead.
+///
+/// ```
+/// use armi_serve::Array;
+///
+/// armi::Runtime::threads(2).run(|world| {
+///     let own_row = [world.rank() as u8; 3];
+///     let array = Array::from_local(world, &[2, 3], &own_row)?;
+///     assert_eq!(array.to_vector::<f64>()?.get_range(2..4)?, [0.0, 1.0]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Array {
     pub(super) group: Group,
@@ -44,10 +56,11 @@ impl Array {
         shape: &[usize],
         elements: &[T],
     ) -> Result<Self> {
+        let _operation = armi::operation("Array::from_local");
         Self::from_bytes(group, T::TYPE, shape, NpyType::to_bytes(elements))
     }
 
-    /// As [`from_local`](Self::from_local), for elements that are given as little-endian bytes.
+    /// As [`from_local`](Self::from_local), for elements that are given as little-endian bytes. Collective; waits.
     #[track_caller]
     pub fn from_bytes(
         group: &Group,
@@ -55,6 +68,7 @@ impl Array {
         shape: &[usize],
         bytes: Vec<u8>,
     ) -> Result<Self> {
+        let _operation = armi::operation("Array::from_bytes");
         group.agree("the type and the shape of an array", (element, shape.to_vec()))?;
         let form = Form::Array { element, shape: shape.to_vec(), is_fortran: false };
         let data = Data::new(group, form, Part::Array(bytes))?;
@@ -85,7 +99,7 @@ impl Array {
     }
 
     /// The type of the elements. Local.
-    pub fn element(&self) -> NpyType {
+    pub fn element_type(&self) -> NpyType {
         self.element
     }
 
@@ -115,6 +129,7 @@ impl Array {
     /// If `T` cannot hold some element exactly.
     #[track_caller]
     pub fn to_vector<T: NpyElement>(&self) -> Result<PVector<T>> {
+        let _operation = armi::operation("Array::to_vector");
         let own = self.group.first_error(self.element.convert(self.local_bytes()))?;
         PVector::from_local(
             &self.group,

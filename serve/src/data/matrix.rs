@@ -46,6 +46,7 @@ impl Array {
     /// If it has more than two axes, or an integer that `f64` cannot hold.
     #[track_caller]
     pub fn to_matrix(&self) -> Result<PMatrix> {
+        let _operation = armi::operation("Array::to_matrix");
         let shape = match *self.shape() {
             [rows] => (rows, 1),
             [rows, columns] => (rows, columns),
@@ -55,7 +56,7 @@ impl Array {
         };
         let (layout, counts) = in_row_blocks(shape, self.group.size())?;
         let own = (counts[self.group.rank()] / shape.1.max(1), shape.1);
-        let mut values = if self.element() == NpyType::F64 && self.counts() == counts {
+        let mut values = if self.element_type() == NpyType::F64 && self.counts() == counts {
             let (elements, _) = self.local_bytes().as_chunks();
             transposed(own, |at| f64::from_le_bytes(elements[at]))
         } else {
@@ -73,6 +74,7 @@ impl Array {
     /// A matrix as an array of this shape, which has as many elements. Collective; fences the matrix.
     #[track_caller]
     pub fn from_matrix(matrix: &PMatrix, shape: &[usize]) -> Result<Self> {
+        let _operation = armi::operation("Array::from_matrix");
         let (layout, _) = in_row_blocks(matrix.shape(), matrix.group().size())?;
         let blocks = matrix.redistributed(layout)?;
         let shapes = Vec::from_iter(blocks.local_panels().iter().map(|panel| panel.shape()));

@@ -42,7 +42,7 @@ pub(crate) struct Listener {
     tls: Option<TlsAcceptor>,
     connection: Connection,
     idle: Duration,
-    most_connections: usize,
+    max_connections: usize,
 }
 
 impl Listener {
@@ -77,7 +77,7 @@ impl Listener {
             tls,
             connection,
             idle,
-            most_connections: options.most_connections as usize,
+            max_connections: options.max_connections as usize,
         })
     }
 
@@ -90,10 +90,10 @@ impl Listener {
     where
         F: Future<Output = Result<Answer, Refusal>> + Send + 'static,
     {
-        let Self { socket, tls, connection, idle, most_connections } = self;
+        let Self { socket, tls, connection, idle, max_connections } = self;
         let gate = Arc::new(Gate { token: connection.token, idle, route });
         let [places, lingering] =
-            [most_connections, MOST_LINGERING].map(|most| Arc::new(Semaphore::new(most)));
+            [max_connections, MOST_LINGERING].map(|most| Arc::new(Semaphore::new(most)));
         loop {
             let Ok((socket, _)) = socket.accept().await else {
                 // Most likely no file descriptor is free just now.
@@ -102,7 +102,7 @@ impl Listener {
             };
             let Ok(place) = places.clone().try_acquire_owned() else {
                 if tls.is_none() {
-                    turn_away(socket, most_connections, &lingering);
+                    turn_away(socket, max_connections, &lingering);
                 }
                 continue;
             };

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Job;
+use super::number::Number;
 use crate::data::{Data, Description, Form, literal_array};
 use crate::{Array, InputPath, OutputPath};
 
@@ -15,17 +16,36 @@ use crate::{Array, InputPath, OutputPath};
 /// | Type | The client gives |
 /// |---|---|
 /// | `bool`, `i64`, `u64`, `usize`, `f64`, `String`, `Vec<String>` | that in JSON |
+/// | `f64` that is not finite | `"NaN"`, `"Infinity"` or `"-Infinity"` |
 /// | [`Json<T>`] | any JSON that serde can read as `T` |
 /// | [`Array`] | any array |
 /// | `PVector<T>`, `PMatrix`, `PArray<T, N>` | an array with that many axes, whose elements `T` can hold exactly |
 /// | `RecordBatches`, with the feature `parquet` | a table |
 /// | [`InputPath`], [`OutputPath`] | a path under the server's root |
 /// | `Option` of any of these | that, or nothing |
+///
+/// A `PVector` and a table arrive in order, with a stretch on each rank. A `PMatrix` and a `PArray` are cut along
+/// their first axis only, so each rank has whole rows.
 pub trait Input: Take {}
 
 impl<T: Take> Input for T {}
 
 /// An input or an output of any serde type, which travels as JSON.
+///
+/// ```
+/// use armi_serve::{Job, Json, Problem};
+///
+/// fn widen(_: &Job, Json([low, high]): Json<[f64; 2]>) -> armi::Result<Json<[f64; 2]>> {
+///     Ok(Json([low - 1.0, high + 1.0]))
+/// }
+///
+/// let problem = Problem::new("widen", "Widens an interval.", ["interval"], ["wider"], widen);
+/// armi::Runtime::threads(2).run(|world| {
+///     assert_eq!(widen(&Job::for_test(world), Json([0.0, 1.0]))?, Json([-1.0, 2.0]));
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Json<T>(pub T);
 
@@ -57,8 +77,8 @@ pub struct Type {
 
 #[derive(Clone, Copy)]
 enum Kind {
-    /// With its name, and a test of a value.
-    Json(&'static str, fn(&Value) -> Result<(), serde_json::Error>),
+    /// With its name, and a test that says what is wrong with a value.
+    Json(&'static str, fn(&Value) -> Result<(), String>),
     Array {
         element: Option<NpyType>,
         axes: Option<usize>,
@@ -71,13 +91,13 @@ impl Type {
     #[cfg(feature = "parquet")]
     pub(super) const TABLE: Self = Self { kind: Kind::Table, is_optional: false };
 
-    const fn json<T: DeserializeOwned>(name: &'static str) -> Self {
-        Self { kind: Kind::Json(name, |value| T::deserialize(value).map(drop)), is_optional: false }
+    const fn json(name: &'static str, test: fn(&Value) -> Result<(), String>) -> Self {
+        Self { kind: Kind::Json(name, test), is_optional: false }
     }
 
     /// For an output, which is never checked.
     pub(super) const fn any_json(name: &'static str) -> Self {
-        Self::json::<Value>(name)
+        Self::json(name, |_| Ok(()))
     }
 
     pub(super) const fn array(element: Option<NpyType>, axes: Option<usize>) -> Self {
@@ -100,10 +120,8 @@ impl Type {
         match (self.kind, given) {
             (_, Given::Json(Value::Null)) if self.is_optional => Ok(()),
             (_, Given::Json(Value::Null)) => Err("is missing".to_owned()),
-            (Kind::Json(name, test), Given::Json(value)) => {
-                test(value).map_err(|cause| format!("must be {name}: {cause}"))
-            }
-            (Kind::Json(name, _), Given::Data(_)) => Err(format!("must be {name}")),
+            (Kind::Json(_, test), Given::Json(value)) => test(value),
+            (Kind::Json(..), Given::Data(_)) => Err("must be a plain value, but is data".to_owned()),
             (Kind::Array { axes, .. }, Given::Json(value)) => {
                 has_axes(axes, &literal_array(value)?.1)
             }
@@ -112,7 +130,7 @@ impl Type {
                 Given::Data(Description { form: Form::Array { shape, .. }, .. }),
             ) => has_axes(axes, shape),
             (Kind::Array { .. }, Given::Data(_)) => {
-                Err("must be an array, but is a table".to_owned())
+                Err("must be an array, but is a table: convert it with `to_array`, or with pandas' `to_numpy`".to_owned())
             }
             (Kind::Table, Given::Data(Description { form: Form::Table { .. }, .. })) => Ok(()),
             (Kind::Table, _) => Err(r#"must be a table, given as {"data": NAME}"#.to_owned()),
@@ -139,10 +157,20 @@ fn from_json<T: DeserializeOwned>(argument: Argument) -> Result<T> {
     }
 }
 
+/// Refuses a value that is no `T`, which the error calls `wanted`.
+fn expect<T: DeserializeOwned>(value: &Value, wanted: &str) -> Result<(), String> {
+    const SHOWN: usize = 60;
+    T::deserialize(value).map(drop).map_err(|_| {
+        let given = value.to_string();
+        let more = if given.chars().nth(SHOWN).is_some() { "..." } else { "" };
+        format!("must be {wanted}, but is {given:.SHOWN$}{more}")
+    })
+}
+
 macro_rules! plain_inputs {
-    ($($type:ty = $name:literal),*) => {$(
+    ($($type:ty = $name:literal, $wanted:literal;)*) => {$(
         impl Take for $type {
-            const TYPE: Type = Type::json::<Self>($name);
+            const TYPE: Type = Type::json($name, |value| expect::<Self>(value, $wanted));
 
             fn take(_: &Job, argument: Argument) -> Result<Self> {
                 from_json(argument)
@@ -151,17 +179,29 @@ macro_rules! plain_inputs {
     )*};
 }
 
-plain_inputs!(
-    bool = "boolean",
-    i64 = "integer",
-    u64 = "integer",
-    usize = "integer",
-    f64 = "number"
-);
-plain_inputs!(String = "text", Vec<String> = "a list of texts");
+plain_inputs! {
+    bool = "boolean", "true or false";
+    i64 = "integer", "an integer of 64 bits";
+    u64 = "integer", "an integer of 0 or more";
+    usize = "integer", "an integer of 0 or more";
+    String = "text", "a text";
+    Vec<String> = "a list of texts", "a list of texts";
+}
+
+impl Take for f64 {
+    const TYPE: Type = Type::json("number", |value| expect::<Number>(value, "a number"));
+
+    fn take(_: &Job, argument: Argument) -> Result<Self> {
+        from_json::<Number>(argument).map(f64::from)
+    }
+}
 
 impl<T: DeserializeOwned> Take for Json<T> {
-    const TYPE: Type = Type::json::<T>("JSON");
+    const TYPE: Type = Type::json("JSON", |value| {
+        T::deserialize(value)
+            .map(drop)
+            .map_err(|cause| format!("does not have the right form: {cause}"))
+    });
 
     fn take(_: &Job, argument: Argument) -> Result<Self> {
         from_json(argument).map(Json)
@@ -220,7 +260,9 @@ impl<T: NpyElement, const N: usize> Take for PArray<T, N> {
 
     fn take(job: &Job, argument: Argument) -> Result<Self> {
         let array = Array::take(job, argument)?;
+        let grid = std::array::from_fn(|axis| if axis == 0 { job.group().size() } else { 1 });
         PArray::builder(array.shape().try_into().map_err(Error::other)?)
+            .grid(grid)
             .build_from_vector(&array.to_vector()?)
     }
 }
@@ -252,7 +294,7 @@ fn resolve<T: armi::Wire>(
 }
 
 impl Take for InputPath {
-    const TYPE: Type = Type::json::<String>("a path");
+    const TYPE: Type = Type::json("a path", |value| expect::<String>(value, "a path"));
 
     fn take(job: &Job, argument: Argument) -> Result<Self> {
         resolve(job, argument, |root, name| root.input(name))
@@ -261,7 +303,7 @@ impl Take for InputPath {
 }
 
 impl Take for OutputPath {
-    const TYPE: Type = Type::json::<String>("a path");
+    const TYPE: Type = Type::json("a path", |value| expect::<String>(value, "a path"));
 
     fn take(job: &Job, argument: Argument) -> Result<Self> {
         resolve(job, argument, |root, name| root.output(name)).map(OutputPath)

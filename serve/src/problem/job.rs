@@ -16,21 +16,36 @@ pub struct Job {
     /// What the server has left for this job, on all ranks together.
     free_bytes: u64,
     /// On rank 0.
-    progress: Option<Arc<Mutex<Progress>>>,
+    report: Option<Arc<Mutex<JobReport>>>,
 }
 
-#[derive(Clone, Default, Serialize)]
-pub(crate) struct Progress {
+/// What a running job has told the server.
+#[derive(Default)]
+pub(crate) struct JobReport {
+    progress: Progress,
+    /// The most memory that the job has asked for. Uploads must leave it alone.
+    reserved_bytes: u64,
+    /// The latest error from [`Job::bad_input`].
+    bad_input: Option<Error>,
+}
+
+#[derive(Default, Serialize)]
+struct Progress {
     fraction: f64,
     stage: String,
-    /// The most memory that the job has asked for. Uploads must leave it alone.
-    #[serde(skip)]
-    bytes: u64,
 }
 
-impl Progress {
-    pub fn bytes(&self) -> u64 {
-        self.bytes
+impl JobReport {
+    pub fn progress(&self) -> impl Serialize {
+        &self.progress
+    }
+
+    pub fn reserved_bytes(&self) -> u64 {
+        self.reserved_bytes
+    }
+
+    pub fn blames_input(&self, error: &Error) -> bool {
+        self.bad_input.as_ref().is_some_and(|own| own.message() == error.message())
     }
 }
 
@@ -43,9 +58,44 @@ impl Job {
         group: &Group,
         root: Option<Root>,
         free_bytes: u64,
-        progress: Option<Arc<Mutex<Progress>>>,
+        report: Option<Arc<Mutex<JobReport>>>,
     ) -> Self {
-        Self { group: group.clone(), root, free_bytes, progress }
+        Self { group: group.clone(), root, free_bytes, report }
+    }
+
+    /// A job without a server, with which a test can call a problem's function, also in the simulator. Local.
+    ///
+    /// ```
+    /// use armi_serve::Job;
+    ///
+    /// fn share(job: &Job, total: u64) -> armi::Result<u64> {
+    ///     let ranks = job.group().size() as u64;
+    ///     if total < ranks {
+    ///         return Err(job.bad_input("total", format!("must be at least {ranks}")));
+    ///     }
+    ///     Ok(total / ranks)
+    /// }
+    ///
+    /// armi::Runtime::simulated(4, 0).run(|world| {
+    ///     let job = Job::for_test(world);
+    ///     assert_eq!(share(&job, 8)?, 2);
+    ///     assert_eq!(share(&job, 3).unwrap_err().message(), "the input `total` must be at least 4");
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
+    pub fn for_test(group: &Group) -> Self {
+        Self::new(group, None, u64::MAX, None)
+    }
+
+    /// An error for all ranks to return if the caller is at fault. The client gets the kind `bad_request`, and a
+    /// text that goes on with `cause` after the input's name. Local.
+    pub fn bad_input(&self, input: &str, cause: impl fmt::Display) -> Error {
+        let error = Error::other(format!("the input `{input}` {cause}")).on_every_member();
+        if let Some(report) = &self.report {
+            report.lock().bad_input = Some(error.clone());
+        }
+        error
     }
 
     /// All ranks of the server, as a group that this job has to itself. Local.
@@ -53,13 +103,14 @@ impl Job {
         &self.group
     }
 
-    /// Tells the client how far the job is, from 0 to 1, and what it is doing. It is rank 0's word that counts.
-    /// It also polls, which lets the job be cancelled. So call it now and then in a long computation. Does not wait.
+    /// Tells the client how far the job is, from 0 to 1, and what it is doing. Only rank 0's report reaches the client.
+    /// It also polls, and returns an error if the job has been cancelled. So call it now and then on all ranks in a long
+    /// computation. Local; does not wait.
     #[track_caller]
     pub fn progress(&self, fraction: f64, stage: &str) -> Result<()> {
-        if let Some(progress) = &self.progress {
-            let mut progress = progress.lock();
-            (progress.fraction, progress.stage) = (fraction.clamp(0.0, 1.0), stage.to_owned());
+        if let Some(report) = &self.report {
+            report.lock().progress =
+                Progress { fraction: fraction.clamp(0.0, 1.0), stage: stage.to_owned() };
         }
         self.group.poll().map(drop)
     }
@@ -68,6 +119,7 @@ impl Job {
     /// running out of memory would end the server. Collective; waits.
     #[track_caller]
     pub fn require_memory(&self, bytes: u64) -> Result<()> {
+        let _operation = armi::operation("Job::require_memory");
         // Asking the system takes longer than a small job.
         let is_small = bytes < 16 << 20;
         let least = if is_small {
@@ -78,7 +130,7 @@ impl Job {
         self.reserve(bytes, self.free_bytes.min(least.saturating_mul(self.group.size() as u64)))
     }
 
-    /// Fails unless this rank's share of the memory that was free at the job's start has so many bytes. It is quick, so
+    /// Fails if `bytes` exceeds this rank's share of the memory that was free when the job started. It is quick, so
     /// a reader can call it with its total after each record. Local.
     pub fn require_local_memory(&self, bytes: u64) -> Result<()> {
         self.reserve(bytes.saturating_mul(self.group.size() as u64), self.free_bytes)
@@ -91,9 +143,9 @@ impl Job {
 
     fn reserve(&self, bytes: u64, free: u64) -> Result<()> {
         check_fit(bytes, free)?;
-        if let Some(progress) = &self.progress {
-            let mut progress = progress.lock();
-            progress.bytes = progress.bytes.max(bytes);
+        if let Some(report) = &self.report {
+            let mut report = report.lock();
+            report.reserved_bytes = report.reserved_bytes.max(bytes);
         }
         Ok(())
     }

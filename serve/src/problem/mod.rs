@@ -3,11 +3,12 @@
 mod function;
 mod input;
 mod job;
+mod number;
 mod output;
 
 use std::fmt;
 
-use armi::Result;
+use armi::{Error, Group, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -15,7 +16,7 @@ pub use function::Function;
 pub(crate) use input::{Argument, Given, Type};
 pub use input::{Input, Json};
 pub use job::Job;
-pub(crate) use job::{Progress, show_bytes};
+pub(crate) use job::{JobReport, show_bytes};
 pub(crate) use output::Returned;
 pub use output::{Output, Outputs};
 
@@ -27,7 +28,7 @@ type Body = dyn Fn(&Job, &[&'static str], Vec<Argument>) -> Result<Vec<Returned>
 /// A function that clients can call by name. The [crate's front page](crate) has an example.
 ///
 /// All ranks call the function together, so it may use collectives on [`Job::group`]. If it returns an error,
-/// panics or deadlocks, that job fails and the server goes on.
+/// panics or deadlocks, that job fails and the server goes on. The methods of a problem are local.
 pub struct Problem {
     name: &'static str,
     help: &'static str,
@@ -102,7 +103,7 @@ impl Problem {
     /// Says that the problem needs this many times the bytes of its arrays and tables, beside those themselves. A job
     /// for which that is not free is refused. The default is 3. [`Job::require_memory`] is for any other formula.
     #[must_use]
-    pub fn memory(self, memory_factor: f64) -> Self {
+    pub fn memory_factor(self, memory_factor: f64) -> Self {
         Self { memory_factor, ..self }
     }
 
@@ -128,7 +129,14 @@ impl Problem {
 
     /// Collective.
     pub(crate) fn run(&self, job: &Job, arguments: Vec<Argument>) -> Result<Vec<Returned>> {
-        (self.body)(job, &Vec::from_iter(self.inputs.iter().map(|&(name, _)| name)), arguments)
+        let names = Vec::from_iter(self.inputs.iter().map(|&(name, _)| name));
+        let all = (self.body)(job, &names, arguments)?;
+        for ((name, _), returned) in self.outputs.iter().zip(&all) {
+            if let Returned::Plain(value) = returned {
+                check_agreement(job.group(), name, value.to_string())?;
+            }
+        }
+        Ok(all)
     }
 
     /// As a client is told.
@@ -139,6 +147,23 @@ impl Problem {
         let (inputs, outputs) = (list(&self.inputs), list(&self.outputs));
         json!({ "name": self.name, "help": self.help, "inputs": inputs, "outputs": outputs, "cost": self.cost })
     }
+}
+
+/// Collective.
+fn check_agreement(group: &Group, output: &str, value: String) -> Result<()> {
+    let own = (value, group.rank());
+    let (least, greatest) =
+        group.all_reduce((own.clone(), own), |a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    if least.0 == greatest.0 {
+        return Ok(());
+    }
+    let [first, second] =
+        [least, greatest].map(|(value, rank)| format!("{value:.60} on rank {rank}"));
+    let cause = format!(
+        "the output `{output}` is {first}, but {second}: combine the values with `all_reduce`, or return a `Json` \
+         to send that of rank 0"
+    );
+    Err(Error::other(cause).on_every_member())
 }
 
 impl fmt::Debug for Problem {

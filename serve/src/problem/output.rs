@@ -6,14 +6,16 @@ use pcontainers::{Distribution, PArray, PMatrix, PVector};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::number::Number;
 use super::{Json, Type};
 use crate::Array;
 use crate::data::Data;
 
 /// A type that a problem can return: any [`Input`](super::Input) but a path or an `Option`.
 ///
-/// An array or a table stays in the job until the client fetches it. Any other value goes into the job's answer, and
-/// is the one that rank 0 has returned. JSON has no NaN and no infinity, so such a number arrives as null.
+/// An array or a table stays in the job until the client fetches it. Any other value goes into the job's answer.
+/// A plain value must be the same on all ranks, or the job fails, because that is usually a forgotten reduction. Of a
+/// [`Json`], the client gets what rank 0 has returned, and a NaN or an infinity in it arrives as null.
 pub trait Output: Give {}
 
 impl<T: Give> Output for T {}
@@ -24,7 +26,10 @@ pub trait Outputs<const N: usize>: GiveAll<N> {}
 impl<T: GiveAll<N>, const N: usize> Outputs<N> for T {}
 
 pub enum Returned {
+    /// Only rank 0's counts.
     Json(Value),
+    /// All ranks must agree on it.
+    Plain(Value),
     Data(Data),
 }
 
@@ -62,13 +67,21 @@ macro_rules! plain_outputs {
             const TYPE: Type = <Self as super::input::Take>::TYPE;
 
             fn give(self) -> Result<Returned> {
-                Json(self).give()
+                Ok(Returned::Plain(self.into()))
             }
         }
     )*};
 }
 
-plain_outputs!(bool, i64, u64, usize, f64, String, Vec<String>);
+plain_outputs!(bool, i64, u64, usize, String, Vec<String>);
+
+impl Give for f64 {
+    const TYPE: Type = <Self as super::input::Take>::TYPE;
+
+    fn give(self) -> Result<Returned> {
+        serde_json::to_value(Number::from(self)).map(Returned::Plain).map_err(Error::other)
+    }
+}
 
 impl Give for Array {
     const TYPE: Type = Type::array(None, None);

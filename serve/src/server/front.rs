@@ -48,7 +48,7 @@ impl Front {
     ) -> Result<(Arc<Self>, Inbox)> {
         let (run, (commands, inbox)) = (http::random_hex(6)?, Commands::new());
         let catalog = Catalog::new(run.clone(), commands.clone(), machine.memory, first_number);
-        let jobs = Jobs::new(run.clone(), options.most_queued);
+        let jobs = Jobs::new(run.clone(), options.max_queued);
         let front = Self {
             run,
             problems: problems.to_vec(),

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::catalog::Stored;
 use crate::http::Refusal;
-use crate::problem::Progress;
+use crate::problem::JobReport;
 
 /// Beyond this, the oldest finished jobs are forgotten early.
 const MOST_FINISHED: usize = 10_000;
@@ -36,7 +36,7 @@ pub(super) struct Record {
     pub id: String,
     problem: &'static str,
     state: watch::Sender<State>,
-    pub progress: Arc<Mutex<Progress>>,
+    pub report: Arc<Mutex<JobReport>>,
     is_cancelled: AtomicBool,
 }
 
@@ -55,7 +55,9 @@ impl Record {
     pub fn to_json(&self) -> Value {
         let mut shown = match &*self.state.borrow() {
             State::Queued => json!({ "state": "queued" }),
-            State::Running => json!({ "state": "running", "progress": *self.progress.lock() }),
+            State::Running => {
+                json!({ "state": "running", "progress": self.report.lock().progress() })
+            }
             State::Done(outputs) => json!({ "state": "done", "outputs": outputs }),
             State::Failed(error) => json!({ "state": "failed", "error": error }),
             State::Cancelled => json!({ "state": "cancelled" }),
@@ -96,13 +98,13 @@ struct Lists {
 pub(super) struct Jobs {
     /// Of this run of the server. Each job's id starts with it.
     run: String,
-    most_queued: usize,
+    max_queued: usize,
     lists: Mutex<Lists>,
 }
 
 impl Jobs {
-    pub fn new(run: String, most_queued: usize) -> Self {
-        Self { run, most_queued, lists: Mutex::default() }
+    pub fn new(run: String, max_queued: usize) -> Self {
+        Self { run, max_queued, lists: Mutex::default() }
     }
 
     pub fn add(&self, problem: &'static str, work: Work) -> Result<Arc<Record>, Refusal> {
@@ -110,10 +112,10 @@ impl Jobs {
         if lists.is_closed {
             return Err(Refusal::stopping("the server is stopping"));
         }
-        if lists.queue.len() >= self.most_queued {
+        if lists.queue.len() >= self.max_queued {
             return Err(Refusal::busy(format_args!(
                 "{} jobs are queued already: try again later",
-                self.most_queued
+                self.max_queued
             )));
         }
         lists.count += 1;
@@ -123,7 +125,7 @@ impl Jobs {
             id,
             problem,
             state,
-            progress: Arc::default(),
+            report: Arc::default(),
             is_cancelled: false.into(),
         });
         lists.records.insert(record.id.clone(), record.clone());
@@ -191,7 +193,11 @@ impl Jobs {
 
     /// The memory that the running job has asked for.
     pub fn running_bytes(&self) -> u64 {
-        self.lists.lock().running.as_ref().map_or(0, |(record, ..)| record.progress.lock().bytes())
+        self.lists
+            .lock()
+            .running
+            .as_ref()
+            .map_or(0, |(record, ..)| record.report.lock().reserved_bytes())
     }
 
     /// Forgets the jobs that ended so long ago.

@@ -28,24 +28,24 @@ pub struct Server {
 }
 
 impl Server {
-    /// A server with the built-in problems.
+    /// A server with the built-in problems. Local.
     pub fn new() -> Self {
         builtin::problems().into_iter().fold(Self::empty(), Self::problem)
     }
 
-    /// A server with no problem yet. A program that uses only this one is smaller.
+    /// A server with no problem yet. A program that never calls `new` does not link the built-in problems. Local.
     pub fn empty() -> Self {
         Self { problems: Vec::new() }
     }
 
-    /// Adds a problem. It replaces one of the same name.
+    /// Adds a problem. It replaces one of the same name. Local.
     pub fn problem(mut self, problem: Problem) -> Self {
         self.problems.retain(|other| other.name() != problem.name());
         self.problems.push(Arc::new(problem));
         self
     }
 
-    /// Starts a run, as `armi::run` does, and [serves](Self::serve) on all its ranks.
+    /// Starts a run, as `armi::run` does, and [serves](Self::serve) on all its ranks. Collective; waits.
     pub fn run(&self, options: &ServerOptions) -> Result<()> {
         armi::run(|world| self.serve(world, options))
     }

@@ -1,6 +1,7 @@
 //! What all ranks do: wait for an order, and carry it out together.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -245,7 +246,19 @@ impl Rank<'_> {
             Err(error) if error.kind() == ErrorKind::Limit => {
                 return Ok(State::Failed(Refusal::memory(error)));
             }
-            Err(error) => return Ok(State::Failed(Refusal::failed(error))),
+            Err(error) if record.report.lock().blames_input(&error) => {
+                return Ok(State::Failed(Refusal::bad_request(error.message())));
+            }
+            Err(error) => {
+                let (problem, cause) = (self.problems[work.problem].name(), error.to_string());
+                let cause = cause.lines().next().unwrap_or_default();
+                // The log may be a pipe that nobody reads any more.
+                _ = writeln!(
+                    std::io::stderr(),
+                    "armi-serve: a call of {problem} has failed: {cause:?}"
+                );
+                return Ok(State::Failed(Refusal::failed(error)));
+            }
         };
 
         let mut shown = serde_json::Map::new();
@@ -261,7 +274,7 @@ impl Rank<'_> {
                     let name = name.unwrap_or_else(|| format!("{}.{output}", record.id));
                     front.catalog.insert(name, claim, data.description, None, is_temporary)
                 }
-                (Returned::Json(value), _) => value,
+                (Returned::Json(value) | Returned::Plain(value), _) => value,
                 (Returned::Data(_), None) => unreachable!("an output that is data has a claim"),
             };
             shown.insert(output.to_owned(), value);
@@ -289,7 +302,7 @@ impl Rank<'_> {
                 group,
                 self.root.clone(),
                 run.free_bytes,
-                record.map(|record| record.progress.clone()),
+                record.map(|record| record.report.clone()),
             );
             job.require_memory(run.bytes_needed)?;
             let arguments = run.inputs.iter().map(|input| match input {

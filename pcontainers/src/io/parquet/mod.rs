@@ -28,6 +28,7 @@ use super::{Rows, Source};
 use crate::PVector;
 use batches::BatchReader;
 use encode::Encode;
+use layout::Layout;
 use write::PartWriter;
 
 /// The version of Arrow's arrays that [`RecordBatches`] holds.
@@ -253,7 +254,11 @@ impl Parquet {
         let _operation = armi::operation("Parquet::write");
         self.check(rows.group())?;
         let part = match trace::row_field(rows)? {
-            Ok(row) => rows.visit_rows(Encode { settings: self, row })?,
+            Ok(row) => {
+                let mut part = PartWriter::new(self, Layout::of(&row).schema());
+                let sink = &mut |batch| part.as_mut().map_err(|cause| cause.clone())?.write(batch);
+                rows.visit_rows(Encode { row, sink })?.and_then(|()| part?.finish())
+            }
             Err(cause) => Err(cause),
         };
         write::join(rows.group(), path.as_ref(), part)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use armi::{Error, Result};
 use armi_serve::{Job, Problem, Server, ServerOptions};
-use pcontainers::PVector;
+use pcontainers::{PArray, PVector};
 
 fn misbehave(job: &Job, how: String, _values: Option<PVector<f64>>) -> Result<()> {
     let group = job.group();
@@ -30,8 +30,18 @@ fn dawdle(job: &Job, seconds: f64, value: Option<i64>, bytes: Option<u64>) -> Re
     Ok(value.unwrap_or(0))
 }
 
+/// Adds up the first column, and forgets to combine the ranks' sums unless it is told to.
+fn add_up(job: &Job, rows: PArray<f64, 2>, scale: f64, combine: bool) -> Result<f64> {
+    if scale == 0.0 {
+        return Err(job.bad_input("scale", "must not be 0"));
+    }
+    let own = rows.local().rows().fold(0.0, |sum, (_, row)| sum + scale * row[0]);
+    if combine { job.group().all_reduce(own, |a, b| a + b) } else { Ok(own) }
+}
+
 fn main() -> Result<()> {
     Server::new()
+        .problem(Problem::new("add_up", "Adds.", ["rows", "scale", "combine"], ["sum"], add_up))
         .problem(Problem::new(
             "misbehave",
             "Fails on the last rank.",

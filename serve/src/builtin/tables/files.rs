@@ -69,7 +69,7 @@ pub(super) fn load(
     })?;
     // This is a first guess. Nothing but reading tells how far a file unpacks, so the readers go on checking.
     job.require_memory(
-        path.bytes().saturating_mul(if found.is_some_and(|(_, is_packed)| is_packed) {
+        path.total_bytes().saturating_mul(if found.is_some_and(|(_, is_packed)| is_packed) {
             8
         } else {
             3

@@ -31,8 +31,8 @@ pub(super) fn problems() -> Vec<Problem> {
     vec![
         Problem::new("load_table", "Reads CSV, JSON lines or Parquet: a file, a folder or a pattern.", ["path", "format", "csv"], TABLE, files::load),
         Problem::new("save_table", "Writes CSV, JSON lines or Parquet, by the path's extension.", ["table", "path", "csv"], [], files::save),
-        Problem::new("filter", "Keeps the rows that meet all conditions, each of which is [column, comparison, value].", ["table", "conditions"], TABLE, filter::filter).memory(1.0),
-        Problem::new("select", "Keeps these columns, in this order.", ["table", "columns"], TABLE, select).memory(0.0),
+        Problem::new("filter", "Keeps the rows that meet all conditions, each of which is [column, comparison, value].", ["table", "conditions"], TABLE, filter::filter).memory_factor(1.0),
+        Problem::new("select", "Keeps these columns, in this order.", ["table", "columns"], TABLE, select).memory_factor(0.0),
         Problem::new("group", "Groups by columns. The aggregates are {name: [function, column]}.", ["table", "by", "aggregates"], TABLE, group::group).cost(100.0, 1.0),
         Problem::new("join", "Joins two tables: inner, left, outer, semi or anti.", ["left", "right", "on", "right_on", "how"], TABLE, join::join).cost(200.0, 1.0),
         Problem::new("sort_table", "Sorts the rows by columns, stably. Nulls come last.", ["table", "by", "descending"], TABLE, sort).cost(200.0, 1.0),

@@ -1,6 +1,7 @@
 //! A table whose rows are spread over a group, as Arrow record batches.
 
 mod read;
+mod rows;
 mod shuffle;
 
 use std::fmt;

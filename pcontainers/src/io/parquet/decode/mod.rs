@@ -11,6 +11,7 @@ mod row;
 use std::ops::Range;
 
 use armi::{Group, Result};
+use arrow_array::RecordBatch;
 use csv::ByteRecord;
 use serde::de::DeserializeOwned;
 
@@ -27,6 +28,7 @@ use row::Row;
 
 /// pandas stores an index that has no name in columns that start so.
 const PANDAS_INDEX: &str = "__index_level_";
+const NO_COLUMN: &str = "no column is named as a field of the row";
 
 /// Why a row was not delivered.
 enum Stop {
@@ -67,6 +69,19 @@ pub fn read<T: DeserializeOwned>(
     })
 }
 
+/// Adds the rows of `batch` to `rows`, up to the first that does not fit, whose cause it returns.
+pub fn append<T: DeserializeOwned>(batch: &RecordBatch, rows: &mut Vec<T>) -> Result<(), String> {
+    let names = Vec::from_iter(batch.schema_ref().fields().iter().map(|field| &**field.name()));
+    let wanted = wanted_columns(Shape::of::<T>(), &names).ok_or(NO_COLUMN)?;
+    let columns =
+        Vec::from_iter(wanted.iter().map(|(at, name)| Column::new(name, batch.column(*at))));
+    for index in 0..batch.num_rows() {
+        let row = Row { columns: &columns, positional: &columns, is_in_order: false, index };
+        rows.push(T::deserialize(row).map_err(|error| error.to_string())?);
+    }
+    Ok(())
+}
+
 #[track_caller]
 fn read_parts(
     group: &Group,
@@ -95,8 +110,7 @@ fn read_part(
     let stored = schema.fields().iter().map(|field| field.name());
     let names: Vec<&str> =
         stored.chain(labels.iter().map(|label| &label.name)).map(|name| &**name).collect();
-    let wanted = wanted_columns(kind.shape, &names)
-        .ok_or_else(|| file.mismatch("no column is named as a field of the row"))?;
+    let wanted = wanted_columns(kind.shape, &names).ok_or_else(|| file.mismatch(NO_COLUMN))?;
     let stored = schema.fields().len();
     let (from_file, from_labels) = wanted.split_at(wanted.partition_point(|(at, _)| *at < stored));
     let projection: Vec<usize> = from_file.iter().map(|(at, _)| *at).collect();
