@@ -48,13 +48,16 @@ pub(crate) struct Wait {
     pub(super) losses_allowed: usize,
     /// Only what lies at this depth or deeper is expected to end it.
     pub(super) depth: Depth,
+    /// Any timer that fires ends it, even one in the background.
+    pub(super) is_ended_by_timers: bool,
 }
 
 impl Wait {
     #[inline]
     pub fn new(what: &'static str, site: Site) -> Self {
         let (awaited, losses_allowed) = (Awaited::Other, usize::MAX);
-        Self { what, site, awaited, deadline: None, losses_allowed, depth: Depth::MAX }
+        let (deadline, depth, is_ended_by_timers) = (None, Depth::MAX, false);
+        Self { what, site, awaited, deadline, losses_allowed, depth, is_ended_by_timers }
     }
 
     /// Says what it is for, so that the statistics can give advice.

@@ -78,6 +78,7 @@ impl Location {
 
     /// Waits until a call or callback has run, or a waker has woken us, since the last such wait or fence.
     pub fn wait_for_activity(&self, wait: Wait) -> Result<bool> {
+        let wait = Wait { is_ended_by_timers: true, ..wait };
         let found = self.wait_for(wait, || Ok(self.counters.has_new_activity()))?;
         self.counters.forget_activity();
         self.check_losses(wait).map(|()| found)
@@ -166,7 +167,8 @@ impl Location {
             if may_end {
                 return None;
             }
-            // A timer that does not count still ends `wait`. In a loop of those, no single wait lasts long enough.
+            // A timer that does not count still ends `Group::wait`. In a loop of those, no single wait lasts
+            // long enough.
             let first = self
                 .protocols
                 .detectors
@@ -174,7 +176,7 @@ impl Location {
                 .entry(group.id())
                 .or_default()
                 .first_stuck(stuck_since);
-            let is_cut_short = wait.what == "wait" && self.dispatch.timers().next().is_some();
+            let is_cut_short = wait.is_ended_by_timers && self.dispatch.timers().next().is_some();
             self.search(&group, wait, if is_cut_short { first } else { stuck_since })
         };
         (1..=self.depth().min(wait.depth)).filter_map(search).min()
