@@ -30,10 +30,8 @@ pub(super) fn write(path: &Path, records: &[Record]) -> Result<()> {
         if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
     });
     written.map_err(|error| {
-        Error::new(
-            ErrorKind::Io,
-            format_args!("cannot write the trace (ARMI_TRACE) to {}: {error}", path.display()),
-        )
+        let message = format!("cannot write the trace (ARMI_TRACE) to {}: {error}", path.display());
+        Error::new(ErrorKind::Io, message).with_source(error)
     })
 }
 
@@ -161,6 +159,14 @@ mod tests {
                 if event["ph"] == "f" { time } else { -time };
         }
         delays.into_values().collect()
+    }
+
+    #[test]
+    fn an_error_keeps_its_io_kind() {
+        let folder = tempfile::tempdir().unwrap();
+        let error = write(&folder.path().join("missing/trace.json"), &[]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Io);
+        assert_eq!(error.io_kind(), Some(std::io::ErrorKind::NotFound));
     }
 
     #[test]
