@@ -131,8 +131,23 @@ impl Group {
 
     /// Waits until `done`, which may depend only on what methods, callbacks and wakers change.
     #[track_caller]
-    pub fn wait_until(&self, mut done: impl FnMut() -> bool) -> Result<()> {
-        self.location().wait_for(self.own_wait("wait_until"), || Ok(done())).map(drop)
+    pub fn wait_until(&self, done: impl FnMut() -> bool) -> Result<()> {
+        self.wait_until_as("wait_until", done)
+    }
+
+    /// Like [`wait_until`](Self::wait_until), but reports, statistics and traces call the wait `name`. Local;
+    /// waits.
+    ///
+    /// This is for a library function that runs too often to pay for an [`operation`](crate::operation).
+    /// [`Reply::value_as`] does the same for a reply.
+    ///
+    /// ```
+    /// let outcome = armi::Runtime::simulated(1, 0).run(|world| world.wait_until_as("Queue::pop", || false));
+    /// assert!(outcome.unwrap_err().to_string().contains("waiting in Queue::pop at"));
+    /// ```
+    #[track_caller]
+    pub fn wait_until_as(&self, name: &'static str, mut done: impl FnMut() -> bool) -> Result<()> {
+        self.location().wait_for(self.own_wait(name), || Ok(done())).map(drop)
     }
 
     /// Like [`wait_until`](Self::wait_until), at most for `time`. False if that ran out.

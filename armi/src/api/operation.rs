@@ -31,7 +31,8 @@ use crate::engine::{Location, OpenOperation, current};
 /// ```
 ///
 /// It costs some tens of instructions, so leave it out of operations on single elements. One that only
-/// waits for a reply can use [`Reply::value_as`](crate::Reply::value_as). Outside a run it does nothing.
+/// waits for a reply can use [`Reply::value_as`](crate::Reply::value_as). One that only waits for a
+/// condition can use [`Group::wait_until_as`](crate::Group::wait_until_as). Outside a run it does nothing.
 #[track_caller]
 pub fn operation(name: &'static str) -> OperationScope {
     let site = std::panic::Location::caller();

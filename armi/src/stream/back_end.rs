@@ -30,7 +30,7 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
     #[track_caller]
     pub fn send(&self, value: U) -> Result<()> {
         let node = &self.hold.node;
-        node.group.wait_until(|| self.has_room())?;
+        node.group.wait_until_as("BackEnd::send", || self.has_room())?;
         node.look(self.id, Station::outcome)?;
         if self.is_over() {
             let name = self.name();
@@ -53,7 +53,7 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
     #[track_caller]
     pub fn recv(&self) -> Result<Option<D>> {
         let node = &self.hold.node;
-        node.group.wait_until(|| self.is_ready())?;
+        node.group.wait_until_as("BackEnd::recv", || self.is_ready())?;
         match node.act(self.id, |station, _| station.take_item())? {
             Some(packet) => codec::unpack(&packet).map(Some),
             None => node.look(self.id, Station::outcome).map(|()| None),

@@ -34,7 +34,7 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
             return Err(Error::misuse("the front end sends on a stream that it has finished"));
         }
         let item = Item::Packet(Plain(codec::to_bytes(packet)?));
-        node.group.wait_until(|| self.has_room())?;
+        node.group.wait_until_as("FrontEnd::send", || self.has_room())?;
         node.look(self.id, Station::outcome)?;
         node.act(self.id, |station, context| station.pass_down(context, item))?
     }
@@ -60,7 +60,7 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
     #[track_caller]
     pub fn recv(&self) -> Result<Option<Wave<O>>> {
         let node = &self.hold.node;
-        node.group.wait_until(|| self.is_ready())?;
+        node.group.wait_until_as("FrontEnd::recv", || self.is_ready())?;
         let Some(Delivery { wave, seats, value }) = node.act(self.id, Station::take_wave)? else {
             return node.look(self.id, Station::outcome).map(|()| None);
         };

@@ -25,6 +25,7 @@ impl Network {
     /// see [`Group::retry`].
     #[track_caller]
     pub fn new(group: &Group, tree: Tree) -> Result<Self> {
+        let _operation = crate::operation("Network::new");
         group.agree("the network's tree", tree.clone())?;
         let layout = Layout::new(&tree.parents(group)?)?;
         Ok(Self { hold: Rc::new(Hold::register(&group.tolerant()?, layout)) })
@@ -89,6 +90,7 @@ impl Network {
     /// It is an error if the stream has other types, or if the front end is lost first.
     #[track_caller]
     pub fn accept<D: Wire, U: 'static>(&self, name: &str) -> Result<BackEnd<D, U>> {
+        let _operation = crate::operation("Network::accept");
         let (node, group) = (&self.hold.node, self.group());
         let is_it =
             |station: &Station| station.role() == Role::Offered && station.terms.name == name;

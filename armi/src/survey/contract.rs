@@ -97,6 +97,7 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
     where
         M: CostModel<Choice = Choice>,
     {
+        let _operation = crate::operation("Contract::review");
         if !workers.all_reduce(self.is_broken(), |a, b| a || b)? {
             return Ok(None);
         }

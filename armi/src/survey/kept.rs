@@ -69,6 +69,7 @@ impl Survey {
     /// On every member, if the file cannot be written. A full disk leaves an older file as it was.
     #[track_caller]
     pub fn save(&self, group: &Group, path: impl AsRef<Path>) -> Result<()> {
+        let _operation = crate::operation("Survey::save");
         let path = path.as_ref();
         let write = || {
             let text = serde_json::to_string_pretty(self).map_err(Error::other)?;
@@ -86,6 +87,7 @@ impl Survey {
     /// survey does not [suit](Self::check) the group.
     #[track_caller]
     pub fn load(group: &Group, path: impl AsRef<Path>) -> Result<Survey> {
+        let _operation = crate::operation("Survey::load");
         let path = path.as_ref();
         let unfit = |kind, cause: &dyn Display| {
             about(path, kind, format_args!("{cause}: measure this group anew"))
@@ -108,6 +110,7 @@ impl Survey {
     /// On every member, if it is of another number of locations, or has one on another node.
     #[track_caller]
     pub fn check(&self, group: &Group) -> Result<()> {
+        let _operation = crate::operation("Survey::check");
         let Some(difference) = self.difference(group)? else { return Ok(()) };
         Err(Error::misuse(format_args!("{difference}: measure this group anew")).on_every_member())
     }
@@ -116,6 +119,7 @@ impl Survey {
     /// fraction of a millisecond. Collective; waits.
     #[track_caller]
     pub fn refresh(&mut self, group: &Group) -> Result<()> {
+        let _operation = crate::operation("Survey::refresh");
         self.check(group)?;
         self.measure_memory(group)
     }

@@ -100,6 +100,7 @@ impl Survey {
     /// ```
     #[track_caller]
     pub fn measure(group: &Group) -> Result<Survey> {
+        let _operation = crate::operation("Survey::measure");
         let _span = group.span("survey");
         let node = group.split_by_node()?;
         let is_leader = node.rank() == 0;
@@ -139,6 +140,7 @@ impl Survey {
     /// Links take 1 µs at 5 GB/s within a node, and 20 µs at 1 GB/s between nodes.
     #[track_caller]
     pub fn assume(group: &Group) -> Result<Survey> {
+        let _operation = crate::operation("Survey::assume");
         Ok(Survey::from_reports(&group.all_gather(Report::assumed(group))?))
     }
 
@@ -158,6 +160,7 @@ impl Survey {
         work: f64,
         kernel: impl FnMut(),
     ) -> Result<()> {
+        let _operation = crate::operation("Survey::calibrate");
         self.check(group)?;
         if self.is_calibrated(name) {
             return Ok(());

@@ -63,6 +63,7 @@ impl<Choice: Debug> Plan<Choice> {
     /// If members have plans with different workers or choices.
     #[track_caller]
     pub fn split(&self, group: &Group) -> Result<Option<Group>> {
+        let _operation = crate::operation("Plan::split");
         group.agree("the plan", (self.ranks.clone(), format!("{:?}", self.choice)))?;
         if self.ranks.iter().any(|&rank| rank >= group.size()) {
             let size = group.size();

@@ -73,9 +73,9 @@ impl LocalPool {
 
 /// The loop that runs a location's tasks, as the driver enters it.
 pub(super) trait Scheduler {
-    /// Runs tasks, or parks, until `done`.
+    /// Runs tasks, or parks, until `done`. Reports call the wait `name`.
     #[track_caller]
-    fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()>;
+    fn work_until(&self, name: &'static str, done: &dyn Fn(&State) -> bool) -> Result<()>;
 
     /// For a driver that polls: serves, and runs at most one task.
     #[track_caller]
@@ -154,6 +154,7 @@ impl Tasks<'_> {
     #[track_caller]
     pub(super) fn wait_for<T>(
         &self,
+        name: &'static str,
         awaited: Awaited,
         site: Option<Site>,
         mut look: impl FnMut(&mut State) -> Option<T>,
@@ -169,7 +170,7 @@ impl Tasks<'_> {
             match self.waiting {
                 Waiting::BySuspending(yielder) => yielder.suspend(()),
                 Waiting::ByWorking(worker) => {
-                    worker.work_until(&|state| state.frames[self.frame].wait.is_none())?;
+                    worker.work_until(name, &|state| state.frames[self.frame].wait.is_none())?;
                 }
             }
         }
@@ -178,7 +179,7 @@ impl Tasks<'_> {
     /// Waits for the tasks that the caller has neither waited for nor deleted.
     #[track_caller]
     pub(super) fn join(&self) -> Result<()> {
-        self.wait_for(Awaited::Children, None, |state| {
+        self.wait_for("Pool::run", Awaited::Children, None, |state| {
             (!state.frames[self.frame].has_children()).then_some(())
         })
     }

@@ -28,7 +28,8 @@ impl<'a, R: Wire> Task<'a, R> {
     /// [`Panic`](crate::ErrorKind::Panic).
     #[track_caller]
     pub fn wait(self) -> Result<R> {
-        let outcome = self.tasks.wait_for(Awaited::Task, Some(Location::caller()), |state| {
+        let site = Some(Location::caller());
+        let outcome = self.tasks.wait_for("Task::wait", Awaited::Task, site, |state| {
             let outcome = state.take_result(self.job);
             if outcome.is_none() {
                 state.set_awaited(self.job, true);
@@ -98,12 +99,12 @@ impl Tasks<'_> {
         let site = Some(Location::caller());
         let is_own = |task: &Task<'_, R>| std::ptr::addr_eq(task.tasks, self);
         let job_at = |place: usize| is_own(&tasks[place]).then_some(tasks[place].job);
-        let guess = self.wait_for(Awaited::AnyTask, site, |state| {
-            match state.guess_first_ended(self.frame, tasks.len(), job_at) {
-                Guess::At(place) => Some(Some(place)),
-                Guess::Unknown => Some(None),
-                Guess::NoneHasEnded => None,
-            }
+        let guess = self.wait_for("Tasks::select", Awaited::AnyTask, site, |state| match state
+            .guess_first_ended(self.frame, tasks.len(), job_at)
+        {
+            Guess::At(place) => Some(Some(place)),
+            Guess::Unknown => Some(None),
+            Guess::NoneHasEnded => None,
         })?;
         if let Some(place) = guess {
             return Ok(place);
@@ -111,7 +112,7 @@ impl Tasks<'_> {
         if !tasks.iter().all(is_own) {
             return Err(Error::misuse("select is given a task of another pool"));
         }
-        self.wait_for(Awaited::Task, site, |state| {
+        self.wait_for("Tasks::select", Awaited::Task, site, |state| {
             state.find_first_ended(self.frame, tasks.iter().map(|task| task.job))
         })
     }

@@ -22,6 +22,7 @@ const STACK_LIMITS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 /// Runs a driver and its tasks with the default settings: see [`Pool::run`]. Collective; waits.
 #[track_caller]
 pub fn run<R: Wire>(group: &Group, driver: impl FnOnce(&Tasks<'_>) -> Result<R>) -> Result<R> {
+    let _operation = crate::operation("task::run");
     Pool::new().run(group, driver)
 }
 
@@ -95,6 +96,7 @@ impl Pool {
         group: &Group,
         driver: impl FnOnce(&Tasks<'_>) -> Result<R>,
     ) -> Result<R> {
+        let _operation = crate::operation("Pool::run");
         if !STACK_LIMITS.contains(&self.stack) {
             let stack = self.stack;
             return Err(Error::misuse(format_args!(
@@ -119,13 +121,13 @@ impl Pool {
         });
         let worker = Worker::new(pool.clone(), self.stack);
 
-        worker.work_until(&|state| state.is_stopped || state.is_driver())?;
+        worker.work_until("Pool::run", &|state| state.is_stopped || state.is_driver())?;
         if !node.state().is_stopped {
             let outcome = self.drive(&worker, driver);
             node.update(|state| state.stop(outcome, true));
         }
         // Deleted tasks end by returning, so that what they hold is dropped in good order.
-        worker.work_until(&|state| state.frames.len() == 0)?;
+        worker.work_until("Pool::run", &|state| state.frames.len() == 0)?;
         let outcome = node.state().outcome.take().expect("a pool stops with an outcome");
         node.update(State::clear);
         if let Some(log) = &pool.log {

@@ -90,7 +90,7 @@ impl Tasks<'_> {
         let value = Value { bytes: Plain(bytes), shared_refs, digest };
         self.pool.node.update(|state| state.put(self.frame, shared.cell, value));
         self.group().flush();
-        self.wait_for_answer(Awaited::Put, Some(Location::caller()))
+        self.wait_for_answer("Tasks::put", Awaited::Put, Some(Location::caller()))
     }
 
     /// Waits until shared data has a value, and returns it. It is fetched and unpacked once for
@@ -120,15 +120,20 @@ impl Tasks<'_> {
         self.check()?;
         while self.pool.node.state().content(cell).is_none() {
             self.pool.node.update(|state| state.fetch(self.frame, cell));
-            self.wait_for_answer(awaited, site)?;
+            self.wait_for_answer("Tasks::get", awaited, site)?;
         }
         Ok(())
     }
 
     #[track_caller]
-    fn wait_for_answer(&self, awaited: Awaited, site: Option<Site>) -> Result<()> {
+    fn wait_for_answer(
+        &self,
+        name: &'static str,
+        awaited: Awaited,
+        site: Option<Site>,
+    ) -> Result<()> {
         let answer =
-            self.wait_for(awaited, site, |state| state.frames[self.frame].answer.take())?;
+            self.wait_for(name, awaited, site, |state| state.frames[self.frame].answer.take())?;
         answer.map_err(|error| match site {
             Some(site) => Error::new(error.kind(), format_args!("{error}, at {site}")),
             None => error,

@@ -66,7 +66,7 @@ impl Worker {
     }
 
     #[track_caller]
-    fn park(&self) -> Result<()> {
+    fn park(&self, name: &'static str) -> Result<()> {
         let LocalPool { group, node, log, .. } = &*self.pool;
         self.meter.set_idle(true);
         node.update(State::become_idle);
@@ -75,7 +75,7 @@ impl Worker {
             Some(due) => {
                 group.wait_until_timeout(due.saturating_sub(group.now()), has_news).map(drop)
             }
-            None => group.wait_until(has_news),
+            None => group.wait_until_as(name, has_news),
         }
     }
 
@@ -204,7 +204,7 @@ impl Worker {
 
 impl Scheduler for Worker {
     #[track_caller]
-    fn work_until(&self, done: &dyn Fn(&State) -> bool) -> Result<()> {
+    fn work_until(&self, name: &'static str, done: &dyn Fn(&State) -> bool) -> Result<()> {
         let LocalPool { group, node, .. } = &*self.pool;
         loop {
             self.serve()?;
@@ -213,7 +213,7 @@ impl Scheduler for Worker {
             }
             match self.choose(true)? {
                 Some(next) => self.run(next)?,
-                None => self.park()?,
+                None => self.park(name)?,
             }
         }
         self.meter.set_idle(false);

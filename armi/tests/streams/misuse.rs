@@ -78,9 +78,38 @@ fn other_types_are_refused() {
 
 #[test]
 fn a_misspelt_name_is_a_deadlock_with_its_line() {
-    assert_fails(ErrorKind::Deadlock, "deadlock", |world| {
+    assert_fails(ErrorKind::Deadlock, "waiting in Network::accept at", |world| {
         front_end_waits(world, |network| network.accept::<u8, f64>("z").map(drop))
     });
+}
+
+#[test]
+fn a_mismatch_names_the_network() {
+    assert_fails(ErrorKind::Mismatch, "rank 0 is in Network::new at", |world| match world.rank() {
+        0 => Network::new(world, Tree::flat()).map(drop),
+        _ => world.barrier(),
+    });
+}
+
+#[test]
+fn a_deadlock_names_the_wait_at_each_end() {
+    for (all_send, wait) in [(false, "recv"), (true, "send")] {
+        for end in ["FrontEnd", "BackEnd"] {
+            assert_fails(ErrorKind::Deadlock, &format!("waiting in {end}::{wait} at"), |world| {
+                let network = Network::new(world, Tree::flat())?;
+                if network.is_front_end() {
+                    let front = network.stream("s", Sum::<u8>::new()).window(1).open::<u8>()?;
+                    loop {
+                        if all_send { front.send(&0) } else { front.recv().map(drop) }?;
+                    }
+                }
+                let back = network.accept::<u8, u8>("s")?;
+                loop {
+                    if all_send { back.send(0) } else { back.recv().map(drop) }?;
+                }
+            });
+        }
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod contracts;
 mod keeping;
 mod measuring;
 mod planning;
+mod reports;
 mod support;
 
 testkit::suite!();
