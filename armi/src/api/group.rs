@@ -214,6 +214,12 @@ impl Group {
         self.location().machine().cores
     }
 
+    /// Whether this location's process has more threads than its share of the cores, so that they
+    /// take turns. A communication thread counts. It is false in the simulator. Does not wait.
+    pub fn is_crowded(&self) -> bool {
+        self.location().machine().crowded
+    }
+
     /// This location's share of its node's memory in bytes, container limits included. Does not wait.
     pub fn memory(&self) -> u64 {
         self.location().machine().memory

@@ -14,7 +14,6 @@ mod guard;
 mod handle;
 mod hosting;
 mod local;
-mod machine;
 mod object;
 mod operation;
 mod printing;
