@@ -12,14 +12,14 @@ use super::{Object, operation};
 use crate::error::{ErrorKind, Result};
 
 impl<T: 'static> Object<T> {
-    /// As [`fence`](Self::fence), but if it succeeds on one survivor it does so on all, where a
-    /// loss may let `fence` succeed on some and fail on others. Collective; waits.
+    /// A [`fence`](Self::fence) that succeeds on all survivors or on none. Collective; waits.
     ///
-    /// This is for an operation that moves data: send copies, call this, and let go of the originals
-    /// only after `Ok`. The survivors can still differ if a member of the object's own group is
-    /// lost just after it has succeeded.
+    /// When a location is lost, a plain `fence` may succeed on some members and fail on others. That is not good
+    /// enough for an operation that moves data. Such an operation sends copies, calls this, and drops the originals
+    /// only after `Ok`. The survivors can still differ if a member of the object's own group is lost just after it
+    /// has succeeded.
     ///
-    /// In a resilient run it costs two more collectives. In any other it is just `fence`.
+    /// In a resilient run it costs two more collectives. In any other run it is the same as `fence`.
     #[track_caller]
     pub fn fence_all_or_none(&self) -> Result<()> {
         let _operation = operation("Object::fence_all_or_none");

@@ -68,7 +68,7 @@ pub(super) fn one_way_by_ref<T: 'static, A: RefArg + ?Sized>(
 }
 
 impl<T: 'static> Handle<T> {
-    /// Like [`async_rmi`](Self::async_rmi), with an argument that stays the caller's. Does not wait.
+    /// Like [`async_rmi`](Self::async_rmi), but takes the argument by reference. One-sided; does not wait.
     ///
     /// For a `str` or a slice of plain data, nothing is allocated at either end: the method reads it
     /// in the message. Any [`Wire`] value can be sent too, and is not cloned.
@@ -102,7 +102,7 @@ impl<T: 'static> Handle<T> {
         ));
     }
 
-    /// [`ref_rmi`](Self::ref_rmi) with a reply. Does not wait.
+    /// Like [`ref_rmi`](Self::ref_rmi), and the result of `f` comes in a [`Reply`]. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn ref_future_rmi<A: RefArg + ?Sized, R: Wire>(
@@ -115,7 +115,16 @@ impl<T: 'static> Handle<T> {
         self.ask(to, answering::<T, &A, R>(f, move |piece, args| f(piece, args.borrow())), args)
     }
 
-    /// [`ref_rmi`](Self::ref_rmi) with a reply, for a method that only reads. Does not wait.
+    /// Like [`ref_future_rmi`](Self::ref_future_rmi), for a method that only reads the piece. One-sided; does not
+    /// wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let names = world.register(vec!["ada".to_owned()]);
+    /// let is_known = names.ref_read_rmi(0, |names, name: &str| names.iter().any(|it| it == name), "ada");
+    /// assert!(is_known.value()?);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn ref_read_rmi<A: RefArg + ?Sized, R: Wire>(
@@ -128,8 +137,8 @@ impl<T: 'static> Handle<T> {
         self.ask(to, only_reading::<T, &A, R>(f, move |piece, args| f(piece, args.borrow())), args)
     }
 
-    /// Like [`ref_rmi`](Self::ref_rmi), for a tuple or a struct that holds texts or slices.
-    /// [`Borrowing`] lists the types. Does not wait.
+    /// Like [`ref_rmi`](Self::ref_rmi), for a tuple or a struct that holds texts or slices. [`Borrowing`] lists the
+    /// types. One-sided; does not wait.
     ///
     /// ```
     /// # armi::Runtime::threads(2).run(|world| {
@@ -152,7 +161,7 @@ impl<T: 'static> Handle<T> {
         or_end_run(self.send_borrowed(CallKind::OneWay, to, method, &args, Site::caller()));
     }
 
-    /// [`borrow_rmi`](Self::borrow_rmi) with a reply. Does not wait.
+    /// Like [`borrow_rmi`](Self::borrow_rmi), and the result of `f` comes in a [`Reply`]. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn borrow_future_rmi<A: Borrowing, R: Wire>(
@@ -165,7 +174,8 @@ impl<T: 'static> Handle<T> {
         self.ask(to, answering::<T, A::Static, R>(f, f), args)
     }
 
-    /// [`borrow_rmi`](Self::borrow_rmi) with a reply, for a method that only reads. Does not wait.
+    /// Like [`borrow_future_rmi`](Self::borrow_future_rmi), for a method that only reads the piece. One-sided; does
+    /// not wait.
     #[inline(always)]
     #[track_caller]
     pub fn borrow_read_rmi<A: Borrowing, R: Wire>(
@@ -178,15 +188,17 @@ impl<T: 'static> Handle<T> {
         self.ask(to, only_reading::<T, A::Static, R>(f, f), args)
     }
 
-    /// Like [`async_rmi`](Self::async_rmi), and `f` also gets `items`, which travel at the speed of
-    /// `memcpy`. Does not wait.
+    /// Like [`async_rmi`](Self::async_rmi), and `f` also gets `items`, which travel at the speed of `memcpy`.
+    /// One-sided; does not wait.
     ///
     /// ```
     /// # armi::Runtime::threads(2).run(|world| {
-    /// let table = world.register(vec![0.0f64; 8]);
-    /// let row = [1.0, 2.0, 3.0, 4.0];
-    /// table.slice_rmi(0, |table, at: usize, row| table[at..at + 4].copy_from_slice(row), 4 * world.rank(), &row);
-    /// # world.fence() })?; Ok::<(), armi::Error>(())
+    /// let table = world.register([0.0_f64; 4]);
+    /// let (at, row) = (2 * world.rank(), [1.0, 2.0]);
+    /// table.slice_rmi(0, |table, at: usize, row| table[at..at + 2].copy_from_slice(row), at, &row);
+    /// world.fence()?;
+    /// assert_eq!(table.sync_rmi(0, |table, ()| *table, ())?, [1.0, 2.0, 1.0, 2.0]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     #[inline]
     #[track_caller]
@@ -208,7 +220,7 @@ impl<T: 'static> Handle<T> {
         ));
     }
 
-    /// [`slice_rmi`](Self::slice_rmi) with a reply. Does not wait.
+    /// Like [`slice_rmi`](Self::slice_rmi), and the result of `f` comes in a [`Reply`]. One-sided; does not wait.
     #[track_caller]
     pub fn slice_future_rmi<A: Wire, E: Pod, R: Wire>(
         &self,
@@ -223,7 +235,8 @@ impl<T: 'static> Handle<T> {
         self.ask(to, method, (&args, items))
     }
 
-    /// [`slice_rmi`](Self::slice_rmi) with a reply, for a method that only reads. Does not wait.
+    /// Like [`slice_future_rmi`](Self::slice_future_rmi), for a method that only reads the piece. One-sided; does
+    /// not wait.
     #[track_caller]
     pub fn slice_read_rmi<A: Wire, E: Pod, R: Wire>(
         &self,

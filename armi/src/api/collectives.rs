@@ -9,11 +9,22 @@ use crate::engine::{Cover, Operation};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Group {
-    /// Waits until every call that any member made before it has run, with all that they caused.
-    /// Collective.
+    /// Waits until every call that any member made before the fence has run, and so have all the calls that those
+    /// caused. Collective; waits.
     ///
-    /// It covers the objects of this group and of those split from it. A guard that is alive on one
-    /// of them is an error.
+    /// It covers the objects of this group and of the groups split from it. It is an error to hold a guard on one
+    /// of those objects during the fence.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let visits = world.register(0);
+    /// for to in 0..world.size() {
+    ///     visits.async_rmi(to, |visits, ()| *visits += 1, ());
+    /// }
+    /// world.fence()?;
+    /// assert_eq!(*visits.local(), 3);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
         self.location().fence(self.state(), Cover::Group, Operation::new("fence"), None)
@@ -49,13 +60,23 @@ impl Group {
         self.location().fence(self.state(), Cover::Group, Operation::new("fence"), Some(&mut work))
     }
 
-    /// Waits until every member has come here. Collective. Calls may still be in flight after it.
+    /// Waits until every member has called it. Collective; waits.
+    ///
+    /// Calls may still be in flight afterwards. To wait for those too, use [`fence`](Self::fence).
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {
         self.exchange(Operation::new("barrier"), &mut |_, _| Ok(()))
     }
 
-    /// Gives everyone the root's `value`, which is `Some` there. Collective; waits.
+    /// Sends the value of the member `root` to every member. The root must pass `Some`, and what the others pass is
+    /// ignored. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let steps = world.broadcast(0, (world.rank() == 0).then_some(100))?;
+    /// assert_eq!(steps, 100);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn broadcast<V: Wire>(&self, root: usize, value: Option<V>) -> Result<V> {
         let own = value.filter(|_| self.rank() == root);
@@ -68,8 +89,15 @@ impl Group {
         }
     }
 
-    /// Folds the members' values with the associative `op`, in rank order. Only the root gets the
-    /// result. Collective; waits.
+    /// Combines the members' values with `op`, in rank order. `op` must be associative. The member `root` gets the
+    /// result, and the others get `None`. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let sum = world.reduce(0, world.rank(), |a, b| a + b)?;
+    /// assert_eq!(sum, (world.rank() == 0).then_some(3));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn reduce<V: Wire>(
         &self,
@@ -80,25 +108,53 @@ impl Group {
         self.fold_to(Operation::new("reduce").of::<V>(), root, value, &op)
     }
 
-    /// Like [`reduce`](Self::reduce), and everyone gets the result. Collective; waits.
+    /// Like [`reduce`](Self::reduce), but every member gets the result. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// assert_eq!(world.all_reduce(world.rank(), usize::max)?, 2);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn all_reduce<V: Wire>(&self, value: V, op: impl Fn(V, V) -> V) -> Result<V> {
         self.fold(Operation::new("all_reduce").of::<V>(), value, &op)
     }
 
-    /// Gives the root every member's value, by rank. Collective; waits.
+    /// Collects every member's value, in rank order. The member `root` gets the values, and the others get `None`.
+    /// Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let tens = world.gather(0, 10 * world.rank())?;
+    /// assert_eq!(tens, (world.rank() == 0).then(|| vec![0, 10, 20]));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn gather<V: Wire>(&self, root: usize, value: V) -> Result<Option<Vec<V>>> {
         self.fold_to(Operation::new("gather").of::<V>(), root, vec![value], &join)
     }
 
-    /// Gives everyone every member's value, by rank. Collective; waits.
+    /// Like [`gather`](Self::gather), but every member gets the values. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// assert_eq!(world.all_gather(10 * world.rank())?, [0, 10, 20]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn all_gather<V: Wire>(&self, value: V) -> Result<Vec<V>> {
         self.fold(Operation::new("all_gather").of::<V>(), vec![value], &join)
     }
 
-    /// Gives each member its one of the root's `values`, which is `Some` there. Collective; waits.
+    /// Gives each member one of the values of the member `root`. The root must pass `Some`, with one value for each
+    /// rank. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let own = world.scatter(0, (world.rank() == 0).then(|| vec![0, 10, 20]))?;
+    /// assert_eq!(10 * world.rank(), own);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn scatter<V: Wire>(&self, root: usize, values: Option<Vec<V>>) -> Result<V> {
         let values = values.filter(|values| self.rank() == root && values.len() == self.size());
@@ -113,6 +169,13 @@ impl Group {
     }
 
     /// Sends `values[r]` to member `r`, and returns what each member sent here. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let me = world.rank();
+    /// assert_eq!(world.all_to_all(vec![(me, 0), (me, 1)])?, [(0, me), (1, me)]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn all_to_all<V: Wire>(&self, values: Vec<V>) -> Result<Vec<V>> {
         let size = self.size();
@@ -128,15 +191,29 @@ impl Group {
         self.deliver(operation, route, values)
     }
 
-    /// Folds the values of ranks up to and including this one with the associative `op`.
+    /// Combines the values of the ranks up to and including this one with `op`, which must be associative.
     /// Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// assert_eq!(world.scan(10, |a, b| a + b)?, [10, 20, 30][world.rank()]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn scan<V: Wire>(&self, value: V, op: impl Fn(V, V) -> V) -> Result<V> {
         let below = self.prefix(Operation::new("scan").of::<V>(), &value, &op)?;
         Ok(below.into_iter().fold(value, |own, below| op(below, own)))
     }
 
-    /// Folds the values of the ranks below this one; `None` on rank 0. Collective; waits.
+    /// Like [`scan`](Self::scan), but leaves out this member's own value. So rank 0 gets `None`. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let count = [5, 2, 4][world.rank()];
+    /// let offset = world.exclusive_scan(count, |a, b| a + b)?.unwrap_or(0);
+    /// assert_eq!(offset, [0, 5, 7][world.rank()]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn exclusive_scan<V: Wire>(&self, value: V, op: impl Fn(V, V) -> V) -> Result<Option<V>> {
         self.prefix(Operation::new("exclusive_scan").of::<V>(), &value, &op)
@@ -168,8 +245,17 @@ impl Group {
         })
     }
 
-    /// Checks that all members give the same `value`, such as a container's length. If not, each gets
-    /// an error that names `what`, two of the values, and both lines. Collective; waits.
+    /// Checks that all members pass the same `value`, such as a container's length. Collective; waits.
+    ///
+    /// If they do not, every member gets an error that names `what`, two of the values, and the source line of
+    /// each.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// world.agree("the length", 100)?;
+    /// assert!(world.agree("the rank", world.rank()).is_err());
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn agree<V: Wire + Debug>(&self, what: &str, value: V) -> Result<()> {
         self.agree_on_bytes(

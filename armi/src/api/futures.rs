@@ -205,6 +205,18 @@ impl Group {
     ///
     /// The first error is returned, and the futures that have not ended are dropped. The futures are
     /// driven as by [`block_on`](Self::block_on).
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let (factor, sum) = (world.register(10_usize), std::cell::Cell::new(0));
+    /// world.for_each_async(0..4, async |n: usize| {
+    ///     let product = factor.read_rmi(n % 2, |factor, n: usize| factor * n, n).await?;
+    ///     sum.set(sum.get() + product);
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(sum.get(), 60);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn for_each_async<I: IntoIterator>(
         &self,

@@ -13,9 +13,11 @@ use crate::error::Result;
 
 /// A set of locations with ranks `0..size`, as one of them sees it.
 ///
-/// A *collective* method must be called by every member, in the same order; any other is for
-/// one member to call alone. Whatever *waits* also sends buffered calls and runs those that arrive,
-/// is an error inside a method, and returns the first cause if the run has failed.
+/// Every member must call a *collective* method, and all must call them in the same order. A member calls any other
+/// method by itself.
+///
+/// A method that *waits* also sends this location's buffered calls, and runs the calls that arrive. If the run has
+/// failed, it returns the error that caused the failure. Waiting inside a remotely called method is an error.
 ///
 /// ```
 /// # armi::Runtime::threads(4).run(|world| {
@@ -77,19 +79,20 @@ impl Group {
         &self.membership.state
     }
 
-    /// This location's rank. Does not wait.
+    /// This location's rank. Local; does not wait.
     #[inline]
     pub fn rank(&self) -> usize {
         self.rank
     }
 
-    /// The number of members. Does not wait.
+    /// The number of members. Local; does not wait.
     #[inline]
     pub fn size(&self) -> usize {
         self.size
     }
 
-    /// The rank in the world of the member `rank`, as errors name it. Does not wait.
+    /// The rank that the member `rank` has in the world. Errors name locations by this number. Local; does not
+    /// wait.
     ///
     /// # Panics
     /// If there is no such member.
@@ -99,37 +102,63 @@ impl Group {
         self.state().world_rank(rank)
     }
 
-    /// The [`world_rank`](Self::world_rank) of every member, in order. Does not wait.
+    /// The [`world_rank`](Self::world_rank) of every member, in order. Local; does not wait.
     pub fn world_ranks(&self) -> Vec<usize> {
         (0..self.size()).map(|rank| self.world_rank(rank)).collect()
     }
 
-    /// Pushes this location's buffered calls toward their destinations. Does not wait.
+    /// Sends the calls that this location has buffered. One-sided; does not wait.
     pub fn flush(&self) {
         self.location().flush();
     }
 
-    /// Flushes, runs what has arrived, and returns how many calls and callbacks ran. Does not wait,
-    /// but is an error inside a method. A long computation calls it now and then.
+    /// Sends this location's buffered calls, and runs the calls and callbacks that are due. Returns how many ran.
+    /// Local; does not wait.
+    ///
+    /// Call it now and then in a long computation, so that other locations get their answers. It is an error inside
+    /// a method.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let has_mail = world.register(false);
+    /// has_mail.async_rmi(1 - world.rank(), |has_mail, ()| *has_mail = true, ());
+    /// while !*has_mail.local() {
+    ///     world.poll()?;
+    /// }
+    /// assert!(*has_mail.local());
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn poll(&self) -> Result<usize> {
         self.location().poll(self.own_wait("poll"))
     }
 
-    /// Waits until a call or callback has run here, or a [`Waker`](crate::Waker) has woken this
-    /// location, since the last `wait` or fence.
+    /// Waits until a call or callback has run here, or a [`Waker`](crate::Waker) has woken this location. It
+    /// returns at once if that has happened since the last `wait` or fence. Local; waits.
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
         self.location().wait_for_activity(self.own_wait("wait")).map(drop)
     }
 
-    /// Like [`wait`](Self::wait), at most for `time`. False if that ran out.
+    /// Like [`wait`](Self::wait), but gives up after `time`, and then returns false. Local; waits.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.location().wait_for_activity(self.own_wait("wait_timeout").at_most(time, self.now()))
     }
 
-    /// Waits until `done`, which may depend only on what methods, callbacks and wakers change.
+    /// Runs the calls that arrive, until `done` returns true. Local; waits.
+    ///
+    /// `done` may depend only on what methods, callbacks and wakers change, because nothing else makes the location
+    /// look at it again.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let inbox = world.register(None::<usize>);
+    /// inbox.async_rmi(1 - world.rank(), |inbox, from| *inbox = Some(from), world.rank());
+    /// world.wait_until(|| inbox.local().is_some())?;
+    /// assert_eq!(*inbox.local(), Some(1 - world.rank()));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait_until(&self, done: impl FnMut() -> bool) -> Result<()> {
         self.wait_until_as("wait_until", done)
@@ -150,7 +179,7 @@ impl Group {
         self.location().wait_for(self.own_wait(name), || Ok(done())).map(drop)
     }
 
-    /// Like [`wait_until`](Self::wait_until), at most for `time`. False if that ran out.
+    /// Like [`wait_until`](Self::wait_until), but gives up after `time`, and then returns false. Local; waits.
     #[track_caller]
     pub fn wait_until_timeout(
         &self,
@@ -169,7 +198,8 @@ impl Group {
         Wait::here(what).in_group(self.state())
     }
 
-    /// An answer to be given later, by whoever gets the [`Responder`]. Local; does not wait.
+    /// Makes a [`Reply`] that is not tied to a call. Whoever gets the [`Responder`] can answer it later. Local;
+    /// does not wait.
     ///
     /// ```
     /// # use armi::Responder;
@@ -190,18 +220,18 @@ impl Group {
         Responder::new(self.location(), self.state(), Answerers::Unknown)
     }
 
-    /// The time since the run began; virtual in the simulator. Does not wait.
+    /// The time since the run began. In the simulator this is virtual time. Local; does not wait.
     pub fn now(&self) -> Duration {
         self.location().now()
     }
 
-    /// The number of this location's node. Nodes count from 0 over the whole run. Does not wait.
+    /// The number of this location's node. Nodes count from 0 over the whole run. Local; does not wait.
     pub fn node(&self) -> usize {
         self.location().machine().node
     }
 
-    /// Whether this location's process reaches the other processes of its node through shared memory.
-    /// All processes of a node give the same answer. Does not wait.
+    /// Whether this location's process reaches the other processes of its node through shared memory. All processes
+    /// of a node give the same answer. Local; does not wait.
     ///
     /// It is false on threads, in the simulator, for a process that is alone on its node, with
     /// `ARMI_SHM=0`, and if the shared memory could not be made, which a warning has then explained.
@@ -209,46 +239,71 @@ impl Group {
         self.location().uses_shared_memory()
     }
 
-    /// How many cores this location has to itself; at least 1. Does not wait.
+    /// How many cores this location has to itself, which is at least 1. Local; does not wait.
     pub fn cores(&self) -> usize {
         self.location().machine().cores
     }
 
-    /// Whether this location's process has more threads than its share of the cores, so that they
-    /// take turns. A communication thread counts. It is false in the simulator. Does not wait.
+    /// Whether this location's process has more threads than its share of the cores, so that they take turns. A
+    /// communication thread counts. It is false in the simulator. Local; does not wait.
     pub fn is_crowded(&self) -> bool {
         self.location().machine().crowded
     }
 
-    /// This location's share of its node's memory in bytes, container limits included. Does not wait.
+    /// This location's share of its node's memory in bytes, container limits included. Local; does not wait.
     pub fn memory(&self) -> u64 {
         self.location().machine().memory
     }
 
-    /// The part of [`memory`](Self::memory) that can still be allocated. It asks the system, which
-    /// takes a fraction of a millisecond; in the simulator all is free. Does not wait.
+    /// The part of [`memory`](Self::memory) that can still be allocated. It asks the system, which takes a fraction
+    /// of a millisecond; in the simulator all is free. Local; does not wait.
     pub fn free_memory(&self) -> u64 {
         self.location().machine().free_memory()
     }
 
-    /// Whether this run is in the simulator. Does not wait.
+    /// Whether this run is in the simulator. Local; does not wait.
     pub fn is_simulated(&self) -> bool {
         self.location().machine().simulated
     }
 
-    /// In the simulator, lets virtual time pass as though this location had computed for `work` at
-    /// speed 1. Elsewhere it does nothing. Does not wait, and runs no methods.
+    /// Tells the simulator that this location has computed for `work` at speed 1, so that virtual time passes.
+    /// Outside the simulator it does nothing. Local; does not wait, and runs no methods.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # armi::Runtime::simulated(1, 0).run(|world| {
+    /// world.charge(Duration::from_secs(60));
+    /// assert_eq!(world.now().as_secs(), 60);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn charge(&self, work: Duration) {
         self.location().charge(work);
     }
 
-    /// What this location has done so far, in all its groups. Does not wait.
+    /// Counts of the calls and messages of this location so far, in all its groups. Local; does not wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let (counter, before) = (world.register(0), world.stats());
+    /// (0..100).for_each(|_| counter.async_rmi(0, |count, ()| *count += 1, ()));
+    /// world.fence()?;
+    /// assert_eq!(world.stats().calls_sent - before.calls_sent, 100);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn stats(&self) -> Stats {
         self.location().stats()
     }
 
-    /// Begins a span, which names a stretch of the program in the statistics and in the trace, if the
-    /// run has asked for those. Does not wait.
+    /// Gives a name to the part of the program that runs until the result is dropped. The statistics and the trace
+    /// show it, if the run has asked for those. Local; does not wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let span = world.span("count");
+    /// assert_eq!(world.all_reduce(1, |a, b| a + b)?, 2);
+    /// drop(span);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn span(&self, name: &str) -> Span {
         let location = self.location();
         Span(location.begin_span().map(|start| (location.clone(), name.to_owned(), start)))

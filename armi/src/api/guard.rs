@@ -6,27 +6,29 @@ use std::ops::{Deref, DerefMut};
 
 use crate::engine::GuardMark;
 
-/// Reads the local piece. While it lives, calls that could write to the piece are held.
+/// Read access to the local piece, from [`Object::local`](crate::Object::local). Calls that could write to the
+/// piece are held back until the guard is dropped.
 pub struct Guard<'a, T: ?Sized> {
     pub(super) piece: Ref<'a, T>,
     pub(super) mark: GuardMark<'a>,
 }
 
-/// Reads and writes the local piece. While it lives, all calls on the piece are held.
+/// Read and write access to the local piece, from [`Object::local_mut`](crate::Object::local_mut). All calls on the
+/// piece are held back until the guard is dropped.
 pub struct GuardMut<'a, T: ?Sized> {
     pub(super) piece: RefMut<'a, T>,
     pub(super) mark: GuardMark<'a>,
 }
 
 impl<'a, T: ?Sized> Guard<'a, T> {
-    /// A guard that shows only a part of the piece, like [`Ref::map`]. Does not wait.
+    /// A guard that shows only a part of the piece, like [`Ref::map`]. Local; does not wait.
     pub fn map<U: ?Sized>(guard: Self, f: impl FnOnce(&T) -> &U) -> Guard<'a, U> {
         Guard { piece: Ref::map(guard.piece, f), mark: guard.mark }
     }
 }
 
 impl<'a, T: ?Sized> GuardMut<'a, T> {
-    /// A guard that shows only a part of the piece, like [`RefMut::map`]. Does not wait.
+    /// A guard that shows only a part of the piece, like [`RefMut::map`]. Local; does not wait.
     pub fn map<U: ?Sized>(guard: Self, f: impl FnOnce(&mut T) -> &mut U) -> GuardMut<'a, U> {
         GuardMut { piece: RefMut::map(guard.piece, f), mark: guard.mark }
     }

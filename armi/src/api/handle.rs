@@ -15,17 +15,18 @@ use crate::codec::Wire;
 use crate::engine::{Address, CallKind, Entry, GroupInfo, Location, Method, Slot, current};
 use crate::error::Result;
 
-/// Names an object, and makes calls on its pieces.
+/// Refers to an object, and makes calls on its pieces.
 ///
-/// It is `Copy` and [`Wire`], so it can be stored in a piece or passed as an argument, but not
-/// `Send`. It does not keep the object alive.
+/// A handle is `Copy` and [`Wire`], so it can be stored in a piece or passed as an argument. It is not `Send`, and
+/// it does not keep the object alive.
 ///
-/// A *method* is a function, or a closure that captures nothing, of the piece and one [`Wire`]
-/// value. Anything else fails to build (`cargo check` misses it): pass the value as an argument.
+/// A call runs a *method*, which takes the piece and one [`Wire`] value. A method is a function, or a closure that
+/// captures nothing. Anything else fails to build, although `cargo check` does not notice. Instead of capturing a
+/// value, pass it as the argument.
 ///
-/// Every call here is one-sided. Calls from one member to another run in the order made. Outside
-/// a method, making a call may run methods that have arrived, and is slowed if too much is in
-/// flight. Calling a rank out of range, or an object of another group or run, ends the run.
+/// Every call is one-sided. Calls from one member to another run in the order in which they were made. Outside a
+/// method, making a call may run methods that have arrived, and is slowed if too much is in flight. Calling a rank
+/// that is out of range, or an object of another group or run, ends the run.
 ///
 /// ```
 /// # use armi::Runtime;
@@ -47,9 +48,9 @@ pub struct Handle<T> {
     piece: PhantomData<*mut T>,
 }
 
-/// The identity of an object: the same on all its members, and never that of another in a process.
+/// The identity of an object. It is the same on all members, and no two objects of a process share one.
 ///
-/// It hashes alike in every run of a program, so it can seed a table.
+/// Its hash is the same in every run of a program, so it can seed a hash table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectId {
     object: u64,
@@ -70,7 +71,7 @@ impl<T: 'static> Handle<T> {
         Self { target, rank: group.rank() as u32, size: group.size() as u32, piece: PhantomData }
     }
 
-    /// This location's rank in the object's group. Does not wait.
+    /// This location's rank in the object's group. Local; does not wait.
     ///
     /// # Panics
     /// If this location is not a member.
@@ -86,13 +87,13 @@ impl<T: 'static> Handle<T> {
         }
     }
 
-    /// The size of the object's group. Does not wait.
+    /// The size of the object's group. Local; does not wait.
     #[inline]
     pub fn size(&self) -> usize {
         self.size as usize
     }
 
-    /// What tells this object from every other. Does not wait.
+    /// The identity of the object. Local; does not wait.
     #[inline]
     pub fn id(&self) -> ObjectId {
         ObjectId {
@@ -102,7 +103,17 @@ impl<T: 'static> Handle<T> {
         }
     }
 
-    /// Runs `f(piece, args)` on member `to`, before the next fence returns. Does not wait.
+    /// Runs `f(piece, args)` on the member `to`, at some time before the next fence returns. One-sided; does not
+    /// wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let inbox = world.register(Vec::<usize>::new());
+    /// inbox.async_rmi(1 - world.rank(), Vec::push, world.rank());
+    /// world.fence()?;
+    /// assert_eq!(*inbox.local(), [1 - world.rank()]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn async_rmi<A: Wire>(
@@ -121,7 +132,7 @@ impl<T: 'static> Handle<T> {
         ));
     }
 
-    /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. Does not wait.
+    /// Like [`async_rmi`](Self::async_rmi), but an `Err` from `f` ends the run. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn try_rmi<A: Wire>(
@@ -136,7 +147,14 @@ impl<T: 'static> Handle<T> {
         or_end_run(self.target.send_value(CallKind::OneWay, to, method, &args, Site::caller()));
     }
 
-    /// Runs `f(piece, args)` on member `to`, and waits for its result.
+    /// Runs `f(piece, args)` on the member `to`, and returns its result. One-sided; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let squares = world.register(vec![0, 1, 4, 9]);
+    /// assert_eq!(squares.sync_rmi(1, |squares, at: usize| squares[at], 3)?, 9);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn sync_rmi<A: Wire, R: Wire>(
@@ -155,7 +173,17 @@ impl<T: 'static> Handle<T> {
         reply.wait_and_take("sync_rmi", Site::caller())
     }
 
-    /// Runs `f(piece, args)` on member `to`. Does not wait: the result comes in the [`Reply`].
+    /// Runs `f(piece, args)` on the member `to`. The result comes later, in the [`Reply`]. One-sided; does not
+    /// wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let tickets = world.register(0);
+    /// let ticket = tickets.future_rmi(0, |next, ()| { *next += 1; *next }, ());
+    /// // Other work can go here.
+    /// assert!((1..=3).contains(&ticket.value()?));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn future_rmi<A: Wire, R: Wire>(
@@ -169,8 +197,17 @@ impl<T: 'static> Handle<T> {
         self.request(to, |slot| self.target.send(to, Self::answering(f), &(slot, args), site))
     }
 
-    /// Like [`future_rmi`](Self::future_rmi) for a method that only reads, which a guard from
-    /// [`local`](crate::Object::local) does not hold back. Does not wait.
+    /// Like [`future_rmi`](Self::future_rmi), for a method that only reads the piece. Such a call can run while the
+    /// receiver holds a guard from [`local`](crate::Object::local). One-sided; does not wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let number = world.register(10 * world.rank());
+    /// let own = number.local();
+    /// let theirs = number.read_rmi(1 - world.rank(), |number, ()| *number, ());
+    /// assert_eq!(*own + theirs.value()?, 10);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn read_rmi<A: Wire, R: Wire>(
@@ -186,12 +223,13 @@ impl<T: 'static> Handle<T> {
         self.request(to, |slot| self.target.send(to, method, &(slot, args), site))
     }
 
-    /// Has `f` run once on this location's piece, like a method, before the next fence that covers
-    /// the object counts. Local; does not wait.
+    /// Runs `f` once on this location's piece, during the next fence that covers the object. It runs like a method,
+    /// before the fence counts the calls in flight. Local; does not wait.
     ///
-    /// This is for a piece that gathers calls in a cache of its own. It asks for `f` when the cache
-    /// gets its first entry. `f` sends the calls, and the fence covers them. If `f` asks for
-    /// another hook, that runs before the same count. Until then, the cache counts as unfenced writes.
+    /// This is for a piece that gathers calls in a cache of its own. Call this when the cache gets its first entry,
+    /// and send the cached calls in `f`. The fence then waits for them too. If `f` asks for another hook, that one
+    /// also runs before the fence counts. Until `f` has run, the warning about reads before a fence treats the
+    /// cache as unfenced writes.
     #[track_caller]
     pub fn before_next_fence(&self, f: impl FnOnce(&mut T) + 'static) {
         let mut waiting = Some(f);

@@ -9,11 +9,18 @@ use super::calls::or_end_run;
 use crate::engine::{Explain, current, panics};
 use crate::error::{Error, Result};
 
-/// Runs `f`, and turns its panic into an error of kind [`Panic`](crate::ErrorKind::Panic), with
-/// the message and line. Does not wait.
+/// Runs `f`, and turns its panic into an error of kind [`Panic`](crate::ErrorKind::Panic), which has the message
+/// and the source line. Local; does not wait.
 ///
-/// Unlike [`catch_unwind`], it prints nothing, and lets a location that has died, or whose run has
-/// failed, go on unwinding. What `f` was changing may be left half done.
+/// Unlike [`catch_unwind`], it prints nothing. It also does not stop the unwinding of a location that has died, or
+/// whose run has failed. Whatever `f` was changing may be left half done.
+///
+/// ```
+/// # armi::Runtime::threads(1).run(|world| {
+/// let error = armi::catch_panic(|| assert!(world.size() > 1, "too few")).unwrap_err();
+/// assert_eq!(error.kind(), armi::ErrorKind::Panic);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R> {
     catch_unwind(AssertUnwindSafe(f)).map_err(|payload| {
         panics::into_result(payload).err().unwrap_or_else(|| {
@@ -23,13 +30,13 @@ pub fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R> {
     })
 }
 
-/// Runs `f`, whose calls run no methods meanwhile and are never slowed. Does not wait inside `f`,
-/// where waiting or polling is an error.
+/// Runs `f` so that no method runs in the meantime, and the calls that `f` makes are never slowed. Local; does not
+/// wait inside `f`, where waiting or polling is an error.
 ///
-/// Outside a method, making a call may run the methods that have arrived. That is in the way of code
-/// which sends while it has borrowed state that those methods use, or which sends several calls that
-/// nothing may come between. When `f` has returned, the location catches up: it serves, and is slowed
-/// if too much is in flight. So take the borrow inside `f`, and send a bounded amount.
+/// Outside a method, making a call may run the methods that have arrived. That is a problem for code that sends
+/// while it has borrowed state which those methods use, or that sends several calls with nothing allowed between
+/// them. When `f` has returned, the location catches up: it runs what has arrived, and is slowed if too much is in
+/// flight. So take the borrow inside `f`, and send a bounded amount.
 ///
 /// ```
 /// # use std::{cell::RefCell, rc::Rc};
@@ -53,8 +60,17 @@ pub fn uninterrupted<R>(f: impl FnOnce() -> R) -> R {
 }
 
 impl Group {
-    /// Adds the lines that `explain` gives to this location's part of a deadlock report, until the
-    /// result is dropped. It must make no calls. Local; does not wait.
+    /// Adds your own lines to deadlock reports, until the result is dropped. When a deadlock is found, the lines
+    /// that `explain` returns go into this location's part of the report. `explain` must make no calls. Local; does
+    /// not wait.
+    ///
+    /// ```
+    /// let outcome = armi::Runtime::simulated(1, 0).run(|world| {
+    ///     let _explanation = world.explain_deadlock(|| vec!["the queue is empty".to_owned()]);
+    ///     world.wait_until(|| false)
+    /// });
+    /// assert!(outcome.unwrap_err().to_string().contains("the queue is empty"));
+    /// ```
     pub fn explain_deadlock(&self, explain: impl Fn() -> Vec<String> + 'static) -> Explanation {
         let explain: Rc<Explain> = Rc::new(explain);
         self.location().add_explanation(Rc::downgrade(&explain));

@@ -44,7 +44,7 @@ pub struct Local<T> {
 }
 
 impl<T: 'static> Local<T> {
-    /// One that has no value on any location.
+    /// Makes a `Local` that has no value on any location yet.
     #[expect(clippy::new_without_default, reason = "only a static is of use")]
     pub const fn new() -> Self {
         Self { index: OnceLock::new(), value: PhantomData }

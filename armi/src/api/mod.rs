@@ -47,7 +47,14 @@ use crate::assert_captures_nothing;
 use crate::engine::{current, panics};
 use crate::error::Error;
 
-/// Inside a method, the rank of the member that called it, in the object's group. Does not wait.
+/// Inside a method, the rank of the member that called it, in the object's group. Local; does not wait.
+///
+/// ```
+/// # armi::Runtime::threads(2).run(|world| {
+/// let object = world.register(());
+/// assert_eq!(object.sync_rmi(0, |_, ()| armi::caller(), ())?, world.rank());
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 ///
 /// # Panics
 /// Outside a method.
@@ -58,8 +65,16 @@ pub fn caller() -> usize {
         .expect("armi::caller() is known only inside a method")
 }
 
-/// Ends the run with `error`, from code that cannot return one, and unwinds this location. Does
-/// not wait.
+/// Ends the run with `error`, and unwinds this location. This is for code that cannot return an error, such as a
+/// method. One-sided; does not wait.
+///
+/// ```
+/// let outcome = armi::Runtime::threads(2).run(|world| {
+///     world.register(()).async_rmi(0, |_, ()| armi::fail(armi::Error::other("out of cheese")), ());
+///     world.fence()
+/// });
+/// assert!(outcome.unwrap_err().to_string().contains("out of cheese"));
+/// ```
 ///
 /// # Panics
 /// Outside a run, with the error as its message.

@@ -11,10 +11,10 @@ use super::{Group, Guard, GuardMut, Handle};
 use crate::engine::{Cover, Entry, Freeing, GuardMark, Operation, Wait};
 use crate::error::{Error, Result};
 
-/// This location's piece of an object that has one on every member of a group.
+/// An object that has one piece on every member of a group. This value owns the local piece.
 ///
-/// It derefs to a [`Handle`], which makes the calls. Dropping it never waits: the piece serves
-/// calls until a fence finds that every member has dropped it.
+/// It derefs to a [`Handle`], which makes the calls. Dropping it never waits: the piece goes on serving calls until
+/// a fence finds that every member has dropped the object.
 ///
 /// ```
 /// # armi::Runtime::threads(3).run(|world| {
@@ -58,13 +58,28 @@ impl Group {
     /// Makes an object, with `piece` as this location's part. Collective; does not wait.
     ///
     /// Calls that arrive before this location has registered the object are held for it.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let name = world.register(format!("piece {}", world.rank()));
+    /// assert_eq!(name.sync_rmi(1, |name, ()| name.clone(), ())?, "piece 1");
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn register<T: 'static>(&self, piece: T) -> Object<T> {
         self.register_with(|_| piece)
     }
 
-    /// Like [`register`](Self::register), for a piece that keeps its own object's handle. Collective;
-    /// does not wait.
+    /// Like [`register`](Self::register), for a piece that keeps the handle of its own object. `make` gets that
+    /// handle and returns the piece. Collective; does not wait.
+    ///
+    /// ```
+    /// struct Node(armi::Handle<Node>);
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let node = world.register_with(Node);
+    /// assert_eq!(node.local().0, node.handle());
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn register_with<T: 'static>(&self, make: impl FnOnce(Handle<T>) -> T) -> Object<T> {
         let (location, site) = (self.location(), Site::caller());
@@ -108,14 +123,14 @@ impl<T: 'static> Object<T> {
         self
     }
 
-    /// A handle for the object. Does not wait.
+    /// A handle for the object, which can be copied, stored and sent. Local; does not wait.
     #[inline]
     pub fn handle(&self) -> Handle<T> {
         self.claim.is_shared.set(true);
         self.handle
     }
 
-    /// The group that the object lives on. Does not wait.
+    /// The group that the object lives on. Local; does not wait.
     #[inline]
     pub fn group(&self) -> &Group {
         &self.claim.group
@@ -126,10 +141,18 @@ impl<T: 'static> Object<T> {
         self.entry.registration.id
     }
 
-    /// Borrows the local piece for reading. Does not wait, and runs no methods.
+    /// Borrows the local piece for reading. Local; does not wait, and runs no methods.
     ///
     /// Calls that have not been fenced may not have run. The simulator and debug builds print a warning
     /// if this location has itself made such one-way calls on the object.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let items = world.register(vec![1, 2]);
+    /// items.local_mut().push(3);
+    /// assert_eq!(items.local().len(), 3);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     ///
     /// # Panics
     /// If the piece is borrowed for writing, by a guard or by the method that is running.
@@ -145,7 +168,7 @@ impl<T: 'static> Object<T> {
         Guard { piece, mark: self.mark() }
     }
 
-    /// Borrows the local piece for writing. Does not wait, and runs no methods.
+    /// Borrows the local piece for writing. Local; does not wait, and runs no methods.
     ///
     /// It gets the same warning as [`local`](Self::local), unless the next collective is a fence.
     ///
@@ -169,8 +192,8 @@ impl<T: 'static> Object<T> {
         guard
     }
 
-    /// Like [`local_mut`](Self::local_mut), but `None` if the piece is borrowed, and with no warning
-    /// about unfenced calls. Does not wait.
+    /// Like [`local_mut`](Self::local_mut), but returns `None` if the piece is borrowed, and never warns about
+    /// unfenced calls. Local; does not wait.
     #[track_caller]
     pub fn try_local_mut(&self) -> Option<GuardMut<'_, T>> {
         Some(GuardMut { piece: self.entry.piece().try_borrow_mut().ok()?, mark: self.mark() })
@@ -204,12 +227,12 @@ impl<T: 'static> Object<T> {
         }
     }
 
-    /// Has `f` run on the piece, like a method, whenever a fence that covers it is about to count.
-    /// Local; does not wait.
+    /// Runs `f` on the local piece in every fence that covers the object. It runs like a method, before the fence
+    /// counts the calls in flight. Local; does not wait.
     ///
-    /// This is for a piece that gathers calls in a cache of its own: `f` sends them, and the fence
-    /// covers them. It may run several times in one fence. Each fence runs all such hooks, so for
-    /// objects that may be numerous, [`Handle::before_next_fence`] costs less.
+    /// This is for a piece that gathers calls in a cache of its own: `f` sends them, and the fence waits for them
+    /// too. `f` may run several times in one fence. Each fence runs all such hooks, so if there may be many
+    /// objects, [`Handle::before_next_fence`] costs less.
     pub fn before_fence(&self, f: impl Fn(&mut T) + 'static) {
         let hook = move |entry: &Entry| {
             // A guard can be in the way only in a fence that does not cover the object.
@@ -225,11 +248,11 @@ impl<T: 'static> Object<T> {
         );
     }
 
-    /// Waits until every call on this object has run. Collective.
+    /// Waits until every call on this object has run. Collective; waits.
     ///
-    /// Like [`Group::fence`], it also waits for the other calls that are in flight in the group and
-    /// in those split from it. Unlike that, it does not mind guards on other objects, and does not
-    /// wait for the calls that they hold back.
+    /// Like [`Group::fence`], it also waits for the other calls that are in flight in the group and in the groups
+    /// split from it. Unlike `Group::fence`, it allows guards on other objects, and does not wait for the calls
+    /// that those guards hold back.
     #[track_caller]
     pub fn fence(&self) -> Result<()> {
         self.fence_as("Object::fence")
@@ -247,6 +270,14 @@ impl<T: 'static> Object<T> {
     }
 
     /// Fences the object, frees it, and returns the local piece. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let total = world.register(0);
+    /// total.async_rmi(1 - world.rank(), |total, more: i32| *total += more, 5);
+    /// assert_eq!(total.into_inner()?, 5);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn into_inner(self) -> Result<T> {
         self.fence_as("into_inner")?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::engine::{Location, OpenOperation, current};
 
-/// Names the library operation that is running, until the result is dropped. Does not wait.
+/// Names the library operation that is running, until the result is dropped. Local; does not wait.
 ///
 /// Call it first in a public function that has `#[track_caller]`. Reports of mismatched collectives and of
 /// deadlocks, `ARMI_STATS` and `ARMI_TRACE` then show `name` and the user's line, in place of the fences and

@@ -52,7 +52,7 @@ impl<R: 'static> Reply<R> {
         Self { ticket, result: PhantomData }
     }
 
-    /// A reply that is ready at once. Does not wait.
+    /// Makes a reply that already has its result. Local; does not wait.
     ///
     /// # Panics
     /// Outside a run.
@@ -64,8 +64,8 @@ impl<R: 'static> Reply<R> {
         Reply::of(ticket).map(|()| value)
     }
 
-    /// Whether [`value`](Self::value) would return at once, with the result or with the error that
-    /// has ended the run. Does not wait, but polls, so a loop on it ends.
+    /// Whether [`value`](Self::value) would return at once, with the result or with the error that has ended the
+    /// run. Local; does not wait. It does poll, so a loop that calls it makes progress.
     #[track_caller]
     pub fn ready(&self) -> bool {
         let (location, wait) = (self.ticket.location(), Wait::here("Reply::ready"));
@@ -73,15 +73,17 @@ impl<R: 'static> Reply<R> {
         self.ticket.is_answered() || location.poll(wait).is_err() || self.ticket.is_answered()
     }
 
-    /// Waits for the result.
+    /// Waits for the result, and returns it. Local; waits.
     #[inline(always)]
     #[track_caller]
     pub fn value(self) -> Result<R> {
         self.value_after("Reply::value", std::panic::Location::caller())
     }
 
-    /// Like [`value`](Self::value), for a library's operation that only waits for this reply. Reports,
-    /// statistics and traces call the wait `name`, as with [`operation`](crate::operation), but at no cost.
+    /// Like [`value`](Self::value), but reports, statistics and traces call the wait `name`. Local; waits.
+    ///
+    /// This is for a library function that only waits for this reply. It names the wait as
+    /// [`operation`](crate::operation) would, but costs nothing.
     #[inline(always)]
     #[track_caller]
     pub fn value_as(self, name: &'static str) -> Result<R> {
@@ -104,7 +106,7 @@ impl<R: 'static> Reply<R> {
         self.ticket.take_if_plain().unwrap_or_else(|| self.ticket.take())
     }
 
-    /// Waits for the result, at most for `time`, and says whether it has come.
+    /// Waits for the result, at most for `time`, and returns whether it has come. Local; waits.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         let location = self.ticket.location();
@@ -113,10 +115,11 @@ impl<R: 'static> Reply<R> {
         })
     }
 
-    /// Runs `f` on the result when it comes. Does not wait.
+    /// Runs `f` on the result when it comes. Local; does not wait.
     ///
-    /// `f` runs like a method, never at once, and may capture. A fence covers it and its calls. If a
-    /// loss makes the reply fail, `f` is dropped.
+    /// `f` runs like a method, but it may capture. It never runs inside this call, even if the result is there
+    /// already. A fence waits for `f` and for the calls that it makes. If the reply fails because a location is
+    /// lost, `f` is dropped.
     ///
     /// ```
     /// # armi::Runtime::threads(2).run(|world| {
@@ -132,16 +135,26 @@ impl<R: 'static> Reply<R> {
         self.ticket.then(f);
     }
 
-    /// A reply of `f(result)`. `f` runs when the result is taken. Does not wait.
+    /// Turns this into a reply whose result is `f(result)`. `f` runs when the result is taken. Local; does not
+    /// wait.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| {
+    /// let name = world.register("armi".to_owned());
+    /// let length = name.read_rmi(0, |name, ()| name.clone(), ()).map(|name| name.len());
+    /// assert_eq!(length.value()?, 4);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn map<S: 'static>(self, f: impl FnOnce(R) -> S + 'static) -> Reply<S> {
         self.ticket.map(f);
         Reply::of(self.ticket)
     }
 
-    /// The reply that `f` asks for when this result has come. Does not wait.
+    /// Chains two calls. When this result has come, `f` gets it and returns another reply, whose result becomes
+    /// that of the whole chain. Local; does not wait.
     ///
-    /// `f` runs as that of [`then`](Self::then) does, and a fence covers the whole chain. If a loss makes
-    /// either reply fail, so does the new one.
+    /// `f` runs in the same way as in [`then`](Self::then), and a fence waits for the whole chain. If either reply
+    /// fails because a location is lost, the chain fails too.
     ///
     /// ```
     /// # armi::Runtime::threads(2).run(|world| {
@@ -163,7 +176,7 @@ impl<R: 'static> Reply<R> {
         Reply::of(ticket).map(move |()| result.take().expect("it has come"))
     }
 
-    /// Waits for all the results, and returns them in order.
+    /// Waits for all the results, and returns them in order. Local; waits.
     #[track_caller]
     pub fn wait_all(replies: impl IntoIterator<Item = Self>) -> Result<Vec<R>> {
         let site = std::panic::Location::caller();
@@ -176,7 +189,7 @@ impl<R: 'static> Reply<R> {
         Ok(values)
     }
 
-    /// Waits until one of the replies is ready, and returns the index of the first that is.
+    /// Waits until one of the replies is ready, and returns the lowest index of those that are. Local; waits.
     #[track_caller]
     pub fn wait_any(replies: &[Self]) -> Result<usize> {
         let Some(first) = replies.first() else {

@@ -25,12 +25,12 @@ impl Survivors {
 }
 
 impl Group {
-    /// Whether the run goes on when a location is lost. Does not wait.
+    /// Whether the run goes on when a location is lost. Local; does not wait.
     pub fn is_resilient(&self) -> bool {
         self.location().config().resilient
     }
 
-    /// Whether this location knows that the member `rank` is lost. Does not wait.
+    /// Whether this location knows that the member `rank` is lost. Local; does not wait.
     ///
     /// # Panics
     /// If there is no such member.
@@ -39,13 +39,13 @@ impl Group {
         self.location().losses().contains(self.world_rank(rank))
     }
 
-    /// The ranks of the members that this location knows to be lost. Does not wait.
+    /// The ranks of the members that this location knows to be lost. Local; does not wait.
     pub fn lost(&self) -> Vec<usize> {
         (0..self.size()).filter(|&rank| self.is_lost(rank)).collect()
     }
 
-    /// An error of kind [`Lost`](ErrorKind::Lost) that names the member `rank`, and says `why`
-    /// its loss matters. Does not wait.
+    /// Makes an error of kind [`Lost`](ErrorKind::Lost) that names the member `rank`, and says `why` its loss
+    /// matters. Local; does not wait.
     ///
     /// # Panics
     /// If there is no such member.
@@ -54,25 +54,25 @@ impl Group {
         Error::lost(vec![self.world_rank(rank)]).because(&why.to_string())
     }
 
-    /// Agrees with all survivors on who is lost, and returns their new world, in the old order.
+    /// Agrees with all survivors on who is lost, and returns a new world of the survivors, in their old order.
     /// Collective over **all survivors of the run**, whichever group they call it on; waits.
     ///
-    /// A loss breaks every ordinary group: its waits return an error of kind
-    /// [`Lost`](ErrorKind::Lost), and its calls are dropped. `recover` itself never returns
-    /// that, but if another location is lost meanwhile the new world is broken too.
+    /// A loss breaks every ordinary group: its waits return an error of kind [`Lost`](ErrorKind::Lost), and its
+    /// calls are dropped. `recover` itself never returns that error, but if another location is lost meanwhile, the
+    /// new world is broken too.
     ///
-    /// Without a new loss everyone gets the current world, and then nobody has seen such an error.
-    /// So end a computation with it: a collective that a loss interrupts may fail on only some
-    /// members, and those who have returned from the program are not in the new world.
-    /// [`retry`](Self::retry) is that loop.
+    /// If there has been no new loss, everyone gets the current world, and that proves that nobody has seen such an
+    /// error. So call `recover` at the end of a computation too. Otherwise a collective that a loss interrupts may
+    /// fail on only some members, and the members that have already returned from the program are not in the new
+    /// world. [`retry`](Self::retry) does all this in a loop.
     #[track_caller]
     pub fn recover(&self) -> Result<Group> {
         self.location().recover(Wait::here("recover")).map(|()| Group::world(self.location()))
     }
 
-    /// Runs `attempt` on the world of survivors, again after each loss, until one has gone through
-    /// on all of them. Any error but a loss is returned at once. Collective over **all survivors of
-    /// the run**, as [`recover`](Self::recover) is; waits.
+    /// Runs `attempt` on the world of survivors, and again after each loss, until one attempt has succeeded on all
+    /// of them. Any error other than a loss is returned at once. Collective over **all survivors of the run**, as
+    /// [`recover`](Self::recover) is; waits.
     ///
     /// ```
     /// let sums = armi::Runtime::threads(4).resilient(true).run(|world| {
@@ -153,31 +153,50 @@ impl Group {
         Ok(survivors.map_or_else(|| self.clone(), |survivors| self.child(survivors)))
     }
 
-    /// Whether this group has all ranks of the world that it comes from, lost ones included. The
-    /// answer is the same on every member. Does not wait.
+    /// Whether this group has all ranks of the world that it comes from, lost ones included. The answer is the same
+    /// on every member. Local; does not wait.
     pub fn spans_world(&self) -> bool {
         self.state().spans_world()
     }
 
-    /// A group of the same members that a loss does not break. Collective; waits.
+    /// Makes a group of the same members that a loss does not break. Collective; waits.
     ///
-    /// Calls between its survivors go on, in order and never through relays. Calls to the lost are
-    /// dropped, and replies from them fail. Only its collectives and fences return the loss.
+    /// Calls between its survivors go on. They keep their order, and never travel through relays. Calls to lost
+    /// members are dropped, and replies from them fail. Only the group's collectives and fences return the loss as
+    /// an error.
     #[track_caller]
     pub fn tolerant(&self) -> Result<Group> {
         self.duplicate(Operation::new("tolerant"), GroupKind::Tolerant)
     }
 
-    /// Runs `f(rank)` like a method, once for each member that is lost, until the watch is dropped.
-    /// That includes those known to be lost already. Local; does not wait.
+    /// Runs `f(rank)` like a method, once for each member that is lost, until the result is dropped. That includes
+    /// the members that are already known to be lost. Local; does not wait.
+    ///
+    /// ```
+    /// # use std::{cell::Cell, rc::Rc};
+    /// armi::Runtime::simulated(3, 0).resilient(true).run(|world| {
+    ///     let group = world.retry(|world| world.tolerant())?;
+    ///     if world.rank() == 2 {
+    ///         world.die();
+    ///     }
+    ///     let lost = Rc::new(Cell::new(None));
+    ///     let seen = lost.clone();
+    ///     let _watch = group.on_loss(move |rank| seen.set(Some(rank)));
+    ///     group.wait_until(|| lost.get().is_some())?;
+    ///     assert_eq!(lost.get(), Some(2));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     pub fn on_loss(&self, f: impl Fn(usize) + 'static) -> LossWatch {
         let (location, watch) = (self.location().clone(), (self.state().clone(), Rc::new(f) as _));
         let watch = location.dispatch().callbacks().watch_losses(watch, location.losses().ranks());
         LossWatch { location, watch }
     }
 
-    /// Stops this location dead, to test how the others cope. Local; does not wait. Under MPI it
-    /// kills the whole process with `SIGKILL`; otherwise the location unwinds, and sends nothing more.
+    /// Kills this location, so that you can test how the others cope. Local; does not wait.
+    ///
+    /// Under MPI it kills the whole process with `SIGKILL`. Otherwise the location unwinds, and sends nothing more.
     pub fn die(&self) -> ! {
         self.location().die();
         panics::unwind();

@@ -8,8 +8,15 @@ use crate::error::{Error, Result};
 const DEEPEST: u8 = 64;
 
 impl Group {
-    /// Makes a group of the members that give the same `color`, ranked by `key` and then by their
-    /// rank here. Collective; waits.
+    /// Divides the members into new groups, and returns this member's. Members that pass the same `color` are in
+    /// the same group. They are ranked by `key`, and then by their rank in this group. Collective; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(4).run(|world| {
+    /// let row = world.split(world.rank() / 2, 0)?;
+    /// assert_eq!((row.size(), row.rank()), (2, world.rank() % 2));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn split(&self, color: usize, key: usize) -> Result<Group> {
         let (location, groups) = (self.location(), self.location().groups());
@@ -21,7 +28,7 @@ impl Group {
         Ok(self.child(location.join(id, members, self.state(), GroupKind::Split)))
     }
 
-    /// Makes a group of the members on each node. Collective; waits.
+    /// Divides the members into one group for each node, and returns this member's. Collective; waits.
     #[track_caller]
     pub fn split_by_node(&self) -> Result<Group> {
         self.split(self.node(), 0)

@@ -150,6 +150,17 @@ impl<T: 'static> Handle<T> {
     ///
     /// It spreads over a tree, so it may overtake this member's direct calls, or fall behind them.
     /// The next fence covers it.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(3).run(|world| {
+    /// let limit = world.register(0);
+    /// if world.rank() == 0 {
+    ///     limit.broadcast_rmi(|limit, new| *limit = new, 7);
+    /// }
+    /// world.fence()?;
+    /// assert_eq!(*limit.local(), 7);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn broadcast_rmi<A: Wire>(&self, f: impl Fn(&mut T, A) + Copy + Send + 'static, args: A) {
         assert_captures_nothing!(f);

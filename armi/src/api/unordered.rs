@@ -30,7 +30,7 @@ use crate::engine::CallKind;
 pub struct Unordered<T>(Handle<T>);
 
 impl<T: 'static> Handle<T> {
-    /// The same object, for calls whose order does not matter. Does not wait.
+    /// Returns a handle to the same object for calls whose order does not matter. Local; does not wait.
     #[inline(always)]
     pub fn unordered(&self) -> Unordered<T> {
         Unordered(*self)
@@ -38,7 +38,7 @@ impl<T: 'static> Handle<T> {
 }
 
 impl<T: 'static> Unordered<T> {
-    /// As [`Handle::async_rmi`], in no promised order. Does not wait.
+    /// As [`Handle::async_rmi`], in no promised order. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn async_rmi<A: Wire>(
@@ -58,7 +58,7 @@ impl<T: 'static> Unordered<T> {
         ));
     }
 
-    /// As [`Handle::ref_rmi`], in no promised order. Does not wait.
+    /// As [`Handle::ref_rmi`], in no promised order. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn ref_rmi<A: RefArg + ?Sized>(
@@ -77,7 +77,7 @@ impl<T: 'static> Unordered<T> {
         ));
     }
 
-    /// As [`Handle::borrow_rmi`], in no promised order. Does not wait.
+    /// As [`Handle::borrow_rmi`], in no promised order. One-sided; does not wait.
     #[inline(always)]
     #[track_caller]
     pub fn borrow_rmi<A: Borrowing>(

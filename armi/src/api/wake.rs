@@ -7,42 +7,71 @@ use std::time::Duration;
 use super::Group;
 use crate::engine::{Location, TimerKey, WakeHandle};
 
-/// A pending [`Group::after`]. Dropping it does not cancel it.
+/// A timer that [`Group::after`] has started. Dropping it does not cancel it.
 pub struct Timer {
     location: Rc<Location>,
     key: TimerKey,
 }
 
 impl Timer {
-    /// Stops the timer, and says whether it was still pending. Does not wait.
+    /// Stops the timer, and says whether it was still pending. Local; does not wait.
     pub fn cancel(self) -> bool {
         let timer = self.location.dispatch().timers().remove(self.key);
         timer.is_some()
     }
 
-    /// Marks the timer as one that no wait depends on, such as a progress display's, so that it
-    /// does not keep a deadlock from being reported. Does not wait.
+    /// Declares that no wait depends on this timer, as with that of a progress display. A pending timer normally
+    /// keeps a deadlock from being reported, and one in the background does not. Local; does not wait.
     pub fn background(self) -> Self {
         self.location.dispatch().timers().send_to_background(self.key);
         self
     }
 }
 
-/// Wakes a location from any thread. While one lives, its location is never called deadlocked.
+/// Wakes a location from any thread. [`Group::waker`] makes one. As long as a waker exists, armi never reports its
+/// location as deadlocked.
+///
+/// ```
+/// # use std::sync::OnceLock;
+/// # armi::Runtime::threads(1).run(|world| {
+/// let (answer, waker) = (OnceLock::new(), world.waker());
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| {
+///         answer.get_or_init(|| 42);
+///         waker.wake();
+///     });
+///     world.wait_until(|| answer.get().is_some())
+/// })?;
+/// assert_eq!(answer.get(), Some(&42));
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Waker(WakeHandle);
 
 impl Waker {
-    /// Ends the location's [`wait`](Group::wait), and has a [`wait_until`](Group::wait_until) look
-    /// at its condition again. It sees all that this thread wrote before. Does not wait.
+    /// Ends the location's [`wait`](Group::wait), or makes its [`wait_until`](Group::wait_until) check the
+    /// condition again. The location then sees all that this thread wrote before. Local; does not wait.
     pub fn wake(&self) {
         self.0.wake();
     }
 }
 
 impl Group {
-    /// Runs `f` like a method, when this location polls or waits `delay` or more from now. Local;
-    /// does not wait. No fence waits for a timer, and those pending when the run ends never fire.
+    /// Starts a timer. Once `delay` has passed, `f` runs like a method when this location next polls or waits.
+    /// Local; does not wait.
+    ///
+    /// No fence waits for a timer, and the timers that are still pending when the run ends never fire.
+    ///
+    /// ```
+    /// # use std::{cell::Cell, rc::Rc, time::Duration};
+    /// # armi::Runtime::simulated(1, 0).run(|world| {
+    /// let has_rung = Rc::new(Cell::new(false));
+    /// let bell = has_rung.clone();
+    /// world.after(Duration::from_secs(5), move || bell.set(true));
+    /// world.wait_until(|| has_rung.get())?;
+    /// assert_eq!(world.now().as_secs(), 5);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn after(&self, delay: Duration, f: impl FnOnce() + 'static) -> Timer {
         let location = self.location().clone();
         let due = location.now().saturating_add(delay);

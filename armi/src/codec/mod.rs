@@ -58,19 +58,34 @@ pub const MAX_DEPTH: u32 = 1024;
 
 type Name = &'static str;
 
-/// A value that can cross to another location.
+/// A value that can be sent to another location. Every type that owns its data and implements serde's `Serialize`
+/// and `Deserialize` is `Wire`.
+///
+/// ```
+/// #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+/// struct Point(f64, f64);
+/// # armi::Runtime::threads(2).run(|world| {
+/// let points = world.all_gather(Point(world.rank() as f64, 0.5))?;
+/// assert_eq!(points[1], Point(1.0, 0.5));
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub trait Wire: Serialize + DeserializeOwned + 'static {}
 
 impl<T: Serialize + DeserializeOwned + 'static> Wire for T {}
 
-/// Packs a value.
+/// Packs a value into a new vector of bytes.
+///
+/// ```
+/// assert_eq!(armi::codec::to_bytes(&(1_u16, true))?, [1, 0, 1]);
+/// # Ok::<(), armi::Error>(())
+/// ```
 pub fn to_bytes<V: Serialize + ?Sized>(value: &V) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     append(&mut bytes, value)?;
     Ok(bytes)
 }
 
-/// Packs a value onto the end of `bytes`, which an error leaves as they were.
+/// Packs a value onto the end of `bytes`. After an error, `bytes` is unchanged.
 #[inline]
 pub fn append<V: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &V) -> Result<()> {
     let start = bytes.len();
@@ -101,7 +116,15 @@ pub fn unpack<V: Wire>(bytes: &[u8]) -> Result<V> {
     unpack_with(Decoder::new(bytes))
 }
 
-/// Like [`unpack`], for the value at the front of `bytes`, and moves past it.
+/// Like [`unpack`], but takes the value at the front of `bytes`, and moves `bytes` past it.
+///
+/// ```
+/// let packed = armi::codec::to_bytes(&(7_u32, 'x'))?;
+/// let mut rest = &packed[..];
+/// assert_eq!(armi::codec::unpack_front::<u32>(&mut rest)?, 7);
+/// assert_eq!(armi::codec::unpack::<char>(rest)?, 'x');
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[inline]
 pub fn unpack_front<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
     let mut decoder = Decoder::new(bytes);
@@ -110,7 +133,8 @@ pub fn unpack_front<V: Wire>(bytes: &mut &[u8]) -> Result<V> {
     Ok(value)
 }
 
-/// Like [`unpack`], without the warning and the packing that it takes.
+/// Like [`unpack`], but never checks whether the value has come back as it was packed. So it prints no warning, and
+/// saves the second packing that the check needs.
 #[inline]
 pub fn unpack_quietly<V: Wire>(bytes: &[u8]) -> Result<V> {
     unpack_with(Decoder::quiet(bytes))

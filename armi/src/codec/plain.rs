@@ -13,12 +13,20 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 ///
 /// The items keep the machine's byte order. A saved file notes their type if that is a number or an
 /// array of numbers, and otherwise only their size.
+///
+/// ```
+/// # use armi::Plain;
+/// # armi::Runtime::threads(2).run(|world| {
+/// let points = world.broadcast(0, Some(Plain(vec![[0.5_f32; 3]; 1000])))?;
+/// assert_eq!(points.len(), 1000);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plain<E>(pub Vec<E>);
 
 impl<E> Plain<E> {
-    /// Has Linux map the memory of a large new vector in one go, spare capacity included. For one
-    /// that is about to be filled, that is cheaper than a fault for each page. Local; does not wait.
+    /// Asks Linux to map all the memory of a large new vector at once, including its spare capacity. If the vector
+    /// is about to be filled, that is cheaper than a page fault for each page. Local; does not wait.
     pub fn prefault(&mut self) {
         #[cfg(target_os = "linux")]
         super::pages::populate(&mut self.0);

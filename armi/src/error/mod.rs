@@ -15,7 +15,7 @@ use origin::Origin;
 /// A result whose error is armi's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong, and where. It can be sent in a call.
+/// What went wrong, and where. An error can be sent in a call. Its methods are local, and do not wait.
 ///
 /// `?` converts std's errors of input, output and parsing, and the error then names that line.
 /// [`Error::wrap`] converts an error of any other type, and [`Error::other`] makes one from a text:
@@ -95,13 +95,14 @@ impl Error {
         }))
     }
 
-    /// An error of the program's own.
+    /// Makes an error of kind [`ErrorKind::Other`], for a failure of the program's own.
     #[cold]
     pub fn other(message: impl Display) -> Self {
         Self::new(ErrorKind::Other, message)
     }
 
-    /// An error that blames the caller's source line. For libraries, with `#[track_caller]`.
+    /// Makes an error of kind [`ErrorKind::Misuse`] that names the caller's source line. In a library function that
+    /// has `#[track_caller]`, that is the line of the library's user.
     #[cold]
     #[track_caller]
     pub fn misuse(message: impl Display) -> Self {

@@ -139,9 +139,11 @@ fn check_world_size(seen: usize) -> Result<()> {
 }
 
 impl Runtime {
-    /// The runtime that the environment asks for: the simulator if `ARMI_SIMULATE` is set, else MPI
-    /// under a [`Launcher`] such as `mpirun`, else a thread for each core. `ARMI_MPI=1` asks for MPI
-    /// under any launcher, and `ARMI_MPI=0` ignores the launcher.
+    /// The runtime that the environment asks for. Local; does not wait.
+    ///
+    /// That is the simulator if `ARMI_SIMULATE` is set. Otherwise it is MPI under a [`Launcher`] such as `mpirun`,
+    /// and a thread for each core without one. `ARMI_MPI=1` asks for MPI under any launcher, and `ARMI_MPI=0`
+    /// ignores the launcher.
     ///
     /// A bad value is an error that names its variable, and an unknown `ARMI_*` name is a warning.
     pub fn from_env() -> Result<Self> {

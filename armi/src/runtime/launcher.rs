@@ -24,7 +24,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// The launcher that this process's environment shows, whatever `ARMI_MPI` says. Local.
+    /// The launcher that this process's environment shows, whatever `ARMI_MPI` says. Local; does not wait.
     pub fn of_this_process() -> Option<&'static Self> {
         // Read once, since `MPI_Init` sets some of the variables itself.
         static FOUND: LazyLock<Option<Launcher>> = LazyLock::new(|| {

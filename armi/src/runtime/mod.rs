@@ -30,10 +30,18 @@ use crate::transport::machine::Machine;
 use crate::transport::process::{Endpoint, Mailboxes};
 use crate::transport::sim::Simulation;
 
-/// Runs `f` on every location, as the environment says: [`Runtime::from_env`], then
-/// [`Runtime::run`]. Collective over the processes; waits.
+/// Runs `f` on every location, on threads, under MPI or in the simulator, as the environment says. It is short for
+/// [`Runtime::from_env`] and [`Runtime::run`]. Collective over the processes; waits.
 ///
 /// For a closure that returns another type of error, such as anyhow's, there is [`try_run`](crate::try_run).
+///
+/// ```
+/// armi::run(|world| {
+///     assert_eq!(world.all_reduce(1, |a, b| a + b)?, world.size());
+///     Ok(())
+/// })?;
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn run(f: impl Fn(&Group) -> Result<()> + Sync) -> Result<()> {
     // Not generic, so that programs do not compile the runtime's threads and simulator again.
@@ -44,9 +52,10 @@ pub fn run(f: impl Fn(&Group) -> Result<()> + Sync) -> Result<()> {
     run_program(&f)
 }
 
-/// Says where and how a program runs. Each setting also has an `ARMI_*` variable, which only
-/// [`Runtime::from_env`] and `Runtime::from_communicator` read. Settings are local; all processes
-/// give the same.
+/// Says where and how a program runs.
+///
+/// Each setting also has an `ARMI_*` variable, which only [`Runtime::from_env`] and `Runtime::from_communicator`
+/// read. The methods that choose settings are local, and do not wait. All processes must choose the same settings.
 ///
 /// ```
 /// use armi::{BufferSize, Runtime};
@@ -81,18 +90,24 @@ macro_rules! setters {
 }
 
 impl Runtime {
-    /// This many locations, each a thread of this process.
+    /// A runtime with this many locations, each of which is a thread of this process.
     pub fn threads(locations: usize) -> Self {
         Self { platform: Platform::Threads, settings: Settings::default() }
             .threads_per_process(locations)
     }
 
-    /// This many locations in the simulator. The same seed gives the same run.
+    /// A runtime with this many locations in the simulator. The same seed gives the same run.
+    ///
+    /// ```
+    /// let time = |seed| armi::Runtime::simulated(4, seed).run(|world| world.barrier().map(|()| world.now()));
+    /// assert_eq!(time(7)?, time(7)?);
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     pub fn simulated(locations: usize, seed: u64) -> Self {
         Self::simulation(Simulation::new(locations, seed))
     }
 
-    /// The simulator, on a machine of your own description.
+    /// A runtime in the simulator, on the machine that `simulation` describes.
     pub fn simulation(simulation: Simulation) -> Self {
         Self { platform: Platform::Simulated(Box::new(simulation)), settings: Settings::default() }
     }
@@ -135,6 +150,12 @@ impl Runtime {
     /// locations by rank. Collective over the processes; waits.
     ///
     /// If any location returns an error, the run ends with the first such cause.
+    ///
+    /// ```
+    /// let ranks = armi::Runtime::threads(3).run(|world| Ok(world.rank()))?;
+    /// assert_eq!(ranks, [0, 1, 2]);
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     ///
     /// # Panics
     /// If that cause is a panic. It has been printed, and the payload is its text as a `String`.

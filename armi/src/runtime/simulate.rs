@@ -10,7 +10,7 @@ use crate::Group;
 use crate::error::{Error, Result, Site};
 use crate::transport::sim::{Endpoint, Simulation, Simulator, Traffic};
 
-/// What a simulated run did.
+/// What a simulated run did. [`Simulation::run`] and [`Runtime::run_simulated`] return one.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Report<R> {
@@ -69,7 +69,15 @@ pub(super) fn run<R: Send>(
 }
 
 impl Runtime {
-    /// Like [`run`](Self::run) for a simulated runtime, and also reports its time and traffic.
+    /// Like [`run`](Self::run), for a simulated runtime. It also reports the run's virtual time and its traffic.
+    /// Local; waits.
+    ///
+    /// ```
+    /// let report = armi::Runtime::simulated(2, 0).run_simulated(|world| world.all_gather(world.rank()));
+    /// assert_eq!(report.results?[0], [0, 1]);
+    /// assert!(report.traffic[0].messages_sent > 0);
+    /// # Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn run_simulated<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Report<R> {
         let Platform::Simulated(model) = self.platform else {
@@ -81,17 +89,27 @@ impl Runtime {
 }
 
 impl Simulation {
-    /// Runs `f` on this machine with default settings: see [`Runtime::run_simulated`].
+    /// Runs `f` on this machine with the default settings, as [`Runtime::run_simulated`] does. Local; waits.
     #[track_caller]
     pub fn run<R: Send>(self, f: impl Fn(&Group) -> Result<R> + Sync) -> Report<R> {
         Runtime::simulation(self).run_simulated(f)
     }
 }
 
-/// Runs a test on this many simulated locations, once for each seed.
+/// Runs a test on this many simulated locations, once for each seed. Each seed delays the messages differently.
+/// Local; waits.
 ///
-/// If `ARMI_SIMULATE` is set to this number of locations and a seed, only that seed runs, and
-/// `ARMI_STATS` and `ARMI_TRACE` apply to it.
+/// If `ARMI_SIMULATE` is set to this number of locations and a seed, only that seed runs, and `ARMI_STATS` and
+/// `ARMI_TRACE` apply to it.
+///
+/// ```
+/// armi::sim::explore(3, 0..10, |world| {
+///     let count = world.register(0);
+///     count.broadcast_rmi(|count, ()| *count += 1, ());
+///     assert_eq!(count.into_inner()?, 3);
+///     Ok(())
+/// });
+/// ```
 ///
 /// # Panics
 /// At the first seed that fails, with the cause, the seed and how to replay it.
@@ -100,7 +118,17 @@ pub fn explore(locations: usize, seeds: Range<u64>, f: impl Fn(&Group) -> Result
     explore_with(Runtime::simulated(locations, 0), seeds, f);
 }
 
-/// Like [`explore`], with the machine, faults and settings of a simulated runtime.
+/// Like [`explore`], with the machine, the faults and the settings of a simulated runtime. Local; waits.
+///
+/// ```
+/// # use armi::sim::{Moment, Simulation, explore_with};
+/// let machine = Simulation::new(4, 0).kill_any(Moment::WithinMessages(0..5));
+/// explore_with(armi::Runtime::simulation(machine).resilient(true), 0..10, |world| {
+///     let survivors = world.retry(|world| world.all_reduce(1, |a, b| a + b))?;
+///     assert!(survivors >= 3);
+///     Ok(())
+/// });
+/// ```
 #[track_caller]
 pub fn explore_with(runtime: Runtime, seeds: Range<u64>, f: impl Fn(&Group) -> Result<()> + Sync) {
     let Runtime { platform: Platform::Simulated(model), mut settings } = runtime else {

@@ -65,7 +65,7 @@ impl Runtime {
         self.run_here(|world| f(world).map_err(Error::wrap))
     }
 
-    /// Like [`run_simulated`](Self::run_simulated), for a closure that returns [any error](AnyError).
+    /// Like [`run_simulated`](Self::run_simulated), for a closure that returns [any error](AnyError). Local; waits.
     #[track_caller]
     pub fn try_run_simulated<R: Send, E: AnyError<Family>, Family>(
         self,
@@ -76,7 +76,7 @@ impl Runtime {
 }
 
 impl Simulation {
-    /// Like [`run`](Self::run), for a closure that returns [any error](AnyError).
+    /// Like [`run`](Self::run), for a closure that returns [any error](AnyError). Local; waits.
     #[track_caller]
     pub fn try_run<R: Send, E: AnyError<Family>, Family>(
         self,
@@ -86,7 +86,7 @@ impl Simulation {
     }
 }
 
-/// Like [`explore`], for a closure that returns [any error](AnyError).
+/// Like [`explore`], for a closure that returns [any error](AnyError). Local; waits.
 ///
 /// ```
 /// armi::sim::try_explore(3, 0..10, |world| {
@@ -103,7 +103,7 @@ pub fn try_explore<E: AnyError<Family>, Family>(
     explore(locations, seeds, |world| f(world).map_err(Error::wrap));
 }
 
-/// Like [`explore_with`], for a closure that returns [any error](AnyError).
+/// Like [`explore_with`], for a closure that returns [any error](AnyError). Local; waits.
 #[track_caller]
 pub fn try_explore_with<E: AnyError<Family>, Family>(
     runtime: Runtime,

@@ -9,9 +9,29 @@ use super::node::{Hold, StreamId};
 use super::protocol::Station;
 use crate::{Error, Result, Wire, codec};
 
-/// A back end's side of a stream: it receives packets of type `D`, and sends values of type `U`.
+/// A back end's side of a stream, from [`Network::accept`](super::Network::accept). It receives packets of type
+/// `D`, and sends values of type `U`.
 ///
-/// Dropping it closes it: what it has sent still arrives, and later waves go on without it.
+/// Dropping it closes this side. What it has sent still arrives, and later waves go on without it.
+///
+/// ```
+/// # use armi::stream::{Mean, Network, Tree};
+/// # armi::Runtime::threads(3).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let loads = network.stream("loads", Mean).open::<()>()?;
+///     let mut means = Vec::new();
+///     while let Some(wave) = loads.recv()? {
+///         means.push(wave.value);
+///     }
+///     assert_eq!(means, [1.5, 3.0]);
+/// } else {
+///     let loads = network.accept::<(), f64>("loads")?;
+///     loads.send(world.rank() as f64)?;
+///     loads.send(2.0 * world.rank() as f64)?;
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub struct BackEnd<D, U> {
     hold: Rc<Hold>,
     id: StreamId,
@@ -23,8 +43,8 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
         Self { hold, id, types: PhantomData }
     }
 
-    /// Sends this back end's part of its next wave. One-sided; waits while the front end's program
-    /// is a whole window behind.
+    /// Sends this back end's part of its next wave. One-sided; waits while the front end's program is a whole
+    /// [window](super::StreamBuilder::window) behind in receiving.
     ///
     /// It is an error if the filter refuses the value, or if the stream [is over](Self::is_over).
     #[track_caller]
@@ -43,13 +63,15 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
         })?
     }
 
-    /// Whether [`send`](Self::send) would return at once. Does not wait or poll.
+    /// Whether [`send`](Self::send) would return at once. Local; does not wait or poll.
     pub fn has_room(&self) -> bool {
         self.hold.node.look(self.id, Station::can_send_up)
     }
 
-    /// The front end's next packet, or `None` once it has finished or ended the stream. One-sided;
-    /// waits. If a death has ended the stream, the error is of kind [`Lost`](crate::ErrorKind::Lost).
+    /// Returns the front end's next packet, or `None` once the front end has finished or ended the stream.
+    /// One-sided; waits.
+    ///
+    /// If a death has ended the stream, the error is of kind [`Lost`](crate::ErrorKind::Lost).
     #[track_caller]
     pub fn recv(&self) -> Result<Option<D>> {
         let node = &self.hold.node;
@@ -60,19 +82,19 @@ impl<D: Wire, U: 'static> BackEnd<D, U> {
         }
     }
 
-    /// Whether [`recv`](Self::recv) would return at once. Does not wait or poll.
+    /// Whether [`recv`](Self::recv) would return at once. Local; does not wait or poll.
     pub fn is_ready(&self) -> bool {
         self.hold.node.look(self.id, Station::can_take_item)
     }
 
-    /// Waits until the stream [is ready](Self::is_ready), at most for `time`. False if that ran out.
-    /// One-sided.
+    /// Waits until the stream [is ready](Self::is_ready), but gives up after `time`, and then returns false.
+    /// One-sided; waits.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.hold.node.group.wait_until_timeout(time, || self.is_ready())
     }
 
-    /// Whether the front end, or a death, is known to have ended the stream. Does not wait or poll.
+    /// Whether the front end, or a death, is known to have ended the stream. Local; does not wait or poll.
     pub fn is_over(&self) -> bool {
         !self.hold.node.look(self.id, Station::is_flowing)
     }

@@ -8,8 +8,21 @@ use crate::{Error, Plain, Result, Wire, codec};
 
 const DEFAULT_WINDOW: usize = 32;
 
-/// A stream that is yet to be opened, from [`Network::stream`]. A plain value, until
-/// [`open`](Self::open).
+/// The settings of a stream that has not been opened yet, from [`Network::stream`]. Only [`open`](Self::open) and
+/// [`open_with`](Self::open_with) communicate. The other methods are local, and do not wait.
+///
+/// ```
+/// # use armi::stream::{Concat, Network, Tree};
+/// # armi::Runtime::threads(4).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let odd = network.stream("odd", Concat::<usize>::new()).back_ends([1, 3]).window(4);
+///     assert_eq!(odd.open::<()>()?.recv()?.expect("they send").value, [1, 3]);
+/// } else if world.rank() % 2 == 1 {
+///     network.accept::<(), usize>("odd")?.send(world.rank())?;
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "a stream does nothing until it is opened"]
 pub struct StreamBuilder<'a, F> {

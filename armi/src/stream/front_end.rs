@@ -9,9 +9,27 @@ use super::node::{Hold, StreamId};
 use super::protocol::{Delivery, Item, Seats, Station};
 use crate::{Error, Plain, Result, Wire, codec};
 
-/// The front end's side of a stream: it multicasts packets of type `D`, and receives waves of `O`.
+/// The front end's side of a stream. It sends packets of type `D` to all back ends, and receives waves whose values
+/// have type `O`.
 ///
-/// Dropping it ends the stream. Back ends still receive what was multicast, and can send no more.
+/// Dropping it ends the stream. The back ends still receive what it has sent, but they can send no more.
+///
+/// ```
+/// # use armi::stream::{Max, Network, Tree};
+/// # armi::Runtime::threads(3).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let highest = network.stream("highest", Max::<usize>::new()).open::<usize>()?;
+///     highest.send(&10)?;
+///     assert_eq!(highest.recv()?.expect("the back ends answer").value, 20);
+/// } else {
+///     let highest = network.accept::<usize, usize>("highest")?;
+///     while let Some(factor) = highest.recv()? {
+///         highest.send(factor * world.rank())?;
+///     }
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub struct FrontEnd<D, O> {
     hold: Rc<Hold>,
     id: StreamId,
@@ -25,8 +43,8 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
         Self { hold, id, seated, types: PhantomData }
     }
 
-    /// Multicasts a packet to the back ends, which each receive it once and in order. One-sided;
-    /// waits while one of them is a whole window behind.
+    /// Sends a packet to all back ends. Each receives it once, and in order. One-sided; waits while one of them is
+    /// a whole [window](super::StreamBuilder::window) behind.
     #[track_caller]
     pub fn send(&self, packet: &D) -> Result<()> {
         let node = &self.hold.node;
@@ -39,7 +57,7 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
         node.act(self.id, |station, context| station.pass_down(context, item))?
     }
 
-    /// Whether [`send`](Self::send) would return at once. Does not wait or poll.
+    /// Whether [`send`](Self::send) would return at once. Local; does not wait or poll.
     pub fn has_room(&self) -> bool {
         self.hold.node.look(self.id, Station::can_send_down)
     }
@@ -53,10 +71,10 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
         })?
     }
 
-    /// The next wave, or `None` once every back end has closed or died. One-sided; waits.
+    /// Returns the next wave, or `None` once every back end has closed or died. One-sided; waits.
     ///
-    /// If the stream cannot recover from a death, the waves that were complete come first, and then
-    /// an error of kind [`Lost`](crate::ErrorKind::Lost).
+    /// If the stream cannot recover from a death, it first returns the waves that were complete, and then an error
+    /// of kind [`Lost`](crate::ErrorKind::Lost).
     #[track_caller]
     pub fn recv(&self) -> Result<Option<Wave<O>>> {
         let node = &self.hold.node;
@@ -68,13 +86,13 @@ impl<D: Wire, O: 'static> FrontEnd<D, O> {
         Ok(Some(Wave { number: wave, value, seats, seated: self.seated.clone() }))
     }
 
-    /// Whether [`recv`](Self::recv) would return at once. Does not wait or poll.
+    /// Whether [`recv`](Self::recv) would return at once. Local; does not wait or poll.
     pub fn is_ready(&self) -> bool {
         self.hold.node.look(self.id, Station::can_take_wave)
     }
 
-    /// Waits until the stream [is ready](Self::is_ready), at most for `time`. False if that ran out.
-    /// One-sided.
+    /// Waits until the stream [is ready](Self::is_ready), but gives up after `time`, and then returns false.
+    /// One-sided; waits.
     #[track_caller]
     pub fn wait_timeout(&self, time: Duration) -> Result<bool> {
         self.hold.node.group.wait_until_timeout(time, || self.is_ready())
@@ -94,13 +112,31 @@ impl<D, O> fmt::Debug for FrontEnd<D, O> {
     }
 }
 
-/// The packets that some back ends sent with one number, reduced to one value. None of its methods
-/// communicates.
+/// The packets that back ends have sent with the same number, combined into one value. Its methods are local, and
+/// do not wait.
+///
+/// ```
+/// # use armi::stream::{Network, Sum, Tree};
+/// # armi::Runtime::threads(4).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let votes = network.stream("votes", Sum::<u32>::new()).open::<()>()?;
+///     let wave = votes.recv()?.expect("two back ends vote");
+///     assert_eq!((wave.number, wave.value), (0, 2));
+///     assert_eq!((wave.senders(), wave.missing()), (vec![1, 2], vec![3]));
+/// } else {
+///     let votes = network.accept::<(), u32>("votes")?;
+///     if world.rank() < 3 {
+///         votes.send(1)?;
+///     }
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Wave<O> {
-    /// How many packets each of its senders had sent before.
+    /// The wave's number, which is how many packets each of its senders had sent before.
     pub number: u64,
-    /// What the filter made of them.
+    /// What the filter made of the packets.
     pub value: O,
     seats: Seats,
     seated: Rc<[usize]>,
@@ -112,12 +148,13 @@ impl<O> Wave<O> {
         self.seats.len() == self.seated.len()
     }
 
-    /// The ranks whose packets are in the value, ascending.
+    /// The ranks whose packets are in the value, in ascending order.
     pub fn senders(&self) -> Vec<usize> {
         self.ranks(&self.seats)
     }
 
-    /// The stream's other back ends, ascending. If it waits for all, they have closed or died.
+    /// The stream's back ends that are not among the senders, in ascending order. With
+    /// [`WaitForAll`](super::Synchrony::WaitForAll), these have closed or died.
     pub fn missing(&self) -> Vec<usize> {
         self.ranks(&self.seats.complement(self.seated.len() as u32))
     }

@@ -9,20 +9,29 @@ use super::protocol::{Layout, Role, Station};
 use super::{BackEnd, Filter, NetworkStats, StreamBuilder, Tree};
 use crate::{Error, Group, Result, Wire};
 
-/// A tree over the members of a group, which carries streams. Any member may be a back end, also an
-/// inner one or the front end itself.
+/// A tree over the members of a group, which carries streams. Any member may be a back end, even an inner member of
+/// the tree or the front end itself.
 ///
-/// Dropping it closes this location's end of every stream that it has not accepted, now or later.
-/// The location goes on passing the packets of others.
+/// Dropping it closes this location's end of every stream that it has not accepted, including streams that are
+/// opened later. The location still passes on the packets of others.
+///
+/// ```
+/// # use armi::stream::{Network, Tree};
+/// # armi::Runtime::threads(5).run(|world| {
+/// let network = Network::new(world, Tree::fan_out(2))?;
+/// assert_eq!(network.front_end(), 0);
+/// assert_eq!(network.children(1), [3, 4]);
+/// assert_eq!(network.leaves(), [2, 3, 4]);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 pub struct Network {
     pub(super) hold: Rc<Hold>,
 }
 
 impl Network {
-    /// Lays `tree` over the group. Collective; waits. Nothing else on a network is collective.
+    /// Arranges the members of `group` in `tree`. Collective; waits. Nothing else on a network is collective.
     ///
-    /// Like any collective it may fail on only some members if one is lost meanwhile:
-    /// see [`Group::retry`].
+    /// Like any collective, it may fail on only some members if one is lost meanwhile: see [`Group::retry`].
     #[track_caller]
     pub fn new(group: &Group, tree: Tree) -> Result<Self> {
         let _operation = crate::operation("Network::new");
@@ -31,23 +40,23 @@ impl Network {
         Ok(Self { hold: Rc::new(Hold::register(&group.tolerant()?, layout)) })
     }
 
-    /// The same members as a [tolerant](Group::tolerant) group. Wait on it for whichever of several
-    /// streams is ready, and poll it in a long computation. Does not wait.
+    /// The network's members, as a [tolerant](Group::tolerant) group. Use it to wait until one of several streams
+    /// is ready, and to poll in a long computation. Local; does not wait.
     pub fn group(&self) -> &Group {
         &self.hold.node.group
     }
 
-    /// The rank at the root of the tree. Does not wait.
+    /// The rank at the root of the tree. Local; does not wait.
     pub fn front_end(&self) -> usize {
         self.hold.node.layout.root()
     }
 
-    /// Whether this location is the front end. Does not wait.
+    /// Whether this location is the front end. Local; does not wait.
     pub fn is_front_end(&self) -> bool {
         self.group().rank() == self.front_end()
     }
 
-    /// The parent of `rank` in the tree as it was laid. Does not wait.
+    /// The parent of `rank` in the original tree, whatever has been lost since. Local; does not wait.
     ///
     /// # Panics
     /// If there is no such member.
@@ -56,7 +65,7 @@ impl Network {
         self.layout_with(rank).parent(rank)
     }
 
-    /// The children of `rank` in the tree as it was laid, ascending. Does not wait.
+    /// The children of `rank` in the original tree, in ascending order. Local; does not wait.
     ///
     /// # Panics
     /// If there is no such member.
@@ -65,7 +74,7 @@ impl Network {
         self.layout_with(rank).children(rank).collect()
     }
 
-    /// The ranks without children, ascending. Does not wait.
+    /// The ranks that have no children, in ascending order. Local; does not wait.
     pub fn leaves(&self) -> Vec<usize> {
         let layout = &self.hold.node.layout;
         (0..self.group().size()).filter(|&rank| layout.subtree(rank).len() == 1).collect()
@@ -78,16 +87,17 @@ impl Network {
         &self.hold.node.layout
     }
 
-    /// On the front end, begins to describe a stream whose packets `filter` reduces. Back ends
-    /// [`accept`](Self::accept) it by its `name`. Does not wait.
+    /// Begins to describe a new stream, on the front end. `filter` combines the packets that come up, and the back
+    /// ends [`accept`](Self::accept) the stream by its `name`. Local; does not wait.
     pub fn stream<F: Filter>(&self, name: &str, filter: F) -> StreamBuilder<'_, F> {
         StreamBuilder::new(self, name, filter)
     }
 
-    /// Takes this location's end of the earliest stream called `name` that it has not yet accepted.
-    /// `D` is what comes down, and `U` what it sends up. One-sided; waits until there is one.
+    /// Returns this back end's side of the stream called `name`. If there are several, it takes the earliest that
+    /// it has not yet accepted. One-sided; waits until there is one.
     ///
-    /// It is an error if the stream has other types, or if the front end is lost first.
+    /// `D` is the type of the packets that come down, and `U` that of the values that this back end sends up. It is
+    /// an error if the stream has other types, or if the front end is lost first.
     #[track_caller]
     pub fn accept<D: Wire, U: 'static>(&self, name: &str) -> Result<BackEnd<D, U>> {
         let _operation = crate::operation("Network::accept");
@@ -118,7 +128,7 @@ impl Network {
         Ok(BackEnd::new(self.hold.clone(), id))
     }
 
-    /// What this location has done for all the network's streams. Does not wait.
+    /// What this location has done for all the network's streams. Local; does not wait.
     pub fn stats(&self) -> NetworkStats {
         self.hold.node.stats()
     }

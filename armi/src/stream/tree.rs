@@ -6,8 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Group, Result};
 
-/// Who is whose parent in a [`Network`](super::Network). The root is the front end. A plain
-/// value: none of its methods communicates.
+/// The shape of a [`Network`](super::Network), which gives each member its parent. The root is the front end. It is
+/// a plain value, whose methods are local and do not wait.
+///
+/// ```
+/// # use armi::stream::{Network, Tree};
+/// # armi::Runtime::threads(3).run(|world| {
+/// // A chain, with rank 2 as the front end.
+/// let network = Network::new(world, Tree::from_parents([Some(1), Some(2), None]))?;
+/// assert_eq!((network.front_end(), network.parent(0)), (2, Some(1)));
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree(Shape);
 
@@ -24,13 +33,14 @@ impl Tree {
         Self(Shape::FanOut(fan_out))
     }
 
-    /// Every other rank is a child of rank 0.
+    /// A tree in which all other ranks are children of rank 0.
     pub fn flat() -> Self {
         Self::fan_out(usize::MAX)
     }
 
-    /// A tree under rank 0 with one edge into each other node. The lowest ranks of the nodes form a
-    /// balanced tree of this fan-out, and each is the root of another over its own node.
+    /// A tree under rank 0 that follows the machine, so that only one edge leads into each other node. The lowest
+    /// ranks of the nodes form a balanced tree of this fan-out. Each of them is also the root of such a tree over
+    /// its own node.
     pub fn by_node(fan_out: usize) -> Self {
         Self(Shape::ByNode(fan_out))
     }

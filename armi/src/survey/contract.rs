@@ -17,12 +17,43 @@ const WINDOW: f64 = 0.01;
 const LEAST_WINDOW: f64 = 20e-3;
 const LEAST_SIMULATED_WINDOW: f64 = 1e-3;
 
-/// One location's watch on a running [`Plan`].
+/// Compares one location's progress with a [`Plan`], to find out when the work should move to other locations.
 ///
-/// Each worker [records](Self::record) its progress, and now and then all [review](Self::review) it.
-/// A location *stays slow* if it takes over 1.5 times the prediction in five windows in a row. A
-/// window is a hundredth of the plan's time, and at least 20 ms, or 1 ms in the simulator. A slowness
-/// that all workers have had from the start is put down to the model.
+/// Each worker [records](Self::record) its progress, and now and then all of them [review](Self::review) it.
+/// Progress is judged in windows of time. A window is a hundredth of the plan's time, and at least 20 ms, or 1 ms
+/// in the simulator. A location *stays slow* if it takes over 1.5 times the prediction in five windows in a row. If
+/// all workers have been slow from the start, that counts as an error of the model.
+///
+/// ```
+/// # use armi::{sim::Simulation, survey::Contract};
+/// # use std::time::Duration;
+/// # use armi::survey::{CostModel, Survey, Team};
+/// # struct Shares(f64);
+/// # impl CostModel for Shares {
+/// #     type Choice = ();
+/// #     fn choices(&self, _: &Team<'_>) -> Vec<()> { vec![()] }
+/// #     fn seconds(&self, team: &Team<'_>, _: &()) -> f64 { self.0 / team.size() as f64 / team.least_speed() }
+/// #     fn memory(&self, _: &Team<'_>, _: &(), _: usize) -> u64 { 0 }
+/// # }
+/// // `Shares(s)` models `s` seconds of work in equal shares, like the model in the module's example.
+/// let machine = Simulation::new(3, 0).speed_from(2, Duration::from_secs(1), 0.1);
+/// let report = machine.run(|world| {
+///     let survey = Survey::assume(world)?;
+///     let plan = survey.plan(&Shares(30.0))?;
+///     let mut contract = Contract::new(world, &survey, &plan);
+///     for steps_left in (1..50).rev() {
+///         let start = world.now();
+///         world.charge(Duration::from_millis(200)); // a step's work
+///         contract.record(0.2, world.now() - start);
+///         if let Some(advice) = contract.review(world, &Shares(0.6 * f64::from(steps_left)))? {
+///             return Ok(advice.plan.ranks);
+///         }
+///     }
+///     Ok(plan.ranks)
+/// });
+/// assert_eq!(report.results?[0], [0, 1]); // without rank 2, which has become slow
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Contract<Choice> {
     rank: usize,
@@ -32,17 +63,17 @@ pub struct Contract<Choice> {
     includes_waits: bool,
 }
 
-/// The advice to go on elsewhere, from [`Contract::review`]. It prints as one line.
+/// The advice to move the work to another team, from [`Contract::review`]. It prints as one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Move<Choice> {
     /// The plan for the rest of the work, moving included.
     pub plan: Plan<Choice>,
-    /// The survey for the next contract, in which the slow locations are marked down.
+    /// The survey for the next contract, in which the slow locations have their lower speeds.
     pub survey: Survey,
     /// The seconds that the rest would take without the move.
     pub staying: f64,
-    /// The ranks that have become slow, each with the factor.
+    /// The ranks that have become slow, each with the factor by which it is slower.
     pub slow: Vec<(usize, f64)>,
 }
 
@@ -59,16 +90,17 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
         }
     }
 
-    /// For a routine that can only time whole steps, with their waits, so that one slow worker makes
-    /// all look slow. A review then measures their speeds again to find it, which takes 30 ms.
-    /// Local; does not wait. All workers must choose alike.
+    /// Declares that the recorded times include waits. Local; does not wait. All workers must choose alike.
+    ///
+    /// This is for a routine that can only time whole steps, so that one slow worker makes all of them look slow.
+    /// To find that worker, a review then measures their speeds again, which takes 30 ms.
     #[must_use]
     pub fn including_waits(self) -> Self {
         Contract { includes_waits: true, ..self }
     }
 
-    /// Notes a piece of this location's own computing, without waits: the seconds that the model
-    /// gives it, and the time that it took by [`Group::now`]. Local; does not wait.
+    /// Records a piece of this location's own computing, without its waits. `predicted` is the seconds that the
+    /// model gives it, and `actual` is the time that it took by [`Group::now`]. Local; does not wait.
     ///
     /// # Panics
     /// If `predicted` is negative or not finite.
@@ -78,8 +110,8 @@ impl<Choice: Wire + Clone + Debug> Contract<Choice> {
         self.progress.record(predicted, actual.as_secs_f64());
     }
 
-    /// Whether this location has stayed slow. Until that is so somewhere, a review finds nothing.
-    /// Local; does not wait.
+    /// Whether this location has stayed slow. A review advises nothing unless this is true on some worker. Local;
+    /// does not wait.
     pub fn is_broken(&self) -> bool {
         self.progress.ratios().lasting > TOLERANCE
     }

@@ -8,11 +8,20 @@ use super::Team;
 use super::kept::Stored;
 use super::links::{Link, Mesh};
 
-/// The machine under a group, as [measured](Self::measure). It prints as a table.
+/// A description of the machine that a group runs on, usually from [`measure`](Self::measure). It prints as a
+/// table.
 ///
-/// It is a plain value, the same on every member: keep it for many plans, [save](Self::save) it, or
-/// send it in a call. Only the methods that say so are collective. The others are local, and do not
-/// wait.
+/// It is a plain value, and the same on every member. You can keep it for many plans, [save](Self::save) it, or
+/// send it in a call. Only the methods that say so are collective. The others are local, and do not wait.
+///
+/// ```
+/// # use armi::{sim::Simulation, survey::Survey};
+/// let machine = Simulation::new(4, 0).nodes(|rank| rank / 2);
+/// let survey = &machine.run(Survey::measure).results?[0];
+/// assert_eq!(survey.location(3).node, 1);
+/// assert!(survey.link(0, 1).latency < survey.link(0, 2).latency);
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
 pub struct Survey {
@@ -33,8 +42,8 @@ pub struct Survey {
 pub struct Resources {
     /// Its [node](crate::Group::node).
     pub node: usize,
-    /// Its speed on a core of its own. 1 is a billion steps of a reference loop in a second, or in
-    /// the simulator [speed](crate::sim::Simulation::speed) 1.
+    /// Its speed when it has a core to itself. Speed 1 means a billion steps of a reference loop per second. In the
+    /// simulator it means the simulated [speed](crate::sim::Simulation::speed) 1.
     pub speed: f64,
     /// The part of its cores' time that other programs take, from 0 to 1.
     pub load: f64,
@@ -70,7 +79,8 @@ impl Survey {
         &self.locations[rank]
     }
 
-    /// The link between two members, which is the same both ways. To itself a member has no latency.
+    /// The link between two members, which is the same in both directions. A member's link to itself has no
+    /// latency.
     ///
     /// # Panics
     /// If there is no such member.

@@ -65,6 +65,16 @@ impl TryFrom<Stored> for Survey {
 impl Survey {
     /// Writes the survey as JSON, from the first member of `group`. Collective; waits.
     ///
+    /// ```
+    /// # use armi::survey::Survey;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("survey.json");
+    /// # armi::Runtime::simulated(2, 0).run(|world| {
+    /// Survey::measure(world)?.save(world, &path)?;
+    /// assert_eq!(Survey::load(world, &path)?.size(), 2);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// On every member, if the file cannot be written. A full disk leaves an older file as it was.
     #[track_caller]

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How messages travel between two locations, as measured; [`sim::Link`](crate::sim::Link) is what a
-/// simulation is told. Its methods are local, and do not wait.
+/// The measured latency and bandwidth between two locations. Its methods are local, and do not wait.
+///
+/// To describe a link to the simulator, use [`sim::Link`](crate::sim::Link).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Link {
     /// The seconds from making a small call until it runs.
     pub latency: f64,
-    /// The bytes in a second of a large one.
+    /// The bytes per second at which a large call travels.
     pub bandwidth: f64,
 }
 

@@ -83,19 +83,18 @@ pub(super) fn memory_now(group: &Group) -> Result<Vec<(u64, u64)>> {
 }
 
 impl Survey {
-    /// Measures the machine under `group`. Collective; waits, on one node for less than 0.2 s.
+    /// Measures the machine that `group` runs on. Collective; waits, on one node for less than 0.2 s.
     ///
-    /// It probes every pair of locations within a node, and every pair of nodes through their first
-    /// ranks. Past 16 nodes, or 128 locations in a node, it probes those a power of two apart. So it
-    /// does past 8 locations, on a node that has more than two for each core.
+    /// It probes every pair of locations within a node, and every pair of nodes through their first ranks. With
+    /// more than 16 nodes, or more than 128 locations in a node, it probes only the pairs that are a power of two
+    /// apart. It does the same on a node with more than 8 locations, if there are more than two for each core.
     ///
     /// ```
     /// # use armi::survey::Survey;
     /// # armi::Runtime::threads(2).run(|world| {
     /// let survey = Survey::measure(world)?;
-    /// if world.rank() == 0 {
-    ///     println!("{survey}");
-    /// }
+    /// assert!(survey.link(0, 1).bandwidth > 0.0);
+    /// world.println_once(&survey)?;
     /// # Ok(()) })?; Ok::<(), armi::Error>(())
     /// ```
     #[track_caller]
@@ -133,22 +132,34 @@ impl Survey {
         Ok(survey)
     }
 
-    /// A survey that times nothing, for a problem too small to repay [`measure`](Self::measure).
-    /// Collective; waits for one `all_gather`.
+    /// Makes a survey from typical values, without timing anything. This is for a problem that is too small to
+    /// repay [`measure`](Self::measure). Collective; waits for one `all_gather`.
     ///
-    /// The nodes are the true ones, and all their memory counts as free. Each location has speed 1.
-    /// Links take 1 µs at 5 GB/s within a node, and 20 µs at 1 GB/s between nodes.
+    /// The nodes are the true ones, and all their memory counts as free. Each location has speed 1. A link has a
+    /// latency of 1 µs and carries 5 GB/s within a node, and has 20 µs and 1 GB/s between nodes.
     #[track_caller]
     pub fn assume(group: &Group) -> Result<Survey> {
         let _operation = crate::operation("Survey::assume");
         Ok(Survey::from_reports(&group.all_gather(Report::assumed(group))?))
     }
 
-    /// Times a routine's own kernel on all members at once, and keeps the [rates](super::Team::rate)
-    /// under `name`. Collective; waits for about 30 ms, or only [checks](Self::check) the survey if the name is there already.
+    /// Times a routine's own kernel on all members at once, and keeps the [rates](super::Team::rate) under `name`.
+    /// Collective; waits for about 30 ms. If the survey has that name already, this only [checks](Self::check) the
+    /// survey.
     ///
-    /// One run of `kernel` does `work`, in any unit. It should take about a millisecond, and must
-    /// not communicate. In the simulator it runs once, and must [charge](Group::charge) its time.
+    /// `work` is how much one run of `kernel` does, in any unit. A run should take about a millisecond, and must
+    /// not communicate. In the simulator the kernel runs once, and must [charge](Group::charge) its time.
+    ///
+    /// ```
+    /// # use armi::survey::Survey;
+    /// # use std::time::Duration;
+    /// # armi::Runtime::simulated(2, 0).run(|world| {
+    /// let mut survey = Survey::assume(world)?;
+    /// survey.calibrate(world, "cells", 500.0, || world.charge(Duration::from_millis(1)))?;
+    /// let cells_per_second = survey.team(&[0, 1]).least_rate("cells");
+    /// assert!((cells_per_second / 500_000.0 - 1.0).abs() < 0.01);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the survey is of another group, the work is not positive, or the kernel takes no time.

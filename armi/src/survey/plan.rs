@@ -9,26 +9,26 @@ use super::trials::{Trial, Trials};
 use super::{Survey, Team, search};
 use crate::{Error, Group, Result, Wire};
 
-/// What a routine would take on a team. The [module](super) has an example.
+/// Predicts the time and the memory that a routine would need on a team. The [module](super) has an example.
 ///
-/// The methods are local, and must not wait. The planner counts on some microseconds for each.
+/// The methods are local, and must not wait. The planner assumes that each takes a few microseconds.
 pub trait CostModel {
     /// What else the routine has to decide, such as a grid and a block size; `()` for nothing.
     type Choice: Wire + Clone + Debug;
 
-    /// The ways to run on `team`. Of two that take the same time the first wins. None rules the
-    /// team out.
+    /// The ways in which the routine can run on `team`. If two take the same time, the first wins. An empty list
+    /// rules the team out.
     fn choices(&self, team: &Team<'_>) -> Vec<Self::Choice>;
 
-    /// The time to the end, with that of moving the data from where it lies now.
+    /// The seconds until the routine ends, including the time to move the data from where it is now.
     fn seconds(&self, team: &Team<'_>, choice: &Self::Choice) -> f64;
 
-    /// The most bytes that `rank` holds at one time, its input included. It is asked of every rank
-    /// of the survey, in the team or not. The ranks of a node share their memory.
+    /// The most bytes that `rank` holds at one time, including its input. The planner asks this for every rank of
+    /// the survey, whether or not it is in the team. The ranks of a node share their memory.
     fn memory(&self, team: &Team<'_>, choice: &Self::Choice, rank: usize) -> u64;
 
-    /// The part of [`memory`](Self::memory) that `rank` holds already. If it did so during the
-    /// survey, that part need not be free.
+    /// The part of [`memory`](Self::memory) that `rank` holds already. If the rank held it when the survey was
+    /// taken, the plan needs no free memory for it.
     fn input_memory(&self, _rank: usize) -> u64 {
         0
     }
@@ -44,7 +44,7 @@ pub struct Plan<Choice> {
     pub choice: Choice,
     /// The predicted time.
     pub seconds: f64,
-    /// The predicted bytes, over all ranks.
+    /// The predicted memory in bytes, summed over all ranks.
     pub memory: u64,
     /// The best teams of each size, and how many were tried.
     pub(super) rivals: Vec<Trial<Choice>>,
@@ -52,12 +52,31 @@ pub struct Plan<Choice> {
 }
 
 impl<Choice: Debug> Plan<Choice> {
-    /// The rank among the workers of the surveyed group's `rank`. Local; does not wait.
+    /// Translates a rank of the surveyed group into a rank among the workers, or `None` if it is not a worker.
+    /// Local; does not wait.
     pub fn place_of(&self, rank: usize) -> Option<usize> {
         self.ranks.iter().position(|&worker| worker == rank)
     }
 
-    /// The group of the workers, or `None` on the others. Collective over the surveyed group; waits.
+    /// Makes a group of the plan's workers. The other members get `None`. Collective over the surveyed group;
+    /// waits.
+    ///
+    /// ```
+    /// # use armi::survey::{CostModel, Survey, Team};
+    /// # struct Shares(f64);
+    /// # impl CostModel for Shares {
+    /// #     type Choice = ();
+    /// #     fn choices(&self, _: &Team<'_>) -> Vec<()> { vec![()] }
+    /// #     fn seconds(&self, team: &Team<'_>, _: &()) -> f64 { self.0 / team.size() as f64 / team.least_speed() }
+    /// #     fn memory(&self, _: &Team<'_>, _: &(), _: usize) -> u64 { 0 }
+    /// # }
+    /// // `Shares(s)` models `s` seconds of work in equal shares, like the model in the module's example.
+    /// # armi::Runtime::simulated(3, 0).run(|world| {
+    /// let plan = Survey::assume(world)?.plan_on(&[2, 0], &Shares(10.0))?;
+    /// let workers = plan.split(world)?;
+    /// assert_eq!(workers.map(|workers| workers.rank()), [Some(1), None, Some(0)][world.rank()]);
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If members have plans with different workers or choices.
@@ -81,12 +100,28 @@ impl<Choice: Debug> Plan<Choice> {
 }
 
 impl Survey {
-    /// Finds the team and the choice with which a routine ends soonest, among those that fit in
-    /// memory. Local; does not wait.
+    /// Finds the team and the choice with which a routine ends soonest, among those that fit in memory. Local; does
+    /// not wait.
     ///
-    /// The search is greedy, then anneals, and on up to 14 locations goes on to every team. It stops
-    /// before it has cost a hundredth of the best time found. It reads no clock, so members with the
+    /// The search begins greedily and goes on with simulated annealing. On up to 14 locations it then tries every
+    /// team. It stops before it has cost a hundredth of the best time found. It reads no clock, so members with the
     /// same survey and model get the same plan.
+    ///
+    /// ```
+    /// # use armi::survey::{CostModel, Survey, Team};
+    /// # struct Shares(f64);
+    /// # impl CostModel for Shares {
+    /// #     type Choice = ();
+    /// #     fn choices(&self, _: &Team<'_>) -> Vec<()> { vec![()] }
+    /// #     fn seconds(&self, team: &Team<'_>, _: &()) -> f64 { self.0 / team.size() as f64 / team.least_speed() }
+    /// #     fn memory(&self, _: &Team<'_>, _: &(), _: usize) -> u64 { 0 }
+    /// # }
+    /// // `Shares(s)` models `s` seconds of work in equal shares, like the model in the module's example.
+    /// # armi::Runtime::simulated(4, 0).run(|world| {
+    /// let plan = Survey::assume(world)?.plan(&Shares(10.0))?;
+    /// assert_eq!((plan.ranks.len(), plan.seconds), (4, 2.5));
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Of kind [`Limit`](crate::ErrorKind::Limit), with the memory that is needed, if nothing fits.

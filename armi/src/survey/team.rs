@@ -6,9 +6,19 @@ use std::fmt;
 use super::{Link, Survey};
 use crate::{Error, Result};
 
-/// Locations that might work together. Its methods are local, and do not wait.
+/// Some of a survey's locations that might work together, as a [`CostModel`](super::CostModel) sees them. Its
+/// methods are local, and do not wait.
 ///
-/// The planner orders a team by node and then by rank, so a node's members are neighbours.
+/// The planner orders a team by node and then by rank, so the members of a node are next to each other.
+///
+/// ```
+/// # use armi::{sim::Simulation, survey::Survey};
+/// let survey = &Simulation::new(3, 0).speed(2, 0.5).run(Survey::measure).results?[0];
+/// let team = survey.team(&[0, 2]);
+/// assert_eq!(team.place_of(2), Some(1));
+/// assert!((team.least_speed() - 0.5).abs() < 0.01);
+/// # Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Team<'a> {
     survey: &'a Survey,
@@ -61,8 +71,8 @@ impl<'a> Team<'a> {
         *self.places.get(rank)?
     }
 
-    /// The [speed](super::Resources::speed) of `rank` while the whole team computes: less than its
-    /// own where the members share cores, with each other or with other programs.
+    /// The [speed](super::Resources::speed) of `rank` while the whole team computes. That is less than its own
+    /// speed if it shares cores with other members or with other programs.
     ///
     /// # Panics
     /// If the survey has no such rank.
@@ -71,7 +81,7 @@ impl<'a> Team<'a> {
         self.survey.location(rank).speed * self.share(rank)
     }
 
-    /// Like [`speed`](Self::speed), in work a second of a [calibrated](Survey::calibrate) kernel.
+    /// Like [`speed`](Self::speed), but in units of work per second of a [calibrated](Survey::calibrate) kernel.
     ///
     /// # Panics
     /// If the survey has no such kernel or rank.

@@ -90,11 +90,27 @@ pub(super) enum Waiting<'a> {
     ByWorking(&'a dyn Scheduler),
 }
 
-/// The driver's or a task's access to its pool: the first parameter of each.
+/// Gives the driver or a task access to its pool. Each of them gets one as its first parameter.
 ///
-/// Everything here is one-sided. Whatever *waits* lets other tasks run on this location, so no
-/// lock or [guard](crate::Guard) should be held across it. Every wait returns an error once the
-/// caller has been [deleted](super::Task::delete), or a task whose handle it dropped has failed.
+/// Nothing here is collective. A method that *waits* lets other tasks run on this location, so do not hold a lock
+/// or a [guard](crate::Guard) across it. Every wait returns an error once the caller has been
+/// [deleted](super::Task::delete), or once a task whose handle the caller dropped has failed.
+///
+/// ```
+/// use armi::task::Tasks;
+///
+/// fn sum(tasks: &Tasks, numbers: Vec<u64>) -> armi::Result<u64> {
+///     if numbers.len() <= 10 {
+///         return Ok(numbers.iter().sum());
+///     }
+///     let (left, right) = numbers.split_at(numbers.len() / 2);
+///     let (left, right) = (tasks.start(sum, left.to_vec()), tasks.start(sum, right.to_vec()));
+///     Ok(left.wait()? + right.wait()?)
+/// }
+/// # armi::Runtime::threads(2).run(|world| armi::task::run(world, |tasks| {
+/// assert_eq!(sum(tasks, (1..=100).collect())?, 5050);
+/// # Ok(()) }))?; Ok::<(), armi::Error>(())
+/// ```
 pub struct Tasks<'a> {
     pub(super) pool: &'a LocalPool,
     pub(super) frame: Key,
@@ -102,26 +118,29 @@ pub struct Tasks<'a> {
 }
 
 impl Tasks<'_> {
-    /// The pool's locations, as the one that runs the caller sees them. Does not wait.
+    /// The pool's locations, as the one that runs the caller sees them. Local; does not wait.
     pub fn group(&self) -> &Group {
         &self.pool.group
     }
 
-    /// How many of the caller's tasks have been answered from the log so far. Does not wait.
+    /// How many of the caller's tasks have so far got their result from the log, without running. Local; does not
+    /// wait.
     pub fn replayed(&self) -> u64 {
         self.pool.node.state().frames[self.frame].replayed
     }
 
-    /// Serves the other locations, and lets tasks here whose wait is over have a turn. Counts as a
-    /// wait. A long computation calls it now and then, so that it can be deleted, and so that the
-    /// tasks queued behind it can be stolen.
+    /// Answers the other locations, and gives a turn to the tasks on this location whose wait is over. Local;
+    /// counts as a wait.
+    ///
+    /// Call it now and then in a long computation, so that the task can be deleted, and so that other locations can
+    /// steal the tasks that are queued behind it.
     #[track_caller]
     pub fn poll(&self) -> Result<()> {
         self.give_way(false)
     }
 
-    /// Like [`poll`](Self::poll), and also lets a queued task begin. With this, tasks that race
-    /// each other all make progress, even on one location. Counts as a wait.
+    /// Like [`poll`](Self::poll), and also lets a queued task begin. With this, tasks that race each other all make
+    /// progress, even on one location. Local; counts as a wait.
     #[track_caller]
     pub fn yield_now(&self) -> Result<()> {
         self.give_way(true)

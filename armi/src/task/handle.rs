@@ -9,10 +9,10 @@ use super::slab::Key;
 use super::state::{Awaited, Guess};
 use crate::{Error, Result, Wire, codec};
 
-/// A task that has been started, and will give an `R`.
+/// The handle of a task that has been started, and whose result is an `R`.
 ///
-/// Dropping it lets the task run and throws its result away. Its starter still ends only after it,
-/// and if it fails, so does the starter, at its next wait.
+/// If you drop the handle, the task still runs, and its result is thrown away. Whoever started the task still ends
+/// only after it. If the task fails, its starter gets the error at its next wait.
 pub struct Task<'a, R> {
     tasks: &'a Tasks<'a>,
     job: Key,
@@ -24,8 +24,16 @@ impl<'a, R: Wire> Task<'a, R> {
         Self { tasks, job, result: PhantomData }
     }
 
-    /// Waits for the task's result or error. One-sided. A panic comes as an error of kind
-    /// [`Panic`](crate::ErrorKind::Panic).
+    /// Waits for the task, and returns its result or error. If the task has panicked, the error is of kind
+    /// [`Panic`](crate::ErrorKind::Panic). One-sided; waits.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| armi::task::run(world, |tasks| {
+    /// let parse = |text: &str| tasks.start(|_, text: String| Ok(text.parse::<u8>()?), text.to_owned());
+    /// assert_eq!(parse("7").wait()?, 7);
+    /// assert_eq!(parse("seven").wait().unwrap_err().kind(), armi::ErrorKind::Parse);
+    /// # Ok(()) }))?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait(self) -> Result<R> {
         let site = Some(Location::caller());
@@ -40,16 +48,16 @@ impl<'a, R: Wire> Task<'a, R> {
         codec::unpack(&outcome?.bytes)
     }
 
-    /// Whether the result has come in. It does so while the caller waits or
-    /// [polls](Tasks::yield_now). Does not wait.
+    /// Whether the task's result has arrived. Results arrive while the caller waits or [polls](Tasks::yield_now).
+    /// Local; does not wait.
     pub fn has_ended(&self) -> bool {
         self.tasks.pool.node.state().end_order(self.job).is_some()
     }
 
-    /// Deletes the task, and all that it has started. One-sided; does not wait.
+    /// Deletes the task, and all the tasks that it has started. One-sided; does not wait.
     ///
-    /// A task that has not begun when the word reaches it never does. One that has gets an error
-    /// from its next wait or poll, and whatever it returns is thrown away.
+    /// If the task has not begun when its location learns of this, it never begins. Otherwise it gets an error from
+    /// its next wait or poll, and whatever it returns is thrown away.
     pub fn delete(self) {
         self.tasks.pool.node.update(|state| state.delete_job(self.job));
         self.tasks.group().flush();
@@ -69,7 +77,7 @@ impl<R> fmt::Debug for Task<'_, R> {
 }
 
 impl Tasks<'_> {
-    /// Waits until one of `tasks` has ended, and returns the index of the first that did.
+    /// Waits until one of `tasks` has ended, and returns the index of the one that ended first. One-sided; waits.
     ///
     /// A loop that takes each answer out with `swap_remove`, and may `push` new tasks, needs little
     /// time for a call however long the list is. But while the caller keeps a task that has ended

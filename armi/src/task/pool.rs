@@ -19,16 +19,31 @@ use crate::{Error, Group, Plain, Result, Wire, codec};
 const DEFAULT_STACK: usize = 1 << 20;
 const STACK_LIMITS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 
-/// Runs a driver and its tasks with the default settings: see [`Pool::run`]. Collective; waits.
+/// Runs a driver and its tasks with the default settings, as [`Pool::run`] does. Collective; waits.
+///
+/// ```
+/// # armi::Runtime::threads(3).run(|world| {
+/// let square = armi::task::run(world, |tasks| tasks.start(|_, n: u64| Ok(n * n), 7).wait())?;
+/// assert_eq!(square, 49); // on every member
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[track_caller]
 pub fn run<R: Wire>(group: &Group, driver: impl FnOnce(&Tasks<'_>) -> Result<R>) -> Result<R> {
     let _operation = crate::operation("task::run");
     Pool::new().run(group, driver)
 }
 
-/// The settings with which a group runs tasks. All members give the same.
+/// The settings with which a group runs tasks. All members must choose the same.
 ///
-/// This is a plain value, and only [`run`](Self::run) communicates.
+/// This is a plain value. Only [`run`](Self::run) communicates, and the other methods are local and do not wait.
+///
+/// ```
+/// # armi::Runtime::threads(2).run(|world| {
+/// let pool = armi::task::Pool::new().stack(256 << 10);
+/// let sum = pool.run(world, |tasks| tasks.start(|_, (a, b): (u8, u8)| Ok(a + b), (1, 2)).wait())?;
+/// assert_eq!(sum, 3);
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use = "a pool does nothing until it is run"]
 pub struct Pool {
@@ -51,14 +66,27 @@ impl Default for Pool {
 }
 
 impl Pool {
-    /// No log, no view, and stacks of 1 MiB.
+    /// The default settings: no log, no live view, and stacks of 1 MiB.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Logs the results of [named](super::Start::named) tasks in this folder, and takes them from
-    /// there instead of running a task again. The folder is made if need be. All members must see
-    /// the same one.
+    /// Logs the results of [named](super::Start::named) tasks in this folder. A task whose result is already in the
+    /// log does not run again. The folder is created if it does not exist, and all members must see the same one.
+    ///
+    /// ```
+    /// # let temporary = tempfile::tempdir()?;
+    /// # let folder = temporary.path();
+    /// # armi::Runtime::threads(1).run(|world| {
+    /// for replayed in [0, 1] {
+    ///     armi::task::Pool::new().log(folder).run(world, |tasks| {
+    ///         assert_eq!(tasks.named("square").start(|_, n: u64| Ok(n * n), 7).wait()?, 49);
+    ///         assert_eq!(tasks.replayed(), replayed);
+    ///         Ok(())
+    ///     })?;
+    /// }
+    /// # Ok(()) })?; Ok::<(), armi::Error>(())
+    /// ```
     pub fn log(self, folder: impl Into<PathBuf>) -> Self {
         Self { log: Some(folder.into()), ..self }
     }
@@ -74,22 +102,22 @@ impl Pool {
         Self { view: if is_shown { View::Terminal } else { View::None }, ..self }
     }
 
-    /// Has `show` run like a method on the driver's location, five times a second, in place of the
-    /// [live view](Self::live_view).
+    /// Replaces the [live view](Self::live_view) with your own. `show` runs like a method on the driver's location,
+    /// five times a second.
     pub fn watch(self, show: impl Fn(&Overview) + 'static) -> Self {
         Self { view: View::Own(Rc::new(show)), ..self }
     }
 
-    /// Runs `driver` on rank 0 and its tasks on all members, and returns its result or error on
-    /// each of them. Collective; waits.
+    /// Runs `driver` on rank 0 and its tasks on all members. Every member gets the driver's result or error.
+    /// Collective; waits.
     ///
-    /// In a resilient run the pool is made of the survivors of `group`, even if a loss has broken
-    /// it already, and all of them must call this. If the driver's location is lost, the lowest
-    /// living rank runs `driver` from its start. After a loss `group` itself stays broken:
-    /// [recover](Group::recover) to go on with it.
+    /// In a resilient run the pool consists of the survivors of `group`, even if a loss has broken the group
+    /// already, and all of them must call this. If the driver's location is lost, the lowest living rank runs
+    /// `driver` again from its start. After a loss, `group` itself stays broken, so [recover](Group::recover)
+    /// before you use it again.
     ///
-    /// A group that [has all ranks](Group::spans_world) stands for the world of all the run's
-    /// survivors, in the world's order.
+    /// If `group` [has all ranks of its world](Group::spans_world), the pool consists of all survivors of the run,
+    /// in the world's order.
     #[track_caller]
     pub fn run<R: Wire>(
         self,

@@ -14,13 +14,14 @@ use super::state::{Awaited, CellId, Site, Value};
 use super::{Tasks, shared_refs};
 use crate::{Error, Plain, Result, Wire, codec};
 
-/// Names a value that is [put](Tasks::put) once, and that tasks can [get](Tasks::get).
+/// Refers to a value that is [put](Tasks::put) once, and that any number of tasks can [get](Tasks::get).
 ///
-/// It is small and [`Wire`]: pass clones of it down in arguments. It cannot be passed up, in a
-/// result or in shared data made higher up.
+/// It is small and [`Wire`], so pass clones of it in the arguments of the tasks that you start. It cannot travel
+/// the other way: neither in a task's result, nor inside shared data that was made higher up in the tree of tasks.
 ///
-/// The value is freed everywhere once the task that made this has dropped it, and the tasks that it
-/// had started by then have ended. If other shared data holds it, it lasts until its maker ends.
+/// The value is freed everywhere when the task that made the `Shared` has dropped it, and the tasks that it had
+/// started by then have ended. If other shared data holds the `Shared`, the value lasts until the task that made it
+/// ends.
 ///
 /// ```
 /// # use armi::task::{self, Shared, Tasks};
@@ -54,7 +55,7 @@ impl Drop for Lease {
 }
 
 impl Tasks<'_> {
-    /// Makes shared data that has no value yet. Does not wait.
+    /// Makes shared data that has no value yet. Local; does not wait.
     pub fn shared<T: Wire>(&self) -> Shared<T> {
         let node = self.pool.node.clone();
         let cell = node.state().make_cell(self.frame);
@@ -62,17 +63,26 @@ impl Tasks<'_> {
         Shared { cell, lease: Some(Rc::new(lease)), value: PhantomData }
     }
 
-    /// Makes shared data and puts its value. Does not wait.
+    /// Makes shared data that has `value` from the start. Local; does not wait.
+    ///
+    /// ```
+    /// # use armi::task::Shared;
+    /// # armi::Runtime::threads(2).run(|world| armi::task::run(world, |tasks| {
+    /// let table = tasks.share(&vec![10, 20, 30])?;
+    /// let reader = tasks.start(|tasks, table: Shared<Vec<u32>>| Ok(tasks.get(&table)?[1]), table.clone());
+    /// assert_eq!(reader.wait()?, 20);
+    /// # Ok(()) }))?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn share<T: Wire>(&self, value: &T) -> Result<Shared<T>> {
         let shared = self.shared();
         self.put(&shared, value).map(|()| shared)
     }
 
-    /// Gives shared data its value. Waits until the location of its maker has it.
+    /// Gives shared data its value. One-sided; waits until the value has reached the location that made the
+    /// `Shared`.
     ///
-    /// A second `put` is an error, except in a task that runs again after a loss: there the first
-    /// value stands.
+    /// A second `put` is an error, except in a task that runs again after a loss. There the first value is kept.
     #[track_caller]
     pub fn put<T: Wire>(&self, shared: &Shared<T>, value: &T) -> Result<()> {
         self.check()?;
@@ -93,8 +103,8 @@ impl Tasks<'_> {
         self.wait_for_answer("Tasks::put", Awaited::Put, Some(Location::caller()))
     }
 
-    /// Waits until shared data has a value, and returns it. It is fetched and unpacked once for
-    /// each location.
+    /// Returns the value of shared data. Each location fetches and unpacks it only once. One-sided; waits until the
+    /// value has been put.
     #[track_caller]
     pub fn get<T: Wire>(&self, shared: &Shared<T>) -> Result<Rc<T>> {
         self.fetch(shared.cell, Awaited::Data, Some(Location::caller()))?;

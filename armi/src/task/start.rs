@@ -8,8 +8,15 @@ use super::state::{Name, Spec};
 use super::{Task, Tasks, shared_refs};
 use crate::{Error, Plain, Result, Wire, assert_captures_nothing};
 
-/// How a task is to be started: from [`Tasks::on`] or [`Tasks::named`]. A plain value, until
-/// [`start`](Self::start).
+/// The options for starting a task, from [`Tasks::on`] or [`Tasks::named`]. It is a plain value, and nothing
+/// happens until [`start`](Self::start).
+///
+/// ```
+/// # armi::Runtime::threads(2).run(|world| armi::task::run(world, |tasks| {
+/// let task = tasks.on(1).named("where").start(|tasks, ()| Ok(tasks.group().rank()), ());
+/// assert_eq!(task.wait()?, 1);
+/// # Ok(()) }))?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing happens until `start`"]
 pub struct Start<'a, 'n> {
@@ -19,10 +26,17 @@ pub struct Start<'a, 'n> {
 }
 
 impl Tasks<'_> {
-    /// Starts `f(tasks, args)` as a task, on whichever location has time. Does not wait.
+    /// Starts `f(tasks, args)` as a task, on whichever location has time. One-sided; does not wait.
     ///
-    /// Like a method, `f` is a function, or a closure that captures nothing. Arguments that cannot
-    /// be packed give a task that has failed.
+    /// Like a method, `f` is a function, or a closure that captures nothing. If the arguments cannot be packed, the
+    /// task that is returned has already failed.
+    ///
+    /// ```
+    /// # armi::Runtime::threads(2).run(|world| armi::task::run(world, |tasks| {
+    /// let squares = Vec::from_iter((1..=3).map(|n| tasks.start(|_, n: u64| Ok(n * n), n)));
+    /// assert_eq!(squares.into_iter().map(|task| task.wait()).sum::<armi::Result<u64>>()?, 14);
+    /// # Ok(()) }))?; Ok::<(), armi::Error>(())
+    /// ```
     #[track_caller]
     pub fn start<A: Wire, R: Wire>(
         &self,
@@ -33,12 +47,12 @@ impl Tasks<'_> {
         self.anywhere().start(f, args)
     }
 
-    /// Places the task to be started: see [`Start::on`]. Does not wait.
+    /// Prepares to start a task on the location `rank`: see [`Start::on`]. Local; does not wait.
     pub fn on(&self, rank: usize) -> Start<'_, 'static> {
         self.anywhere().on(rank)
     }
 
-    /// Names the task to be started: see [`Start::named`]. Does not wait.
+    /// Prepares to start a task that has a name: see [`Start::named`]. Local; does not wait.
     pub fn named<'n>(&self, name: &'n str) -> Start<'_, 'n> {
         self.anywhere().named(name)
     }
@@ -49,21 +63,24 @@ impl Tasks<'_> {
 }
 
 impl<'a> Start<'a, '_> {
-    /// Runs the task on this rank of [`Tasks::group`], or anywhere once that has been lost.
+    /// Makes the task run on this rank of [`Tasks::group`]. If that location is lost, the task runs anywhere.
+    /// Local; does not wait.
     pub fn on(self, rank: usize) -> Self {
         Self { rank: Some(rank), ..self }
     }
 
-    /// Names the task in errors and in the trace, and has its result [logged](super::Pool::log)
-    /// under this name and its arguments. Change the name when the function's meaning changes.
+    /// Gives the task a name, which errors and the trace show. Local; does not wait.
     ///
-    /// [`Shared`](super::Shared) data in the arguments counts by its value. So, with a log or
-    /// without, the task begins only once all of that has been put.
+    /// The task's result is [logged](super::Pool::log) under this name and its arguments. So change the name when
+    /// the function's meaning changes.
+    ///
+    /// [`Shared`](super::Shared) data in the arguments is identified by its value. So a named task begins only when
+    /// all of that data has been put, whether or not the pool has a log.
     pub fn named<'n>(self, name: &'n str) -> Start<'a, 'n> {
         Start { tasks: self.tasks, rank: self.rank, name: Some(name) }
     }
 
-    /// As [`Tasks::start`]. Does not wait.
+    /// Starts the task with these options, as [`Tasks::start`] does. One-sided; does not wait.
     #[track_caller]
     pub fn start<A: Wire, R: Wire>(
         self,

@@ -15,11 +15,11 @@ use crate::Timer;
 const MOST_ROWS: usize = 16;
 const BAR_WIDTH: usize = 20;
 
-/// The loads of a pool's locations. It displays as a table.
+/// How busy a pool's locations are, as [`Pool::watch`](super::Pool::watch) reports it. It prints as a table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Overview {
-    /// By rank.
+    /// The load of each location, by rank.
     pub loads: Vec<Load>,
 }
 

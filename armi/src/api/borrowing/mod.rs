@@ -15,13 +15,13 @@ use crate::error::Result;
 /// What [`ref_rmi`](crate::Handle::ref_rmi) can send by reference: `str`, a slice of plain data, or
 /// any [`Wire`] type.
 pub trait RefArg: 'static {
-    /// What the receiver has of it: a reference into the message, or else a value of its own.
+    /// The form in which the receiver holds the argument: a reference into the message, or a value of its own.
     type Received<'a>: Borrow<Self>;
 
-    /// Adds it to a call.
+    /// Adds the argument to a call.
     fn pack<'a>(&'a self, to: &mut Packer<'a>) -> Result<()>;
 
-    /// Takes it from a call.
+    /// Takes the argument out of a call.
     fn unpack<'a>(from: &mut Unpacker<'a>) -> Result<Self::Received<'a>>;
 }
 
@@ -74,7 +74,7 @@ read_in_place!([] str, [E: Pod] [E]);
 pub trait Borrowing {
     /// The type with its borrows lasting for `'a`.
     type At<'a>;
-    /// The type with its borrows lasting for ever, which names the method.
+    /// The same type with `'static` borrows. armi uses it to identify the method.
     type Static: Borrowing + 'static;
 
     /// Adds the parts to a call.

@@ -19,7 +19,9 @@ const MANY: u8 = u8::MAX;
 const LONG: usize = 8 << 10;
 const CACHE_LINE: usize = 64;
 
-/// `str`, or a slice of plain data: what a method can read where it lies in a message.
+/// A type that a method can read directly from a message, without a copy: `str`, or a slice of plain data.
+///
+/// The trait is sealed, so no other type can implement it.
 pub trait Contiguous: sealed::Contiguous {}
 
 impl Contiguous for str {}
@@ -76,7 +78,10 @@ fn padding<E>(position: usize) -> usize {
     position.wrapping_neg() % align_of::<E>().min(8)
 }
 
-/// Takes the parts of an argument, for [`Borrowing::pack`](super::Borrowing::pack).
+/// Collects the parts of an argument in [`Borrowing::pack`](super::Borrowing::pack). Its methods are local, and do
+/// not wait.
+///
+/// You need it only to implement that trait by hand, where [`borrowing!`](crate::borrowing) does not fit.
 pub struct Packer<'a> {
     head: Scratch<'a>,
     /// The last part, if that is borrowed. It is copied only once, straight into the call's buffer.
@@ -143,7 +148,8 @@ impl<'a> Packer<'a> {
     }
 }
 
-/// Gives the parts of an argument back, for [`Borrowing::unpack`](super::Borrowing::unpack).
+/// Gives the parts of an argument back in [`Borrowing::unpack`](super::Borrowing::unpack), in the order in which
+/// they were packed. Its methods are local, and do not wait.
 pub struct Unpacker<'a> {
     decoder: Decoder<'a>,
     /// How many bytes were left where the call began.

@@ -49,12 +49,12 @@ impl<'a, T: Wire> Batch<'a, T> {
         self.sender
     }
 
-    /// The tag that they were sent with.
+    /// The tag that the items were sent with.
     pub fn tag(&self) -> usize {
         self.tag
     }
 
-    /// How many they are.
+    /// The number of items.
     pub fn count(&self) -> usize {
         self.count
     }

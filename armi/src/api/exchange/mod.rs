@@ -106,7 +106,8 @@ impl<T: Wire, I: 'static> Exchange<T, I> {
         Ok(())
     }
 
-    /// Like [`send`](Self::send), but `items` arrive as one batch, neither cut nor joined to others.
+    /// Like [`send`](Self::send), but `items` arrive as one batch, neither cut nor joined to others. One-sided;
+    /// waits only while the receiver is too far behind.
     ///
     /// This is for items that belong together, such as the bytes of whole lines, or that have a tag of
     /// their own, such as their position. Keep a batch to about 100 KB, since it is buffered whole.
@@ -126,7 +127,7 @@ impl<T: Wire, I: 'static> Exchange<T, I> {
         self.channel.send_batch(to, tag, items.len(), bytes)
     }
 
-    /// Waits until all members' items have arrived, and returns this member's inbox. Collective.
+    /// Waits until all members' items have arrived, and returns this member's inbox. Collective; waits.
     ///
     /// It ends with an [`Object::fence`](crate::Object::fence), and runs no methods after that.
     #[track_caller]

@@ -6,19 +6,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// What one location has done so far.
+/// Counts of what one location has done so far, from [`Group::stats`](crate::Group::stats).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Calls made, to itself too. Replies and relayed calls do not count.
+    /// The calls that it has made, including those to itself. Replies and relayed calls do not count.
     pub calls_sent: u64,
-    /// Methods run.
+    /// The methods that it has run.
     pub calls_run: u64,
-    /// Buffers of calls handed on, to itself too, and steps of collectives and flow control.
+    /// The buffers of calls that it has sent, including those to itself, and its messages for collectives and flow
+    /// control.
     pub messages_sent: u64,
     /// The bytes in those messages.
     pub bytes_sent: u64,
-    /// The most bytes of calls that were at one time in flight on its account, or queued or held here.
+    /// The most bytes of calls that it had at one time. This counts the calls in flight that are charged to it, and
+    /// those that are queued or held here.
     pub peak_buffered_bytes: u64,
     /// The most buffers that were in use at one time: one for each group and next hop.
     pub peak_buffers: u64,

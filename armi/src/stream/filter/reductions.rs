@@ -143,14 +143,27 @@ impl Reduction for Mean {
 }
 
 /// How many values of a wave fall in each bin. Sending a NaN is an error.
+///
+/// ```
+/// # use armi::stream::{Histogram, Network, Tree};
+/// # armi::Runtime::threads(4).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let counts = network.stream("ranks", Histogram::new([2.0, 10.0])?).open::<()>()?;
+///     assert_eq!(counts.recv()?.expect("the back ends send").value, [1, 2, 0]);
+/// } else {
+///     network.accept::<(), f64>("ranks")?.send(world.rank() as f64)?;
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Histogram {
     edges: Vec<f64>,
 }
 
 impl Histogram {
-    /// One more bin than there are `edges`, which must ascend. The first bin is for values below the
-    /// first edge, and a value on an edge belongs to the bin above it.
+    /// Makes a histogram with one more bin than there are `edges`, which must ascend. The first bin is for values
+    /// below the first edge, and a value on an edge belongs to the bin above it.
     #[track_caller]
     pub fn new(edges: impl IntoIterator<Item = f64>) -> Result<Self> {
         let edges: Vec<f64> = edges.into_iter().collect();

@@ -7,9 +7,27 @@ use serde::{Deserialize, Serialize};
 use super::{Filter, Reduction};
 use crate::{Result, Wire};
 
-/// A reduction over all packets so far: `Running::new(Mean)` is a running mean.
+/// Applies a reduction to all packets so far, and not only to those of one wave. For example, `Running::new(Mean)`
+/// is a running mean.
 ///
-/// Only changes travel, and the total stays on the front end, so no other death can lose it.
+/// Only the changes travel. The total stays on the front end, so the death of another location cannot lose it.
+///
+/// ```
+/// # use armi::stream::{Network, Running, Sum, Tree};
+/// # armi::Runtime::threads(3).run(|world| {
+/// let network = Network::new(world, Tree::flat())?;
+/// if network.is_front_end() {
+///     let done = network.stream("done", Running::new(Sum::<u32>::new())).open::<()>()?;
+///     for total in [10, 20] {
+///         assert_eq!(done.recv()?.expect("the back ends send twice").value, total);
+///     }
+/// } else {
+///     let done = network.accept::<(), u32>("done")?;
+///     done.send(5)?;
+///     done.send(5)?;
+/// }
+/// # Ok(()) })?; Ok::<(), armi::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Running<R: Reduction> {
@@ -18,7 +36,7 @@ pub struct Running<R: Reduction> {
 }
 
 impl<R: Reduction> Running<R> {
-    /// Starts from nothing.
+    /// Makes the filter, with no packets in its total yet.
     pub fn new(reduction: R) -> Self {
         Self { reduction, total: None }
     }
@@ -49,9 +67,9 @@ impl<R: Reduction<Packet: Clone>> Filter for Running<R> {
     }
 }
 
-/// The union of the sets that back ends send. Each wave brings the elements that are new.
+/// The union of the sets that the back ends send. Each wave has only the elements that are new.
 ///
-/// Every location remembers what it has passed on, and keeps repeats off the tree above it.
+/// Every location remembers what it has passed on, and does not send it up the tree again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(bound = "T: Wire + Ord")]
 pub struct Union<T> {

@@ -17,10 +17,10 @@ pub enum Synchrony {
     /// Until every back end below it has sent its packet, closed or died. Each wave arrives once.
     #[default]
     WaitForAll,
-    /// The same, but the front end gets what there is about this long after the first packet was
-    /// sent, however deep the tree is. Late packets follow as further parts of the wave.
+    /// Like `WaitForAll`, but with a time limit. About this long after the first packet was sent, the front end
+    /// gets what there is, however deep the tree is. Late packets follow as further parts of the wave.
     Timeout(Duration),
-    /// Not at all: every packet reaches the front end alone.
+    /// No packets are gathered, so each reaches the front end by itself.
     DoNotWait,
 }
 

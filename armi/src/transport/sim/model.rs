@@ -7,7 +7,16 @@ use std::time::Duration;
 use super::nanos;
 use crate::transport::machine::Machine;
 
-/// How messages travel between two locations.
+/// How messages travel between two simulated locations. It is a plain value, whose methods are local and do not
+/// wait.
+///
+/// ```
+/// # use armi::sim::{Link, Simulation};
+/// # use std::time::Duration;
+/// let slow = Link::new(Duration::from_millis(10), 1e6);
+/// let machine = Simulation::new(4, 0).nodes(|rank| rank / 2).link_between_nodes(slow);
+/// assert!(machine.run(|world| world.barrier()).time >= Duration::from_millis(10));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link {
     pub(super) latency: Duration,
@@ -44,17 +53,32 @@ pub enum Moment {
     At(Duration),
     /// At a virtual time in this range, chosen by the seed.
     Within(Range<Duration>),
-    /// In place of the location's next message, once it has sent this many.
+    /// When the location has sent this many messages, and is about to send the next one.
     AfterMessages(u64),
-    /// The same, for a number in this range, chosen by the seed.
+    /// Like `AfterMessages`, with a number in this range, chosen by the seed.
     WithinMessages(Range<u64>),
 }
 
-/// A simulated machine and a seed.
+/// The description of a simulated machine and its faults, with a seed.
 ///
-/// By default all locations are on one node, each with one core of speed 1 and 4 GiB. Links take
-/// 0.4 µs at 10 GB/s within a node, and 2 µs at 5 GB/s between nodes. The seed adds delays of its
-/// own. Methods that name a location panic if there is no such rank.
+/// By default all locations are on one node, and each has one core of speed 1 and 4 GiB of memory. A link has a
+/// latency of 0.4 µs and carries 10 GB/s within a node, and has 2 µs and 5 GB/s between nodes. The seed adds delays
+/// of its own.
+///
+/// The methods that describe the machine are local, and do not wait. Those that name a location panic if there is
+/// no such rank.
+///
+/// ```
+/// use armi::sim::Simulation;
+/// use std::time::Duration;
+///
+/// // Rank 1 works at half speed, so it needs two minutes for a minute's work.
+/// let report = Simulation::new(2, 0).speed(1, 0.5).run(|world| {
+///     world.charge(Duration::from_secs(60));
+///     world.barrier()
+/// });
+/// assert_eq!(report.time.as_secs(), 120);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Simulation {
@@ -151,6 +175,14 @@ impl Simulation {
     }
 
     /// Kills a location. The others are told, as they are when a process dies.
+    ///
+    /// ```
+    /// # use armi::sim::{Moment, Simulation};
+    /// let machine = Simulation::new(3, 0).kill(2, Moment::AfterMessages(0));
+    /// let report = machine.run(|world| world.barrier());
+    /// assert_eq!(report.killed, [2]);
+    /// assert_eq!(report.results.unwrap_err().kind(), armi::ErrorKind::Lost);
+    /// ```
     #[track_caller]
     pub fn kill(mut self, rank: usize, moment: Moment) -> Self {
         self.expect_rank(rank);
@@ -172,8 +204,8 @@ impl Simulation {
         self
     }
 
-    /// Cuts the link between two locations, both ways and for good. Only a heartbeat notices. A count
-    /// of messages is that of `rank`.
+    /// Cuts the link between two locations, in both directions and for good. Only a
+    /// [heartbeat](crate::Runtime::heartbeat) notices. If `moment` counts messages, it counts those of `rank`.
     #[track_caller]
     pub fn cut(mut self, rank: usize, other: usize, moment: Moment) -> Self {
         self.expect_rank(rank.max(other));
@@ -194,7 +226,8 @@ impl Simulation {
         Self { time_limit, ..self }
     }
 
-    /// Turns the seed's delays off, so that virtual time is the model's alone. For measuring.
+    /// Turns off the delays that the seed adds, so that virtual time depends only on the machine's description. Use
+    /// it to measure a program.
     pub fn steady(self) -> Self {
         Self { is_steady: true, ..self }
     }
