@@ -126,6 +126,7 @@ fn drive<R, F: Future<Output = Result<R>>>(
     futures: impl Iterator<Item = F>,
     mut finish: impl FnMut(usize, R),
 ) -> Result<()> {
+    let _driving = executor.location.begin_driving(executor.wait);
     let (mut futures, mut seats, mut ready) = (futures.fuse().enumerate(), Vec::new(), Vec::new());
     for (number, (item, future)) in (0..MOST_IN_FLIGHT).zip(futures.by_ref()) {
         let (future, waker) = (Box::pin(Some(future)), executor.waker(number));

@@ -67,12 +67,14 @@ impl Group {
     /// ```
     #[track_caller]
     pub fn println_in_order(&self, text: impl Display) -> Result<()> {
+        let _operation = crate::operation("println_in_order");
         self.write_in_order(Stream::Output, text.to_string())
     }
 
     /// Like [`println_in_order`](Self::println_in_order), on standard error. Collective; waits.
     #[track_caller]
     pub fn eprintln_in_order(&self, text: impl Display) -> Result<()> {
+        let _operation = crate::operation("eprintln_in_order");
         self.write_in_order(Stream::Error, text.to_string())
     }
 

@@ -71,6 +71,7 @@ impl Ticket {
             self.location().flush();
             return Ok(());
         }
+        self.location().note_blocking(wait);
         self.location().wait_for(self.awaited_in(wait), || Ok(self.is_answered())).map(drop)
     }
 

@@ -101,7 +101,7 @@ pub(crate) use disk::{drop_cached_pages, is_local, revalidate, sync_folder};
 pub(crate) use draft::SharedDraft;
 pub(crate) use input::length;
 pub(crate) use npy::read_npy_if;
-pub(crate) use outcome::{about, everywhere, io_failure, on_every_member, unfit};
+pub(crate) use outcome::{about, everywhere, on_every_member, unfit};
 pub(crate) use owner::{Liveness, Owner, unique_number};
 pub(crate) use table::{TextMatrix, read_text_matrix};
 pub(crate) use warning::warn;

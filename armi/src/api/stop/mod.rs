@@ -72,6 +72,7 @@ impl StopSignal {
     /// `group` may differ from call to call, as it does after a [recovery](Group::recover).
     #[track_caller]
     pub fn should_stop(&self, group: &Group) -> Result<bool> {
+        let _operation = crate::operation("StopSignal::should_stop");
         let has_arrived = match &self.catching {
             Some(catching) => catching.has_caught(),
             None => group.location().has_simulated_stop_signal(),

@@ -156,7 +156,7 @@ impl<'a> Collective<'a> {
             return Err(Error::misuse_at(site, message));
         }
         if location.checks_usage() {
-            location.warn_of_unfenced_reads(Some(group));
+            location.give_warnings(Some(group));
         }
         let mut sequence = 0;
         let inside = Inside::enter(location, operation, || {

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use super::context::Mode;
+use super::context::{Mode, Wait};
 use super::state::Location;
 use crate::engine::dispatch::{Lookup, RUNTIME_OBJECT};
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Method, Subject};
-use crate::engine::observe::{Activity, FrameId, Record, Sender, SpanStart, print_once};
+use crate::engine::observe::{
+    Activity, Awaited, FrameId, Record, Sender, SpanStart, Warning, print_once,
+};
 use crate::engine::outbox::Order;
 use crate::engine::user_call::UserCall;
 use crate::error::Site;
@@ -36,6 +38,19 @@ impl Drop for Timed<'_> {
         if let Some((location, frame)) = self.0 {
             location.end_frame(frame);
         }
+    }
+}
+
+/// A call that runs many futures, until it is dropped.
+pub(crate) struct Driving<'a> {
+    location: &'a Location,
+    outer: Option<UserCall>,
+    _timed: Timed<'a>,
+}
+
+impl Drop for Driving<'_> {
+    fn drop(&mut self) {
+        self.location.blocking.borrow_mut().set_driver(self.outer);
     }
 }
 
@@ -91,6 +106,25 @@ impl Location {
     #[cold]
     fn end_frame(&self, frame: FrameId) {
         self.observe(|observer, now| observer.end(now, frame));
+    }
+
+    /// The futures' own code and all their waits count for one call at the line of `wait`.
+    pub fn begin_driving(&self, wait: Wait) -> Driving<'_> {
+        let outer =
+            self.blocking.borrow_mut().set_driver(Some(self.user_call(wait.what, wait.site)));
+        Driving {
+            location: self,
+            outer,
+            _timed: self.timed(Activity::Operation, wait.what, wait.site),
+        }
+    }
+
+    /// The program is about to block until an answer comes.
+    #[inline]
+    pub fn note_blocking(&self, wait: Wait) {
+        if self.checks_usage() && wait.awaited == Awaited::Reply {
+            self.blocking.borrow_mut().wait_for_reply(self.user_call(wait.what, wait.site));
+        }
     }
 
     #[inline]
@@ -189,13 +223,14 @@ impl Location {
         }
     }
 
-    /// Warns of the reads that came before a fence. So that a job of many processes warns once, the first
+    /// Gives the warnings that are due. So that a job of many processes warns once, the first
     /// member of a collective's `group` prints for all. A simulation must not change its course for that.
     #[cold]
-    pub(super) fn warn_of_unfenced_reads(&self, group: Option<&GroupInfo>) {
+    pub(super) fn give_warnings(&self, group: Option<&GroupInfo>) {
         let printer = group.filter(|_| !self.machine.simulated).map(|group| group.world_rank(0));
-        let warnings = self.unfenced.borrow_mut().take_warnings();
-        for (line, text) in warnings {
+        let mut warnings = self.unfenced.borrow_mut().take_warnings();
+        warnings.extend(self.blocking.borrow_mut().take_warnings());
+        for Warning { line, text } in warnings {
             match printer.filter(|&printer| printer != self.rank) {
                 Some(printer) => {
                     self.send_control(printer, Subject::Warning(Box::new((line, text))))

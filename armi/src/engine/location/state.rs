@@ -14,7 +14,7 @@ use crate::engine::collectives::{Phase, Steps};
 use crate::engine::config::Config;
 use crate::engine::dispatch::{Dispatch, Freeing, Name, RUNTIME_OBJECT};
 use crate::engine::membership::{Depth, GroupInfo, GroupKind, Groups, Losses, Members};
-use crate::engine::observe::{Counters, Observer, Stats, Unfenced};
+use crate::engine::observe::{Blocking, Counters, Observer, Stats, Unfenced};
 use crate::engine::outbox::Outbox;
 use crate::engine::protocols::containment::Containment;
 use crate::engine::protocols::credit::Ledger;
@@ -83,6 +83,7 @@ pub(crate) struct Location {
     pub(super) counters: Counters,
     pub(super) operations: Operations,
     pub(super) unfenced: RefCell<Unfenced>,
+    pub(super) blocking: RefCell<Blocking>,
     observer: Option<RefCell<Observer>>,
 }
 
@@ -121,6 +122,7 @@ impl Location {
             counters: Counters::default(),
             operations: Operations::default(),
             unfenced: RefCell::default(),
+            blocking: RefCell::default(),
             observer: (config.stats || config.trace)
                 .then(|| RefCell::new(Observer::new(config.trace, size))),
             transport: RefCell::new(transport),
@@ -136,7 +138,7 @@ impl Location {
 
     /// Drops all that the program left here, which may refer back to this location.
     pub fn leave(&self) {
-        self.warn_of_unfenced_reads(None);
+        self.give_warnings(None);
         loop {
             while let remains = self.dispatch.abandon_all()
                 && !remains.is_empty()

@@ -8,7 +8,7 @@ use super::serve::Intake;
 use super::state::Location;
 use crate::engine::membership::GroupInfo;
 use crate::engine::messages::{Echo, Probe, Subject};
-use crate::engine::observe::Activity;
+use crate::engine::observe::{Activity, Awaited};
 use crate::engine::protocols::deadlock::{Next, Outcome, report};
 use crate::engine::user_call::UserCall;
 use crate::error::{Error, Result};
@@ -250,7 +250,12 @@ impl Location {
         }
     }
 
-    fn own_echo(&self, group: &GroupInfo, Wait { what, site, .. }: Wait, describe: bool) -> Echo {
+    fn own_echo(
+        &self,
+        group: &GroupInfo,
+        Wait { what, site, awaited, .. }: Wait,
+        describe: bool,
+    ) -> Echo {
         let (sent, received) = if group.depth() == 0 {
             self.protocols.traffic.borrow().among_survivors(&self.losses)
         } else {
@@ -265,6 +270,8 @@ impl Location {
         let mut echo = Echo { sent, received, ..Echo::default() };
         if describe {
             let own = || vec![self.rank];
+            echo.has_own_wait =
+                awaited != Awaited::Members && self.operation_around(site).is_none();
             let finished =
                 if what == END_OF_RUN { "finished, and waiting for the others" } else { "waiting" };
             echo.waits.insert(format!("{finished} in {}", self.user_call(what, site)), own());

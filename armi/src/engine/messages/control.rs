@@ -28,6 +28,8 @@ pub(crate) struct Echo {
     /// The ranks that each line of the report is true of.
     pub waits: BTreeMap<String, Vec<usize>>,
     pub notes: BTreeMap<String, Vec<usize>>,
+    /// Some location waits neither in a collective nor in an operation of a library.
+    pub has_own_wait: bool,
     /// The contained groups that locations are stuck in, each with the world rank of one such location.
     pub contained: BTreeMap<(Depth, u64), usize>,
 }

@@ -6,8 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parking_lot::Mutex;
-
+use super::Warning;
 use crate::error::Site;
 
 /// The ids of a group and of one of its objects.
@@ -88,8 +87,7 @@ impl Unfenced {
         self.writes.remove(&object);
     }
 
-    /// The line and the text of each warning that is due.
-    pub fn take_warnings(&mut self) -> Vec<(String, String)> {
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
         let reads = std::mem::take(&mut self.reads);
         self.settled.extend(reads.keys());
         let warning = |(site, Read { written_at, .. }): (Site, Read)| {
@@ -97,16 +95,8 @@ impl Unfenced {
                 "local data is read at {site}, but the writes made at {written_at} have not been fenced, so some \
                  may be missing. Call `fence()` before the read. A barrier is not enough."
             );
-            (format!("{}:{}", site.file(), site.line()), text)
+            Warning::at(site, text)
         };
         reads.into_iter().map(warning).collect()
-    }
-}
-
-/// Prints the warning, unless this process has printed one for this line.
-pub(crate) fn print_once(line: String, text: &str) {
-    static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if WARNED.lock().insert(line) {
-        eprintln!("armi: warning: {text}");
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn advice(records: &[Record], lines: &[Line], total: Duration) -> Vec
             Some(format!(
                 "{site} calls {what} {calls} times, and waits for a round trip each time. Ask for many values at \
                  once: use a container's `gather`, or make all the requests first (`fetch`, `future_rmi`) and \
-                 then call `Reply::wait_all`."
+                 then call `Reply::wait_all`. If each request depends on the last, await them in `map_async`."
             ))
         } else if is_large(replies) && !is_short(replies) && replies > 4 * line.running {
             Some(format!(

@@ -98,8 +98,10 @@ fn at_255_256_and_257_locations() {
 
 #[test]
 #[ignore = "slow"]
-fn a_hundred_thousand_in_the_simulator() {
-    in_parallel(100_000, simulate_small);
+fn many_in_the_simulator() {
+    let programs =
+        std::env::var("TEST_PROGRAMS").map(|count| count.parse().expect("TEST_PROGRAMS"));
+    in_parallel(programs.unwrap_or(100_000), simulate_small);
 }
 
 #[test]

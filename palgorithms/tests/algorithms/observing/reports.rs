@@ -135,3 +135,21 @@ fn misuse_names_the_operation() {
     let report = report(1, under_guard, under_guard, ErrorKind::Misuse);
     assert_mentions(&report, &["drop it before PMap::global_len"]);
 }
+
+#[test]
+fn a_deadlock_of_collectives_asks_about_the_condition() {
+    let deadlock = |other: fn(&Group) -> Result<()>| {
+        let outcome = Runtime::simulated(2, 0).run(|world| {
+            let array = pcontainers::PArray::builder([4]).halo([1]).build(world, |_| 0_u8)?;
+            if world.rank() == 0 { array.exchange_halos() } else { other(world) }
+        });
+        outcome.unwrap_err().to_string()
+    };
+    let report = deadlock(|world| armi::StopSignal::catch(world)?.should_stop(world).map(drop));
+    assert_mentions(
+        &report,
+        &["PArray::exchange_halos", "StopSignal::should_stop", "depends on the rank"],
+    );
+    let report = deadlock(|world| world.wait_until(|| false));
+    assert!(report.starts_with("deadlock") && !report.contains("depends on the rank"), "{report}");
+}

@@ -56,6 +56,31 @@ fn a_get_for_each_row_comes_first_and_gets_advice() {
 }
 
 #[test]
+fn a_get_inside_futures_gets_a_warning_and_their_driver_counts_once() {
+    let program = |world: &Group| {
+        let next = PVector::from_fn(world, 400, |node| (node + 101) % 400)?;
+        let step = async |node| next.get(next.fetch(node).await?); // line: blocking get
+        world.map_async(0..400, step)?; // line: map_async
+        next.get(0)?;
+        world.block_on(async { next.get(399) })??;
+        world.fence()
+    };
+    let test = "a_get_inside_futures_gets_a_warning_and_their_driver_counts_once";
+    with_stats(test, program, |printed| {
+        let warnings = Vec::from_iter(printed.lines().filter(|line| line.contains("warning")));
+        assert_eq!(warnings.len(), 1, "{printed}");
+        assert_mentions(
+            warnings[0],
+            &["PVector::get at", &line("blocking get"), &line("map_async")],
+        );
+        let rows = table(printed, "Time by source line");
+        let driver = rows.iter().find(|row| row.ends_with(" map_async")).expect(printed);
+        assert_mentions(driver, &[" 4 ", &line("map_async")]);
+        assert_mentions(&advice(printed), &["`map_async`"]);
+    });
+}
+
+#[test]
 fn uneven_work_is_shown_in_its_span_and_blamed_on_its_rank() {
     let program = |world: &Group| {
         let _span = world.span("step\x1b[2J\n1");

@@ -144,6 +144,7 @@ fn children(tree: &Survivors<'_>) -> Vec<usize> {
 fn add(sum: &mut Echo, more: Echo) {
     sum.sent = sum.sent.wrapping_add(more.sent);
     sum.received = sum.received.wrapping_add(more.received);
+    sum.has_own_wait |= more.has_own_wait;
     sum.contained.extend(more.contained);
     for (ours, theirs) in [(&mut sum.waits, more.waits), (&mut sum.notes, more.notes)] {
         for (line, ranks) in theirs {

@@ -39,5 +39,9 @@ pub(crate) fn report(who: &str, echo: &Echo) -> Error {
             _ = write!(report, "\n  and {} more like these", lines.len() - MOST_LINES);
         }
     }
+    if echo.waits.len() > 1 && echo.notes.is_empty() && !echo.has_own_wait {
+        report += "\nif these calls are collective, every member must make them in the same order: is one of them \
+                   under a condition, or in a loop, that depends on the rank?";
+    }
     Error::new(ErrorKind::Deadlock, report)
 }
