@@ -16,6 +16,7 @@ The families `scalapack` and `scalapack-blas` need libscalapack-openmpi-dev and 
   --scale X      multiply the amount of work (default: 1)
   --pairs N      time each side N times (default: 7)
   --json FILE    append each result to FILE, as a line of JSON
+  --without-faer run the family `scalapack` on the default kernels for dense matrices
   --sweeps       show the time of every candidate in a sweep
   --list         name the kernels
   --build-only   build, and run nothing
@@ -32,7 +33,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 sources=$root/benches/src/bin
 programs=${CARGO_TARGET_DIR:-$root/target}/release
 
-modes=() names=() passed=() launcher=() ranks= build=yes action=run
+modes=() names=() passed=() launcher=() ranks= build=yes with_faer="matrices|solve|scalapack" action=run
 while (($#)); do
     case $1 in
     --mode | --scale | --pairs | --json)
@@ -57,6 +58,7 @@ while (($#)); do
         shift
         ;;
     --sweeps) passed+=("$1") ;;
+    --without-faer) with_faer="matrices|solve" ;;
     --list) action=list ;;
     --build-only) action=none ;;
     --no-build) build=no ;;
@@ -109,7 +111,7 @@ build_with() {
 if [[ $build == yes ]]; then
     features=mpi
     [[ " ${families[*]} " != *" peers "* ]] || features=mpi,peers
-    [[ ! " ${families[*]} " =~ \ (matrices|solve|scalapack)\  ]] || features+=,faer
+    [[ ! " ${families[*]} " =~ \ ($with_faer)\  ]] || features+=,faer
     [[ " ${families[*]} " != *" parquet "* ]] || features+=,parquet
     programs_wanted=() examples_wanted=()
     for family in "${families[@]}"; do

@@ -301,6 +301,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
 
     #[track_caller]
     fn check_cut_like<U>(&self, other: &PArray<U, N>) -> Result<()> {
+        self.check_group_of(other)?;
         let shapes = [self.layout.shape(), other.layout.shape()];
         if shapes[0] != shapes[1] {
             let [own, other] = shapes;

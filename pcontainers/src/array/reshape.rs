@@ -131,7 +131,7 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
     }
 
     #[track_caller]
-    fn check_group_of<U>(&self, other: &PArray<U, N>) -> Result<()> {
+    pub(super) fn check_group_of<U>(&self, other: &PArray<U, N>) -> Result<()> {
         match self.group().world_ranks() == other.object.group().world_ranks() {
             true => Ok(()),
             false => Err(Error::misuse("the two arrays are on groups with different members")),

@@ -183,13 +183,16 @@ impl<T, const N: usize> Tile<T, N> {
 
     #[inline]
     fn reaches_unfilled(&self, start: [isize; N], len: usize) -> bool {
-        cfg!(debug_assertions)
-            && self.unfilled.iter().any(|ghosts| {
-                let shape = from_fn(|axis| if axis + 1 == N { len } else { 1 });
-                // A row that is not in the tile may lie where the arithmetic of regions overflows.
-                self.try_span(start, len).is_some()
-                    && ghosts.overlap(&Region { start, shape }).len() > 0
-            })
+        // A row that is not in the tile may lie where the arithmetic of regions overflows.
+        if !cfg!(debug_assertions)
+            || self.unfilled.is_empty()
+            || self.try_span(start, len).is_none()
+        {
+            return false;
+        }
+        let row = Region { start, shape: from_fn(|axis| if axis + 1 == N { len } else { 1 }) };
+        self.own.overlap(&row) != row
+            && self.unfilled.iter().any(|ghosts| ghosts.overlap(&row).len() > 0)
     }
 
     #[inline]

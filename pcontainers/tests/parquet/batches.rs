@@ -166,6 +166,13 @@ fn batches_become_rows_and_back(world: &Group) -> Result<()> {
     let place = format!("row {} of the table: column \"id\"", 3 * world.size());
     assert!(too_large.starts_with(&place), "{too_large}");
 
+    let indexed =
+        batch(["a", "__index_level_0__"].map(|name| (name, array(Int64Array::from(vec![7])))));
+    assert_eq!(
+        RecordBatches::from_local(world, vec![indexed])?.to_vector::<Vec<u8>>()?.get(0)?,
+        [7]
+    );
+
     let none =
         RecordBatches::from_rows(&pcontainers::PVector::<Visit>::from_local(world, Vec::new())?)?;
     assert_eq!((none.schema().fields().len(), none.local_len()), (3, 0));

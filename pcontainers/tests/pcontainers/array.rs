@@ -253,6 +253,13 @@ fn cuts_follow_the_weight(world: &Group) -> Result<()> {
         assert_mentions(&other.apply_stencil(&array, |_, _| ()).unwrap_err(), &["align_with"]);
         assert_mentions(&other.zip_with(&array, |_, _| 0).unwrap_err(), &["align_with"]);
     }
+    if world.size() > 1 {
+        let backwards =
+            PArray::from_fn(&world.split(0, world.size() - world.rank())?, array.shape(), |_| {
+                0_u8
+            })?;
+        assert_mentions(&backwards.zip_with(&array, |_, _| 0).unwrap_err(), &["different members"]);
+    }
     let small = PArray::from_fn(world, [3, 4], |_| 0_u8)?;
     assert_mentions(&small.zip_with(&array, |_, _| 0).unwrap_err(), &["shapes: [3, 4] and [400, "]);
     other.align_with(&array)?;

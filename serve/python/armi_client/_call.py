@@ -106,7 +106,11 @@ class Call:
         self._job = (server, f"jobs/{job['id']}")
         while job["state"] in ("queued", "running"):
             progress = job.get("progress", {"fraction": 0.0, "stage": "queued"})
-            report(progress["fraction"] or 0.0, progress["stage"])
+            try:
+                report(progress["fraction"] or 0.0, progress["stage"])
+            except BaseException:
+                self.cancel()
+                raise
             if is_cancelled():
                 self.cancel()
                 raise CancelledError

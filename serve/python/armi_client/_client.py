@@ -78,6 +78,8 @@ class Client:
 
         Arrays are sent in the background, so do not change them before the future is done.
         """
+        if progress and not callable(progress):
+            raise Error("the `progress` of `submit` must be a function", "bad_request")
         return self._start(Call(self._describe(problem), inputs, keep), progress or _ignore_progress)
 
     def farm(
@@ -231,7 +233,9 @@ class Client:
             raise
 
 
-def connect(file: str | os.PathLike[str], *, url: str | None = None, silence: float = 10.0, wait: float = 0.0) -> Client:
+def connect(
+    file: str | os.PathLike[str], *, url: str | None = None, silence: float = 10.0, wait: float = 0.0
+) -> Client:
     """Connects to the server or the agent that has written this connection file.
 
     `url` replaces the address in the file, as for a tunnel with another port. A server that answers nothing for

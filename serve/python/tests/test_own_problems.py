@@ -31,6 +31,7 @@ def test_ranks_that_return_different_values_fail_the_job(job):
         ("add_up", {"rows": [[1]], "scale": "nan", "combine": True}, 'must be a number, but is "nan"'),
         ("add_up", {"rows": "a", "scale": 1, "combine": True}, r"kept\('a'\)"),
         ("add_up", {"rows": pd.DataFrame({"a": [1]}), "scale": 1, "combine": True}, "to_numpy"),
+        ("solve", {"a": np.ones((2, 2)), "b": [1, 2, 3]}, "`b` must be"),
         ("dawdle", {"seconds": 0, "bytes": -1}, "`bytes` must be an integer of 0 or more, but is -1"),
         ("select", {"table": pd.DataFrame({"a": ["a", 1]}), "columns": ["a"]}, "`table` cannot be sent"),
     ],
@@ -42,6 +43,10 @@ def test_the_caller_is_told_of_a_bad_input(job, problem, inputs, words):
 
 
 def test_a_future_can_report_its_progress(job):
+    with pytest.raises(armi_client.Error, match="must be a function"):
+        job.submit("dawdle", seconds=600, progress=True)
+    with pytest.raises(ZeroDivisionError):
+        job.submit("dawdle", seconds=600, progress=lambda *_: 1 / 0).result(30)
     stages = []
     future = job.submit("dawdle", seconds=600, progress=lambda _, stage: stages.append(stage))
     until(lambda: "dawdling" in stages)

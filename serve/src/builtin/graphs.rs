@@ -7,7 +7,7 @@ use pcontainers::graph::{Direction, GraphBuilder, PGraph, VertexValues};
 use pcontainers::io::NpyElement;
 use pcontainers::{Distribution, PVector};
 
-use super::wrong;
+use crate::problem::bad_input;
 use crate::{Array, Job, Json, Problem};
 
 const BOTH: [&str; 2] = ["vertices", "values"];
@@ -110,7 +110,7 @@ fn build<W: Wire + Clone>(
     weights: impl FnOnce(Distribution) -> Result<Vec<W>>,
 ) -> Result<PGraph<(), W>> {
     let &[len, 2] = edges.shape() else {
-        return Err(wrong(
+        return Err(bad_input(
             "edges",
             format_args!(
                 "must have a row of two vertices for each edge, but has the shape {:?}",
@@ -123,7 +123,7 @@ fn build<W: Wire + Clone>(
     let (group, mut ends) = (
         job.group(),
         edges.to_vector::<u64>().map_err(|cause| {
-            wrong("edges", format_args!("has a number that is no vertex: {}", cause.message()))
+            bad_input("edges", format_args!("has a number that is no vertex: {}", cause.message()))
         })?,
     );
     let blocks = Distribution::block(len, group.size());
@@ -183,7 +183,7 @@ fn shortest_paths(
         GraphBuilder::new().merging_edges(|least: &mut f64, other| *least = least.min(other));
     let graph = build(job, &edges, undirected, builder, |blocks| {
         if weights.len() != blocks.len() {
-            return Err(wrong(
+            return Err(bad_input(
                 "weights",
                 format_args!("has {} numbers for {} edges", weights.len(), blocks.len()),
             ));

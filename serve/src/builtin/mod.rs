@@ -5,8 +5,6 @@ mod numbers;
 #[cfg(feature = "parquet")]
 mod tables;
 
-use armi::Error;
-
 use crate::Problem;
 
 pub(crate) fn problems() -> Vec<Problem> {
@@ -14,9 +12,4 @@ pub(crate) fn problems() -> Vec<Problem> {
     #[cfg(feature = "parquet")]
     let all = all.chain(tables::problems());
     all.collect()
-}
-
-/// An error in what the client has given, which all ranks find alike.
-fn wrong(input: &str, cause: impl std::fmt::Display) -> Error {
-    Error::other(format_args!("the input `{input}` {cause}")).on_every_member()
 }

@@ -5,7 +5,7 @@ use palgorithms::linalg;
 use pcontainers::io::NpyType;
 use pcontainers::{PMatrix, PVector};
 
-use super::wrong;
+use crate::problem::bad_input;
 use crate::{Array, Job, Problem};
 
 pub(super) fn problems() -> Vec<Problem> {
@@ -43,7 +43,7 @@ pub(super) fn problems() -> Vec<Problem> {
 fn sort(job: &Job, values: Array) -> Result<Array> {
     let (group, element, size) = (job.group(), values.element_type(), values.element_type().size());
     let &[len] = values.shape() else {
-        return Err(wrong(
+        return Err(bad_input(
             "values",
             format_args!("must have one axis, but has the shape {:?}", values.shape()),
         ));
@@ -96,28 +96,31 @@ fn outer_sides(a: &Array, b: &Array) -> Result<(usize, usize)> {
     match (a.shape(), b.shape()) {
         (&[rows, inner], &[len]) if inner == len => Ok((rows, 1)),
         (&[rows, inner], &[len, columns]) if inner == len => Ok((rows, columns)),
-        (&[_, inner], other) => Err(wrong(
+        (&[_, inner], other) => Err(bad_input(
             "b",
             format_args!(
                 "must be a vector or a matrix of {inner} rows, but has the shape {other:?}"
             ),
         )),
         (other, _) => {
-            Err(wrong("a", format_args!("must be a matrix, but has the shape {other:?}")))
+            Err(bad_input("a", format_args!("must be a matrix, but has the shape {other:?}")))
         }
     }
 }
 
 fn matrix_of(input: &str, array: &Array) -> Result<PMatrix> {
-    array
-        .to_matrix()
-        .map_err(|cause| wrong(input, format_args!("is no matrix of floats: {}", cause.message())))
+    array.to_matrix().map_err(|cause| {
+        bad_input(input, format_args!("is no matrix of floats: {}", cause.message()))
+    })
 }
 
 fn solve(job: &Job, a: Array, b: Array) -> Result<Array> {
     let (rows, columns) = outer_sides(&a, &b)?;
     if a.shape() != [rows, rows] {
-        return Err(wrong("a", format_args!("must be square, but has the shape {:?}", a.shape())));
+        return Err(bad_input(
+            "a",
+            format_args!("must be square, but has the shape {:?}", a.shape()),
+        ));
     }
     job.require_memory(bytes_of(&[(rows, rows), (rows, columns)]))?;
     let (matrix, right) = (matrix_of("a", &a)?, matrix_of("b", &b)?);

@@ -25,8 +25,6 @@ pub(crate) struct JobReport {
     progress: Progress,
     /// The most memory that the job has asked for. Uploads must leave it alone.
     reserved_bytes: u64,
-    /// The latest error from [`Job::bad_input`].
-    bad_input: Option<Error>,
 }
 
 #[derive(Default, Serialize)]
@@ -43,10 +41,11 @@ impl JobReport {
     pub fn reserved_bytes(&self) -> u64 {
         self.reserved_bytes
     }
+}
 
-    pub fn blames_input(&self, error: &Error) -> bool {
-        self.bad_input.as_ref().is_some_and(|own| own.message() == error.message())
-    }
+/// The server blames the caller for every error of the kind `Parse`.
+pub(crate) fn bad_input(input: &str, cause: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Parse, format_args!("the input `{input}` {cause}")).on_every_member()
 }
 
 pub(crate) fn show_bytes(bytes: u64) -> impl fmt::Display {
@@ -89,13 +88,10 @@ impl Job {
     }
 
     /// An error for all ranks to return if the caller is at fault. The client gets the kind `bad_request`, and a
-    /// text that goes on with `cause` after the input's name. Local.
+    /// text that goes on with `cause` after the input's name. The error has the kind [`ErrorKind::Parse`], and any other
+    /// error of that kind, such as a reader's for a bad record, is a `bad_request` too. Local.
     pub fn bad_input(&self, input: &str, cause: impl fmt::Display) -> Error {
-        let error = Error::other(format!("the input `{input}` {cause}")).on_every_member();
-        if let Some(report) = &self.report {
-            report.lock().bad_input = Some(error.clone());
-        }
-        error
+        bad_input(input, cause)
     }
 
     /// All ranks of the server, as a group that this job has to itself. Local.

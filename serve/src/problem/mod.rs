@@ -16,7 +16,7 @@ pub use function::Function;
 pub(crate) use input::{Argument, Given, Type};
 pub use input::{Input, Json};
 pub use job::Job;
-pub(crate) use job::{JobReport, show_bytes};
+pub(crate) use job::{JobReport, bad_input, show_bytes};
 pub(crate) use output::Returned;
 pub use output::{Output, Outputs};
 

@@ -246,8 +246,8 @@ impl Rank<'_> {
             Err(error) if error.kind() == ErrorKind::Limit => {
                 return Ok(State::Failed(Refusal::memory(error)));
             }
-            Err(error) if record.report.lock().blames_input(&error) => {
-                return Ok(State::Failed(Refusal::bad_request(error.message())));
+            Err(error) if error.kind() == ErrorKind::Parse => {
+                return Ok(State::Failed(Refusal::bad_request(error)));
             }
             Err(error) => {
                 let (problem, cause) = (self.problems[work.problem].name(), error.to_string());

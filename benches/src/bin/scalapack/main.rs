@@ -1,4 +1,4 @@
-//! The solver on faer's kernels, beside ScaLAPACK.
+//! The solver on faer's kernels or on the default ones, beside ScaLAPACK.
 
 #![forbid(unsafe_code)]
 
@@ -8,8 +8,9 @@ use std::process::ExitCode;
 
 use armi_benches::{Kernel, Mode};
 
+const NAME: &str = if cfg!(feature = "faer") { "faer" } else { "default" };
 const KERNELS: &[Kernel] =
-    &[Kernel::new("faer", |bench| peer::compare(bench, 1.1)).only_in(&[Mode::Mpi])];
+    &[Kernel::new(NAME, |bench| peer::compare(bench, 1.1)).only_in(&[Mode::Mpi])];
 
 fn main() -> ExitCode {
     armi_benches::run_family("scalapack", KERNELS)

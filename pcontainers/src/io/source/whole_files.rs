@@ -21,7 +21,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// is never cut, so no more locations read than there are files. Rank 0 reads the pipes.
 ///
 /// A location stops at its first error. Every member then gets the error of the first bad file, as `path: cause`.
-/// A read that fails is such an error even if `f` ignores it.
+/// A read that fails is such an error even if `f` ignores it. An archive has its checksum at its end, so only an `f`
+/// that reads to the end is sure to learn of damage.
 ///
 /// ```
 /// use std::io::BufRead;
@@ -59,7 +60,7 @@ fn read_own_files(group: &Group, source: &Source, parser: Parser<'_>) -> Result<
     let parts = source.ask_root(group, || source.parts(Markers::LeftOut))?;
     let readers = readers(&parts, group.size());
     let mut own = (0..parts.len()).filter(|&part| readers[part] == group.rank());
-    let fault = own.find_map(|part| Some((part, read_file(parts[part].path(), parser).err()?)));
+    let fault = own.find_map(|part| Some((part, read_file(&parts[part], parser).err()?)));
     match group.all_reduce(fault, |a, b| a.into_iter().chain(b).min_by_key(|found| found.0))? {
         Some((part, fault)) => {
             Err(fault.into_error(parts[part].path().display()).on_every_member())
@@ -81,11 +82,15 @@ fn readers(parts: &[Part], ranks: usize) -> Vec<usize> {
     readers
 }
 
-fn read_file(path: &Path, parser: Parser<'_>) -> Result<(), Fault> {
+fn read_file(part: &Part, parser: Parser<'_>) -> Result<(), Fault> {
+    let path = part.path();
     let bytes = Watched { bytes: open_text(path)?, failure: None };
     let mut text = BufReader::with_capacity(BUFFER_BYTES, bytes);
     let outcome = parser(path, &mut text);
     // Damage comes before a bad record, which it may have caused.
+    if outcome.is_err() && part.kind == Kind::Archive {
+        _ = io::copy(&mut text, &mut io::sink());
+    }
     text.into_inner().failure.map_or(Ok(()), Err)?;
     Ok(outcome?)
 }

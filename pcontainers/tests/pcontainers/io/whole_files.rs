@@ -67,6 +67,8 @@ fn damage_is_an_error_even_if_the_parser_drops_it(world: &Group, dir: &Path) -> 
     let archive = gzip(reads(1000));
     let path = file(world, dir, "a.gz", &archive[..archive.len() / 2])?;
     assert_refused(own_bases(world, &path), &path, None, "the archive is cut short");
+    let outcome = io::for_each_file(world, &path, |_, _| Err(Error::other("a bad record")));
+    assert_refused(outcome, &path, None, "the archive is cut short");
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use armi::Result;
 use pcontainers::io::Csv;
 use serde::Deserialize;
 
-use super::wrong;
+use crate::problem::bad_input;
 
 /// Each has the name and the meaning that it has in [`Csv`], whose errors name them.
 #[derive(Default, Deserialize)]
@@ -23,7 +23,7 @@ impl CsvSettings {
     pub fn applied_to(&self, mut csv: Csv) -> Result<Csv> {
         match self.separator {
             Some(separator) if separator.is_ascii() => csv = csv.separator(separator as u8),
-            Some(_) => return Err(wrong("csv", "has a separator that is not ASCII")),
+            Some(_) => return Err(bad_input("csv", "has a separator that is not ASCII")),
             None => {}
         }
         csv = self.comments.into_iter().fold(csv, Csv::comments);

@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use super::csv::CsvSettings;
 use super::rows::{plain, require_memory};
-use super::{arrow, inference, wrong};
+use super::{arrow, inference};
+use crate::problem::bad_input;
 use crate::{InputPath, Job, Json, OutputPath};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -65,7 +66,7 @@ pub(super) fn load(
     let by_name =
         found.map(|(number, _)| [Format::Csv, Format::Jsonl, Format::Parquet][usize::from(number)]);
     let format = format.map(|it| it.0).or(by_name).ok_or_else(|| {
-        wrong("format", "must be csv, jsonl or parquet, since no extension tells it")
+        bad_input("format", "must be csv, jsonl or parquet, since no extension tells it")
     })?;
     // This is a first guess. Nothing but reading tells how far a file unpacks, so the readers go on checking.
     job.require_memory(
@@ -122,7 +123,9 @@ pub(super) fn save(
             };
             io::write_lines(job.group(), path, as_text(job, &table)?.into_iter().map(line))
         }
-        _ => Err(wrong("path", "must end in .csv, .tsv, .jsonl or .parquet, to tell the format")),
+        _ => {
+            Err(bad_input("path", "must end in .csv, .tsv, .jsonl or .parquet, to tell the format"))
+        }
     }
 }
 
@@ -130,7 +133,7 @@ pub(super) fn save(
 fn as_text(job: &Job, table: &RecordBatches) -> Result<Vec<Vec<Option<String>>>> {
     if let Some(field) = table.schema().fields().iter().find(|field| field.data_type().is_nested())
     {
-        return Err(wrong(
+        return Err(bad_input(
             "path",
             format_args!(
                 "must end in .parquet, since the column {:?} holds {}",

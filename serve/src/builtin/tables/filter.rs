@@ -13,7 +13,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::rows::plain;
-use super::{arrow, cast, check_comparable, comparable, find, map_batches, wrong};
+use super::{arrow, cast, check_comparable, comparable, find, map_batches};
+use crate::problem::bad_input;
 use crate::{Job, Json};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -46,7 +47,7 @@ pub(super) fn filter(
             check_comparable(&table, "conditions", column)?;
         }
         let refuse = || {
-            wrong(
+            bad_input(
                 "conditions",
                 format_args!(
                     "cannot compare the column {name:?}, which holds {kind}, with {value}"

@@ -18,8 +18,9 @@ use serde::Deserialize;
 
 use super::entries::Entries;
 use super::rows::{Keys, require_memory, table_of};
-use super::{Names, arrow, check_comparable, comparable, find, wrong};
+use super::{Names, arrow, check_comparable, comparable, find};
 use crate::data::table::bytes_in;
+use crate::problem::bad_input;
 use crate::{Job, Json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -63,7 +64,7 @@ pub(super) fn group(
     for (done, (name, Aggregate(function, column))) in aggregates.0.iter().enumerate() {
         job.progress(done as f64 / aggregates.0.len() as f64, name)?;
         if names.contains(name) {
-            return Err(wrong(
+            return Err(bad_input(
                 "aggregates",
                 format_args!("would give a second column called {name:?}"),
             ));
@@ -77,7 +78,9 @@ pub(super) fn group(
             None if *function == Function::Count => {
                 integers(keys.iter().map(|&(_, rows)| rows as i64))
             }
-            None => return Err(wrong("aggregates", format_args!("names no column for {name:?}"))),
+            None => {
+                return Err(bad_input("aggregates", format_args!("names no column for {name:?}")));
+            }
         });
         // The result is copied once more on its way into the store.
         job.require_local_memory(arrays.iter().map(|array| 2 * bytes_in(array) as u64).sum())?;
@@ -154,7 +157,7 @@ impl Grouping<'_> {
         }
         let is_whole = field.data_type().is_integer() || *field.data_type() == DataType::Boolean;
         if !is_whole && !field.data_type().is_numeric() {
-            return Err(wrong(
+            return Err(bad_input(
                 "aggregates",
                 format_args!(
                     "asks for the {function:?} of {:?}, which holds {}",

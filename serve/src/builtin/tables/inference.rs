@@ -18,6 +18,7 @@ use super::csv::CsvSettings;
 use super::entries::Entries;
 use super::rows::table_of;
 use crate::Job;
+use crate::problem::bad_input;
 
 /// Beyond this, the keys of JSON lines are data and not the names of columns.
 const MOST_COLUMNS: usize = 10_000;
@@ -173,7 +174,7 @@ impl Columns {
             all
         })?;
         if all.is_empty() {
-            return Err(super::wrong("path", "has no row, so its columns are not known"));
+            return Err(bad_input("path", "has no row, so its columns are not known"));
         }
         let with =
             |wanted: Kind| all.iter().find(|(_, kind)| *kind == wanted).map(|(name, _)| name);
@@ -184,7 +185,7 @@ impl Columns {
                 "must set `decimal_comma`: the column {name:?} has numbers with commas, and it is unclear whether commas \
                  or points mark the decimals. Numbers with the other mark stay text"
             );
-            return Err(super::wrong("csv", cause));
+            return Err(bad_input("csv", cause));
         }
         let mut finish = |name: &String| {
             self.columns.iter_mut().find(|it| it.0 == *name).map(|it| it.2.finish())

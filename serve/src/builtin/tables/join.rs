@@ -8,7 +8,8 @@ use pcontainers::io::arrow_schema::DataType;
 use serde::Deserialize;
 
 use super::rows::{Codec, Keys, plain, require_memory, table_of};
-use super::{Names, find, wrong};
+use super::{Names, find};
+use crate::problem::bad_input;
 use crate::{Job, Json};
 
 /// What a pair takes beside its own bytes.
@@ -45,7 +46,7 @@ pub(super) fn join(
         None => find(&right, "on", on.as_slice())?,
     };
     if left_columns.len() != right_columns.len() {
-        return Err(wrong("right_on", "must name as many columns as `on`"));
+        return Err(bad_input("right_on", "must name as many columns as `on`"));
     }
     let common = |(&a, &b): (&usize, &usize)| {
         common_type(left.schema().field(a).data_type(), right.schema().field(b).data_type())
@@ -147,7 +148,7 @@ fn common_type(left: &DataType, right: &DataType) -> Result<DataType> {
         }
         (left, right) if is_text(&left) && is_text(&right) => DataType::LargeUtf8,
         (left, right) => {
-            return Err(wrong("on", format_args!("would compare {left} with {right}")));
+            return Err(bad_input("on", format_args!("would compare {left} with {right}")));
         }
     })
 }

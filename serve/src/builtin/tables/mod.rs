@@ -21,7 +21,7 @@ use pcontainers::io::arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use pcontainers::io::arrow_schema::{ArrowError, DataType};
 use serde::Deserialize;
 
-use super::wrong;
+use crate::problem::bad_input;
 use crate::{Array, Job, Json, Problem};
 use rows::{Codec, Keys};
 
@@ -69,13 +69,13 @@ fn find(table: &RecordBatches, input: &str, names: &[String]) -> Result<Vec<usiz
     let position = |name: &String| {
         schema.index_of(name).map_err(|_| {
             let known = Vec::from_iter(schema.fields().iter().map(|field| field.name()));
-            wrong(input, format_args!("names the column {name:?}, but the table has {known:?}"))
+            bad_input(input, format_args!("names the column {name:?}, but the table has {known:?}"))
         })
     };
     if names.is_empty() {
-        Err(wrong(input, "names no column"))
+        Err(bad_input(input, "names no column"))
     } else if names.len() > BTreeSet::from_iter(names).len() {
-        Err(wrong(input, "names a column twice"))
+        Err(bad_input(input, "names a column twice"))
     } else {
         names.iter().map(position).collect()
     }
@@ -85,7 +85,7 @@ fn find(table: &RecordBatches, input: &str, names: &[String]) -> Result<Vec<usiz
 fn check_comparable(table: &RecordBatches, input: &str, column: usize) -> Result<()> {
     let field = table.schema().field(column);
     match field.dict_is_ordered() {
-        Some(true) => Err(wrong(
+        Some(true) => Err(bad_input(
             input,
             format_args!(
                 "orders by {:?}, which has ordered categories: use their codes",
@@ -142,7 +142,7 @@ fn sort(
         OneOrMore::One(all) => vec![all; columns.len()],
         OneOrMore::More(each) if each.len() == columns.len() => each,
         OneOrMore::More(_) => {
-            return Err(wrong("descending", "must have one value, or one for each column"));
+            return Err(bad_input("descending", "must have one value, or one for each column"));
         }
     };
     rows::require_memory(job, &[&table])?;
@@ -166,7 +166,7 @@ fn to_array(job: &Job, table: RecordBatches, Json(names): Names) -> Result<Array
     if let Some(&at) =
         columns.iter().find(|&&at| !kind(at).is_numeric() && *kind(at) != DataType::Boolean)
     {
-        return Err(wrong(
+        return Err(bad_input(
             "columns",
             format_args!("names {:?}, which holds {}", table.schema().field(at).name(), kind(at)),
         ));

@@ -13,7 +13,7 @@ use crate::io::parquet::{decode, trace};
 
 impl RecordBatches {
     /// A table of these rows, with the columns that [`write_parquet`](crate::io::write_parquet) would give them.
-    /// No row moves. Collective; waits.
+    /// The rows of a vector keep their order. Collective; fences the container.
     ///
     /// ```
     /// use pcontainers::PVector;

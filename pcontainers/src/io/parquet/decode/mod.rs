@@ -75,8 +75,9 @@ pub fn append<T: DeserializeOwned>(batch: &RecordBatch, rows: &mut Vec<T>) -> Re
     let wanted = wanted_columns(Shape::of::<T>(), &names).ok_or(NO_COLUMN)?;
     let columns =
         Vec::from_iter(wanted.iter().map(|(at, name)| Column::new(name, batch.column(*at))));
+    let positional = &columns[..count_before_index(&wanted)];
     for index in 0..batch.num_rows() {
-        let row = Row { columns: &columns, positional: &columns, is_in_order: false, index };
+        let row = Row { columns: &columns, positional, is_in_order: false, index };
         rows.push(T::deserialize(row).map_err(|error| error.to_string())?);
     }
     Ok(())
@@ -114,8 +115,7 @@ fn read_part(
     let stored = schema.fields().len();
     let (from_file, from_labels) = wanted.split_at(wanted.partition_point(|(at, _)| *at < stored));
     let projection: Vec<usize> = from_file.iter().map(|(at, _)| *at).collect();
-    let indices = from_file.iter().rev().take_while(|(_, name)| name.starts_with(PANDAS_INDEX));
-    let positional = from_file.len() - indices.count();
+    let positional = count_before_index(from_file);
     let order = kind.order_for(&wanted);
 
     file.read(&projection, rows, &mut |first_row, batch| {
@@ -148,6 +148,12 @@ fn read_part(
         }
         Ok(())
     })
+}
+
+/// A tuple or a sequence takes the columns up to pandas' index.
+fn count_before_index(columns: &[(usize, String)]) -> usize {
+    columns.len()
+        - columns.iter().rev().take_while(|(_, name)| name.starts_with(PANDAS_INDEX)).count()
 }
 
 /// The indices of the columns that a row needs, each with the row's own spelling of its name.
