@@ -13,12 +13,12 @@ Row = dict[str, str]
 
 #: A label, the section, the column of ratios, and which of the rows belong.
 LINES: list[tuple[str, str, str, Callable[[Row], bool]]] = [
-    ("Calls, over hand-written MPI", "Calls", "Ratio", lambda row: "," not in row["Kernel"]),
-    ("Sorts, over MPI, rayon, NumPy or GNU sort", "Sorting", "Ratio", lambda row: "keys" not in row["Baseline"]),
-    ("Tables, over DuckDB", "Tables", "Over DuckDB", lambda _: True),
-    ("Tables, over Polars", "Tables", "Over Polars", lambda _: True),
-    ("Graphs, over MPI or serial code", "Graphs", "Ratio", lambda row: row["Baseline"] != "NetworKit"),
-    ("Graphs, over NetworKit", "Graphs", "Ratio", lambda row: row["Baseline"] == "NetworKit"),
+    ("Calls, beside hand-written MPI", "Calls", "Ratio", lambda row: "," not in row["Kernel"]),
+    ("Sorts, beside MPI, rayon, NumPy or GNU sort", "Sorting", "Ratio", lambda row: "keys" not in row["Baseline"]),
+    ("Tables, beside DuckDB", "Tables", "Ratio to DuckDB", lambda _: True),
+    ("Tables, beside Polars", "Tables", "Ratio to Polars", lambda _: True),
+    ("Graphs, beside MPI or serial code", "Graphs", "Ratio", lambda row: row["Baseline"] != "NetworKit"),
+    ("Graphs, beside NetworKit", "Graphs", "Ratio", lambda row: row["Baseline"] == "NetworKit"),
 ]
 TICKS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10]
 LEFT, RIGHT, WIDTH, TOP, STEP = 280, 640, 900, 50, 34
@@ -48,7 +48,11 @@ def main() -> None:
     for tick in TICKS:
         print(f'<path d="M{x_of(tick)} 30V{bottom}" stroke="{"black" if tick == 1 else "#ddd"}"/>')
         print(label(x_of(tick), bottom + 12, f"{tick:g}", "middle"))
-    print(label((LEFT + RIGHT) // 2, bottom + 34, "armi's time over the baseline's; each dot is a benchmark", "middle"))
+    print(
+        label(
+            (LEFT + RIGHT) // 2, bottom + 34, "armi's time divided by the baseline's; each dot is a benchmark", "middle"
+        )
+    )
     for at, (name, section, column, belongs) in enumerate(LINES):
         rows = [row for row in rows_of(page, section) if belongs(row) and "memory" not in row["Kernel"]]
         ratios = [(float(row[column].split()[0]), row["Kernel"].strip("`").split("/")[-1]) for row in rows]

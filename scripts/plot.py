@@ -35,7 +35,7 @@ def scaling(rows: list[dict[str, Any]]) -> Figure:
     panels = {
         "buffers": "buffers on a location",
         "peers": "peers of a location",
-        "calls_a_message": "calls a message",
+        "calls_a_message": "calls per message",
         "flood_us": "flood and fence, µs",
         "fence_us": "empty fence, µs",
     }
