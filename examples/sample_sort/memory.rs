@@ -5,8 +5,8 @@ use indicatif::HumanBytes;
 
 /// With less than this, runs would be so short that the sort would crawl.
 const LEAST_TO_SORT_IN: u64 = 2 << 20;
-/// For the code that a process has not yet run.
-const PROCESS_RESERVE: u64 = 2 << 20;
+/// For the code that a process has not yet run, and for what the heaps of its threads hold back.
+const PROCESS_RESERVE: u64 = 6 << 20;
 
 /// A size such as `256M`, `1.5GiB` or `4096`. The units are powers of 1,024.
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {

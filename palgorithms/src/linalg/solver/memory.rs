@@ -8,8 +8,8 @@ use crate::linalg::lu::grid::BATCH;
 
 /// Calls on their way, within the runtime's usual budget.
 const MESSAGES: u64 = 4 << 20;
-/// The packed copies that a product makes on each core.
-const KERNEL: u64 = 3 << 20;
+/// For each core: the packed copies that a product makes, those that the allocator keeps, and the kernels' code.
+const KERNEL: u64 = 7 << 20;
 /// Pivots, permutations, scales and the vectors of the condition estimate, each as long as a column.
 const VECTORS: u64 = 16;
 /// The vectors with which every member checks the solution.
