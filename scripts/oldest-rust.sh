@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the libraries and the examples with the oldest Rust that Cargo.toml states, which is
+# Checks the libraries, the server and the examples with the oldest Rust that Cargo.toml states, which is
 # installed from conda-forge on first use. The arguments go to `cargo check`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,4 +12,4 @@ fi
 
 export PATH=$home/prefix/bin:$PATH CARGO_TARGET_DIR=$home
 rustc --version
-cargo check --locked --package armi-examples --package palgorithms --lib --examples "$@"
+cargo check --locked --workspace --exclude armi-benches --lib --examples "$@"

@@ -3,6 +3,7 @@
 import datetime
 import http.client
 import io
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ._errors import Error
 
 PIECE_BYTES = 4 << 20
 ROWS_PER_BATCH = 65_536
+NPY_HEADER = re.compile(r"\{'descr': '(?P<dtype>.+?)', 'fortran_order': (?P<is_fortran>\w+), 'shape': (?P<shape>.*)\}")
 
 
 @dataclass
@@ -80,9 +82,7 @@ def decode(response: http.client.HTTPResponse) -> Any:
     if response.getheader("Content-Type") != "application/x-npy":
         arrow = _arrow()
         return arrow.ipc.open_stream(response.read()).read_all()
-    read_header = npy.read_array_header_1_0 if npy.read_magic(response) == (1, 0) else npy.read_array_header_2_0
-    shape, is_fortran, dtype = read_header(response)
-    array = np.empty(shape, dtype, "F" if is_fortran else "C")
+    array = _empty_array(response)
     left = array.reshape(-1, order="A").view(np.uint8).data
     while left:
         count = response.readinto(left)
@@ -90,6 +90,16 @@ def decode(response: http.client.HTTPResponse) -> Any:
             raise http.client.IncompleteRead(b"", len(left))
         left = left[count:]
     return array
+
+
+def _empty_array(response: http.client.HTTPResponse) -> Any:
+    """Reads the header of a `.npy` file. NumPy's own reader uses `ast`, which some Pythons do not let threads share."""
+    length = response.read(2 if npy.read_magic(response) == (1, 0) else 4)
+    header = response.read(int.from_bytes(length, "little"))
+    if not (found := NPY_HEADER.match(header.decode("latin-1"))):
+        raise http.client.IncompleteRead(header)
+    shape = [int(side) for side in re.findall(r"\d+", found["shape"])]
+    return np.empty(shape, found["dtype"], "F" if found["is_fortran"] == "True" else "C")
 
 
 def to_frame(table: Any) -> Any:

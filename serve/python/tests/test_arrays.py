@@ -94,3 +94,12 @@ def test_start_runs_a_local_server(command):
         assert job.call("sort", values=[3, 1, 2]).tolist() == [1, 2, 3]
     with pytest.raises(armi_client.Unreachable):
         job.status()
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (12, 345)])
+def test_fetching_needs_no_parser_that_threads_cannot_share(job, monkeypatch, shape):
+    kept = job.put("shaped", np.ones(shape, ">i2"))
+    with monkeypatch.context() as patch:
+        patch.delattr("ast.literal_eval")
+        fetched = kept.get()
+    assert fetched.shape == shape and (fetched == 1).all()
