@@ -181,7 +181,7 @@ impl Columns {
         let beside_points =
             with(Kind::DecimalComma).filter(|_| self.guesses_marks && with(Kind::Float).is_some());
         if let Some(name) = with(Kind::Ambiguous).or(beside_points) {
-            let cause = format_args!(
+            let cause = format!(
                 "must set `decimal_comma`: the column {name:?} has numbers with commas, and it is unclear whether commas \
                  or points mark the decimals. Numbers with the other mark stay text"
             );
