@@ -32,44 +32,51 @@ impl crate::Output {
     /// Panics unless a [`job`] has succeeded, and this many of its processes have got to their end.
     #[track_caller]
     pub fn assert_survivors(&self, processes: usize) -> &Self {
-        assert_eq!(self.assert_success().stdout.matches(SURVIVED).count(), processes, "{self}");
+        assert_eq!(self.survivors(), processes, "{self}");
         self
+    }
+
+    #[track_caller]
+    fn survivors(&self) -> usize {
+        self.assert_success().stdout.matches(SURVIVED).count()
     }
 }
 
 /// Runs `program` on a few seeds of the simulator, and on threads.
-pub fn die_in_process<S>(program: impl OnGroup<S>, locations: usize, survivors: usize) {
+pub fn die_in_process<S>(program: impl OnGroup<S>, locations: usize, survivors: &[usize]) {
     let simulated = (0..5).map(|seed| Runtime::simulated(locations, seed));
     for runtime in simulated.chain([Runtime::threads(locations)]) {
         let (label, dir) = (format!("{runtime:?}"), tempfile::tempdir().expect("a folder"));
         let results = runtime.resilient(true).run(|world| program.call(world, dir.path()));
-        assert_eq!(results.map(|results| results.len()), Ok(survivors), "{label}");
+        let count = results.map(|results| results.len());
+        assert!(count.as_ref().is_ok_and(|count| survivors.contains(count)), "{count:?}: {label}");
     }
 }
 
 /// Runs `program` on Open MPI 5, with and without shared memory.
-pub fn die_as_processes<S>(program: impl OnGroup<S>, locations: usize, survivors: usize) {
+pub fn die_as_processes<S>(program: impl OnGroup<S>, locations: usize, survivors: &[usize]) {
     let job = job(|| {
         let dir = env::temp_dir().join("case");
         fs::create_dir_all(&dir)?;
         Runtime::from_env()?.run(|world| program.call(world, &dir)).map(drop)
     });
     for shm in ["1", "0"] {
-        job.clone().env("ARMI_SHM", shm).mpirun_ulfm(locations).run().assert_survivors(survivors);
+        let output = job.clone().env("ARMI_SHM", shm).mpirun_ulfm(locations).run();
+        assert!(survivors.contains(&output.survivors()), "{output}");
     }
 }
 
 /// Makes two tests of each function in a list of `function: SURVIVORS of LOCATIONS`, which has one
-/// of the shapes of [`OnGroup`] and calls `Group::die`.
+/// of the shapes of [`OnGroup`] and calls `Group::die`. If timing decides how many survive, write `1 | 2 of 5`.
 ///
 /// One is in `in_process`. The other is in `real_kills`, and `scripts/test.sh --full kills` runs it.
 #[macro_export]
 macro_rules! with_deaths {
-    ($($program:ident: $survivors:literal of $locations:literal),+ $(,)?) => {
+    ($($program:ident: $($survivors:literal)|+ of $locations:literal),+ $(,)?) => {
         mod in_process {
             $(#[test]
             fn $program() {
-                $crate::internal::die_in_process(super::$program, $locations, $survivors);
+                $crate::internal::die_in_process(super::$program, $locations, &[$($survivors),+]);
             })+
         }
 
@@ -78,7 +85,7 @@ macro_rules! with_deaths {
             $(#[test]
             #[ignore = "needs Open MPI 5"]
             fn $program() {
-                $crate::internal::die_as_processes(super::$program, $locations, $survivors);
+                $crate::internal::die_as_processes(super::$program, $locations, &[$($survivors),+]);
             })+
         }
     };
