@@ -44,8 +44,9 @@ impl crate::Output {
 
 /// Runs `program` on a few seeds of the simulator, and on threads.
 pub fn die_in_process<S>(program: impl OnGroup<S>, locations: usize, survivors: &[usize]) {
-    let simulated = (0..5).map(|seed| Runtime::simulated(locations, seed));
-    for runtime in simulated.chain([Runtime::threads(locations)]) {
+    // The simulator schedules every location in time, so only the first count is right there.
+    let simulated = (0..5).map(|seed| (Runtime::simulated(locations, seed), &survivors[..1]));
+    for (runtime, survivors) in simulated.chain([(Runtime::threads(locations), survivors)]) {
         let (label, dir) = (format!("{runtime:?}"), tempfile::tempdir().expect("a folder"));
         let results = runtime.resilient(true).run(|world| program.call(world, dir.path()));
         let count = results.map(|results| results.len());
@@ -67,7 +68,8 @@ pub fn die_as_processes<S>(program: impl OnGroup<S>, locations: usize, survivors
 }
 
 /// Makes two tests of each function in a list of `function: SURVIVORS of LOCATIONS`, which has one
-/// of the shapes of [`OnGroup`] and calls `Group::die`. If timing decides how many survive, write `1 | 2 of 5`.
+/// of the shapes of [`OnGroup`] and calls `Group::die`. If real timing can change how many survive, write
+/// `2 | 1 of 5`, with the simulator's count first.
 ///
 /// One is in `in_process`. The other is in `real_kills`, and `scripts/test.sh --full kills` runs it.
 #[macro_export]

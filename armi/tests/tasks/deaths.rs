@@ -174,6 +174,6 @@ testkit::with_deaths! {
     a_result_and_a_placement_outlive_their_location: 2 of 3,
     errors_and_panics_of_a_second_run_reach_the_waiter: 2 of 4,
     a_race_ends_although_the_winner_and_a_loser_die: 2 of 4,
-    // A witness that is not scheduled in time allows a fourth death. `losses.rs` has the exact count.
-    a_task_that_kills_three_locations_is_given_up_and_no_other: 1 | 2 of 5,
+    // A witness that is not scheduled in time allows a fourth death.
+    a_task_that_kills_three_locations_is_given_up_and_no_other: 2 | 1 of 5,
 }

@@ -20,7 +20,7 @@ where
     /// The own cells, to change them.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, Dim<[usize; N]>> {
         let own = self.without_ghosts();
-        let mut view = self.view_with_ghosts_mut();
+        let mut view = self.stored_mut();
         view.slice_each_axis_inplace(own);
         view
     }
@@ -34,6 +34,10 @@ where
     /// The own cells and the ghosts around them, to change them.
     pub fn view_with_ghosts_mut(&mut self) -> ArrayViewMut<'_, T, Dim<[usize; N]>> {
         self.trust_ghosts();
+        self.stored_mut()
+    }
+
+    fn stored_mut(&mut self) -> ArrayViewMut<'_, T, Dim<[usize; N]>> {
         let shape = self.stored().shape.into_dimension();
         ArrayViewMut::from_shape(shape, self.values_mut()).expect("the shape is the tile's")
     }

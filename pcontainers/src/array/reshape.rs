@@ -132,7 +132,9 @@ impl<T: Wire + Clone + Default, const N: usize> PArray<T, N> {
 
     #[track_caller]
     pub(super) fn check_group_of<U>(&self, other: &PArray<U, N>) -> Result<()> {
-        match self.group().world_ranks() == other.object.group().world_ranks() {
+        let (own, other) = (self.group(), other.object.group());
+        // A stencil checks this in every step, and listing the ranks takes time on a large job.
+        match own == other || own.world_ranks() == other.world_ranks() {
             true => Ok(()),
             false => Err(Error::misuse("the two arrays are on groups with different members")),
         }

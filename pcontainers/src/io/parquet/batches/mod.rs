@@ -45,6 +45,11 @@ pub struct RecordBatches {
     local: Vec<RecordBatch>,
 }
 
+/// The error for values that do not fit into one table.
+fn unfit(cause: String) -> Error {
+    Error::new(ErrorKind::Codec, format!("record batches: {cause}"))
+}
+
 impl RecordBatches {
     /// A table of the members' `batches`, in rank order. No row moves. Collective; waits.
     ///
@@ -53,11 +58,10 @@ impl RecordBatches {
     #[track_caller]
     pub fn from_local(group: &Group, batches: Vec<RecordBatch>) -> Result<Self> {
         let _operation = armi::operation("RecordBatches::from_local");
-        let explain = |cause| Error::new(ErrorKind::Codec, format!("record batches: {cause}"));
         let mut own = None;
         let merged = batches.iter().try_for_each(|batch| widen(&mut own, batch.schema_ref()));
-        let schema = common_schema(group, merged.map(|()| own), explain)?;
-        let local = batches.into_iter().map(|batch| cast::batch(batch, &schema).map_err(explain));
+        let schema = common_schema(group, merged.map(|()| own), unfit)?;
+        let local = batches.into_iter().map(|batch| cast::batch(batch, &schema).map_err(unfit));
         Ok(RecordBatches { group: group.clone(), local: settle(group, local.collect())?, schema })
     }
 

@@ -2,7 +2,7 @@
 
 use armi::{Error, ErrorKind, Result, Wire};
 
-use super::RecordBatches;
+use super::{RecordBatches, unfit};
 use crate::PVector;
 use crate::io::Rows;
 use crate::io::described::check_sendable;
@@ -37,14 +37,13 @@ impl RecordBatches {
     #[track_caller]
     pub fn from_rows<T: Wire>(rows: &impl Rows<Row = T>) -> Result<Self> {
         let _operation = armi::operation("RecordBatches::from_rows");
-        let explain = |cause| Error::new(ErrorKind::Codec, format!("record batches: {cause}"));
-        let row = settle(rows.group(), trace::row_field(rows)?.map_err(explain))?;
+        let row = settle(rows.group(), trace::row_field(rows)?.map_err(unfit))?;
         let (schema, mut local) = (Layout::of(&row).schema().clone(), Vec::new());
         let sink = &mut |batch| {
             local.push(batch);
             Ok(())
         };
-        settle(rows.group(), rows.visit_rows(Encode { row, sink })?.map_err(explain))?;
+        settle(rows.group(), rows.visit_rows(Encode { row, sink })?.map_err(unfit))?;
         Ok(Self::new(rows.group(), schema, local))
     }
 
@@ -57,8 +56,7 @@ impl RecordBatches {
     pub fn to_vector<T: Wire>(&self) -> Result<PVector<T>> {
         let _operation = armi::operation("RecordBatches::to_vector");
         check_sendable::<T>(&"record batches")?;
-        let before: usize =
-            self.group.all_gather(self.local_len())?[..self.group.rank()].iter().sum();
+        let before = self.group.exclusive_scan(self.local_len(), |a, b| a + b)?.unwrap_or(0);
         let mut rows = Vec::with_capacity(self.local_len());
         let outcome = self.local.iter().try_for_each(|batch| decode::append(batch, &mut rows));
         let explain = |cause| {
