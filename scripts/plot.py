@@ -7,6 +7,7 @@ scripts/plot.py scaling RESULTS.jsonl OUT.svg    from the program `scaling`
 
 import json
 import sys
+from statistics import median
 from typing import Any
 
 import matplotlib
@@ -18,12 +19,19 @@ import matplotlib.pyplot as plt
 
 
 def ratios(rows: list[dict[str, Any]]) -> Figure:
-    rows = [row for row in rows if row["mode"] == "mpi" and row["kernel"].startswith(("calls/", "sort/random"))]
-    figure, axes = plt.subplots(figsize=(7, 0.35 * len(rows) + 1.2))
-    names = [row["kernel"] for row in rows]
-    spread = [[abs(row["ratio"][end] - row["ratio"]["median"]) for row in rows] for end in ("least", "greatest")]
-    axes.barh(names, [row["ratio"]["median"] for row in rows], xerr=spread, color="#6b9bd1", label="median and spread")
-    axes.scatter([row["target"] for row in rows], names, marker="|", s=250, color="#c0392b", label="target")
+    """A bar for each kernel of calls, beside the baseline that has a target. The rows may be of several launches."""
+    launches: dict[str, list[float]] = {}
+    targets: dict[str, float] = {}
+    for row in rows:
+        if row["mode"] == "mpi" and row["kernel"].startswith("calls/") and row["target"] is not None:
+            launches.setdefault(row["kernel"], []).append(row["ratio"]["median"])
+            targets[row["kernel"]] = row["target"]
+    figure, axes = plt.subplots(figsize=(7, 0.35 * len(launches) + 1.2))
+    names = list(launches)
+    spread = [[abs(end(values) - median(values)) for values in launches.values()] for end in (min, max)]
+    medians = [median(values) for values in launches.values()]
+    axes.barh(names, medians, xerr=spread, color="#6b9bd1", label="median and range of the launches")
+    axes.scatter(list(targets.values()), names, marker="|", s=250, color="#c0392b", label="target")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set_xlabel("armi's time over hand-written MPI's, 2 ranks (lower is better)")

@@ -22,6 +22,8 @@ use steps::Clock;
 const MODES: &[Mode] = &[Mode::Mpi];
 
 const KERNELS: &[Kernel] = &[
+    // First, because the allocator keeps memory that other kernels have freed. DuckDB gets a new process too.
+    Kernel::new("memory", memory).only_in(MODES),
     Kernel::new("group-few", |bench| grouping(bench, "few", steps::few_groups)).only_in(MODES),
     Kernel::new("group-many", |bench| grouping(bench, "many", steps::many_groups)).only_in(MODES),
     Kernel::new("group-pairs", |bench| {
@@ -35,7 +37,6 @@ const KERNELS: &[Kernel] = &[
     Kernel::new("strings", |bench| all_steps(bench, None, steps::all::<String>)).only_in(MODES),
     Kernel::new("by-key", |bench| all_steps(bench, Some(2.5), steps::all_by_key)).only_in(MODES),
     Kernel::new("dask", against_dask).only_in(MODES),
-    Kernel::new("memory", memory).only_in(MODES),
 ];
 
 type Step = fn(&mut Clock<'_>, &PVector<Row>) -> Result<()>;
