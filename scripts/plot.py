@@ -19,11 +19,11 @@ import matplotlib.pyplot as plt
 
 
 def ratios(rows: list[dict[str, Any]]) -> Figure:
-    """A bar for each kernel of calls, beside the baseline that has a target. The rows may be of several launches."""
+    """A bar for each call and for the sort. The rows may come from several launches."""
     launches: dict[str, list[float]] = {}
     targets: dict[str, float] = {}
     for row in rows:
-        if row["mode"] == "mpi" and row["kernel"].startswith("calls/") and row["target"] is not None:
+        if row["mode"] == "mpi" and row["kernel"].startswith(("calls/", "sort/random")) and row["target"] is not None:
             launches.setdefault(row["kernel"], []).append(row["ratio"]["median"])
             targets[row["kernel"]] = row["target"]
     figure, axes = plt.subplots(figsize=(7, 0.35 * len(launches) + 1.2))
