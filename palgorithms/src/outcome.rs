@@ -6,6 +6,13 @@ use armi::{Error, Group, Result};
 /// that rank, since the cause may be local to it, such as a full disk.
 #[track_caller]
 pub(crate) fn everywhere<T>(group: &Group, outcome: Result<T>) -> Result<T> {
+    share_error(group, outcome.as_ref().map(drop).map_err(Error::clone))?;
+    outcome
+}
+
+/// Not generic, so that a user's program need not compile it.
+#[track_caller]
+fn share_error(group: &Group, outcome: Result<()>) -> Result<()> {
     let describe = |error: Error| {
         let message = match group.size() {
             1 => error.to_string(),

@@ -1,6 +1,6 @@
 //! The threads that one location may compute on.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use armi::{Error, Group, Local, Result};
 use rayon::prelude::*;
@@ -48,11 +48,22 @@ impl Workers {
         work: impl Fn(J) -> R + Sync,
     ) -> Vec<R> {
         let jobs: Vec<J> = jobs.into_iter().collect();
-        match self.pool().filter(|_| jobs.len() > 1) {
-            Some(pool) => pool.install(|| jobs.into_par_iter().map(&work).collect()),
-            None => jobs.into_iter().map(work).collect(),
-        }
+        let Some(pool) = self.pool().filter(|_| jobs.len() > 1) else {
+            return jobs.into_iter().map(work).collect();
+        };
+        let slots = Vec::from_iter(jobs.into_iter().map(|job| Mutex::new((Some(job), None))));
+        for_each_index(pool, slots.len(), &|index| {
+            let (job, result) = &mut *slots[index].lock().expect("only one thread takes a slot");
+            *result = job.take().map(&work);
+        });
+        let result = |slot: Mutex<(_, Option<R>)>| slot.into_inner().ok()?.1;
+        slots.into_iter().map(|slot| result(slot).expect("every job has run")).collect()
     }
+}
+
+/// Not generic, because rayon's iterators take long to compile for each type of job.
+fn for_each_index(pool: &ThreadPool, len: usize, work: &(dyn Fn(usize) + Sync)) {
+    pool.install(|| (0..len).into_par_iter().for_each(work));
 }
 
 #[cfg(test)]

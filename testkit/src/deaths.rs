@@ -68,10 +68,10 @@ pub fn die_as_processes<S>(program: impl OnGroup<S>, locations: usize, survivors
 }
 
 /// Makes two tests of each function in a list of `function: SURVIVORS of LOCATIONS`, which has one
-/// of the shapes of [`OnGroup`] and calls `Group::die`. If real timing can change how many survive, write
-/// `2 | 1 of 5`, with the simulator's count first.
+/// of the shapes of [`OnGroup`] and calls `Group::die`. One test is in `in_process`. The other is in
+/// `real_kills`, and `scripts/test.sh --full kills` runs it.
 ///
-/// One is in `in_process`. The other is in `real_kills`, and `scripts/test.sh --full kills` runs it.
+/// If real timing can change how many survive, write `2 | 1 of 5`, with the simulator's count first.
 #[macro_export]
 macro_rules! with_deaths {
     ($($program:ident: $($survivors:literal)|+ of $locations:literal),+ $(,)?) => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use armi::{Error, Group, Result, StopSignal};
 use pcontainers::snapshot::Store;
 
-use super::job::{Job, own_operation};
+use super::job::Job;
 use super::{Application, Interval};
 
 /// What happens to the data and the work of a lost worker.
@@ -188,7 +188,7 @@ impl Executor {
         world: &Group,
         application: &mut A,
     ) -> Result<Outcome<A::Output>> {
-        let operation = own_operation();
+        let operation = armi::operation("Executor::run");
         let (size, spares) = (world.size(), if let Mode::Spare(n) = self.mode { n } else { 0 });
         if spares >= size {
             return Err(Error::misuse(format!(

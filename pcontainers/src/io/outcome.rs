@@ -111,9 +111,14 @@ pub(super) fn everywhere_with_vote<T>(
     outcome: Result<T>,
     vote: bool,
 ) -> Result<(T, bool)> {
-    let own = outcome.as_ref().map(|_| vote).map_err(Error::clone);
-    let all = group.all_reduce(own, |a, b| Ok(a? & b?))?;
-    all.and_then(|all| Ok((outcome?, all))).or_else(|error| {
+    let all = count_votes(group, outcome.as_ref().map(|_| vote).map_err(Error::clone))?;
+    Ok((outcome?, all))
+}
+
+/// Collective: whether all members vote yes, or else the first error. Not generic, so that it is compiled once.
+#[track_caller]
+fn count_votes(group: &Group, own: Result<bool>) -> Result<bool> {
+    group.all_reduce(own, |a, b| Ok(a? & b?))?.or_else(|error| {
         // A member that leaves at a loss takes its draft along. Then the loss is the cause, and
         // since that member never comes here, the barrier says so.
         group.barrier()?;

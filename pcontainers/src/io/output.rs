@@ -76,11 +76,16 @@ impl Output {
     #[track_caller]
     pub fn append(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<()> {
         let _operation = armi::operation("Output::append");
+        self.append_slices(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))
+    }
+
+    /// Not generic, so that a user's program need not compile it.
+    #[track_caller]
+    fn append_slices(&mut self, parts: &[&[u8]]) -> Result<()> {
         let outcome = match self.compression {
             Some(compression) => {
-                let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
                 let is_empty = parts.iter().all(|part| part.is_empty());
-                self.append_archive(compression, (!is_empty).then_some(&parts))
+                self.append_archive(compression, (!is_empty).then_some(parts))
             }
             None => self.target.append(&self.group, parts),
         };
@@ -93,7 +98,7 @@ impl Output {
         let archive = archive.map_err(|error| cannot_write(&self.path, error));
         let (archive, is_empty) = everywhere_with_vote(&self.group, archive, parts.is_none())?;
         self.is_empty_archive &= is_empty;
-        self.target.append(&self.group, &[archive])
+        self.target.append(&self.group, &[&archive])
     }
 
     /// Returns whether this is standard output and its reader has gone, as `head` does when it has enough lines.
@@ -122,7 +127,7 @@ impl Output {
 
 impl Target {
     #[track_caller]
-    fn append(&mut self, group: &Group, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+    fn append(&mut self, group: &Group, parts: &[&[u8]]) -> Result<()> {
         match self {
             Target::File(draft) => draft.append(group, parts).map(drop),
             Target::Stream(sink) => sink.append(group, parts),

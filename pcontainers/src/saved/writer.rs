@@ -47,8 +47,10 @@ impl Writer {
             let message = about(path, "a save needs a file, not a pipe or a device");
             return Err(on_every_member(ErrorKind::Io, message));
         };
-        draft
-            .append(group, (group.rank() == 0).then_some([0; Header::BYTES as usize]).as_slice())?;
+        draft.append(
+            group,
+            (group.rank() == 0).then_some(&[0; Header::BYTES as usize][..]).as_slice(),
+        )?;
         let contents = TableOfContents { kind: kind.to_owned(), sections: Vec::new() };
         Ok(Writer { group: group.clone(), path: path.into(), draft, contents })
     }
@@ -105,7 +107,8 @@ impl Writer {
         let contents = codec::to_bytes(&self.contents)?;
         let (offset, len) = (self.draft.len(), contents.len() as u64);
         let header = Header { offset, len, checksum: xxh3_64(&contents) }.to_bytes();
-        self.draft.append(&self.group, (self.group.rank() == 0).then_some(contents).as_slice())?;
+        self.draft
+            .append(&self.group, (self.group.rank() == 0).then_some(&contents[..]).as_slice())?;
         self.draft.overwrite_header(&self.group, &header)?;
         self.draft.commit(&self.group, true)
     }
@@ -126,7 +129,7 @@ impl Writer {
         let [items, blocks, digest] =
             self.group.all_reduce([own_items, own_blocks, digest], add)?;
         let index = self.draft.len();
-        self.draft.append(&self.group, &[bytes])?;
+        self.draft.append(&self.group, &[&bytes])?;
         let name = name.to_owned();
         self.contents.sections.push(Section { name, shape, items, blocks, index, digest });
         Ok(())

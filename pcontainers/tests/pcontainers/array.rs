@@ -404,3 +404,25 @@ fn a_tile_is_a_view() -> Result<()> {
     })?;
     Ok(())
 }
+
+#[cfg(all(feature = "ndarray", debug_assertions))]
+#[test]
+fn only_a_view_with_the_ghosts_may_have_filled_them() -> Result<()> {
+    const VIEW: &str = "TEST_VIEW";
+    let Ok(view) = std::env::var(VIEW) else {
+        let test = "array::only_a_view_with_the_ghosts_may_have_filled_them";
+        for (view, warns) in [("own", true), ("all", false)] {
+            let output = testkit::Program::this_test(test).env(VIEW, view).run();
+            assert!(output.assert_success().stdout.contains("1 passed"), "{output}");
+            assert_eq!(output.stderr.contains("exchange_halos"), warns, "{output}");
+        }
+        return Ok(());
+    };
+    Runtime::threads(1).run(|world| {
+        let ring = PArray::builder([6]).halo([1]).periodic([true]).build(world, |_| 1)?;
+        let mut tile = ring.local_mut();
+        if view == "own" { tile.view_mut() } else { tile.view_with_ghosts_mut() }.fill(2);
+        Ok(tile[[-1]])
+    })?;
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use armi::{ErrorKind, Result, Wire};
+use armi::{ErrorKind, Group, Result, Wire};
 use serde::Serialize;
 use serde::de::value::Error;
 use serde::ser::Error as _;
@@ -17,6 +17,9 @@ use crate::io::rows::{RowVisitor, Rows};
 /// The names of a table's columns. There are none if it has no header.
 type Header = Result<Vec<String>, String>;
 
+/// The header that a location's first row asks for, and the text of its rows.
+type Formatted = (Option<Header>, Result<Vec<u8>, Error>);
+
 impl Csv {
     /// Writes a vector, a map, a set or a bag, a row for each element, as an
     /// [`Output`](crate::io::Output) does. Collective; fences the container and waits.
@@ -25,8 +28,20 @@ impl Csv {
         let _operation = armi::operation("Csv::write");
         let (group, path) = (rows.group(), path.as_ref());
         self.check(group)?;
-        let (header, body) = rows.visit_rows(Formatter(self))?;
-        let header = group.all_reduce(header, Option::or)?.unwrap_or_else(|| self.header_of::<T>());
+        self.write_formatted(group, path, rows.visit_rows(Formatter(self))?, Self::header_of::<T>)
+    }
+
+    /// Collective: the part of writing that is the same for every type of row, and so is compiled once.
+    #[track_caller]
+    fn write_formatted(
+        &self,
+        group: &Group,
+        path: &Path,
+        (header, body): Formatted,
+        header_without_rows: fn(&Self) -> Header,
+    ) -> Result<()> {
+        let header =
+            group.all_reduce(header, Option::or)?.unwrap_or_else(|| header_without_rows(self));
         let text = header.and_then(|names| {
             let mut encoder = Encoder::new(self);
             if group.rank() == 0 && !names.is_empty() {
@@ -85,11 +100,10 @@ fn complete(names: &[Option<&str>]) -> Vec<String> {
     names.iter().enumerate().map(name_at).collect()
 }
 
-/// Gives the header that a location's first row asks for, and the text of its rows.
 struct Formatter<'a>(&'a Csv);
 
 impl RowVisitor for Formatter<'_> {
-    type Output = (Option<Header>, Result<Vec<u8>, Error>);
+    type Output = Formatted;
 
     fn visit(self, rows: impl ExactSizeIterator<Item: Serialize>) -> Self::Output {
         let (mut rows, mut encoder) = (rows.peekable(), Encoder::new(self.0));

@@ -112,9 +112,7 @@ impl<'a> Probe<'a> {
     /// and to answer with an enum.
     fn question<V>(self) -> Option<Question> {
         match self.path {
-            Some([Step::Identify(name)]) if type_name::<V>().contains("::__Visitor") => {
-                Some(Question(name))
-            }
+            Some([Step::Identify(name)]) if is_derived(type_name::<V>()) => Some(Question(name)),
             _ => None,
         }
     }
@@ -292,6 +290,11 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
         }
         (self.next <= self.len).then(|| s.deserialize(probe)).transpose()
     }
+}
+
+/// Whether the visitor with this name comes from serde's derive.
+fn is_derived(visitor: Name) -> bool {
+    visitor.contains("::__Visitor")
 }
 
 /// Whether the seed with this name makes a number, a `String` or the like.

@@ -46,7 +46,7 @@ pub struct RecordBatches {
 }
 
 /// The error for values that do not fit into one table.
-fn unfit(cause: String) -> Error {
+fn not_one_table(cause: String) -> Error {
     Error::new(ErrorKind::Codec, format!("record batches: {cause}"))
 }
 
@@ -60,8 +60,9 @@ impl RecordBatches {
         let _operation = armi::operation("RecordBatches::from_local");
         let mut own = None;
         let merged = batches.iter().try_for_each(|batch| widen(&mut own, batch.schema_ref()));
-        let schema = common_schema(group, merged.map(|()| own), unfit)?;
-        let local = batches.into_iter().map(|batch| cast::batch(batch, &schema).map_err(unfit));
+        let schema = common_schema(group, merged.map(|()| own), not_one_table)?;
+        let local =
+            batches.into_iter().map(|batch| cast::batch(batch, &schema).map_err(not_one_table));
         Ok(RecordBatches { group: group.clone(), local: settle(group, local.collect())?, schema })
     }
 

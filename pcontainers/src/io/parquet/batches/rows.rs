@@ -2,7 +2,7 @@
 
 use armi::{Error, ErrorKind, Result, Wire};
 
-use super::{RecordBatches, unfit};
+use super::{RecordBatches, not_one_table};
 use crate::PVector;
 use crate::io::Rows;
 use crate::io::described::check_sendable;
@@ -37,13 +37,13 @@ impl RecordBatches {
     #[track_caller]
     pub fn from_rows<T: Wire>(rows: &impl Rows<Row = T>) -> Result<Self> {
         let _operation = armi::operation("RecordBatches::from_rows");
-        let row = settle(rows.group(), trace::row_field(rows)?.map_err(unfit))?;
+        let row = settle(rows.group(), trace::row_field(rows)?.map_err(not_one_table))?;
         let (schema, mut local) = (Layout::of(&row).schema().clone(), Vec::new());
         let sink = &mut |batch| {
             local.push(batch);
             Ok(())
         };
-        settle(rows.group(), rows.visit_rows(Encode { row, sink })?.map_err(unfit))?;
+        settle(rows.group(), rows.visit_rows(Encode { row, sink })?.map_err(not_one_table))?;
         Ok(Self::new(rows.group(), schema, local))
     }
 
