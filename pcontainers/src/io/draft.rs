@@ -79,7 +79,7 @@ impl SharedDraft {
 
     /// Collective: appends the members' `parts` in rank order, and returns where this member's begin.
     #[track_caller]
-    pub fn append(&mut self, group: &Group, parts: &[&[u8]]) -> Result<u64> {
+    pub fn append(&mut self, group: &Group, parts: &[&dyn AsRef<[u8]>]) -> Result<u64> {
         let (start, share) = self.pages.append(group, parts)?;
         self.has_written_first_page |= share.offset == 0 && share.parts().next().is_some();
         let written = write_parts(&self.file, share.offset, share.parts());

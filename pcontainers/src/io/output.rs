@@ -76,16 +76,17 @@ impl Output {
     #[track_caller]
     pub fn append(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<()> {
         let _operation = armi::operation("Output::append");
-        self.append_slices(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))
+        self.append_parts(&Vec::from_iter(parts.iter().map(|part| part as &dyn AsRef<[u8]>)))
     }
 
     /// Not generic, so that a user's program need not compile it.
     #[track_caller]
-    fn append_slices(&mut self, parts: &[&[u8]]) -> Result<()> {
+    fn append_parts(&mut self, parts: &[&dyn AsRef<[u8]>]) -> Result<()> {
         let outcome = match self.compression {
             Some(compression) => {
+                let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
                 let is_empty = parts.iter().all(|part| part.is_empty());
-                self.append_archive(compression, (!is_empty).then_some(parts))
+                self.append_archive(compression, (!is_empty).then_some(&parts))
             }
             None => self.target.append(&self.group, parts),
         };
@@ -127,7 +128,7 @@ impl Output {
 
 impl Target {
     #[track_caller]
-    fn append(&mut self, group: &Group, parts: &[&[u8]]) -> Result<()> {
+    fn append(&mut self, group: &Group, parts: &[&dyn AsRef<[u8]>]) -> Result<()> {
         match self {
             Target::File(draft) => draft.append(group, parts).map(drop),
             Target::Stream(sink) => sink.append(group, parts),

@@ -55,8 +55,12 @@ impl Pages {
     /// Collective: appends the members' `parts` in rank order. Returns where this member's begin, and
     /// what it has to write.
     #[track_caller]
-    pub fn append<'a>(&mut self, group: &Group, parts: &[&'a [u8]]) -> Result<(u64, Share<'a>)> {
-        let len: u64 = parts.iter().map(|part| part.len() as u64).sum();
+    pub fn append<'a>(
+        &mut self,
+        group: &Group,
+        parts: &'a [impl AsRef<[u8]>],
+    ) -> Result<(u64, Share<'a>)> {
+        let len: u64 = parts.iter().map(|part| part.as_ref().len() as u64).sum();
         let old_len = self.len;
         let start = old_len + group.exclusive_scan(len, |a, b| a + b)?.unwrap_or(0);
         self.len += group.all_reduce(len, |a, b| a + b)?;
@@ -102,9 +106,9 @@ fn join(mut left: Plain<u8>, right: Plain<u8>) -> Plain<u8> {
 }
 
 /// The bytes at `range` of the `parts` laid end to end.
-fn slices<'a>(parts: &[&'a [u8]], range: Range<u64>) -> impl Iterator<Item = &'a [u8]> {
+fn slices(parts: &[impl AsRef<[u8]>], range: Range<u64>) -> impl Iterator<Item = &[u8]> {
     let mut offset = 0;
-    parts.iter().map(move |part| {
+    parts.iter().map(AsRef::as_ref).map(move |part| {
         let inside = |at: u64| at.saturating_sub(offset).min(part.len() as u64) as usize;
         let slice = &part[inside(range.start)..inside(range.end)];
         offset += part.len() as u64;

@@ -40,13 +40,13 @@ impl Sink {
 
     /// Collective: writes the members' `parts`, one location at a time.
     #[track_caller]
-    pub fn append(&mut self, group: &Group, parts: &[&[u8]]) -> Result<()> {
+    pub fn append(&mut self, group: &Group, parts: &[&dyn AsRef<[u8]>]) -> Result<()> {
         if self.is_closed {
             return Ok(());
         }
         for turn in 0..group.size() {
             if turn == group.rank() {
-                for piece in parts.iter().flat_map(|part| part.chunks(1 << 20)) {
+                for piece in parts.iter().flat_map(|part| part.as_ref().chunks(1 << 20)) {
                     self.stream.slice_rmi(0, write, (), piece);
                 }
             }

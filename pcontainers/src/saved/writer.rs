@@ -47,10 +47,8 @@ impl Writer {
             let message = about(path, "a save needs a file, not a pipe or a device");
             return Err(on_every_member(ErrorKind::Io, message));
         };
-        draft.append(
-            group,
-            (group.rank() == 0).then_some(&[0; Header::BYTES as usize][..]).as_slice(),
-        )?;
+        let room_for_header = if group.rank() == 0 { Header::BYTES as usize } else { 0 };
+        draft.append(group, &[&vec![0; room_for_header]])?;
         let contents = TableOfContents { kind: kind.to_owned(), sections: Vec::new() };
         Ok(Writer { group: group.clone(), path: path.into(), draft, contents })
     }
@@ -107,8 +105,8 @@ impl Writer {
         let contents = codec::to_bytes(&self.contents)?;
         let (offset, len) = (self.draft.len(), contents.len() as u64);
         let header = Header { offset, len, checksum: xxh3_64(&contents) }.to_bytes();
-        self.draft
-            .append(&self.group, (self.group.rank() == 0).then_some(&contents[..]).as_slice())?;
+        let own = if self.group.rank() == 0 { contents } else { Vec::new() };
+        self.draft.append(&self.group, &[&own])?;
         self.draft.overwrite_header(&self.group, &header)?;
         self.draft.commit(&self.group, true)
     }
