@@ -8,7 +8,8 @@
 # Give --release for a full run, because emulating a debug build takes far longer.
 #
 # NFS_TRIES is the number of tries (100). The writers, the checkpoints and the task log get that many
-# for each version and number of clients. The other cases share them among those four combinations.
+# for each version and number of clients, and the race for a claim gets four times as many. The other
+# cases share them among those four combinations.
 # TEST_CASE runs only the cases whose name contains it.
 set -euo pipefail
 cd "$(dirname "$0")/.."

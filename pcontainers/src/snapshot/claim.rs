@@ -68,7 +68,12 @@ impl Claim {
         let mut claim = loop {
             remove_ended_claims(&folder, job)?;
             match Claim::try_once(&folder, job) {
-                Err(error) if is_contention(&error) && tries < MOST_TRIES => tries += 1,
+                Err(error) if is_contention(&error) && tries < MOST_TRIES => {
+                    // `revalidate` misses a claim that was made in the clock tick in which we looked.
+                    // This asks the server for the name itself, and an empty `.drafts` is no claim.
+                    _ = fs::create_dir(folder.join(DRAFTS));
+                    tries += 1;
+                }
                 outcome => break outcome?,
             }
         };
