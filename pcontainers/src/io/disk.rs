@@ -39,8 +39,8 @@ pub(crate) fn drop_cached_pages(_: &File) {}
 /// Makes this node see what another has just created or renamed at `path`.
 ///
 /// For up to a minute, an NFS client remembers which file a name stands for, or that there is none.
-/// Opening the folder makes it ask the server whether the folder has changed. NFS 3 tells that by the
-/// folder's time, so it misses a change in the same tick of the server's clock as the last one it saw.
+/// Opening the folder makes it ask the server whether the folder has changed. NFS 3 compares the
+/// folder's timestamps, so it can miss the second of two changes within one tick of the server's clock.
 pub(crate) fn revalidate(path: &Path) {
     let Some(parent) = path.parent() else { return };
     let folder = if parent.as_os_str().is_empty() { Path::new(".") } else { parent };

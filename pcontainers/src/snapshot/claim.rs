@@ -69,8 +69,8 @@ impl Claim {
             remove_ended_claims(&folder, job)?;
             match Claim::try_once(&folder, job) {
                 Err(error) if is_contention(&error) && tries < MOST_TRIES => {
-                    // `revalidate` misses a claim that was made in the clock tick in which we looked.
-                    // This asks the server for the name itself, and an empty `.drafts` is no claim.
+                    // Despite `revalidate`, an NFS 3 client may still believe that `.drafts` is missing.
+                    // Trying to create it corrects that. If it succeeds, the empty folder blocks nobody.
                     _ = fs::create_dir(folder.join(DRAFTS));
                     tries += 1;
                 }

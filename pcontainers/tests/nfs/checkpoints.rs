@@ -58,7 +58,7 @@ pub fn one_of_several_jobs_gets_an_empty_folder(cluster: &Cluster) -> Result<()>
     let (shared, _) = cluster.large_disk()?;
     cluster.run(|world| {
         let alone = world.split(world.rank(), 0)?;
-        // On NFS 3, about one try in a hundred leaves a client with an outdated view of the folder.
+        // Many tries, because an NFS 3 client only rarely keeps an outdated view of the folder.
         for number in 0..4 * cluster.tries {
             let folder = shared.join(number.to_string());
             let mut store = Store::with_folder(folder, world.rank().to_string());
